@@ -1,7 +1,21 @@
 """From text to a checked expression tree, and back."""
 
 from physix.equations.equation import Equation, rate_name
+from physix.equations.latex import to_latex
 from physix.equations.printing import to_text
+from physix.equations.reader import constant_values, read_equation
 from physix.equations.tree import Call, Expr, Name, Number, call
 
-__all__ = ["Call", "Equation", "Expr", "Name", "Number", "call", "rate_name", "to_text"]
+__all__ = [
+    "Call",
+    "Equation",
+    "Expr",
+    "Name",
+    "Number",
+    "call",
+    "constant_values",
+    "rate_name",
+    "read_equation",
+    "to_latex",
+    "to_text",
+]
