@@ -1,0 +1,98 @@
+"""From a model's name to a player, with each token going only where it belongs."""
+
+import difflib
+import re
+
+from physix.errors import InputError
+from physix.players.cards import SEARCH, Card, cards
+from physix.players.endpoint import (
+    TOKEN_PAGE,
+    Endpoint,
+    clean_model,
+    clean_token,
+    clean_url,
+    model_server,
+    router_url,
+    saved_token,
+)
+from physix.players.player import Player
+
+DEFAULT_TEMPERATURE = 0.4
+MAX_TEMPERATURE = 2.0
+
+
+def make_player(
+    model: str,
+    *,
+    base_url: str | None = None,
+    token: str | None = None,
+    temperature: float = DEFAULT_TEMPERATURE,
+    use_saved_token: bool = False,
+) -> Player:
+    """The player that `model` names.
+
+    `model` is a preset id or an "org/name" id on the router, or with `base_url` any name that
+    server knows. `token` goes to `base_url` or the router, never to the model server. With
+    `use_saved_token`, the router falls back on the token that huggingface_hub has.
+    """
+    if not isinstance(temperature, int | float) or not 0 <= temperature <= MAX_TEMPERATURE:
+        raise InputError(f"The temperature must be between 0 and {MAX_TEMPERATURE:g}.")
+    model = clean_model(model)
+    # Players are imported here, so that only those in use are paid for: openai takes a second.
+    if model == SEARCH:
+        from physix.players.search import SearchPlayer
+
+        return SearchPlayer()
+
+    card = None if base_url else cards().get(model)
+    if card and card.place == "server":
+        endpoint = _server_of(card)
+    else:
+        if not (card or base_url):
+            _check_router_id(model)
+        endpoint = endpoint_at(base_url, token, use_saved_token)
+        if endpoint.place == "router" and not (endpoint.token or base_url):
+            raise InputError(
+                f"{card.label if card else model} needs a Hugging Face token. Make one with the "
+                f"Inference Providers permission at {TOKEN_PAGE}, or use the model 'search'."
+            )
+
+    from physix.players.llm import LLMPlayer
+
+    return LLMPlayer(endpoint, card.model if card else model, temperature)
+
+
+def endpoint_at(
+    base_url: str | None, token: str | None = None, use_saved_token: bool = False
+) -> Endpoint:
+    """The endpoint at `base_url`, or the router where that is blank."""
+    url = clean_url(base_url) if base_url else router_url()
+    token = clean_token(token)
+    if url != router_url():
+        return Endpoint("own", url, token)
+    return Endpoint("router", url, token or (clean_token(saved_token()) if use_saved_token else ""))
+
+
+def default_model(use_saved_token: bool = False) -> str:
+    """The first card that can play with nothing typed, which may be the built-in search."""
+    has_token = use_saved_token and bool(saved_token())
+    ready = (c for c in cards().values() if c.set_up and (c.place != "router" or has_token))
+    return next(ready).card_id
+
+
+def _server_of(card: Card) -> Endpoint:
+    if server := model_server():
+        return server
+    raise InputError(card.how_to_serve)
+
+
+def _check_router_id(model: str) -> None:
+    if re.fullmatch(r"[\w.-]+/[\w.-]+(:[\w-]+)?", model):
+        return
+    guess = difflib.get_close_matches(model.lower(), cards(), n=1)
+    raise InputError(
+        f"Unknown model '{model}'. "
+        + (f"Did you mean '{guess[0]}'? " if guess else "")
+        + f"Use one of {', '.join(cards())}, an org/name id on the Hugging Face router, "
+        "or a name together with the base URL of its server."
+    )

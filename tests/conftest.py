@@ -1,0 +1,43 @@
+import os
+import socket
+
+import pytest
+
+from tests.support.endpoint import ScriptedEndpoint
+
+_KEPT = ("PHYSIX_SHARED", "PHYSIX_CACHE")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_tokens_or_servers(tmp_path_factory):
+    """Tests and their subprocesses see no token, and a router that refuses connections."""
+    from huggingface_hub import constants
+
+    no_token = str(tmp_path_factory.mktemp("home") / "token")
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for name in list(os.environ):
+            ours = name.startswith(("PHYSIX_", "OPENAI_", "GRADIO_", "SPACE_", "HF_OIDC_"))
+            if (ours and name not in _KEPT) or name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"):
+                patch.delenv(name)
+        patch.setenv("HF_TOKEN_PATH", no_token)
+        patch.setattr(constants, "HF_TOKEN_PATH", no_token)
+        patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+        patch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
+        patch.setenv("PHYSIX_ROUTER_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+        yield
+
+
+@pytest.fixture
+def endpoint():
+    """A scripted OpenAI-compatible server at `endpoint.url`. See tests/support/endpoint.py."""
+    with ScriptedEndpoint() as server:
+        yield server
+
+
+@pytest.fixture
+def router(monkeypatch):
+    """Another such server, standing in for the Hugging Face router."""
+    with ScriptedEndpoint() as server:
+        monkeypatch.setenv("PHYSIX_ROUTER_URL", server.url)
+        yield server
