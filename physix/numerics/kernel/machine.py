@@ -1,0 +1,117 @@
+"""A register machine that evaluates an equation's rates, and their derivatives alongside.
+
+An instruction is (operation, target, left, right). The first registers hold the state, and the
+next one the time. Each register has a row of `tangents`: its derivatives in as many directions
+as the caller seeds, or in none.
+"""
+
+import math
+
+import numpy as np
+
+from physix.numerics.kernel.jit import jit
+
+OPERATIONS = (
+    "*", "+", "-", "/", "neg", "abs", "sin", "cos", "exp", "**", "sqrt", "log", "tanh",
+    "min", "max", "sign", "tan", "asin", "acos", "atan", "sinh", "cosh",
+)  # fmt: skip
+(
+    MUL, ADD, SUB, DIV, NEG, ABS, SIN, COS, EXP, POW, SQRT, LOG, TANH,
+    MIN, MAX, SIGN, TAN, ASIN, ACOS, ATAN, SINH, COSH,
+) = range(len(OPERATIONS))  # fmt: skip
+
+Machine = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""Instructions, the register of each variable's rate, registers and tangents."""
+
+
+@jit
+def _apply(operation: int, a: float, b: float, derive: bool) -> tuple[float, float, float]:
+    """The value of a less common operation, and its derivatives by `a` and by `b`."""
+    if operation == SIN:
+        return math.sin(a), math.cos(a) if derive else 0.0, 0.0
+    if operation == COS:
+        return math.cos(a), -math.sin(a) if derive else 0.0, 0.0
+    if operation == EXP:
+        value = math.exp(a)
+        return value, value, 0.0
+    if operation == POW:
+        value = a**b
+        # At 0 the slope may be infinite, and 0 * inf would spoil directions that do not move `a`.
+        if not derive or a == 0:
+            return value, 0.0, 0.0
+        return value, b * value / a, value * math.log(abs(a))
+    if operation == SQRT:
+        value = math.sqrt(a)
+        return value, 0.5 / value if value > 0 else 0.0, 0.0
+    if operation == LOG:
+        return math.log(a), 1 / a, 0.0
+    if operation == TANH:
+        value = math.tanh(a)
+        return value, 1 - value * value, 0.0
+    if operation in (MIN, MAX):
+        first = math.isnan(a) or (a < b if operation == MIN else a > b)
+        return (a, 1.0, 0.0) if first else (b, 0.0, 1.0)
+    if operation == SIGN:
+        return np.sign(a), 0.0, 0.0
+    if operation == TAN:
+        value = math.tan(a)
+        return value, 1 + value * value, 0.0
+    if operation == ASIN:
+        return math.asin(a), 1 / math.sqrt(1 - a * a), 0.0
+    if operation == ACOS:
+        return math.acos(a), -1 / math.sqrt(1 - a * a), 0.0
+    if operation == ATAN:
+        return math.atan(a), 1 / (1 + a * a), 0.0
+    if operation == SINH:
+        return math.sinh(a), math.cosh(a), 0.0
+    return math.cosh(a), math.sinh(a), 0.0
+
+
+@jit
+def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
+    directions = tangents.shape[1]
+    for i in range(len(code)):
+        operation, target, left, right = code[i, 0], code[i, 1], code[i, 2], code[i, 3]
+        a, b = registers[left], registers[right]
+        if operation == MUL:
+            value, by_a, by_b = a * b, b, a
+        elif operation == ADD:
+            value, by_a, by_b = a + b, 1.0, 1.0
+        elif operation == SUB:
+            value, by_a, by_b = a - b, 1.0, -1.0
+        elif operation == DIV:
+            value = a / b
+            by_a, by_b = 1 / b, -value / b
+        elif operation == NEG:
+            value, by_a, by_b = -a, -1.0, 0.0
+        elif operation == ABS:
+            value, by_a, by_b = abs(a), math.copysign(1.0, a), 0.0
+        else:
+            value, by_a, by_b = _apply(operation, a, b, directions > 0)
+        registers[target] = value
+        for d in range(directions):
+            tangents[target, d] = by_a * tangents[left, d] + by_b * tangents[right, d]
+
+
+@jit
+def rates(
+    code: np.ndarray,
+    outputs: np.ndarray,
+    registers: np.ndarray,
+    tangents: np.ndarray,
+    t: float,
+    y: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The rates at (t, y). `y` and `out` hold the n values, then each one's row of tangents."""
+    n, directions = len(outputs), tangents.shape[1]
+    registers[n] = t
+    for i in range(n):
+        registers[i] = y[i]
+        for d in range(directions):
+            tangents[i, d] = y[n + i * directions + d]
+    run(code, registers, tangents)
+    for i in range(n):
+        out[i] = registers[outputs[i]]
+        for d in range(directions):
+            out[n + i * directions + d] = tangents[outputs[i], d]

@@ -1,0 +1,150 @@
+"""An equation as instructions for the register machine."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from physix.equations import Call, Equation, Expr, Name, Number
+from physix.equations.tree import PI, TIME
+from physix.numerics.kernel.machine import OPERATIONS
+
+_CODES = {name: code for code, name in enumerate(OPERATIONS)}
+# What a register depends on.
+_STATE, _TIME = 1, 2
+# Functions of time built from these alone hold no sudden pulse.
+_GENTLE = {"+", "-", "*", "neg", "sin", "cos"}
+# Where a pulse may hide, no step is longer than this share of the whole span.
+_CAUTIOUS_STEP = 1 / 400
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Registers hold the variables, the time, `constants`, and then numbers and results."""
+
+    variables: tuple[str, ...]
+    constants: tuple[str, ...]
+    registers: np.ndarray
+    setup: np.ndarray
+    """Instructions that involve only constants, and so run once."""
+    code: np.ndarray
+    """The rest, but for `sign`, which the integrator sets."""
+    plain_code: np.ndarray
+    """The rest, with `sign`."""
+    outputs: np.ndarray
+    switches: np.ndarray
+    may_pulse: bool
+
+    def loaded(self, values: np.ndarray | list[float]) -> np.ndarray:
+        """Fresh registers, with `values` for the constants."""
+        registers = self.registers.copy()
+        first = len(self.variables) + 1
+        registers[first : first + len(self.constants)] = values
+        return registers
+
+    def longest_step(self, t: np.ndarray) -> float:
+        span = float(t[-1] - t[0])
+        return span * min(_CAUTIOUS_STEP, 1 / len(t)) if self.may_pulse else span
+
+
+class _Assembler:
+    def __init__(self, variables: tuple[str, ...], constants: tuple[str, ...]) -> None:
+        names = (*variables, TIME, *constants)
+        self.known: dict[object, int] = {name: i for i, name in enumerate(names)}
+        self.values = [0.0] * len(names)
+        self.depends = [_STATE] * len(variables) + [_TIME] + [0] * len(constants)
+        self.instructions: list[tuple[int, int, int, int]] = []
+        self.may_pulse = False
+
+    def allocate(self, key: object, value: float, depends: int) -> int:
+        self.known[key] = len(self.values)
+        self.values.append(value)
+        self.depends.append(depends)
+        return self.known[key]
+
+    def number(self, value: float) -> int:
+        return self.known[value] if value in self.known else self.allocate(value, value, 0)
+
+    def emit(self, function: str, left: int, right: int | None = None) -> int:
+        right = left if right is None else right
+        key = (function, left, right)
+        if key not in self.known:
+            depends = self.depends[left] | self.depends[right]
+            target = self.allocate(key, 0.0, depends)
+            self.instructions.append((_CODES[function], target, left, right))
+            inner = self.depends[right] if function == "/" else depends
+            self.may_pulse |= inner == _TIME and function not in _GENTLE
+        return self.known[key]
+
+    def power(self, base: int, exponent: int) -> int:
+        if exponent == 1:
+            return base
+        half = self.power(base, exponent // 2)
+        square = self.emit("*", half, half)
+        return self.emit("*", square, base) if exponent % 2 else square
+
+    def visit(self, expr: Expr) -> int:
+        if isinstance(expr, Name):
+            return self.number(math.pi) if expr.name == PI else self.known[expr.name]
+        if isinstance(expr, Number):
+            return self.number(expr.value)
+        if expr.function == "**":
+            base, exponent = expr.arguments
+            if isinstance(exponent, Number) and exponent.value in range(1, 9):
+                return self.power(self.visit(base), int(exponent.value))
+        if expr.function == "cot":
+            return self.emit("/", self.number(1.0), self.emit("tan", self.visit(*expr.arguments)))
+        if expr.function == "/" and (signed := _as_sign(*expr.arguments)) is not None:
+            return self.visit(signed)
+        return self.emit(expr.function, *map(self.visit, expr.arguments))
+
+    def watch_moments(self) -> None:
+        """Make the integrator land where `t - t0` is zero, the centre of any narrow pulse."""
+        for operation, target, _, _ in list(self.instructions):
+            if OPERATIONS[operation] in ("+", "-") and self.depends[target] == _TIME:
+                self.emit("sign", target)
+
+
+def _as_sign(numerator: Expr, denominator: Expr) -> Expr | None:
+    """`c*v/abs(v)` and `c*abs(v)/v` as `c*sign(v)`, which is defined at rest."""
+    match numerator, denominator:
+        case (v, Call("abs", (w,))) | (Call("abs", (w,)), v) if v == w:
+            return Call("sign", (v,))
+        case Call("neg", (v,)), _ if (signed := _as_sign(v, denominator)) is not None:
+            return Call("neg", (signed,))
+        case Call("*", (c, v)), _ if (signed := _as_sign(v, denominator)) is not None:
+            return Call("*", (c, signed))
+    return None
+
+
+def _table(rows: list, columns: int) -> np.ndarray:
+    # Unsigned, which spares the kernel a check for negative indices.
+    return np.array(rows, dtype=np.uint32).reshape(-1, columns)
+
+
+@lru_cache(maxsize=512)
+def compile_equation(equation: Equation) -> Program:
+    """Shares repeated subexpressions, and moves what is constant out of the loop."""
+    assembler = _Assembler(equation.variables, equation.constants)
+    outputs = [assembler.visit(rate) for rate in equation.rates]
+    if assembler.may_pulse:
+        assembler.watch_moments()
+    depends = assembler.depends
+    varying = [row for row in assembler.instructions if depends[row[1]]]
+    switches = [(target, g) for operation, target, g, _ in varying if operation == _CODES["sign"]]
+    # While a block sticks nothing moves, so step control would stride over the push that frees it.
+    may_break_free = bool(switches) and any(depends[output] & _TIME for output in outputs)
+    return Program(
+        variables=equation.variables,
+        constants=equation.constants,
+        registers=np.array(assembler.values),
+        setup=_table([row for row in assembler.instructions if not depends[row[1]]], 4),
+        code=_table([row for row in varying if row[0] != _CODES["sign"]], 4),
+        plain_code=_table(varying, 4),
+        outputs=np.array(outputs, dtype=np.uint32),
+        switches=_table(switches, 2),
+        may_pulse=assembler.may_pulse or may_break_free,
+    )
