@@ -4,6 +4,7 @@ from physix.equations.equation import Equation, rate_name
 from physix.equations.latex import to_latex
 from physix.equations.printing import to_text
 from physix.equations.reader import constant_values, read_equation
+from physix.equations.replies import Proposal, parse_reply
 from physix.equations.tree import Call, Expr, Name, Number, call
 
 __all__ = [
@@ -12,8 +13,10 @@ __all__ = [
     "Expr",
     "Name",
     "Number",
+    "Proposal",
     "call",
     "constant_values",
+    "parse_reply",
     "rate_name",
     "read_equation",
     "to_latex",

@@ -6,11 +6,10 @@ import unicodedata
 from physix.equations.limits import MAX_NESTING, too_nested
 from physix.errors import InputError
 
-_GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
-    "sigma tau upsilon phi chi psi omega"
-).split()  # noqa: SIM905
-_GREEK_LETTERS = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _GREEK_NAMES, strict=True))
+_GREEK_LETTERS = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξοπρστυφχψω"
+}
 _GREEK_LETTERS |= {letter.upper(): name.title() for letter, name in _GREEK_LETTERS.items()}
 GREEK = frozenset(_GREEK_LETTERS.values())
 

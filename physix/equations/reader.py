@@ -12,10 +12,10 @@ from physix.equations.parser import parse_statement, quoted
 from physix.equations.solving import Statement, solve
 from physix.equations.statements import split_statements, stated_value
 from physix.equations.tree import PI, TIME, Expr, Name, names_in
-from physix.equations.vocabulary import Vocabulary
+from physix.equations.vocabulary import Vocabulary, looks_like_symbol
 from physix.errors import InputError
 
-_DIFFERENTIATED = re.compile(r"([A-Za-z]\w*)('+)")
+_DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w*+)('+)")
 _DEFINED = re.compile(r"\s*([A-Za-z]\w*)(?:\(t\))?\s*=")
 _INITIAL_CONDITION = re.compile(r"\s*\w+'*\s*\(\s*(?:t\s*=\s*)?0\s*\)\s*=")
 
@@ -40,13 +40,8 @@ def read_equation(
         )
 
     listed = list(variables or ())
-    differentiated = _DIFFERENTIATED.findall(" ".join(texts))
-    names = listed or list(dict.fromkeys(name for name, _ in differentiated))
-    rates = [rate_name(x, names) for x, primes in differentiated if x in names and len(primes) > 1]
-    defined = [found[1] for t in texts if (found := _DEFINED.match(t))]
-    valued = [name for name in (*stated, *(params or ())) if isinstance(name, str)]
-    vocabulary = Vocabulary(list(dict.fromkeys(names + rates)), valued, defined)
-
+    names = listed or list(dict.fromkeys(x for x, _ in _DIFFERENTIATED.findall(" ".join(texts))))
+    vocabulary = _vocabulary(texts, names, [*stated, *map(str, params or ())])
     statements = [Statement(*parse_statement(t, vocabulary), t) for t in texts]
     statements, positions = _first_order(_expand_definitions(statements, names), names)
     solved = solve(statements) | positions
@@ -85,6 +80,18 @@ def _is_finite(value: object) -> bool:
         return isinstance(value, float | Real) and math.isfinite(value)
     except OverflowError:
         return False
+
+
+def _vocabulary(texts: list[str], variables: list[str], valued: list[str]) -> Vocabulary:
+    differentiated = _DIFFERENTIATED.findall(" ".join(texts))
+    rates = [
+        rate_name(x, variables) for x, primes in differentiated if x in variables and primes != "'"
+    ]
+    defined = [found[1] for text in texts if (found := _DEFINED.match(text))]
+    if not differentiated:  # Then `ddx = -x` is the law itself.
+        defined = [name for name in defined if name.lstrip("d2") not in variables]
+    defined += [name for name, _ in differentiated if looks_like_symbol(name) and name != "v"]
+    return Vocabulary(list(dict.fromkeys(variables + rates)), valued, defined)
 
 
 def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -> list[Statement]:

@@ -23,6 +23,7 @@ _QUANTITY = re.compile(
 
 def split_statements(text: str) -> list[str]:
     """The equations, definitions and values in `text`, in plain notation."""
+    text = re.sub(r"[ \t]{2,}", " ", text)
     text = _BRACKETED_VALUES.sub(r"; \1", _EQUALS.sub("=", to_plain(text)))
     statements: list[str] = []
     start = depth = 0

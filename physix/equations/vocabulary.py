@@ -91,6 +91,8 @@ class Vocabulary:
 
     def _coefficient_and_variable(self, name: str) -> list[str]:
         """`kx` where `k` is still to be fitted."""
-        if len(name) > 1 and name[1:] in self.variables and name not in GREEK:
-            return [name[0], name[1:]]
-        return []
+        rest = name[1:]
+        if not rest or name in GREEK:
+            return []
+        variable = [rest] if rest in self.variables else self._rate(rest) if rest == "v" else []
+        return [name[0], *variable] if variable else []
