@@ -1,6 +1,7 @@
 """From text to a checked expression tree, and back."""
 
 from physix.equations.equation import Equation, rate_name
+from physix.equations.forms import same_form
 from physix.equations.latex import to_latex
 from physix.equations.printing import to_text
 from physix.equations.reader import constant_values, read_equation
@@ -19,6 +20,7 @@ __all__ = [
     "parse_reply",
     "rate_name",
     "read_equation",
+    "same_form",
     "to_latex",
     "to_text",
 ]

@@ -1,10 +1,9 @@
 """Finding a JSON object in a reply, and mending it without guessing at its values.
 
 json_repair mends the structure. Left to itself it also reads `2*3.14` as 2 and closes a string
-that was cut off, so values are first made into well-formed strings, and a cut is marked.
+that was cut off, so it gets placeholders in place of the values, and a cut is marked.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -50,19 +49,17 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Each outermost object in `text`, in order. Every leaf value is a string."""
     position = 0
     while found := _OBJECT_START.search(text, position):
-        hardened, position = _harden(text, found.start())
-        try:
-            value = json.loads(hardened)
-        except json.JSONDecodeError:
-            value = json_repair.loads(hardened, skip_json_loads=True)
+        skeleton, strings, position = _take_apart(text, found.start())
+        value = _restore(json_repair.loads(skeleton), strings)
         yield from (
             v for v in (value if isinstance(value, list) else [value]) if isinstance(v, dict)
         )
 
 
-def _harden(text: str, start: int) -> tuple[str, int]:
-    """The object that opens at `start` with each value a proper string, and where it ends."""
+def _take_apart(text: str, start: int) -> tuple[str, dict[str, str], int]:
+    """The object at `start` with a placeholder for each key and value; their texts; its end."""
     pieces, depth = [], 0
+    strings: dict[str, str] = {}
     position, stop = start, min(len(text), start + MAX_OBJECT_CHARS)
     while found := _TOKEN.search(text, position, stop):
         position = found.end()
@@ -71,17 +68,29 @@ def _harden(text: str, start: int) -> tuple[str, int]:
             depth += (sign in "{[") - (sign in "}]")
             if depth > MAX_NESTING:
                 raise InputError(f"The JSON is nested more than {MAX_NESTING} levels deep.")
-            if depth == 0:
-                return "".join(pieces), position
-        elif bare := found["bare"]:
-            if bare.startswith("```"):
-                return "".join(pieces), position
-            pieces.append(json.dumps(bare.strip() + CUT * (position == stop)))
-        elif not found["comment"]:
-            content = found["double"] or found["single"] or found["curly"] or ""
-            unclosed = found["open"] is not None or found["open_single"] is not None
-            pieces.append(json.dumps(_ESCAPE.sub(_unescape, content) + CUT * unclosed))
-    return "".join(pieces), stop
+        elif not found["comment"] and not found[0].startswith("```"):
+            placeholder = f"s{len(strings)}"
+            strings[placeholder] = _content(found, stop)
+            pieces.append(f'"{placeholder}"')
+        if depth == 0 or found[0].startswith("```"):
+            return " ".join(pieces), strings, position
+    return " ".join(pieces), strings, stop
+
+
+def _content(token: re.Match[str], stop: int) -> str:
+    if token["bare"]:
+        return token["bare"].strip() + CUT * (token.end() == stop)
+    unclosed = token["open"] is not None or token["open_single"] is not None
+    quoted = token["double"] or token["single"] or token["curly"] or ""
+    return _ESCAPE.sub(_unescape, quoted) + CUT * unclosed
+
+
+def _restore(value: Any, strings: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {_restore(key, strings): _restore(item, strings) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_restore(item, strings) for item in value]
+    return strings.get(value, "")
 
 
 def _unescape(found: re.Match[str]) -> str:

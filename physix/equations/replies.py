@@ -161,7 +161,8 @@ def _definitions(
 ) -> list[str]:
     """A statement for each constant that is used and whose value is a formula, such as `2*pi`."""
     equation = " ".join(statements)
-    needed, definitions = _names(equation), []
+    needed = _names(equation)
+    definitions: list[str] = []
     while needed:
         name = needed.pop()
         text = formulas.pop(name, "")
