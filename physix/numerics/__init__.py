@@ -1,16 +1,23 @@
 """Simulating an equation, and fitting its constants."""
 
 from physix.numerics.evaluation import evaluate
+from physix.numerics.fitting import fit, fit_trajectories
+from physix.numerics.law import Law
 from physix.numerics.noise import noise_level
 from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory, match, r_squared
+from physix.numerics.warming import warm_up
 
 __all__ = [
+    "Law",
     "Simulation",
     "Trajectory",
     "evaluate",
+    "fit",
+    "fit_trajectories",
     "match",
     "noise_level",
     "r_squared",
     "simulate",
+    "warm_up",
 ]

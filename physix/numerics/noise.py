@@ -10,14 +10,23 @@ _ORDERS = (2, 4, 6, 8)
 _KEPT, _KEPT_VARIANCE = 0.9, 0.6230
 
 
-def roughness(t: np.ndarray, y: np.ndarray, order: int) -> np.ndarray:
-    """Divided differences of `y`, scaled so that white noise keeps its standard deviation."""
+def differences(t: np.ndarray, order: int) -> np.ndarray:
+    """Weights of each divided difference, scaled so that white noise keeps its size."""
     times = sliding_window_view(t, order + 1)
     times = (times - times[:, :1]) / (times[:, -1:] - times[:, :1])
     gaps = times[:, :, None] - times[:, None, :] + np.eye(order + 1)
     weights = 1 / gaps.prod(axis=2)
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    return (weights * sliding_window_view(y - y[0], order + 1)).sum(axis=1)
+    return weights / np.linalg.norm(weights, axis=1, keepdims=True)
+
+
+def roughness(t: np.ndarray, y: np.ndarray, order: int) -> np.ndarray:
+    """What is left of `y` when a polynomial is taken from each run of `order + 1` samples."""
+    return (differences(t, order) * sliding_window_view(y - y[0], order + 1)).sum(axis=1)
+
+
+def autocorrelation(residual: np.ndarray, lag: int = 1) -> float:
+    """Near 0 for white noise, and near 1 for a residual that still holds a curve."""
+    return float(residual[lag:] @ residual[:-lag]) / (float(residual @ residual) or 1.0)
 
 
 def noise_level(t: np.ndarray, y: np.ndarray) -> float:

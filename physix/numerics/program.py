@@ -45,9 +45,8 @@ class Program:
         registers[first : first + len(self.constants)] = values
         return registers
 
-    def longest_step(self, t: np.ndarray) -> float:
-        span = float(t[-1] - t[0])
-        return span * min(_CAUTIOUS_STEP, 1 / len(t)) if self.may_pulse else span
+    def longest_step(self, span: float, samples: int) -> float:
+        return span * min(_CAUTIOUS_STEP, 1 / samples) if self.may_pulse else span
 
 
 class _Assembler:

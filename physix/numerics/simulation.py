@@ -89,7 +89,7 @@ def run_program(
     status, rows, stopped_at, _ = integrate(
         program.setup, program.code, program.outputs, program.switches,
         registers, np.empty((len(registers), 0)), y, t,
-        np.zeros(n), TOLERANCE, program.longest_step(t), max_steps, out,
+        np.zeros(n), TOLERANCE, program.longest_step(t[-1] - t[0], len(t)), max_steps, out,
     )  # fmt: skip
     if status == STIFF:
         status, rows, stopped_at = integrate_stiff(

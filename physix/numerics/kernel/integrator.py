@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.integrate import RK45
 
-from physix.numerics.kernel.jit import jit
+from physix.numerics.kernel.jit import inner, jit
 from physix.numerics.kernel.machine import rates, run
 from physix.numerics.kernel.switches import cross, slide, tripped
 
@@ -23,7 +23,7 @@ _FADED = 1e-5
 _STIFF_STEPS, _STIFF_REMAINDER = 500, 30_000
 
 
-@jit
+@inner
 def _interpolate(y: np.ndarray, k: np.ndarray, h: float, share: float, out: np.ndarray) -> None:
     """The state at `share` of the way through the step."""
     p, s = _DENSE, share
@@ -38,7 +38,7 @@ def _interpolate(y: np.ndarray, k: np.ndarray, h: float, share: float, out: np.n
         out[i] = y[i] + h * (early + w4 * k[4, i] + w5 * k[5, i] + w6 * k[6, i])
 
 
-@jit
+@inner
 def _judge(
     y: np.ndarray, new: np.ndarray, k: np.ndarray, h: float, seen: np.ndarray, tiny: bool
 ) -> tuple[float, bool]:
@@ -108,7 +108,7 @@ def integrate(
         row += 1
 
     # Time is counted from the start, so that a calendar date costs no precision.
-    now, h, resume = 0.0, 0.01 * span, 0.0
+    now, h, resume = 0.0, span / len(t), 0.0
     first_stage, landing, stiff_steps, steps = 0, -1, 0, 0
     while row < len(t):
         if steps >= max_steps:

@@ -12,11 +12,19 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+def jit(function: Callable[..., Any], **extra: bool) -> Callable[..., Any]:
     """Compile on first use, with IEEE arithmetic (1/0 is inf) and without the GIL."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **options, **extra)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return numba.njit(**options)(function)
+        return numba.njit(**options, **extra)(function)
+
+
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jit` for the innermost loops, which may not allocate.
+
+    Counting references to their arrays would take five times as long as the arithmetic.
+    """
+    return jit(function, _nrt=False, forceinline=True)

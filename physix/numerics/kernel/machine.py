@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from physix.numerics.kernel.jit import jit
+from physix.numerics.kernel.jit import inner, jit
 
 OPERATIONS = (
     "*", "+", "-", "/", "neg", "abs", "sin", "cos", "exp", "**", "sqrt", "log", "tanh",
@@ -67,7 +67,7 @@ def _apply(operation: int, a: float, b: float, derive: bool) -> tuple[float, flo
     return math.cosh(a), math.sinh(a), 0.0
 
 
-@jit
+@inner
 def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
     directions = tangents.shape[1]
     for i in range(len(code)):
@@ -93,7 +93,7 @@ def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
             tangents[target, d] = by_a * tangents[left, d] + by_b * tangents[right, d]
 
 
-@jit
+@inner
 def rates(
     code: np.ndarray,
     outputs: np.ndarray,

@@ -7,7 +7,7 @@ points at that surface, the state slides along it (Filippov): this is how dry fr
 
 import numpy as np
 
-from physix.numerics.kernel.jit import jit
+from physix.numerics.kernel.jit import inner, jit
 from physix.numerics.kernel.machine import Machine, rates, run
 
 
@@ -39,7 +39,7 @@ def _survey(
     return drift + normal[n], grip
 
 
-@jit
+@inner
 def tripped(registers: np.ndarray, switches: np.ndarray, sliding: np.ndarray) -> int:
     """The first switch whose sign no longer suits the state last evaluated, or -1."""
     for j in range(len(switches)):

@@ -1,0 +1,61 @@
+"""From short segments to whole trajectories, in steps too small to slip a cycle."""
+
+import numpy as np
+
+from physix.numerics.program import Program
+from physix.numerics.shooting import Estimate, Shooter
+
+_JOINED, _GROWTH = 3, 1.4
+# A start whose error grows this much cannot be pinned down by any measurement.
+_CHAOTIC_GROWTH = 1e5
+
+
+def whole(shooter: Shooter, estimate: Estimate) -> Estimate:
+    """One segment for each trajectory, not yet simulated."""
+    return shooter.joined(estimate, len(estimate.segments))
+
+
+def lengthen(shooter: Shooter, program: Program, short: Estimate) -> tuple[Estimate, bool]:
+    """The fit to whole trajectories, and whether chaos put that out of reach.
+
+    If so, the constants are those of the longest segments that could be followed.
+    """
+    samples, current = shooter.samples, short
+    while len(current.segments) > len(samples.runs):
+        longer = shooter.descend(program, shooter.joined(current, _JOINED), iterations=20)
+        if longer.misfit > 4 * current.misfit and samples.only_noise_left(current.predicted):
+            grown = grow(shooter, program, current)
+            if grown.ok and samples.only_noise_left(grown.predicted):
+                return grown, False
+            if is_chaotic(shooter, program, current):
+                return whole(shooter, current), True
+        if not longer.ok:
+            return grow(shooter, program, current), False
+        current = longer
+    return current, False
+
+
+def grow(shooter: Shooter, program: Program, estimate: Estimate, share: float = 0.0) -> Estimate:
+    """Fit ever longer beginnings of the trajectories, from `share` of each or else one segment."""
+    runs, current = shooter.samples.runs, whole(shooter, estimate)
+    share = share or len(runs) / len(estimate.segments)
+    while True:
+        lengths = np.ceil(min(share, 1.0) * (runs[:, 1] - runs[:, 0])).astype(np.int64)
+        segments = np.stack([runs[:, 0], runs[:, 0] + lengths], axis=1)
+        start = Estimate(current.constants, segments, current.starts)
+        current = shooter.descend(program, start, iterations=20 if share >= 1 else 8)
+        if share >= 1:
+            return current
+        share *= _GROWTH
+
+
+def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate) -> bool:
+    samples, n = shooter.samples, len(program.variables)
+    starts = whole(shooter, estimate).starts
+    free = np.ones_like(starts)
+    out = shooter.fly(program, estimate.constants, starts, free, samples.runs, samples.t, n)
+    if out is None:
+        return False
+    growth = np.abs(out[:, n:]).reshape(-1, n, n) * samples.spreads / samples.spreads[:, None]
+    bounded = np.abs(out[:, :n] - samples.states).max(axis=0) < 20 * samples.spreads
+    return bool(bounded.all() and growth.max() > _CHAOTIC_GROWTH)

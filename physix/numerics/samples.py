@@ -1,0 +1,171 @@
+"""Several trajectories as one table, in the order of an equation's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from physix.numerics.noise import autocorrelation
+from physix.numerics.smoothing import smooth
+from physix.numerics.trajectory import Trajectory
+
+# A first segment lasts this many of the data's own time constants: under half a cycle.
+_SEGMENT_TIME_CONSTANTS = 2.5
+# A step this many times longer than those around it is a gap, where a smooth curve means nothing.
+_GAP = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    variables: tuple[str, ...]
+    t: np.ndarray
+    observed: np.ndarray
+    """Shape (samples, variables)."""
+    weights: np.ndarray
+    """Likewise. 0 where nothing was measured."""
+    runs: np.ndarray
+    """A row (first, end) for each trajectory."""
+    known: np.ndarray
+    """Each trajectory's exact start, with NaN where it must be found."""
+    rate_of: Mapping[int, int]
+    """The column of a position's rate, by the position's column."""
+
+    @classmethod
+    def of(
+        cls,
+        trajectories: Sequence[Trajectory],
+        variables: tuple[str, ...],
+        rate_of: Mapping[str, str],
+    ) -> Samples:
+        """Weighted by each variable's spread, so that least squares maximises R²."""
+        table = np.concatenate(
+            [
+                np.stack([run.values.get(v, np.full(len(run.t), np.nan)) for v in variables], 1)
+                for run in trajectories
+            ]
+        ).astype(float)
+        measured = np.isfinite(table)
+        spreads = [_spread(column[np.isfinite(column)]) for column in table.T]
+        ends = np.cumsum([0, *(len(run.t) for run in trajectories)])
+        known = [[(run.initial or {}).get(v, np.nan) for v in variables] for run in trajectories]
+        return cls(
+            variables=variables,
+            t=np.concatenate([run.t for run in trajectories]).astype(float),
+            observed=np.where(measured, table, 0.0),
+            weights=measured / np.array(spreads),
+            runs=np.stack([ends[:-1], ends[1:]], axis=1),
+            known=np.array(known, dtype=float),
+            rate_of={variables.index(x): variables.index(v) for x, v in rate_of.items()},
+        )
+
+    @cached_property
+    def measured(self) -> list[int]:
+        return [i for i, column in enumerate(self.weights.T) if column.any()]
+
+    @cached_property
+    def span(self) -> float:
+        """The length of the longest trajectory."""
+        return max(float(self.t[end - 1] - self.t[first]) for first, end in self.runs)
+
+    @cached_property
+    def curves(self) -> list[dict[int, BSpline]]:
+        """For each trajectory, a smooth curve for each variable that is measured or is a rate."""
+        curves = []
+        for first, end in self.runs:
+            t, found = self.t[first:end], {}
+            for i in self.measured:
+                y, weights = self.observed[first:end, i], self.weights[first:end, i]
+                if len(np.unique(t[kept := weights > 0])) > 1:
+                    found[i] = smooth(t[kept], y[kept], weights[kept])
+            for position, rate in [*self.rate_of.items()] * 2:  # Twice, for a rate's own rate.
+                if position in found and rate not in found and found[position].k:
+                    found[rate] = found[position].derivative()
+            curves.append(found)
+        return curves
+
+    def smoothed(self, run: int, t: np.ndarray, derivative: int = 0) -> np.ndarray:
+        """Shape (len(t), variables), with NaN for a variable of which nothing is known."""
+        states = np.full((len(t), len(self.variables)), np.nan)
+        for i, curve in self.curves[run].items():
+            states[:, i] = curve(t, derivative)
+        return states
+
+    @cached_property
+    def states(self) -> np.ndarray:
+        return np.concatenate([self.smoothed(r, self.t[a:b]) for r, (a, b) in enumerate(self.runs)])
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        runs = enumerate(self.runs)
+        return np.concatenate([self.smoothed(r, self.t[a:b], 1) for r, (a, b) in runs])
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """How much each variable varies. NaN for one of which nothing is known."""
+        spreads = np.full(len(self.variables), np.nan)
+        for i in range(len(spreads)):
+            if i in self.measured:
+                spreads[i] = _spread(self.observed[self.weights[:, i] > 0, i])
+            elif (finite := np.isfinite(self.states[:, i])).any():
+                spreads[i] = _spread(self.states[finite, i])
+        return spreads
+
+    @cached_property
+    def time_constant(self) -> float:
+        """The time in which the quickest variable moves by its spread: 1/ω for a sine."""
+        relative = np.nan_to_num(self.slopes[:, self.measured] / self.spreads[self.measured])
+        return 1 / max(float(np.sqrt((relative**2).mean(axis=0).max())), 1 / self.span)
+
+    @cached_property
+    def stretches(self) -> list[tuple[int, int]]:
+        """The trajectories, cut at gaps."""
+        stretches = []
+        for first, end in self.runs:
+            steps = np.diff(self.t[first:end])
+            cuts = [
+                first + i + 1
+                for i in np.flatnonzero(steps > _GAP * np.median(steps))
+                if steps[i] > _GAP * np.median(steps[max(0, i - 8) : i + 9]) > 0
+            ]
+            stretches += pairwise([first, *cuts, end])
+        return stretches
+
+    def short_segments(self, length: float = _SEGMENT_TIME_CONSTANTS) -> np.ndarray:
+        """Rows (first, end) of pieces so short that even a poor law can follow each."""
+        # Each needs more samples than it has unknowns, and more again to reveal a hidden rate.
+        fewest = 5 if len(self.measured) == len(self.variables) else 8
+        segments: list[tuple[int, int]] = []
+        for first, end in self.stretches:
+            pieces = (self.t[end - 1] - self.t[first]) / (length * self.time_constant)
+            count = max(1, min(round(pieces), (end - first) // fewest))
+            segments += pairwise(np.linspace(first, end, count + 1).astype(int))
+        return np.array(segments, dtype=np.int64)
+
+    def residuals(self, predicted: np.ndarray) -> list[np.ndarray]:
+        """The weighted residual of each measured variable."""
+        weighted = self.weights * (self.observed - predicted)
+        return [weighted[self.weights[:, i] > 0, i] for i in self.measured]
+
+    def only_noise_left(self, predicted: np.ndarray) -> bool:
+        """Whether each residual is white, or lost in the integrator's own error."""
+        for i in self.measured:
+            residual = (self.observed - predicted)[self.weights[:, i] > 0, i] / self.spreads[i]
+            size, limit = float(np.sqrt(np.mean(residual**2))), 3 / np.sqrt(len(residual))
+            white = all(autocorrelation(residual, lag) < min(limit, 0.4) for lag in (1, 2, 3, 4))
+            if not (size < 1e-5 or (white and size < 0.7)):
+                return False
+        return True
+
+
+def _spread(values: np.ndarray) -> float:
+    size = float(np.abs(values).max(initial=0.0))
+    if size == 0:
+        return 1.0
+    # A constant series is judged against its size.
+    deviation = float(np.std(values / size))
+    return size * (deviation if deviation > 1e-14 else 1.0)

@@ -1,0 +1,146 @@
+"""Least squares by multiple shooting: constants, and a start for each segment of the data."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from physix.numerics.kernel.integrator import OK
+from physix.numerics.kernel.least_squares import damped_step, misfit, normal_equations, shoot
+from physix.numerics.program import Program
+from physix.numerics.samples import Samples
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    constants: np.ndarray
+    segments: np.ndarray
+    """Rows (first, end) of the samples."""
+    starts: np.ndarray
+    """The state at each segment's first sample."""
+    misfit: float = math.inf
+    """Minus the log likelihood. Infinite if not simulated to the end."""
+    predicted: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    @property
+    def ok(self) -> bool:
+        return self.misfit < math.inf
+
+
+@dataclass(eq=False)
+class Shooter:
+    """Fits programs to `samples`, and counts the work."""
+
+    samples: Samples
+    floor: float = 1.0
+    """Weighted residuals much smaller than this count as in plain least squares. Larger ones
+    lower the weight of their variable."""
+    tolerance: float = 1e-6
+    steps_per_sample: int = 40
+    work: float = 0.0
+    """In units of about a microsecond, but counted, so that no result depends on load."""
+
+    def __post_init__(self) -> None:
+        self._least_scale = 1e-3 * np.nan_to_num(self.samples.spreads)
+        self._held: tuple[np.ndarray | None, np.ndarray] = (None, np.empty(0))
+
+    def known_starts(self, segments: np.ndarray) -> np.ndarray:
+        """The exact state at the start of each segment, or NaN."""
+        if self._held[0] is not segments:
+            known = np.full((len(segments), len(self.samples.variables)), np.nan)
+            known[np.isin(segments[:, 0], self.samples.runs[:, 0])] = self.samples.known
+            self._held = segments, known
+        return self._held[1]
+
+    def fly(
+        self,
+        program: Program,
+        constants: np.ndarray,
+        starts: np.ndarray,
+        free: np.ndarray,
+        segments: np.ndarray,
+        t: np.ndarray,
+        directions: int,
+    ) -> np.ndarray | None:
+        """States and then tangents at each time in `t`, or None if a segment stops early."""
+        out = np.zeros((len(t), len(program.variables) * (1 + directions)))
+        longest = program.longest_step(self.samples.span, len(self.samples.t))
+        status, steps = shoot(
+            program.setup, program.code, program.outputs, program.switches,
+            program.loaded(constants), starts, free, segments, t, self._least_scale,
+            self.tolerance, longest, 1000 + self.steps_per_sample * len(t), out,
+        )  # fmt: skip
+        per_step = 0.1 + 0.02 * (len(program.code) + 3 * len(starts[0])) * (1 + directions / 6)
+        self.work += 20 + steps * per_step + 1e-3 * out.size * (4 + directions / 3)
+        return out if status == OK else None
+
+    def tangents(self, program: Program, estimate: Estimate) -> np.ndarray | None:
+        free = np.isnan(self.known_starts(estimate.segments)).astype(float)
+        directions = len(program.variables) + len(program.constants)
+        return self.fly(
+            program, estimate.constants, estimate.starts, free, estimate.segments,
+            self.samples.t, directions,
+        )  # fmt: skip
+
+    def descend(
+        self,
+        program: Program,
+        start: Estimate,
+        iterations: int = 40,
+        enough: float = 1e-3,
+        rival: float = math.inf,
+    ) -> Estimate:
+        """Levenberg-Marquardt from `start`. Never uphill.
+
+        Stops when a step gains less than `enough` in log likelihood, or when the misfit `rival` is out of reach.
+        """
+        samples, segments, n = self.samples, start.segments, len(program.variables)
+        known = self.known_starts(segments)
+        free = np.isnan(known).astype(float)
+        constants, starts = start.constants, np.where(free, start.starts, known)
+        best = Estimate(constants, segments, starts)
+        variances, directions = np.empty(n), n + len(constants)
+        damping, boost, promise = 1e-5, 4.0, math.inf
+        for iteration in range(iterations + 1):
+            out = self.fly(program, constants, starts, free, segments, samples.t, directions)
+            cost = math.inf
+            if out is not None:
+                cost = misfit(
+                    out, samples.observed, samples.weights, segments, self.floor, variances
+                )
+            gain = best.misfit - cost
+            if out is not None and gain > 0:
+                best = Estimate(constants, segments, starts, cost, out[:, :n])
+                grams = normal_equations(
+                    out, samples.observed, samples.weights, segments, variances
+                )
+                if iteration:
+                    damping *= 0.1 if gain > 0.6 * promise else 0.5 if gain > 0.2 * promise else 2
+                damping, boost = max(damping, 1e-14), 4.0
+                # Under the floor, misfit shrinks with the residual, and so must what counts as gain.
+                level = 2 * cost / samples.observed.size + (self.tolerance / self.floor) ** 2
+                trifle = enough * min(1.0, level)
+                hope = damped_step(grams, 1e-11, constants.copy(), starts.copy())
+                if hope < trifle or (gain < trifle and iteration > 4):
+                    break
+                if iteration >= 2 and cost - 4 * max(hope, gain) > rival:
+                    break
+            elif not best.ok or promise < trifle:
+                break
+            else:
+                damping, boost = damping * boost, boost * 3
+            constants, starts = best.constants.copy(), best.starts.copy()
+            promise = damped_step(grams, damping, constants, starts)
+        return best
+
+    def joined(self, estimate: Estimate, factor: int) -> Estimate:
+        """With every `factor` segments of a trajectory made one, from the first one's start."""
+        firsts, segments, kept = estimate.segments[:, 0], [], []
+        for first, end in self.samples.runs:
+            inside = np.flatnonzero((first <= firsts) & (firsts < end))
+            for group in np.array_split(inside, -(-len(inside) // factor)):
+                kept.append(group[0])
+                segments.append((firsts[group[0]], estimate.segments[group[-1], 1]))
+        return Estimate(estimate.constants, np.array(segments), estimate.starts[kept])

@@ -1,0 +1,14 @@
+"""Compiling ahead of need."""
+
+import numpy as np
+
+from physix.numerics.fitting import fit
+from physix.numerics.simulation import simulate
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from the cache. Meant for a background thread."""
+    t = np.linspace(0, 1, 20)
+    decay = simulate("x' = -x", {}, {"x": 1.0}, t)
+    fit("x' = -k*x", t, decay.values)
+    simulate("x' = -1e9*(x - t)", {}, {"x": 1.0}, t)
