@@ -1,0 +1,206 @@
+"""From a document and the user's selection to one run and its columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from physix.equations.limits import MAX_VARIABLES
+from physix.errors import InputError
+from physix.problems.measured import headers
+from physix.problems.measured.document import Document
+from physix.problems.measured.guessing import guess_columns
+from physix.problems.measured.limits import MIN_ROWS
+from physix.problems.measured.lookup import matching
+from physix.problems.measured.selection import Selection
+from physix.problems.measured.series import Series, find_series
+from physix.problems.measured.table import Column, Table
+from physix.problems.measured.timing import even_time, guess_time
+from physix.problems.measured.wording import counted, listed, quoted
+
+# Each may bring an unmeasured rate into the law.
+MAX_MEASURED = MAX_VARIABLES // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    runs: Sequence[Series]
+    series: Series
+    columns: Sequence[Column]
+    notes: Sequence[str]
+
+
+def choose(document: Document, selection: Selection) -> Choice:
+    runs = _runs(document, selection)
+    named = [matching(name, _all_columns(runs)) for name in selection.columns]
+    series = _run(runs, selection, named)
+    notes = _run_notes(document, selection, runs, series)
+    if selection.time is None and series.time.position:
+        if not (series.time.is_time_by_name or series.time.cells.stamps):
+            notes.append(f"No header names a time, so {series.time} was taken for it (--time).")
+    if named:
+        columns = [counterpart(found, series, runs) for found in named]
+        notes += _name_notes(selection.columns, named, columns, series)
+    else:
+        columns, passed = guess_columns(series)
+        notes += _guess_notes(columns, passed, series)
+    _check(series, columns)
+    return Choice(runs, series, columns, notes)
+
+
+def numbered(runs: Sequence[Series], number: int) -> Series:
+    if not 1 <= number <= len(runs):
+        raise InputError(f"There is no run {number}: the file holds {counted(len(runs), 'run')}.")
+    return runs[number - 1]
+
+
+def counterpart(found: Sequence[Column], series: Series, runs: Sequence[Series]) -> Column:
+    """The first of `found` that belongs to `series`, or else the column that plays its part."""
+    own = (*series.columns, series.time)
+    if same := [column for column in found if column in own]:
+        return same[0]
+    home = next((run for run in runs if found[0] in run.columns), None)
+    alike = [c for c in series.columns if headers.stem(c.header) == headers.stem(found[0].header)]
+    if home and alike:
+        rank = [c for c in home.columns if headers.stem(c.header) == headers.stem(found[0].header)]
+        return alike[min(rank.index(found[0]), len(alike) - 1)]
+    if beside := [column for column in found if column in series.table.columns]:
+        return beside[0]
+    raise InputError(f"The run '{series.label}' has no column {found[0]}. Choose another (--run).")
+
+
+def _all_columns(runs: Sequence[Series]) -> list[Column]:
+    return [
+        column for table in dict.fromkeys(run.table for run in runs) for column in table.columns
+    ]
+
+
+def _runs(document: Document, selection: Selection) -> list[Series]:
+    tables = _tables(document, selection)
+    times = {table: time for table in tables if (time := _time(table, tables, selection))}
+    if not times:
+        raise InputError(
+            "No column looks like a time. Name it (--time), or give the time between rows "
+            f"(--interval). The columns are {listed([*map(str, tables[0].columns)], 20)}."
+        )
+    first = max(
+        times, key=lambda table: (len(table.lines) >= MIN_ROWS, times[table].is_time_by_name)
+    )
+    # Other sheets are further runs if they are laid out alike, and otherwise something else.
+    alike = [t for t in times if t.sheet == first.sheet or _stems(t) == _stems(first)]
+    return [series for table in alike for series in find_series(table, times[table])]
+
+
+def _stems(table: Table) -> list[str]:
+    return [headers.stem(column.header) for column in table.columns]
+
+
+def _tables(document: Document, selection: Selection) -> list[Table]:
+    """Those of the chosen sheet, or those that hold the headers which the user named."""
+    tables = list(document.tables)
+    if selection.sheet is not None:
+        wanted = headers.folded(selection.sheet)
+        tables = [table for table in tables if headers.folded(table.sheet) == wanted]
+        if not tables:
+            sheets = listed([*map(quoted, document.sheets)], 20) or "none"
+            raise InputError(
+                f"No sheet {quoted(selection.sheet)} holds numbers. Those that do: {sheets}."
+            )
+    for name in (*selection.columns, *filter(None, [selection.time])):
+        found = matching(name, [column for table in tables for column in table.columns])
+        sheets_with = {table.sheet for table in tables if set(found) & set(table.columns)}
+        tables = [table for table in tables if table.sheet in sheets_with]
+    return tables
+
+
+def _time(table: Table, tables: Sequence[Table], selection: Selection) -> Column | None:
+    if selection.interval is not None:
+        return even_time(table, selection.interval, "", start=0.0)
+    if selection.time is None:
+        return guess_time(table)
+    found = matching(selection.time, [column for other in tables for column in other.columns])
+    time = next((column for column in found if column in table.columns), None)
+    if time is not None and time.levels is not None:
+        raise InputError(
+            f"{time} cannot be the time: it holds text such as {quoted(time.levels[0][-1])}."
+        )
+    return time
+
+
+def _run(runs: Sequence[Series], selection: Selection, named: Sequence[Sequence[Column]]) -> Series:
+    """The one asked for, or else the first that holds what was named."""
+    if selection.run is not None:
+        return numbered(runs, selection.run)
+    times = matching(selection.time, _all_columns(runs)) if selection.time else []
+
+    def holds(series: Series) -> tuple[bool, int]:
+        in_time = any(series.time.position == time.position for time in times)
+        return in_time, sum(not set(found).isdisjoint(series.columns) for found in named)
+
+    return max(runs, key=holds)
+
+
+def _run_notes(
+    document: Document, selection: Selection, runs: Sequence[Series], series: Series
+) -> list[str]:
+    notes = []
+    used = {run.table.sheet for run in runs}
+    unused = [quoted(sheet) for sheet in document.sheets if sheet not in used]
+    if unused and selection.sheet is None:
+        notes.append(
+            f"Read the sheet {quoted(series.table.sheet)}, not {listed(unused)} (--sheet)."
+        )
+    if len(runs) > 1 and selection.run is None:
+        notes.append(
+            f"The file holds {len(runs)} runs. This is run {runs.index(series) + 1}: "
+            f"{series.label} (--run)."
+        )
+    return notes
+
+
+def _name_notes(
+    names: Sequence[str],
+    named: Sequence[Sequence[Column]],
+    columns: Sequence[Column],
+    series: Series,
+) -> list[str]:
+    notes = []
+    for name, found, column in zip(names, named, columns, strict=True):
+        twins = [other.position for other in found if other in series.columns]
+        headed = any(c.header == name and c is not column for c in series.table.columns)
+        if column not in found:
+            notes.append(
+                f"In this run, {column} in column {column.position} stands for {quoted(name)}."
+            )
+        elif len(twins) > 1:
+            notes.append(
+                f"{quoted(name)} heads columns {listed(twins)}. This is column {column.position}; "
+                "give a position for another (--columns)."
+            )
+        elif headed and name.isdecimal():
+            notes.append(f"{name} was taken as a position, not as the header of another column.")
+    return notes
+
+
+def _guess_notes(columns: Sequence[Column], passed: dict[Column, str], series: Series) -> list[str]:
+    reasons = listed([f"{column} ({reason})" for column, reason in passed.items()], 8)
+    if not columns:
+        raise InputError(
+            f"There is no measured column beside the time {series.time}"
+            + (f": {reasons}." if passed else ". If the file has no time, give --interval.")
+        )
+    return [f"Passed over {reasons} (--columns)."] if passed else []
+
+
+def _check(series: Series, columns: Sequence[Column]) -> None:
+    if len(columns) > MAX_MEASURED:
+        raise InputError(f"Choose at most {MAX_MEASURED} columns, not {len(columns)}.")
+    positions = [column.position for column in (series.time, *columns)]
+    for column in columns:
+        if positions.count(column.position) > 1:
+            raise InputError(f"{column} is chosen twice. A column is the time, or one variable.")
+        if column.levels is not None:
+            raise InputError(
+                f"{column} holds text such as {quoted(column.levels[0][-1])}, not numbers."
+            )
+    for column in (series.time, *columns):
+        if column.cells.doubt:
+            raise InputError(f"{column} {column.cells.doubt}.")

@@ -1,0 +1,64 @@
+"""What the user has chosen. Whatever is left open is guessed."""
+
+import math
+from dataclasses import dataclass
+
+from physix.errors import InputError
+from physix.problems.measured.cells import COMMA, POINT
+from physix.problems.measured.stamps import DAY_FIRST, MONTH_FIRST
+
+DECIMAL_MARKS = {"point": POINT, "comma": COMMA}
+DATE_ORDERS = (DAY_FIRST, MONTH_FIRST)
+
+
+@dataclass(frozen=True)
+class Format:
+    """Settles what a file can leave ambiguous."""
+
+    decimal: str | None = None
+    """One of `DECIMAL_MARKS`."""
+    dates: str | None = None
+    """One of `DATE_ORDERS`."""
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *DECIMAL_MARKS):
+            raise InputError(f"The decimal mark is 'point' or 'comma', not {self.decimal!r}.")
+        if self.dates not in (None, *DATE_ORDERS):
+            raise InputError(f"The order of dates is 'dmy' or 'mdy', not {self.dates!r}.")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A column is given by its header, or by its position counted from 1."""
+
+    time: str | None = None
+    columns: tuple[str, ...] = ()
+    run: int | None = None
+    sheet: str | None = None
+    interval: float | None = None
+    """The time between rows, for a file that holds none."""
+    start: float | None = None
+    end: float | None = None
+    whole: bool = False
+    """Use the whole run even where a window would be suggested."""
+    check_run: int | None = None
+    """Another run, to be forecast in place of the last stretch of this one."""
+
+    def __post_init__(self) -> None:
+        if self.interval is not None and not 0 < self.interval < math.inf:
+            raise InputError(f"The interval must be a positive number, not {self.interval}.")
+        if self.interval is not None and self.time is not None:
+            raise InputError("Give a time column (--time) or an interval (--interval), not both.")
+        ends = [end for end in (self.start, self.end) if end is not None]
+        if any(map(math.isnan, ends)):
+            raise InputError("The ends of the window must be numbers.")
+        if len(ends) == 2 and ends[0] >= ends[1]:
+            raise InputError(
+                f"The window from {ends[0]:g} to {ends[1]:g} must start before it ends."
+            )
+        if ends and self.whole:
+            raise InputError("Give a window (--from, --to) or the whole run (--whole), not both.")
+
+    @property
+    def leaves_window_open(self) -> bool:
+        return self.start is None and self.end is None and not self.whole

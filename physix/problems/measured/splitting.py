@@ -1,0 +1,156 @@
+"""Text to cells. The separator is the one under which the most digits form whole values."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from physix.errors import InputError
+from physix.problems.measured.cells import is_value
+from physix.problems.measured.limits import check_shape
+from physix.problems.measured.logs import keyed_digits, keyed_sheet, take_stamps
+from physix.problems.measured.sheet import Sheet
+from physix.problems.measured.wording import quoted
+
+SPACES = " "
+# In order of preference. A comma with a space can stand between numbers with decimal commas.
+SEPARATORS = ("\t", ";", "|", ",", ", ", SPACES)
+# Stands between cells once quotes and separators are dealt with.
+_BREAK = "\x1f"
+_SAMPLE = 150
+_COMMENT = re.compile(r"^\s*(#+|//+|%+(?!\s*[,;\t])|!)\s*")
+_ENCLOSED = re.compile(r"\s*(?:\(.*\)|\[.*\]|\|.*\|)\s*")
+# Ways to cut a row of names that may themselves hold spaces.
+_NAME_BREAKS = (r"\s*\t\s*|\s{2,}", r"\s*[,;]\s*", r"(?<![/\s])\s+(?![\s(\[/])", r"\s+")
+
+
+def split_text(text: str) -> Sheet:
+    for line_end in ("\r\r\n", "\r\n", "\r"):
+        text = text.replace(line_end, "\n")
+    check_shape(text.count("\n"))
+    lines = text.replace(_BREAK, " ").rstrip().split("\n")
+    stamps, lines = take_stamps(lines, _sample(lines))
+    lines = _unwrapped(lines)
+    sample = _sample(lines)
+    scores = {separator: _digits_in_values(sample, separator) for separator in SEPARATORS}
+    separator = max(scores, key=scores.__getitem__)
+    if keyed_digits(sample) >= max(0.9 * scores[separator], 1):
+        return keyed_sheet(lines, stamps)
+    if not scores[separator]:
+        separator = SEPARATORS[0]
+    columns = _columns(_marked(lines, separator), separator)
+    return Sheet([stamps, *columns] if stamps else columns, np.arange(1, len(lines) + 1))
+
+
+def _sample(lines: Sequence[str]) -> list[str]:
+    """Lines from all over the file, so that a long preamble does not decide."""
+    return [line[:2000] for line in lines[:: max(len(lines) // _SAMPLE, 1)] if line.strip()]
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Without the brackets of printed tuples, or the outer bars of a Markdown table."""
+    sample = _sample(lines)
+    if 2 * sum(bool(_ENCLOSED.fullmatch(line)) for line in sample) <= len(sample):
+        return lines
+    return [line.strip()[1:-1] if _ENCLOSED.fullmatch(line) else line for line in lines]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' not in line or separator == ", ":
+        return line.split(None if separator == SPACES else separator)
+    if separator == SPACES:
+        line = line.replace("\t", " ").strip()
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+
+
+def _digits_in_values(sample: Sequence[str], separator: str) -> int:
+    rows = (_cells(line, separator) for line in sample)
+    values = (cell for row in rows if len(row) > 1 for cell in row if is_value(cell))
+    return sum(character.isdigit() for cell in values for character in cell)
+
+
+def _marked(lines: list[str], separator: str) -> list[str]:
+    """Each line with `_BREAK` between its cells."""
+    lines = _with_quotes_closed(lines)
+    marked = [_BREAK.join(_cells(line, separator)) for line in lines]
+    width = _usual_width(marked)
+    for index, line in enumerate(lines):
+        if line.lstrip()[:1] in "0123456789-+.":
+            continue
+        bare = _COMMENT.sub("", line)
+        cells = _cells(bare, separator)
+        numbers = sum(map(is_value, cells))
+        if bare != line and numbers and not line.startswith(("#N/A", "#DIV", "#VAL", "#NUM")):
+            cells = [line]  # A row that was commented out stays out.
+        elif not numbers and len(cells) != width and (separator == SPACES or len(cells) == 1):
+            cells = _names(bare, width)
+        marked[index] = _BREAK.join(cells)
+    return marked
+
+
+def _with_quotes_closed(lines: list[str]) -> list[str]:
+    """Joins a header cell that a spreadsheet wrapped onto a second line."""
+    lines = list(lines)
+    for index in range(min(len(lines) - 1, _SAMPLE)):
+        here, below = lines[index : index + 2]
+        if here.count('"') % 2 and below.count('"') % 2:
+            lines[index : index + 2] = "", f"{here} {below}"
+    return lines
+
+
+def _names(line: str, width: int) -> list[str]:
+    for pattern in _NAME_BREAKS:
+        names = re.split(pattern, line.strip())
+        if len(names) == width:
+            return names
+    return [line]
+
+
+def _usual_width(marked: Sequence[str]) -> int:
+    rows = [line.split(_BREAK) for line in _sample(marked)]
+    widths = Counter(len(row) for row in rows if any(map(is_value, row)))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _columns(marked: list[str], separator: str) -> list[list[str]]:
+    widths = np.array([line.count(_BREAK) + 1 for line in marked])
+    usual = _usual_width(marked)
+    worded = [line for line in marked[:_SAMPLE] if not any(map(is_value, line.split(_BREAK)[:50]))]
+    named = max((line.count(_BREAK) + 1 for line in worded), default=0)
+    if separator == "," and 1 < named < usual:
+        _refuse_bare_commas(marked, named)
+    for index in np.flatnonzero(_misshapen(widths, max(usual, named), usual, separator)):
+        cells = marked[index].split(_BREAK)
+        if is_value(cells[0]) and is_value(cells[-1]):
+            # Two lines run together, or a cell lost between spaces: no telling which is which.
+            marked[index], widths[index] = f"{separator.join(cells)} …", 1
+    width = int(widths.max())
+    check_shape(len(marked), width)
+    for index in np.flatnonzero(widths < width):
+        marked[index] += _BREAK * (width - widths[index])
+    cells = _BREAK.join(marked).split(_BREAK)
+    return [cells[column::width] for column in range(width)]
+
+
+def _misshapen(widths: np.ndarray, widest: int, usual: int, separator: str) -> np.ndarray:
+    too_wide = widths > widest
+    # Where many rows are wider, they are a second run that ends early.
+    if too_wide.sum() > max(0.1 * len(widths), 1):
+        too_wide[:] = False
+    return too_wide | ((widths < usual) & (separator == SPACES))
+
+
+def _refuse_bare_commas(marked: Sequence[str], named: int) -> None:
+    rows = [line.split(_BREAK) for line in _sample(marked)]
+    wide = [row for row in rows if len(row) > named and row[-1].strip()]
+    if wide and not any("." in cell for row in wide for cell in row):
+        raise InputError(
+            f"The header names {named} columns, but {quoted(','.join(wide[0]))} has "
+            f"{len(wide[0])}: commas seem to be both separator and decimal mark. "
+            "Export the file with semicolons or tabs."
+        )

@@ -1,0 +1,149 @@
+"""Dates and clock times as elapsed time, with no help from the machine's locale or time zone."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
+_DAY = 86_400
+
+_MONTHS = (
+    "jan|ene", "f[eé][bv]", "m[aä]r|mrz", "a[pbv]r", "ma[yi]", "jun|juin", "jul|juil",
+    "aug|ago|ao[uû]", "sep", "o[ck]t", "nov", "d[eéi][cz]",
+)  # fmt: skip
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[^\W\d]*\.?"
+_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}-\d\d"
+    rf"|\d\d?\.?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+_STAMP = re.compile(
+    rf"\s*(?:(?:[a-z]{{3}},? )?(?P<date>{_DATE})(?:[T_]|,?\s+|$))?(?:(?P<days>\d+) days?,? )?"
+    r"(?:(?P<high>\d{1,4}):(?P<low>\d\d?)(?::(?P<seconds>\d\d?))?(?:[.,:](?P<fraction>\d+))?"
+    r"\s?(?:(?P<half>[ap])\.? ?m\.?)?\s?(?:Z|UTC|GMT|[CEMP][ECSD]{1,2}T)?"
+    r"(?P<zone>[-+]\d\d(?::?\d\d)?)?)?\s*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    values: np.ndarray
+    """Time since an arbitrary origin. NaN where a cell is no stamp."""
+    unit: str
+    note: str = ""
+    doubt: str = ""
+
+
+def is_stamp(cell: str) -> bool:
+    found = _STAMP.fullmatch(cell)
+    return found is not None and bool(found["date"] or found["high"])
+
+
+def parse_stamps(cells: Sequence[str], order: str | None = None) -> Stamps:
+    """`order` settles dates such as 01/02/2024, where the column itself does not."""
+    seconds = np.full(len(cells), np.nan)
+    dates = [""] * len(cells)
+    clocks = precise = False
+    for index, found in enumerate(map(_STAMP.fullmatch, cells)):
+        if found and (found["date"] or found["high"]):
+            seconds[index] = _seconds(found)
+            dates[index] = found["date"] or ""
+            clocks = clocks or bool(found["high"])
+            precise = precise or bool(found["seconds"] or found["fraction"] or found["half"])
+    if any(dates):
+        return _dated(seconds, dates, order, "s" if clocks else "d")
+    if precise:
+        return Stamps(_past_midnight(seconds, (3600, _DAY // 2, _DAY)), "s")
+    note = "counts in its last field: minutes if it is h:mm, seconds if it is m:ss"
+    return Stamps(_past_midnight(seconds / 60, (720, 1440, 3600)), "", note)
+
+
+def _seconds(found: re.Match[str]) -> float:
+    _, days, high, low, seconds, fraction, half, zone = found.groups()
+    if high is None:
+        return 0.0
+    part = float(f".{fraction}") if fraction else 0.0
+    if fraction and seconds is None:
+        return 60 * int(high) + int(low) + part
+    hours = int(high) % 12 + 12 * (half in "pP") if half else int(high)
+    total = _DAY * int(days or 0) + 3600 * hours + 60 * int(low) + int(seconds or 0)
+    if zone:
+        minutes = 60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0)
+        total -= 60 * minutes * (-1 if zone[0] == "-" else 1)
+    return total + part
+
+
+def _past_midnight(values: np.ndarray, periods: Sequence[int]) -> np.ndarray:
+    """Carries on counting where a clock with no date comes round to zero."""
+    known = np.flatnonzero(np.isfinite(values))
+    steps = np.diff(values[known])
+    if not (steps > 0).any():
+        return values
+    carry = np.zeros(len(values))
+    for period in periods:
+        wrapped = (steps < -period / 2) & (steps + period > 0)
+        carry[known[1:][wrapped & (steps + period <= 3 * steps.max())]] = period
+    return values + carry.cumsum()
+
+
+def _dated(seconds: np.ndarray, dates: Sequence[str], order: str | None, unit: str) -> Stamps:
+    readings = {
+        candidate: _elapsed(seconds, dates, candidate) / (_DAY if unit == "d" else 1)
+        for candidate in ([order] if order else [DAY_FIRST, MONTH_FIRST])
+    }
+    best, *others = sorted(readings, key=lambda candidate: _disorder(readings[candidate]))
+    values = readings[best]
+    if not others or np.array_equal(values, readings[others[0]], equal_nan=True):
+        return Stamps(values, unit)
+    (lost, jump), (other_lost, other_jump) = _disorder(values), _disorder(readings[others[0]])
+    if lost < other_lost:
+        return Stamps(values, unit)
+    # A wrong order turns the step into the next day or month into a leap.
+    if other_jump > 10 * jump:
+        first = "day" if best == DAY_FIRST else "month"
+        return Stamps(values, unit, f"was read {first} first, which spaces it evenly (--dates)")
+    example = next(text for text in dates if _day(text, DAY_FIRST) != _day(text, MONTH_FIRST))
+    doubt = (
+        f"holds dates such as {example}, which read day first or month first. "
+        "Say which (--dates dmy or --dates mdy)"
+    )
+    return Stamps(values, unit, doubt=doubt)
+
+
+def _elapsed(seconds: np.ndarray, dates: Sequence[str], order: str) -> np.ndarray:
+    known = {text: _day(text, order) for text in set(dates)}
+    days = np.array([known[text] for text in dates])
+    return (days - next(iter(days[np.isfinite(days)]), 0)) * _DAY + seconds
+
+
+def _disorder(values: np.ndarray) -> tuple[int, float]:
+    """How many cells are no date, and the longest step over the usual one."""
+    steps = np.abs(np.diff(values[np.isfinite(values)]))
+    steps = steps[steps > 0]
+    return int(np.isnan(values).sum()), float(steps.max() / np.median(steps)) if len(steps) else 1.0
+
+
+def _day(text: str, order: str) -> float:
+    """Days since the year 1, or NaN if `text` is no date when read in this order."""
+    parts = re.findall(r"\d+", text)
+    numbers = [int(part) for part in parts]
+    named = [n for n, name in enumerate(_MONTHS, 1) if re.search(name, text, re.IGNORECASE)]
+    if not numbers:
+        return np.nan
+    if named:
+        (day, year), month = numbers, named[0]
+    elif len(parts[0]) == 4:
+        year, month, day = [*numbers, 1][:3]
+    elif order == DAY_FIRST or "." in text:
+        day, month, year = numbers
+    else:
+        month, day, year = numbers
+    if year < 100:
+        year += 2000 if year < 69 else 1900  # As POSIX reads two digits.
+    try:
+        return date(year, month, day).toordinal()
+    except ValueError:
+        return np.nan
