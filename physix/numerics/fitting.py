@@ -72,8 +72,8 @@ def fit_trajectories(
     with np.errstate(all="ignore"):
         samples = Samples.of(trajectories, equation.variables, equation.rate_of)
         shooter = Shooter(samples)
-        best = _best_estimate(shooter, free, guess)
-        law = law_from(equation, fixed, shooter, program, best)
+        best = _positive(shooter, program, _best_estimate(shooter, free, guess))
+        law = law_from(equation, fixed, Shooter(samples, allow_stiff=True), program, best)
         if len(guess) == len(free.constants):
             starts = np.where(np.isnan(samples.known), _first_states(samples), samples.known)
             as_guessed = simulated_law(equation, fixed | guess, samples, starts)
@@ -112,6 +112,8 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
     best = Estimate(values, samples.runs, _first_states(samples))
     if len(guess) == len(values):
         best = shooter.descend(program, best, iterations=12)
+        if not best.ok:
+            best = Shooter(samples, allow_stiff=True).descend(program, best, iterations=8)
         if best.ok and samples.only_noise_left(best.predicted):
             return _polished(samples, program, best)
 
@@ -129,7 +131,7 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
             best = min(best, found, key=lambda estimate: estimate.misfit)
         if shooter.work > budget:
             break
-    return shooter.descend(program, best)
+    return min(best, shooter.descend(program, best), key=lambda estimate: estimate.misfit)
 
 
 def _short_fits(
@@ -148,6 +150,18 @@ def _short_fits(
             yield grow(shooter, program, estimate, share=0.25)
         else:
             yield shooter.descend(program, estimate, iterations=25)
+
+
+def _positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
+    """Where a sign makes no difference, as for `w` in `w**2` or `cos(w*t)`, take plus."""
+    negative = np.flatnonzero(estimate.constants < 0)
+    misfit = shooter.descend(program, estimate, iterations=0).misfit if len(negative) else np.inf
+    for i in negative if misfit < np.inf else ():
+        flipped = replace(estimate, constants=estimate.constants.copy())
+        flipped.constants[i] *= -1
+        if shooter.descend(program, flipped, iterations=0).misfit == misfit:
+            estimate = flipped
+    return estimate
 
 
 def _polished(samples: Samples, program: Program, estimate: Estimate) -> Estimate:

@@ -124,7 +124,7 @@ class Samples:
     @cached_property
     def stretches(self) -> list[tuple[int, int]]:
         """The trajectories, cut at gaps."""
-        stretches = []
+        stretches: list[tuple[int, int]] = []
         for first, end in self.runs:
             steps = np.diff(self.t[first:end])
             cuts = [

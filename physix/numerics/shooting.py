@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from physix.numerics.kernel.integrator import OK
+from physix.numerics.kernel.integrator import OK, STIFF
 from physix.numerics.kernel.least_squares import damped_step, misfit, normal_equations, shoot
 from physix.numerics.program import Program
 from physix.numerics.samples import Samples
+from physix.numerics.simulation import run_program
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class Shooter:
     lower the weight of their variable."""
     tolerance: float = 1e-6
     steps_per_sample: int = 40
+    allow_stiff: bool = False
+    """Whether to hand stiff equations to SciPy, which is a hundred times slower."""
     work: float = 0.0
     """In units of about a microsecond, but counted, so that no result depends on load."""
 
@@ -74,6 +77,12 @@ class Shooter:
         )  # fmt: skip
         per_step = 0.1 + 0.02 * (len(program.code) + 3 * len(starts[0])) * (1 + directions / 6)
         self.work += 20 + steps * per_step + 1e-3 * out.size * (4 + directions / 3)
+        if status == STIFF and self.allow_stiff:
+            pieces = [
+                _by_differences(program, np.append(start, constants), moving, t[first:end])
+                for start, moving, (first, end) in zip(starts, free, segments, strict=True)
+            ]
+            return out if np.isfinite(out := np.concatenate(pieces)).all() else None
         return out if status == OK else None
 
     def tangents(self, program: Program, estimate: Estimate) -> np.ndarray | None:
@@ -94,7 +103,8 @@ class Shooter:
     ) -> Estimate:
         """Levenberg-Marquardt from `start`. Never uphill.
 
-        Stops when a step gains less than `enough` in log likelihood, or when the misfit `rival` is out of reach.
+        Stops when a step gains less than `enough` in log likelihood, or when the misfit `rival`
+        is out of reach.
         """
         samples, segments, n = self.samples, start.segments, len(program.variables)
         known = self.known_starts(segments)
@@ -119,7 +129,7 @@ class Shooter:
                 if iteration:
                     damping *= 0.1 if gain > 0.6 * promise else 0.5 if gain > 0.2 * promise else 2
                 damping, boost = max(damping, 1e-14), 4.0
-                # Under the floor, misfit shrinks with the residual, and so must what counts as gain.
+                # Under the floor, misfit shrinks with the residual. So must what counts as gain.
                 level = 2 * cost / samples.observed.size + (self.tolerance / self.floor) ** 2
                 trifle = enough * min(1.0, level)
                 hope = damped_step(grams, 1e-11, constants.copy(), starts.copy())
@@ -144,3 +154,22 @@ class Shooter:
                 kept.append(group[0])
                 segments.append((firsts[group[0]], estimate.segments[group[-1], 1]))
         return Estimate(estimate.constants, np.array(segments), estimate.starts[kept])
+
+
+def _by_differences(
+    program: Program, unknowns: np.ndarray, free: np.ndarray, t: np.ndarray
+) -> np.ndarray:
+    """One segment of `Shooter.fly`, by finite differences. `unknowns` is start, then constants."""
+    n = len(free)
+
+    def states(values: np.ndarray) -> np.ndarray:
+        return np.stack(list(run_program(program, values[n:], values[:n], t).values.values()), 1)
+
+    centre = states(unknowns)
+    tangents = np.zeros((len(t), n, len(unknowns)))
+    sizes = np.append(np.abs(centre).max(axis=0), np.abs(unknowns[n:]))
+    # Far above the integrator's error, and small enough to be a slope.
+    for d, nudge in enumerate(np.diag(1e-3 * np.where(sizes > 0, sizes, 1.0))):
+        if (d >= n or free[d]) and np.isfinite(centre).all():
+            tangents[:, :, d] = (states(unknowns + nudge) - centre) / nudge[d]
+    return np.hstack([centre, tangents.reshape(len(t), -1)])

@@ -37,8 +37,8 @@ def integrate_stiff(
 
     with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore", category=UserWarning):
         solver = LSODA(
-            slope, 0.0, y0, elapsed[-1],
-            rtol=tolerance, atol=tolerance * scales, max_step=program.longest_step(t[-1] - t[0], len(t)),
+            slope, 0.0, y0, elapsed[-1], rtol=tolerance, atol=tolerance * scales,
+            max_step=program.longest_step(elapsed[-1], len(t)),
         )  # fmt: skip
         row = int(np.searchsorted(elapsed, 0.0, side="right"))
         for _ in range(MAX_STIFF_STEPS + len(t) * program.may_pulse):

@@ -16,10 +16,11 @@ def jit(function: Callable[..., Any], **extra: bool) -> Callable[..., Any]:
     """Compile on first use, with IEEE arithmetic (1/0 is inf) and without the GIL."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= extra
     try:
-        return numba.njit(cache=True, **options, **extra)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return numba.njit(**options, **extra)(function)
+        return numba.njit(**options)(function)
 
 
 def inner(function: Callable[..., Any]) -> Callable[..., Any]:
