@@ -33,9 +33,9 @@ def choose(document: Document, selection: Selection) -> Choice:
     named = [matching(name, _all_columns(runs)) for name in selection.columns]
     series = _run(runs, selection, named)
     notes = _run_notes(document, selection, runs, series)
-    if selection.time is None and series.time.position:
-        if not (series.time.is_time_by_name or series.time.cells.stamps):
-            notes.append(f"No header names a time, so {series.time} was taken for it (--time).")
+    time = series.time
+    if selection.time is None and not (time.is_time_by_name or time.cells.stamps):
+        notes.append(f"No header names a time, so {time} was taken for it (--time).")
     if named:
         columns = [counterpart(found, series, runs) for found in named]
         notes += _name_notes(selection.columns, named, columns, series)

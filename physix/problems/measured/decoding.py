@@ -17,6 +17,7 @@ _MARKS = (
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
 _OTHER_ENCODINGS = ["cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _HEAD = 8192
 
 
@@ -30,7 +31,7 @@ def decode(data: bytes) -> tuple[str, tuple[str, ...]]:
         raise InputError(
             "The file is not text or a workbook. Export it from its program as CSV, text or xlsx."
         )
-    text = text.replace("\0", "").replace("\x1a", "").replace("\ufeff", "")
+    text = _COLOUR_CODE.sub("", text).replace("\0", "").replace("\x1a", "").replace("\ufeff", "")
     note = f"The file is not UTF-8 and was read as {encoding}, which affects only its labels."
     return text, () if certain else (note,)
 

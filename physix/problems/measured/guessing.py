@@ -88,27 +88,27 @@ def _by_name(series: Series, column: Column) -> str:
 def _by_values(series: Series, column: Column) -> str:
     t, values = _samples(series, column)
     y = values[:, 0]
-    if len(t) < 8:
-        return ""
     if counts_rows(column):
         return "a counter"
+    if len(t) < 8:
+        return ""
     if len(t) < 0.1 * min(len(series.rows), 1000):
         return "nearly empty"
-    low, high = np.quantile(y, (0.02, 0.98))
     if len(t) > 30 and noise_level(t, y) > 0.6 * y.std():
         return "mostly noise"
-    if len(t) > 30 and np.ptp(y) > 10 * (high - low) and _moves_at_once(y):
-        return "a spike"
-    ends = [y[y < (low + high) / 2], y[y >= (low + high) / 2]]
-    if all(
-        len(end) > 1 and np.median(np.abs(end - np.median(end))) < 0.02 * np.ptp(y) for end in ends
-    ) and _moves_at_once(y):
-        return "switches between two levels"
+    if np.abs(np.diff(y)).max() > 0.7 * np.ptp(y) and (jump := _kind_of_jump(y)):
+        return jump
     return "rises evenly, like a clock" if _explained(y, t) > 0.999 else ""
 
 
-def _moves_at_once(y: np.ndarray) -> bool:
-    return bool(np.abs(np.diff(y)).max() > 0.7 * np.ptp(y))
+def _kind_of_jump(y: np.ndarray) -> str:
+    """The signal that drives a circuit is a pulse or a square wave."""
+    low, high = np.quantile(y, (0.02, 0.98))
+    if len(y) > 30 and np.ptp(y) > 10 * (high - low):
+        return "a spike"
+    levels = np.split(np.sort(y), [(y < (low + high) / 2).sum()])
+    flat = (len(v) > 1 and np.median(np.abs(v - np.median(v))) < 0.02 * np.ptp(y) for v in levels)
+    return "switches between two levels" if all(flat) else ""
 
 
 def _explained(y: np.ndarray, *terms: np.ndarray) -> float:

@@ -13,8 +13,9 @@ _RUN_TAG = re.compile(
     re.IGNORECASE,
 )
 _TIME = re.compile(
-    r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|epoch|zeit|uhrzeit|datum|tiempo"
-    r"|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis)\b|時間|时间|시간"
+    r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|when|epoch|zeit|uhrzeit|datum"
+    r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis)\b"
+    r"|時間|时间|시간"
 )
 _COUNTER = re.compile(
     r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|(frame|sample|point|scan|reading)s?)"

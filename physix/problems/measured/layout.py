@@ -99,9 +99,7 @@ def _is_labelled_row(grid: Grid, row: int, main: np.ndarray) -> bool:
     """`delta t, 0.001` above the data, or `Total, 12.5` below it."""
     first = int((grid.value[row] | grid.text[row]).argmax())
     label = grid.sheet.columns[first][row].strip()
-    return bool(
-        grid.text[row, first] and (main[first] or names_setting(label) or names_time(label))
-    )
+    return bool(grid.text[row, first] and (main[first] or names_setting(label)))
 
 
 def _labelled(grid: Grid, rows: np.ndarray) -> bool:
@@ -157,4 +155,4 @@ def _continues(
     if names == grid.sheet.row(first.names):
         return True
     same_shape = np.array_equal(grid.value[before[-1]], grid.value[rows[0]])
-    return same_shape and len(before) >= MIN_ROWS and not any(map(names_time, names))
+    return same_shape and len(before) > 1 and not any(map(names_time, names))

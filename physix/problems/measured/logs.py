@@ -11,13 +11,17 @@ from physix.problems.measured.sheet import Sheet
 from physix.problems.measured.wording import counted, on_lines, quoted
 
 _CLOCK = r"(?:[\d/.-]{8,10}[ T])?\d{1,2}:\d\d:\d\d(?:[.,:]\d+)?"
-_STAMPED = re.compile(rf"\s*(?:\[\s*({_CLOCK}|\d+\.\d+)\]\s+|({_CLOCK})\s*-?>\s?)")
+# A terminal's `[10:15:02]`, the Arduino monitor's `10:15:02 ->`, or ESP-IDF's `I (1234) tag:`.
+_STAMPED = re.compile(
+    rf'\s*("?)(?:\[\s*({_CLOCK}|\d+\.\d+)\]\s+|({_CLOCK})\s*-?>\s?|[IWED] \((\d+)\) \w+: )'
+)
 _LEADING_CLOCK = re.compile(rf"\s*({_CLOCK})")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+(?![\d.]))?|\.\d+)(?:[eE][-+]?\d+)?"
 # A word after the number is its unit, unless it is the name of the next reading.
+_UNIT = r" ?[*°%]?[^\W\d]{0,7}(?:/\w+(?:\^\d)?)?(?![\w.]|\s*[=:(\[])"
 _READING = re.compile(
     r"(?<!\w)(?P<name>[^\W\d][\w ()\[\]/°%]{0,30}?)[\"']?\s*[=:]\s*[\"']?"
-    rf"(?P<value>{_CLOCK}|{_NUMBER}(?: ?[*°%]?[^\W\d]{{0,7}}(?:/\w+(?:\^\d)?)?(?![\w.]|\s*[=:(\[]))?)"
+    rf"(?P<value>{_CLOCK}|{_NUMBER}(?:{_UNIT})?)"
 )
 
 
@@ -26,10 +30,12 @@ def take_stamps(lines: list[str], sample: Sequence[str]) -> tuple[list[str], lis
     if 2 * sum(bool(_STAMPED.match(line)) for line in sample) <= len(sample):
         return [], lines
     found = [_STAMPED.match(line) for line in lines]
-    rests = [line[at.end() :] if at else line for line, at in zip(lines, found, strict=True)]
+    rests = [
+        at[1] + line[at.end() :] if at else line for line, at in zip(lines, found, strict=True)
+    ]
     # A stamp on a header or a message would pass for a row of data.
     stamps = [
-        (at[1] or at[2]) if at and _holds_reading(rest) else ""
+        (at[2] or at[3] or at[4]) if at and _holds_reading(rest) else ""
         for rest, at in zip(rests, found, strict=True)
     ]
     return stamps, rests

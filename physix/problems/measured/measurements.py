@@ -19,7 +19,7 @@ from physix.problems.measured.symbols import assign_symbols
 from physix.problems.measured.table import Column
 from physix.problems.measured.thinning import MAX_POINTS, merge_repeats, thin
 from physix.problems.measured.window import Window, suggest_window
-from physix.problems.measured.wording import counted, on_lines
+from physix.problems.measured.wording import counted
 
 # Squares of anything larger overflow.
 _LARGEST = 1e150
@@ -94,36 +94,29 @@ def measure(document: Document, selection: Selection | None = None) -> Measureme
 def _complete_rows(
     series: Series, columns: Sequence[Column], notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    time, lines = series.time, series.table.lines
+    time = series.time
     values = np.column_stack([column.values for column in columns])
     filled = np.isfinite(values).all(axis=1)
-    if (timeless := filled & np.isnan(time.values)).any():
-        notes.append(
-            f"Skipped {counted(timeless.sum(), 'row')} with no time ({on_lines(lines[timeless].tolist())})."
-        )
+    skipped = {"with no time": np.flatnonzero(filled & np.isnan(time.values))}
     for column in columns:
         gaps = series.rows[np.isnan(column.values[series.rows])]
-        for rows, what in (
-            (gaps[column.cells.text[gaps]], "is not a number"),
-            (gaps[~column.cells.text[gaps]], "has no value"),
-        ):
-            if len(rows):
-                notes.append(
-                    f"Skipped {counted(len(rows), 'row')} where {column} {what} ({on_lines(lines[rows].tolist())})."
-                )
+        skipped[f"where {column} is not a number"] = gaps[column.cells.text[gaps]]
+        skipped[f"where {column} has no value"] = gaps[~column.cells.text[gaps]]
+    notes += [series.table.skipped(rows, why) for why, rows in skipped.items() if len(rows)]
+
     rows = series.rows[filled[series.rows]]
     if len(rows) < MIN_ROWS:
         raise InputError(
-            f"Only {counted(len(rows), 'row')} of the run hold both a time and the chosen "
+            f"The run has only {counted(len(rows), 'row')} with both a time and the chosen "
             f"columns. A law needs at least {MIN_ROWS}."
         )
-    t = time.values[rows] - (time.values[series.rows[0]] if time.cells.stamps else 0.0)
+    t = time.values[rows]
     if max(np.abs(t).max(), np.abs(values[rows]).max()) > _LARGEST:
-        raise InputError(
-            f"The run holds numbers above {_LARGEST:g}. Remove them, or change the unit."
-        )
-    # Subtracting two clock readings leaves rounding error, which would move a row out of its window.
-    return (t.round(9) if time.cells.stamps else t), values[rows]
+        raise InputError(f"The run holds numbers above {_LARGEST:g}. Remove them.")
+    if time.cells.stamps:
+        # To the nanosecond: the rest is the error of subtracting two clock readings.
+        t = (t - time.values[series.rows[0]]).round(9)
+    return t, values[rows]
 
 
 def _rates(series: Series, columns: Sequence[Column]) -> dict[int, int]:
@@ -195,7 +188,7 @@ def _prepared(
 def _merging_note(values: np.ndarray, means: np.ndarray, times: int) -> str:
     note = f"Times repeat, so {len(values):,} rows were averaged into {times:,}."
     if ((values - means).var(axis=0) > 0.1 * values.var(axis=0)).any():
-        note += " That hides much of the motion: if the times are only rounded, space the rows evenly (--interval)."
+        note += " That hides much of the motion. If they are rounded, give the step (--interval)."
     return note
 
 

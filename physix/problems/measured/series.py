@@ -9,7 +9,7 @@ from physix.problems.measured import headers
 from physix.problems.measured.limits import MIN_ROWS
 from physix.problems.measured.table import Column, Table
 from physix.problems.measured.timing import as_time, numeric_columns, side_by_side
-from physix.problems.measured.wording import counted, on_lines, quoted
+from physix.problems.measured.wording import on_lines, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,34 +72,33 @@ def _row_groups(
     table: Table, time: Column, columns: Sequence[Column]
 ) -> tuple[list[np.ndarray], tuple[str, ...]]:
     t = time.values
-    rows = np.flatnonzero(np.isfinite(t))
-    notes = []
-    steps = np.diff(t[rows])
-    if (steps < 0).sum() > 9 * (steps > 0).sum():
-        rows = rows[::-1]
-        notes.append("The newest row comes first, so the rows were reversed.")
-    elif (steps < 0).sum() > max(0.3 * len(steps), 2):
-        rows = rows[np.argsort(t[rows], kind="stable")]
-        notes.append("The rows are not in order of time, so they were sorted.")
-    strays = _strays(t[rows])
-    if strays.any():
-        where = on_lines(table.lines[rows[strays]].tolist())
-        notes.append(
-            f"Skipped {counted(strays.sum(), 'row')} whose time is far out of place ({where})."
-        )
+    rows, notes = _oldest_first(t)
+    if (strays := _strays(t[rows])).any():
+        notes.append(table.skipped(rows[strays], "whose time is far out of place"))
         rows = rows[~strays]
     pieces = np.split(rows, _restarts(t[rows]))
     if late := [row for piece in pieces for row in piece[1:][np.diff(t[piece]) < 0]]:
-        notes.append(
-            f"Time steps back a little on {on_lines(table.lines[late].tolist())}, so the rows were sorted."
-        )
+        where = on_lines(table.lines[late].tolist())
+        notes.append(f"Time steps back a little on {where}, so the rows were sorted.")
     ordered = (piece[np.argsort(t[piece], kind="stable")] for piece in pieces)
     groups = [group for piece in ordered for group in _by_label(t, piece, columns)]
     enough = min(MIN_ROWS, max(map(len, groups)))
-    if short := sorted(row for group in groups if len(group) < enough for row in group):
-        where = on_lines(table.lines[short].tolist())
-        notes.append(f"Skipped {counted(len(short), 'row')} too few to be a run ({where}).")
+    if short := [group for group in groups if len(group) < enough]:
+        notes.append(table.skipped(np.sort(np.concatenate(short)), "too few to be a run"))
     return [group for group in groups if len(group) >= enough], tuple(notes)
+
+
+def _oldest_first(t: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """The rows that have a time. Occasional falls are left, since they may start a run."""
+    rows = np.flatnonzero(np.isfinite(t))
+    steps = np.diff(t[rows])
+    falls = (steps < 0).sum()
+    if falls > 9 * (steps > 0).sum():
+        return rows[::-1], ["The newest row comes first, so the rows were reversed."]
+    if falls > max(0.3 * len(steps), 2):
+        note = "The rows are not in order of time, so they were sorted."
+        return rows[np.argsort(t[rows], kind="stable")], [note]
+    return rows, []
 
 
 def _usual_step(t: np.ndarray) -> float:

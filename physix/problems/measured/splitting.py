@@ -20,7 +20,8 @@ SEPARATORS = ("\t", ";", "|", ",", ", ", SPACES)
 # Stands between cells once quotes and separators are dealt with.
 _BREAK = "\x1f"
 _SAMPLE = 150
-_COMMENT = re.compile(r"^\s*(#+|//+|%+(?!\s*[,;\t])|!)\s*")
+# Not a spreadsheet's #N/A, nor a column that is headed # or %.
+_COMMENT = re.compile(r"^\s*(#+(?!N/A|[A-Z/0]+[!?])|//+|%+|!)(?![#%]|\s*[,;])[ ]*")
 _ENCLOSED = re.compile(r"\s*(?:\(.*\)|\[.*\]|\|.*\|)\s*")
 # Ways to cut a row of names that may themselves hold spaces.
 _NAME_BREAKS = (r"\s*\t\s*|\s{2,}", r"\s*[,;]\s*", r"(?<![/\s])\s+(?![\s(\[/])", r"\s+")
@@ -40,6 +41,8 @@ def split_text(text: str) -> Sheet:
         return keyed_sheet(lines, stamps)
     if not scores[separator]:
         separator = SEPARATORS[0]
+    if separator == "," and scores[", "] == scores[","] and _only_spaced_commas_align(sample):
+        separator = ", "
     columns = _columns(_marked(lines, separator), separator)
     return Sheet([stamps, *columns] if stamps else columns, np.arange(1, len(lines) + 1))
 
@@ -58,10 +61,15 @@ def _unwrapped(lines: list[str]) -> list[str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if '"' not in line or separator == ", ":
-        return line.split(None if separator == SPACES else separator)
-    if separator == SPACES:
-        line = line.replace("\t", " ").strip()
+    if '"' in line and separator != ", ":
+        pieces = line.split('"')
+        if separator in "".join(pieces[1::2]):
+            return _quoted_cells(line.strip() if separator == SPACES else line, separator)
+        line = "".join(pieces)
+    return line.split(None if separator == SPACES else separator)
+
+
+def _quoted_cells(line: str, separator: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
@@ -74,23 +82,33 @@ def _digits_in_values(sample: Sequence[str], separator: str) -> int:
     return sum(character.isdigit() for cell in values for character in cell)
 
 
+def _only_spaced_commas_align(sample: Sequence[str]) -> bool:
+    spaced, bare = ({line.count(comma) for line in sample} for comma in (", ", ","))
+    return len(spaced) == 1 < len(bare)
+
+
 def _marked(lines: list[str], separator: str) -> list[str]:
     """Each line with `_BREAK` between its cells."""
     lines = _with_quotes_closed(lines)
     marked = [_BREAK.join(_cells(line, separator)) for line in lines]
     width = _usual_width(marked)
     for index, line in enumerate(lines):
-        if line.lstrip()[:1] in "0123456789-+.":
-            continue
-        bare = _COMMENT.sub("", line)
-        cells = _cells(bare, separator)
-        numbers = sum(map(is_value, cells))
-        if bare != line and numbers and not line.startswith(("#N/A", "#DIV", "#VAL", "#NUM")):
-            cells = [line]  # A row that was commented out stays out.
-        elif not numbers and len(cells) != width and (separator == SPACES or len(cells) == 1):
-            cells = _names(bare, width)
-        marked[index] = _BREAK.join(cells)
+        if line.lstrip()[:1] not in "0123456789-+." and (
+            _COMMENT.match(line) or marked[index].count(_BREAK) != width - 1
+        ):
+            marked[index] = _BREAK.join(_unusual_cells(line, separator, width))
     return marked
+
+
+def _unusual_cells(line: str, separator: str, width: int) -> list[str]:
+    """Of a comment, which may be the header, or of a line that does not fit the table."""
+    bare = _COMMENT.sub("", line)
+    cells = _cells(bare, separator)
+    if any(map(is_value, cells)):
+        # A row that was commented out stays out.
+        return cells if bare == line else [line]
+    cut_otherwise = len(cells) != width and (separator == SPACES or len(cells) == 1)
+    return _names(bare, width) if cut_otherwise else cells
 
 
 def _with_quotes_closed(lines: list[str]) -> list[str]:

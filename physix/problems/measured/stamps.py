@@ -105,7 +105,9 @@ def _dated(seconds: np.ndarray, dates: Sequence[str], order: str | None, unit: s
     if other_jump > 10 * jump:
         first = "day" if best == DAY_FIRST else "month"
         return Stamps(values, unit, f"was read {first} first, which spaces it evenly (--dates)")
-    example = next(text for text in dates if _day(text, DAY_FIRST) != _day(text, MONTH_FIRST))
+    example = next(
+        (d for d in dates if abs(_day(d, DAY_FIRST) - _day(d, MONTH_FIRST)) > 0), dates[-1]
+    )
     doubt = (
         f"holds dates such as {example}, which read day first or month first. "
         "Say which (--dates dmy or --dates mdy)"

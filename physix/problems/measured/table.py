@@ -61,6 +61,10 @@ class Table:
     settings: Settings
     notes: tuple[str, ...]
 
+    def skipped(self, rows: np.ndarray, why: str) -> str:
+        """The note for rows that are left out."""
+        return f"Skipped {counted(len(rows), 'row')} {why} ({on_lines(self.lines[rows].tolist())})."
+
 
 def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Table]:
     if not sheet.columns or not len(sheet.lines):
@@ -125,7 +129,7 @@ def _parse(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Parsed]
 def _stamps(column: Sequence[str], order: str | None) -> Parsed:
     read = stamps.parse_stamps(column, order)
     text = np.isnan(read.values)
-    text[text] = [not cells.is_missing(column[row]) for row in np.flatnonzero(text)]
+    text[text] = [not cells.is_missing(column[row]) for row in np.flatnonzero(text).tolist()]
     return Parsed(read.values, text, read.unit, read.note, read.doubt, stamps=True)
 
 
@@ -135,8 +139,8 @@ def _undecided(column: Sequence[str], example: str | None, usual: str | None) ->
     if example is None or (usual or POINT) in example:
         return parsed
     if usual:
-        note = f"has numbers such as {example}, read as thousands like the rest of the file (--decimal)"
-        return replace(parsed, note=note)
+        note = f"has numbers such as {example}, read as thousands to agree with the other columns"
+        return replace(parsed, note=f"{note} (--decimal)")
     doubt = (
         f"has numbers such as {example}, whose comma may mark decimals or thousands. "
         "Say which mark is the decimal one (--decimal comma or --decimal point)"
@@ -155,13 +159,12 @@ def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[str, ...]:
         if heading.above is not None and any(map(headers.run_tag, grid.sheet.row(heading.above))):
             unused[heading.above] = False
     rows, start = np.flatnonzero(unused), blocks[0].rows[0]
+    parts = {"above the table": rows[rows < start], "with no row of data": rows[rows > start]}
     return tuple(
-        f"Skipped {counted(len(part), 'line')} {where} ({on_lines(grid.sheet.lines[part].tolist())}): "
+        f"Skipped {counted(len(part), 'line')} {where} "
+        f"({on_lines(grid.sheet.lines[part].tolist())}): "
         f"{quoted(' '.join(grid.sheet.row(part[0])))}{' and so on' if len(part) > 1 else ''}."
-        for part, where in (
-            (rows[rows < start], "of titles or settings above the table"),
-            (rows[rows > start], "with no row of data"),
-        )
+        for where, part in parts.items()
         if len(part)
     )
 
@@ -208,10 +211,17 @@ def _column(
     parsed = replace(parsed, values=parsed.values[rows], text=parsed.text[rows])
     levels = None
     if parsed.text.sum() > np.isfinite(parsed.values).sum():
-        words = np.array([sheet.columns[index][row].strip()[:40] for row in rows])
-        levels = np.unique(words, return_inverse=True)
+        levels = _levels([sheet.columns[index][row] for row in rows])
     unit = parsed.unit if parsed.stamps else own_unit or tidy_unit(unit) or tidy_unit(parsed.unit)
     return Column(index + 1, header, label or f"column {index + 1}", unit, parsed, above, levels)
+
+
+def _levels(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """`Left` and `left.` are one label, shown as it was first spelled."""
+    keys = {word: headers.folded(word).strip(".") for word in dict.fromkeys(words)}
+    spelled = {key: word.strip()[:40] for word, key in reversed(keys.items())}
+    codes = {key: code for code, key in enumerate(spelled)}
+    return np.array([*spelled.values()]), np.array([codes[keys[word]] for word in words])
 
 
 def _named_by_neighbours(columns: list[Column]) -> list[Column]:
@@ -229,10 +239,11 @@ def _named_by_neighbours(columns: list[Column]) -> list[Column]:
 
 
 def _with_stated_unit(column: Column, settings: Settings) -> Column:
-    """An oscilloscope gives its units in the settings. The time is what steps by its interval."""
+    """An oscilloscope gives its units in the settings. What steps evenly is no channel."""
     if column.unit or column.levels is not None or len(column.values) < 2:
         return column
-    step = column.values[1] - column.values[0]
-    if settings.interval and np.isclose(step, settings.interval, rtol=0.01, atol=0):
+    steps = np.diff(column.values[:20])
+    if settings.interval and np.allclose(steps, settings.interval, rtol=0.05, atol=0):
         return replace(column, unit="s")
-    return column if column.is_time_by_name or step == 1 else replace(column, unit=settings.unit)
+    even = np.allclose(steps, steps[0], rtol=0.05, atol=0) and steps[0] > 0
+    return column if even or column.is_time_by_name else replace(column, unit=settings.unit)

@@ -106,7 +106,7 @@ def as_time(column: Column, table: Table) -> Column:
             note = f"rounds its stamps, so the stated interval of {interval:g} s is used instead"
             return _with(column, exact, "s", note)
     elif column.is_time_by_name:
-        if not column.unit and "date" in column.header.lower() and _within(values, _SERIAL_DATES):
+        if _holds_serial_dates(column):
             return _with(
                 column, values, "d", "holds a spreadsheet's date numbers, which count days"
             )
@@ -118,8 +118,12 @@ def as_time(column: Column, table: Table) -> Column:
     return column
 
 
-def _within(values: np.ndarray, bounds: tuple[float, float]) -> bool:
-    return bool(bounds[0] < np.nanmin(values) and np.nanmax(values) < bounds[1])
+def _holds_serial_dates(column: Column) -> bool:
+    values, header = column.values[np.isfinite(column.values)], column.header.lower()
+    # Whole numbers of this size under `timestamp` are more likely a board's milliseconds.
+    dated = "dat" in header or header == "when" or ("stamp" in header and (values % 1).any())
+    low, high = _SERIAL_DATES
+    return bool(dated and not column.unit and ((low < values) & (values < high)).all())
 
 
 def _with(column: Column, values: np.ndarray, unit: str, note: str) -> Column:
