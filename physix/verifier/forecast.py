@@ -1,0 +1,113 @@
+"""Trying a law on measurements that its player never saw, where there is no true law to compare."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, noise_level, simulate
+from physix.problems import Problem
+from physix.verifier.rules import CONVERGED
+from physix.verifier.verdict import FITS_ONLY, MISSED, PREDICTS, Verdict
+
+# The share of another run that is spent on finding its start.
+_LEAD_IN = 0.25
+# A forecast may be this many times further off than the fit was: errors grow beyond the data.
+_ALLOWANCE = 3.0
+
+
+def forecast(problem: Problem, law: Law | None) -> Verdict:
+    """`law` is the best turn's, with the constants that it was scored with.
+
+    A held-out trajectory that begins after the experiment ends is its continuation. Any other is
+    a run of its own. `held_out_match` is 1 less the mean square error of the forecast over the
+    variance of the whole recording, since a stretch that has come to rest has none of its own.
+    """
+    if law is None:
+        return Verdict(MISSED, "No turn held a readable law.", None, 0.0, problem.held_out)
+    seen = problem.experiments[0]
+    fits = law.match >= CONVERGED or _within_noise(seen, law.curves[0])
+    if not problem.held_out:
+        meaning = "There are too few rows to hold any back, so the law is unchecked."
+        return Verdict(FITS_ONLY if fits else MISSED, meaning, None, 0.0, ())
+
+    unseen = problem.held_out[0]
+    continues = unseen.t[0] > seen.t[-1]
+    whole = _joined(seen, unseen) if continues else unseen
+    unseen, curve = _continued(law, whole, unseen) if continues else _restarted(law, unseen)
+    error = _error(unseen, curve, whole)
+    score = float(np.clip(1 - error**2, 0, 1))
+    what = "the last stretch" if continues else "another run"
+
+    if not fits:
+        label, meaning = MISSED, "This law does not match the data that it was fitted to."
+    elif _holds(error, _error(seen, law.curves[0], whole), _error(unseen, curve, unseen)):
+        label, meaning = PREDICTS, f"Fitted without {what}, this law forecasts it."
+        if _share_of_motion(unseen, whole) < 0.1:
+            meaning += " Little moves there, so this is a weak check."
+    else:
+        label = FITS_ONLY
+        meaning = f"This law fits the data that it saw, but its forecast of {what} strays."
+    return Verdict(label, meaning, None, score, (unseen,), (curve,))
+
+
+def _holds(error: float, fit_error: float, own_error: float) -> bool:
+    """Either it follows the motion in the stretch itself, or it is about as close as the fit."""
+    if 1 - own_error**2 >= CONVERGED:
+        return True
+    # The floor is for clean data, whose fit is closer than any forecast need be.
+    limit = min(_ALLOWANCE * fit_error, max(np.sqrt(1 - CONVERGED), 1.5 * fit_error))
+    return error <= max(limit, 0.01)
+
+
+def _joined(first: Trajectory, second: Trajectory) -> Trajectory:
+    values = {name: np.r_[y, second.values[name]] for name, y in first.values.items()}
+    return Trajectory(np.r_[first.t, second.t], values)
+
+
+def _continued(law: Law, whole: Trajectory, unseen: Trajectory) -> tuple[Trajectory, Simulation]:
+    curve = simulate(law.equation, law.params, law.initial, whole.t)
+    return unseen, _from_row(curve, len(whole.t) - len(unseen.t))
+
+
+def _restarted(law: Law, run: Trajectory) -> tuple[Trajectory, Simulation]:
+    """The constants stay. Only the start is fitted, to rows that are then left out of the score."""
+    cut = max(round(_LEAD_IN * len(run.t)), 3)
+    lead_in, rest = split(run, cut)
+    start = fit_trajectories(law.equation, [lead_in], fixed=law.params).initial
+    return rest, _from_row(simulate(law.equation, law.params, start, run.t), cut)
+
+
+def split(run: Trajectory, row: int) -> tuple[Trajectory, Trajectory]:
+    first, second = (
+        Trajectory(run.t[rows], {name: y[rows] for name, y in run.values.items()})
+        for rows in (slice(row), slice(row, None))
+    )
+    return first, second
+
+
+def _from_row(curve: Simulation, row: int) -> Simulation:
+    return replace(curve, t=curve.t[row:], values={n: y[row:] for n, y in curve.values.items()})
+
+
+def _error(run: Trajectory, curve: Simulation, scale: Trajectory) -> float:
+    """The root mean square, as a share of each variable's spread in `scale`."""
+    if not curve.ok:
+        return np.inf
+    with np.errstate(all="ignore"):
+        squares = [
+            np.mean(((curve.values[name] - y) / scale.values[name].std()) ** 2)
+            for name, y in run.values.items()
+        ]
+    return float(np.sqrt(np.nan_to_num(np.mean(squares), nan=np.inf)))
+
+
+def _within_noise(run: Trajectory, curve: Simulation) -> bool:
+    """Noisy data keeps even the right law from a high R²."""
+    return curve.ok and all(
+        np.std(curve.values[name] - y) <= min(1.2 * noise_level(run.t, y), 0.7 * y.std())
+        for name, y in run.values.items()
+    )
+
+
+def _share_of_motion(part: Trajectory, whole: Trajectory) -> float:
+    return max(float(y.std() / (whole.values[name].std() or 1)) for name, y in part.values.items())

@@ -1,0 +1,74 @@
+"""Writes the example files beside it: `python presets/examples/generate.py`.
+
+Each is a simulation with noise, saved the way some instrument would save it.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from physix.numerics import simulate
+
+SIMULATED = "Simulated by PhysiX, not measured"
+
+
+def pendulum(rng: np.random.Generator) -> Iterable[str]:
+    """A video analysis: tabs, a title, and an angle whose zero is a little off."""
+    t = np.arange(900) / 30
+    law = "theta'' = -9.81/0.8*sin(theta) - 0.12*theta'"
+    angle = simulate(law, {}, {"theta": 1.3, "dtheta": 0}, t).values["theta"] + 0.04
+    yield from (SIMULATED, "t (s)\tθ (rad)\tframe")
+    for frame, (time, theta) in enumerate(zip(t, rng.normal(angle, 0.01), strict=True)):
+        yield f"{time:.4f}\t{theta:.4f}\t{frame}"
+
+
+def tea(rng: np.random.Generator) -> Iterable[str]:
+    """A German logger: semicolons and decimal commas. The water is heated before it cools."""
+    t = np.arange(0, 1800, 3.0)
+    cooling = 21 + 61 * np.exp(-(t - 150) / 520)
+    temperature = np.minimum(21 + 61 * t / 150, cooling)
+    yield from (f"# {SIMULATED}", "Zeit t / s;Temperatur T / °C;Raum / °C")
+    for row in zip(t, rng.normal(temperature, 0.08), rng.normal(21, 0.05, len(t)), strict=True):
+        yield "{:.0f};{:.2f};{:.2f}".format(*row).replace(".", ",")
+
+
+def circuit(rng: np.random.Generator) -> Iterable[str]:
+    """An oscilloscope that gives a start and an increment in place of times."""
+    t = np.arange(600) * 2e-6
+    volts = simulate("V'' = -2.1e9*V - 6800*V'", {}, {"V": 4, "vV": 0}, t).values["V"]
+    yield from (
+        f"# {SIMULATED}",
+        "X,CH1,Start,Increment,",
+        "Sequence,Volt,0.000000e+00,2.000000e-06",
+    )
+    for index, reading in enumerate(rng.normal(volts, 0.02)):
+        yield f"{index},{round(reading / 0.02) * 0.02:.2e},"
+
+
+def populations(rng: np.random.Generator) -> Iterable[str]:
+    """A plain table of two variables."""
+    t = np.arange(0, 40, 0.25)
+    law = "H' = 0.6*H - 0.025*H*F; F' = -0.75*F + 0.018*H*F"
+    counts = simulate(law, {}, {"H": 70, "F": 10}, t).values
+    yield from (f"# {SIMULATED}", "Year,Hares,Foxes")
+    for row in zip(t, rng.normal(counts["H"], 1.2), rng.normal(counts["F"], 0.8), strict=True):
+        yield "{:.2f},{:.1f},{:.1f}".format(*row)
+
+
+WRITERS = {
+    "pendulum.txt": pendulum,
+    "cooling_tea.csv": tea,
+    "ringing_circuit.csv": circuit,
+    "hares_and_foxes.csv": populations,
+}
+
+
+def main(folder: Path) -> None:
+    for name, lines in WRITERS.items():
+        text = "\n".join(lines(np.random.default_rng(0))) + "\n"
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main(Path(__file__).parent)
