@@ -1,5 +1,22 @@
 """Watch a language model do physics, checked by simulation."""
 
+from physix.episode import Episode, replay
+from physix.equations import Proposal, parse_reply, same_form
 from physix.errors import InputError, PlayerError
+from physix.numerics import Law, Simulation, fit, simulate
+from physix.problems import systems
 
-__all__ = ["InputError", "PlayerError"]
+__all__ = [
+    "Episode",
+    "InputError",
+    "Law",
+    "PlayerError",
+    "Proposal",
+    "Simulation",
+    "fit",
+    "parse_reply",
+    "replay",
+    "same_form",
+    "simulate",
+    "systems",
+]

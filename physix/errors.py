@@ -1,5 +1,7 @@
 """The two failures that front ends show as one sentence. Anything else is a bug."""
 
+from numbers import Real
+
 
 class InputError(ValueError):
     """An equation, file or setting cannot be used. The message names the cause and a remedy."""
@@ -7,3 +9,17 @@ class InputError(ValueError):
 
 class PlayerError(RuntimeError):
     """A player could not answer, through no fault of its physics. It costs no turn."""
+
+
+def check_number(value: object, what: str, low: float, high: float, kind: str = "number") -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
+        raise InputError(f"{what} must be a {kind} from {low} to {high}, not {value!r:.40}.")
+    return float(value)
+
+
+def check_whole_number(value: object, what: str, low: int, high: int) -> int:
+    """Takes 3.0 as well as 3, since number fields and JSON do not tell them apart."""
+    number = check_number(value, what, low, high, "whole number")
+    if not number.is_integer():
+        raise InputError(f"{what} must be a whole number, not {number}.")
+    return int(number)

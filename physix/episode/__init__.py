@@ -1,5 +1,28 @@
-"""One problem, played turn by turn."""
+"""One problem played turn by turn, and its record."""
 
+from physix.episode.audit import Audit, replay
+from physix.episode.episode import DEFAULT_TURNS, FORMAT, MAX_TURNS, Episode
 from physix.episode.observation import Attempt, Observation
+from physix.episode.record import Record, dump_record, predictions
+from physix.episode.turn import Turn
+from physix.problems import DEFAULT_NOISE
+from physix.verifier import CONVERGED, LABELS, RULES
 
-__all__ = ["Attempt", "Observation"]
+__all__ = [
+    "CONVERGED",
+    "DEFAULT_NOISE",
+    "DEFAULT_TURNS",
+    "FORMAT",
+    "LABELS",
+    "MAX_TURNS",
+    "RULES",
+    "Attempt",
+    "Audit",
+    "Episode",
+    "Observation",
+    "Record",
+    "Turn",
+    "dump_record",
+    "predictions",
+    "replay",
+]

@@ -6,9 +6,10 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 from physix.equations.printing import to_text
-from physix.equations.tree import PI, TIME, Call, Expr, Name, names_in, substitute, walk
+from physix.equations.tree import PI, TIME, Call, Expr, Name, Number, names_in, substitute, walk
 
 _ANGLE = re.compile(r"(theta|phi|psi|alpha|angle)_?\d*")
 
@@ -73,6 +74,25 @@ class Equation:
     def filled(self, params: Mapping[str, float]) -> Equation:
         """With numbers in place of the constants that `params` holds."""
         return self.substitute({name: params[name] for name in self.constants if name in params})
+
+    def with_numbers_named(self) -> tuple[Equation, dict[str, float]]:
+        """With a new constant for each written number but exponents, 0 and 1; and their values."""
+        taken = {*self.variables, *self.constants}
+        fresh = (f"c{n}" for n in count(1) if f"c{n}" not in taken)
+        numbers: dict[str, float] = {}
+
+        def named(expr: Expr) -> Expr:
+            match expr:
+                case Number(value) if value not in (0, 1):
+                    numbers[name := next(fresh)] = value
+                    return Name(name)
+                case Call("**", (base, exponent)):
+                    return Call("**", (named(base), exponent))
+                case Call(function, arguments):
+                    return Call(function, tuple(map(named, arguments)))
+            return expr
+
+        return Equation(self.variables, tuple(map(named, self.rates))), numbers
 
     def rhs(self, params: Mapping[str, float] | None = None) -> dict[str, str]:
         """Each rate in Python syntax, with `params` filled in at full precision."""

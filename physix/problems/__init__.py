@@ -1,0 +1,27 @@
+"""Built-in systems, measured files, and the problems that they pose."""
+
+from physix.problems.catalogue import DEFAULT_SYSTEM, System, get_system, systems
+from physix.problems.posing import (
+    DEFAULT_NOISE,
+    EXPERIMENTS,
+    MAX_NOISE,
+    MAX_SEED,
+    pose,
+    random_seed,
+)
+from physix.problems.problem import Problem, Truth
+
+__all__ = [
+    "DEFAULT_NOISE",
+    "DEFAULT_SYSTEM",
+    "EXPERIMENTS",
+    "MAX_NOISE",
+    "MAX_SEED",
+    "Problem",
+    "System",
+    "Truth",
+    "get_system",
+    "pose",
+    "random_seed",
+    "systems",
+]

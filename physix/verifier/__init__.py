@@ -1,0 +1,23 @@
+"""Reward, diagnostics, feedback and the verdict. Nothing here asks a language model."""
+
+from physix.verifier.assessment import Assessment, assess
+from physix.verifier.reward import WEIGHTS, Reward, reward_for
+from physix.verifier.rules import CLASSIC, CONVERGED, DISCOVERY, RULES, SCORING_VERSION
+from physix.verifier.trial import try_proposal
+from physix.verifier.verdict import LABELS, Verdict
+
+__all__ = [
+    "CLASSIC",
+    "CONVERGED",
+    "DISCOVERY",
+    "LABELS",
+    "RULES",
+    "SCORING_VERSION",
+    "WEIGHTS",
+    "Assessment",
+    "Reward",
+    "Verdict",
+    "assess",
+    "reward_for",
+    "try_proposal",
+]

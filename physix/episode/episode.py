@@ -1,0 +1,201 @@
+"""One problem, played turn by turn."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+from physix.episode.observation import Observation
+from physix.episode.turn import Turn
+from physix.equations import Proposal, parse_reply
+from physix.equations.limits import MAX_REPLY_CHARS
+from physix.errors import InputError, check_whole_number
+from physix.numerics import Law
+from physix.problems import DEFAULT_SYSTEM, EXPERIMENTS, Problem, pose
+from physix.verifier import CLASSIC, SCORING_VERSION, Reward, Verdict, assess, try_proposal
+from physix.verifier.forecast import forecast
+from physix.verifier.held_out import judge
+from physix.verifier.rules import DISCOVERY, check_rules
+from physix.verifier.trial import with_fitted_constants
+
+FORMAT = 1
+DEFAULT_TURNS = 8
+MAX_TURNS = 32
+
+
+class Episode:
+    """Shows an observation, scores replies to it, and gives a verdict once it is over.
+
+    `seed=None` draws one. `noise` is a share of each curve's spread. `blind` hides the hint and
+    the variables' names. `show_fitted=False` saves the fit that classic turns carry for display.
+    """
+
+    def __init__(
+        self,
+        system_id: str = DEFAULT_SYSTEM,
+        seed: int | None = None,
+        max_turns: int = DEFAULT_TURNS,
+        rules: str = CLASSIC,
+        *,
+        noise: float | None = None,
+        blind: bool = False,
+        show_fitted: bool = True,
+    ) -> None:
+        experiments = 1 if check_rules(rules) == CLASSIC else EXPERIMENTS
+        problem = pose(system_id, seed, experiments=experiments, noise=noise, blind=blind)
+        self._begin(problem, max_turns, rules, show_fitted)
+
+    @classmethod
+    def on(cls, problem: Problem, max_turns: int = DEFAULT_TURNS, rules: str = DISCOVERY) -> Self:
+        """An episode on any problem, such as one from a measured file."""
+        if check_rules(rules) == CLASSIC and not all(run.initial for run in problem.experiments):
+            raise InputError("Classic rules need the exact start. Use discovery rules.")
+        episode = cls.__new__(cls)
+        episode._begin(problem, max_turns, rules, show_fitted=True)
+        return episode
+
+    def _begin(self, problem: Problem, max_turns: int, rules: str, show_fitted: bool) -> None:
+        self.problem = problem
+        self.max_turns = check_whole_number(max_turns, "The turn budget", 1, MAX_TURNS)
+        self.rules = rules
+        self.turns: list[Turn] = []
+        self._show_fitted = show_fitted and rules == CLASSIC
+        self._ended = False
+        self._verdict: Verdict | None = None
+        # `end` may come from another thread while `step` is still scoring.
+        self._lock = threading.Lock()
+
+    @property
+    def seed(self) -> int | None:
+        return self.problem.seed
+
+    @property
+    def observation(self) -> Observation:
+        problem, history = self.problem, tuple(turn.as_attempt() for turn in self.turns)
+        return Observation(
+            problem.hint,
+            problem.variables,
+            problem.experiments,
+            self.rules,
+            self.max_turns,
+            history,
+        )
+
+    @property
+    def status(self) -> str:
+        if self.turns and self.turns[-1].done:
+            return "converged" if self.turns[-1].converged else "out_of_turns"
+        return "ended" if self._ended else "running"
+
+    @property
+    def done(self) -> bool:
+        return self.status != "running"
+
+    @property
+    def best_turn(self) -> Turn | None:
+        """Chosen on the visible data alone. None until a reply has been readable."""
+        readable = (turn for turn in self.turns if turn.law)
+        return max(readable, key=lambda turn: (turn.converged, turn.merit), default=None)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None until the episode is over."""
+        if self.done and self._verdict is None:
+            self._verdict = self._judge()
+        return self._verdict
+
+    def step(
+        self,
+        text: str,
+        *,
+        latency_s: float = 0.0,
+        tokens: int | None = None,
+        fault: str | None = None,
+    ) -> Turn:
+        """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
+        self._check_open()
+        turn = self.preview(text)
+        if fault and not turn.law:
+            turn = replace(turn, mismatch_summary=f"{fault} {turn.mismatch_summary}")
+        turn = replace(
+            turn,
+            done=turn.converged or turn.turn == self.max_turns,
+            fitted=with_fitted_constants(self.problem, turn.law)
+            if turn.law and self._show_fitted
+            else None,
+            latency_s=latency_s,
+            tokens=tokens,
+        )
+        with self._lock:
+            self._check_open()
+            self.turns.append(turn)
+        return turn
+
+    def preview(self, text: str, params: Mapping[str, float] | None = None) -> Turn:
+        """What `step` would answer, at no cost. `params` overrides the reply's own values."""
+        if not isinstance(text, str):
+            raise InputError(f"A reply is text, not {type(text).__name__}.")
+        # One character past the limit is kept, so that a replay refuses the reply too.
+        text = text[: MAX_REPLY_CHARS + 1].encode(errors="replace").decode()
+        number, rationale = len(self.turns) + 1, ""
+        try:
+            proposal = parse_reply(text)
+            rationale = proposal.rationale
+            law = self._try(replace(proposal, params={**proposal.params, **(params or {})}))
+        except InputError as error:
+            return Turn(number, text, Reward(), str(error), rationale=rationale)
+        best_match = max((turn.reward.match for turn in self.turns), default=0.0)
+        found = assess(self.problem, self.rules, law, best_match)
+        return Turn(
+            number, text, found.reward, found.feedback, law, rationale, found.converged, found.merit
+        )
+
+    def end(self) -> None:
+        with self._lock:
+            self._ended = True
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record."""
+        problem, verdict, best = self.problem, self.verdict, self.best_turn
+        return {
+            "format": FORMAT,
+            "episode_id": self.episode_id,
+            "system_id": problem.system_id,
+            "seed": problem.seed,
+            "rules": self.rules,
+            "player": None,
+            "max_turns": self.max_turns,
+            "status": self.status,
+            "error": None,
+            "scoring_version": SCORING_VERSION,
+            "problem": problem.to_dict(),
+            "turns": [turn.to_dict() for turn in self.turns],
+            "best_turn": best and best.turn,
+            "truth": verdict and problem.truth and problem.truth.to_dict(),
+            "verdict": verdict and verdict.to_dict() | {"turn": best and best.turn},
+        }
+
+    @cached_property
+    def episode_id(self) -> str:
+        """The same for any two episodes that show the same data under the same rules."""
+        digest = hashlib.sha256(self.rules.encode())
+        for run in self.problem.experiments:
+            for name, values in run.values.items():
+                digest.update(name.encode() + values.tobytes())
+        return digest.hexdigest()[:8]
+
+    def _try(self, proposal: Proposal) -> Law:
+        return try_proposal(self.problem, proposal, self.rules)
+
+    def _check_open(self) -> None:
+        if self.done:
+            raise InputError(f"This episode is over ({self.status}). Start a new one.")
+
+    def _judge(self) -> Verdict:
+        problem, best = self.problem, self.best_turn
+        law = best.law if best else None
+        return judge(problem, problem.truth, law) if problem.truth else forecast(problem, law)

@@ -1,0 +1,72 @@
+"""The episode's answer to one reply."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from physix.episode.observation import Attempt
+from physix.equations import to_latex
+from physix.numerics import Law
+from physix.verifier import Reward
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    turn: int
+    raw_completion: str
+    reward: Reward
+    mismatch_summary: str
+    law: Law | None = None
+    """Exactly what was scored. None if the reply held no readable law."""
+    rationale: str = ""
+    converged: bool = False
+    merit: float = -math.inf
+    done: bool = False
+    """Whether this turn ended the episode, by converging or by being the last."""
+    fitted: Law | None = None
+    """Under classic rules, the same form with fitted constants. No player is told."""
+    latency_s: float = 0.0
+    tokens: int | None = None
+
+    @property
+    def equation(self) -> str:
+        return self.law.equation.text() if self.law else ""
+
+    @property
+    def params(self) -> dict[str, float]:
+        return dict(self.law.params) if self.law else {}
+
+    @property
+    def error(self) -> str | None:
+        """Why the reply could not be read."""
+        return None if self.law else self.mismatch_summary
+
+    def as_attempt(self) -> Attempt:
+        return Attempt(self.equation, self.params, self.reward.match, self.mismatch_summary)
+
+    def to_dict(self) -> dict[str, Any]:
+        law, fitted = self.law, self.fitted
+        errors = law.errors if law else {}
+        return {
+            "turn": self.turn,
+            "equation": self.equation,
+            "params": self.params,
+            "rationale": self.rationale,
+            "raw_completion": self.raw_completion,
+            "latency_s": self.latency_s,
+            "mismatch_summary": self.mismatch_summary,
+            "done": self.done,
+            "reward": asdict(self.reward),
+            "error": self.error,
+            "latex": to_latex(law.equation) if law else [],
+            "rhs": law.rhs if law else {},
+            "initials": [dict(initial) for initial in law.initials] if law else [],
+            "errors": {name: error for name, error in errors.items() if math.isfinite(error)},
+            "fitted": fitted
+            and {
+                "match": fitted.match,
+                "params": dict(fitted.params),
+                "latex": to_latex(fitted.equation, fitted.params),
+            },
+            "tokens": self.tokens,
+        }

@@ -1,0 +1,157 @@
+"""An observation as chat messages, within a 4,096-token context however long the episode."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from physix.episode import Attempt, Observation
+from physix.equations import rate_name
+from physix.equations.functions import LISTED_FUNCTIONS
+from physix.numerics import Trajectory, noise_level
+from physix.verifier import CLASSIC, CONVERGED
+from physix.verifier.features import Features, measure
+
+CONTEXT_TOKENS = 4096
+MAX_REPLY_TOKENS = 512
+# What is left for the chat template's own markers.
+MAX_PROMPT_TOKENS = CONTEXT_TOKENS - MAX_REPLY_TOKENS - 64
+
+_TABLE_TOKENS = 1400
+_ROWS_PER_CYCLE = 7
+_PLAIN_ROWS = 21
+_MOST_EXPERIMENTS = 3
+
+_TASK = f"""\
+You are a physicist. Find the differential equation behind the data. A simulator scores each \
+proposal and tells you what is off.
+Reply with one JSON object and nothing else:
+{{"equation": "<the law>", "params": {{"<constant>": <number>}}, "rationale": "<one sentence>"}}
+Write derivatives as dx/dt or d2x/dt2, and separate equations with ";". Use the variables, t, pi, \
+your own constants, + - * / ** and {LISTED_FUNCTIONS}. Give the law of motion, not its solution. \
+Simpler is better."""
+
+_CLASSIC = f"Your constants are used as you give them. Reach R2 >= {CONVERGED}."
+_DISCOVERY = (
+    "Named constants are fitted for you, so name them and get the form right. "
+    "You are done when only noise is left."
+)
+
+
+def build_messages(observation: Observation) -> list[dict[str, str]]:
+    rules = _CLASSIC if observation.rules == CLASSIC else _DISCOVERY
+    runs = observation.experiments[:_MOST_EXPERIMENTS]
+    parts = [_shortened(observation.hint, 400), f"Variables: {', '.join(observation.variables)}."]
+    for number, run in enumerate(runs, 1):
+        title = f"Experiment {number}" if len(runs) > 1 else "Data"
+        parts += ["", f"{title}{_start(run)}:", *_table(run, _TABLE_TOKENS // len(runs))]
+        if number == 1:
+            parts += _features(run)
+    closing = f"Turn {observation.turn} of {observation.max_turns}. {_request(observation)}"
+    system = f"{_TASK}\n{rules}"
+    room = MAX_PROMPT_TOKENS - estimate_tokens("\n".join([system, *parts, closing]))
+    user = "\n".join([*parts, *_history(observation.history, room), "", closing])
+    return [{"role": "system", "content": system}, {"role": "user", "content": user}]
+
+
+def estimate_tokens(text: str) -> int:
+    """Errs high: Qwen and SmolLM spend a token on each digit, and about one on four letters."""
+    letters = sum(character.isalpha() and character.isascii() for character in text)
+    spaces_in_words = len(re.findall(" [A-Za-z]", text))
+    return len(text.encode()) - letters - spaces_in_words + len(re.findall("[A-Za-z]{1,5}", text))
+
+
+def _start(run: Trajectory) -> str:
+    values = ", ".join(f"{name} = {value:.6g}" for name, value in (run.initial or {}).items())
+    return values and f", from exactly {values}"
+
+
+def _table(run: Trajectory, tokens: int) -> list[str]:
+    """Enough rows to a cycle to show it. If that is too many, the first cycles alone."""
+    periods = [period for y in run.values.values() if (period := _measure(run, y).period)]
+    span = float(np.ptp(run.t))
+    wanted = max(_PLAIN_ROWS, round(_ROWS_PER_CYCLE * span / min(periods, default=np.inf)))
+    affordable = max(4, tokens // (estimate_tokens(_row(run, len(run.t) // 3, span / wanted)) + 2))
+    rows = wanted if periods else min(wanted, affordable)
+    times = np.linspace(run.t[0], run.t[-1], rows)[:affordable]
+    indices = np.unique(np.searchsorted(run.t, times - 1e-9 * span).clip(max=len(run.t) - 1))
+    lines = [",".join(["t", *run.values]), *(_row(run, i, span / rows) for i in indices)]
+    return lines + ([f"... on to t = {run.t[-1]:.6g}"] if affordable < rows else [])
+
+
+def _row(run: Trajectory, index: int, step: float) -> str:
+    cells = [_rounded(run.t[index], step / 5)]
+    return ",".join(
+        cells + [_rounded(y[index], float(np.ptp(y)) / 100) for y in run.values.values()]
+    )
+
+
+def _rounded(value: float, resolution: float) -> str:
+    """With the digits that matter, also for 1903.5 or 293.15."""
+    decimals = -int(np.floor(np.log10(resolution))) if resolution > 0 else 6
+    return f"{round(float(value), decimals) + 0.0:.12g}"
+
+
+def _measure(run: Trajectory, y: np.ndarray) -> Features:
+    return measure(run.t, y, noise_level(run.t, y))
+
+
+def _features(run: Trajectory) -> Iterator[str]:
+    for name, y in run.values.items():
+        found = _measure(run, y)
+        facts = [f"ranges from {y.min():.3g} to {y.max():.3g}"]
+        if found.period:
+            facts.append(
+                f"period {found.period:.3g} (angular frequency {2 * np.pi / found.period:.3g})"
+            )
+            facts.append(f"swing in the second half {found.swing_kept:.2f} of the first")
+        else:
+            facts.append(f"ends at {y[-1]:.3g}, halfway after {found.half_time:.3g}")
+        yield f"{name}: {', '.join(facts)}."
+
+
+def _request(observation: Observation) -> str:
+    variables = observation.variables
+    positions = {x: rate for x in variables if (rate := rate_name(x, variables)) in variables}
+    laws = [
+        f"d2{x}/dt2 = ..." if x in positions else f"d{x}/dt = ..."
+        for x in variables
+        if x not in positions.values()
+    ]
+    request = f"Give {'; '.join(laws)}"
+    if not positions and observation.experiments[0].initial is None:
+        x = variables[0]
+        request += f" or, if it is of second order, d2{x}/dt2 = ... with {rate_name(x)} as the rate"
+    return f"{request} as JSON."
+
+
+def _history(history: Sequence[Attempt], tokens: int) -> list[str]:
+    """The last turn, the best one, and then as many recent ones as there is room for."""
+    if not history:
+        return []
+    best = max(range(len(history)), key=lambda index: history[index].match)
+    shown: dict[int, str] = {}
+    tokens -= 20  # The heading.
+    for index in dict.fromkeys([len(history) - 1, best, *reversed(range(len(history)))]):
+        line = _attempt(index + 1, history[index])
+        if estimate_tokens(line) >= tokens:
+            if shown:
+                continue
+            line = line.encode()[: max(0, tokens)].decode(errors="ignore")
+        shown[index] = line
+        tokens -= estimate_tokens(line) + 1
+    heading = "Your earlier turns:" if len(shown) == len(history) else "Your best and latest turns:"
+    return ["", heading, *(shown[index] for index in sorted(shown))]
+
+
+def _attempt(number: int, attempt: Attempt) -> str:
+    feedback = _shortened(attempt.feedback, 400)
+    if not attempt.equation:
+        return f"{number}. Unreadable. {feedback}"
+    values = ", ".join(f"{name}={value:.4g}" for name, value in attempt.params.items())
+    law = _shortened(attempt.equation, 240) + (values and f" with {_shortened(values, 120)}")
+    return f"{number}. {law}: R2 {attempt.match:.3f}. {feedback}"
+
+
+def _shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[: characters - 3] + "..."

@@ -1,0 +1,57 @@
+"""Whether a generated law makes a fair problem: bounded, with every term visible in its data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from physix.equations import Call, Name
+from physix.equations.forms import EXPONENT_TOLERANCE
+from physix.equations.tree import walk
+from physix.numerics import Trajectory, simulate
+from physix.problems.problem import Truth
+
+# The largest relative standard errors. An exponent must miss its tolerance only at four of them.
+_COEFFICIENT_ERROR = 0.04
+_EXPONENT_ERROR = EXPONENT_TOLERANCE / 4
+_ERROR_FROM_ONE_EXPERIMENT = 0.1
+_LARGEST_VALUE = 50
+_NUDGE = 1e-3
+
+
+def is_fair(
+    truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory], noise: float
+) -> bool:
+    curves = np.array([y for run in (*shown, *held_out) for y in run.values.values()])
+    if not (np.abs(curves) < _LARGEST_VALUE).all():
+        return False
+    # A curve that hardly moves has no R² to speak of.
+    if (curves.std(axis=1) < 0.02 * np.abs(curves).max(axis=1)).any():
+        return False
+    exponents = {
+        node.arguments[1]
+        for rate in truth.equation.rates
+        for node in walk(rate)
+        if isinstance(node, Call) and node.function == "**"
+    }
+    limits = [_EXPONENT_ERROR if Name(c) in exponents else _COEFFICIENT_ERROR for c in truth.params]
+    effects = [_effects(truth, run) / noise for run in shown]
+    return bool(
+        (_standard_errors(np.hstack(effects)) < limits).all()
+        and (_standard_errors(effects[0]) < _ERROR_FROM_ONE_EXPERIMENT).all()
+    )
+
+
+def _effects(truth: Truth, run: Trajectory) -> np.ndarray:
+    """Shape (constants, samples): how far each curve moves, in spreads, per relative change."""
+    rows = []
+    for name, value in truth.params.items():
+        params = {**truth.params, name: value * (1 + _NUDGE)}
+        moved = simulate(truth.equation, params, run.initial or {}, run.t).values
+        rows.append(np.concatenate([(moved[x] - y) / y.std() for x, y in run.values.items()]))
+    return np.array(rows) / _NUDGE
+
+
+def _standard_errors(effects: np.ndarray) -> np.ndarray:
+    if not np.isfinite(effects).all():
+        return np.full(len(effects), np.inf)
+    return np.sqrt(np.abs(np.linalg.inv(effects @ effects.T).diagonal()))
