@@ -9,6 +9,7 @@ from physix.players.factory import (
     default_model,
     endpoint_at,
     make_player,
+    ready_models,
 )
 from physix.players.player import Player, Reply
 from physix.players.status import ServerStatus, list_models, server_status
@@ -30,6 +31,7 @@ __all__ = [
     "is_loopback",
     "list_models",
     "make_player",
+    "ready_models",
     "router_url",
     "saved_token",
     "server_status",

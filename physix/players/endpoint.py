@@ -82,14 +82,14 @@ def clean_url(url: str) -> str:
 
 def clean_token(token: str | None) -> str:
     """Checked before use, because HTTP libraries quote a malformed header in their errors."""
-    token = (token or "").strip()
+    token = str(token or "").strip()
     if len(token) > MAX_TOKEN_LENGTH or not re.fullmatch(r"[!-~]*", token):
         raise InputError("The token holds spaces or characters that no token has. Copy it again.")
     return token
 
 
 def clean_model(model: str) -> str:
-    model = model.strip()
+    model = str(model or "").strip()
     if re.fullmatch(r"hf_\w{20,}|sk-[\w-]{20,}", model):
         raise InputError("That looks like a token, where the model's name should be.")
     if not model or len(model) > MAX_MODEL_LENGTH or not model.isprintable():

@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from physix.errors import InputError
+from physix.errors import InputError, check_number
 from physix.players.cards import SEARCH, Card, cards
 from physix.players.endpoint import (
     TOKEN_PAGE,
@@ -18,7 +18,7 @@ from physix.players.endpoint import (
 from physix.players.player import Player
 
 DEFAULT_TEMPERATURE = 0.4
-MAX_TEMPERATURE = 2.0
+MAX_TEMPERATURE = 2
 
 
 def make_player(
@@ -35,8 +35,7 @@ def make_player(
     server knows. `token` goes to `base_url` or the router, never to the model server. With
     `use_saved_token`, the router falls back on the token that huggingface_hub has.
     """
-    if not isinstance(temperature, int | float) or not 0 <= temperature <= MAX_TEMPERATURE:
-        raise InputError(f"The temperature must be between 0 and {MAX_TEMPERATURE:g}.")
+    temperature = check_number(temperature, "The temperature", 0, MAX_TEMPERATURE)
     model = clean_model(model)
     # Players are imported here, so that only those in use are paid for: openai takes a second.
     if model == SEARCH:
@@ -73,11 +72,14 @@ def endpoint_at(
     return Endpoint("router", url, token or (clean_token(saved_token()) if use_saved_token else ""))
 
 
-def default_model(use_saved_token: bool = False) -> str:
-    """The first card that can play with nothing typed, which may be the built-in search."""
+def ready_models(use_saved_token: bool = False) -> list[str]:
+    """The cards that can play with nothing typed. The built-in search is always among them."""
     has_token = use_saved_token and bool(saved_token())
-    ready = (c for c in cards().values() if c.set_up and (c.place != "router" or has_token))
-    return next(ready).card_id
+    return [c.card_id for c in cards().values() if c.set_up and (c.place != "router" or has_token)]
+
+
+def default_model(use_saved_token: bool = False) -> str:
+    return ready_models(use_saved_token)[0]
 
 
 def _server_of(card: Card) -> Endpoint:

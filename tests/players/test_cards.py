@@ -50,7 +50,7 @@ def test_a_card_without_a_model_is_refused_and_not_played_by_the_search(tmp_path
         ("qwen-7b", {"token": "hf_secret é"}, "Copy it again"),
         ("qwen-7b", {"token": "hf_secret\nmore"}, "Copy it again"),
         ("hf_secret" + "x" * 30, {}, "looks like a token"),
-        ("search", {"temperature": float("nan")}, "between 0 and 2"),
+        ("search", {"temperature": float("nan")}, "from 0 to 2"),
         ("", {}, "Name a model"),
         ("m", {"base_url": "localhost:8000"}, "http://"),
         ("m", {"base_url": "http://localhost:port"}, "http://"),

@@ -1,0 +1,4 @@
+from physix.ui import launch
+
+if __name__ == "__main__":
+    launch()

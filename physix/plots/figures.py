@@ -1,0 +1,93 @@
+"""Whole figures, for files."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from physix.episode import Record
+from physix.errors import InputError
+from physix.plots.chart import DRAWING, Chart, set_scales, style_axes, to_line
+from physix.plots.charts import (
+    comparison_charts,
+    held_out_charts,
+    match_chart,
+    record_charts,
+)
+
+
+def chart_figure(columns: Mapping[str, Sequence[Chart]]) -> Figure:
+    """Columns of charts, keyed by title. Empty columns are left out."""
+    columns = {title: charts for title, charts in columns.items() if charts}
+    rows = max(map(len, columns.values()))
+    figure = Figure(figsize=(6.4 * len(columns), 1.0 + 2.4 * rows), layout="constrained")
+    grid = figure.add_gridspec(1, len(columns))
+    for column, (title, charts) in enumerate(columns.items()):
+        stack = grid[column].subgridspec(len(charts), 1).subplots(sharex=True, squeeze=False)[:, 0]
+        for axes, chart in zip(stack, charts, strict=True):
+            x_limits, y_limits = chart.limits()
+            style_axes(axes)
+            set_scales(axes, x_limits, y_limits, chart.whole_x)
+            axes.set_ylabel(chart.y_label)
+            for series in chart.series:
+                axes.add_line(to_line(series, y_limits))
+        stack[-1].set_xlabel(charts[-1].x_label)
+        stack[0].set_title(title, loc="left", pad=24, fontweight="bold", parse_math=False)
+        handles = [to_line(series, (0, 1)) for series in charts[0].legend()]
+        legend = stack[0].legend(
+            handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False
+        )
+        legend.set_in_layout(False)
+        for text in legend.get_texts():
+            text.set(parse_math=False, fontsize=8)
+    return figure
+
+
+def record_figure(record: Record) -> Figure:
+    """Observed against predicted, and beside it the held-out experiments of the verdict."""
+    label = (record["verdict"] or {}).get("label")
+    return chart_figure(
+        {_title(record): record_charts(record), f"Held out: {label}": held_out_charts(record)}
+    )
+
+
+def comparison_figure(both: Mapping[str, Any]) -> Figure:
+    """Both predictions over the observed data, and match by turn."""
+    records = {f"{side.upper()}: {both[side]['player']}": both[side] for side in "ab"}
+    return chart_figure(
+        {_title(both["a"]): comparison_charts(records), "Match by turn": [match_chart(records)]}
+    )
+
+
+def figure_bytes(figure: Figure, file_format: str = "png") -> bytes:
+    if file_format not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"Cannot save a plot as '.{file_format}'. Use .png, .svg or .pdf.")
+    out = io.BytesIO()
+    with DRAWING:
+        figure.savefig(out, format=file_format, dpi=150)
+    return out.getvalue()
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    """In the format that the suffix of `path` names."""
+    data = figure_bytes(figure, Path(path).suffix.lstrip(".").lower() or "png")
+    try:
+        Path(path).write_bytes(data)
+    except OSError as error:
+        raise InputError(f"Cannot write the plot to {path}: {error.strerror}.") from None
+
+
+def save_record_plot(record: Record, path: str | Path) -> None:
+    save_figure(record_figure(record), path)
+
+
+def save_comparison_plot(both: Mapping[str, Any], path: str | Path) -> None:
+    save_figure(comparison_figure(both), path)
+
+
+def _title(record: Record) -> str:
+    seed = "" if record["seed"] is None else f", seed {record['seed']}"
+    return f"{record['system_id']}{seed}"

@@ -1,0 +1,62 @@
+"""The Check a record tab: score a downloaded record again, and show what it holds."""
+
+from pathlib import Path
+
+import gradio as gr
+
+from physix.episode import Audit, replay
+from physix.errors import InputError
+from physix.ui import views
+from physix.ui.site import html, listen
+
+INVITATION = (
+    "Every run can be downloaded as a record. Load one, and each of its turns is simulated and "
+    "scored again from the data in the file."
+)
+MAX_FINDINGS = 12
+
+
+def audit_tab() -> None:
+    with gr.Row(elem_classes="px-layout"):
+        with gr.Column(elem_classes="px-side"):
+            upload = gr.UploadButton("Load a record", variant="primary")
+            html(
+                '<p class="px-note">A JSON file from this page, the API or <code>--json</code>. '
+                "It is deleted once it has been read.</p>"
+            )
+        with gr.Column(elem_classes="px-main"):
+            report = html(views.placeholder(INVITATION))
+    listen([upload.upload], _check, upload, report, queue=True, concurrency_limit=4)
+
+
+def _check(file: str | None) -> str:
+    if not file:
+        return views.placeholder(INVITATION)
+    try:
+        audit = replay(Path(file))
+    except InputError as error:
+        return views.notice(str(error), "bad", title="This file cannot be checked")
+    finally:
+        Path(file).unlink(missing_ok=True)
+    # Fitted constants are not part of the score, so nothing vouches for them.
+    record = audit.record | {"turns": [turn | {"fitted": None} for turn in audit.record["turns"]]}
+    return "".join(
+        (
+            _findings(audit),
+            views.status_strip(views.RunView.of(audit.record)),
+            views.observed_panel(record),
+            views.verdict_panel(record),
+            views.transcript(record),
+        )
+    )
+
+
+def _findings(audit: Audit) -> str:
+    found = audit.discrepancies
+    if not found:
+        text = "Every turn was simulated and scored again, with the same result."
+        return views.notice(text, "good", title="The scores follow from the data")
+    if len(found) > MAX_FINDINGS:
+        found = [*found[:MAX_FINDINGS], f"And {len(found) - MAX_FINDINGS} more."]
+    text = "\n".join([*found, "The scores below are the recomputed ones."])
+    return views.notice(text, "bad", title="The scores do not follow from the data")

@@ -1,0 +1,77 @@
+"""The Compare tab: two players on one problem, at the same time."""
+
+from collections.abc import Sequence
+
+import gradio as gr
+
+from physix.episode import Record
+from physix.players import SEARCH, ready_models
+from physix.ui import views
+from physix.ui.picker import Picker, Values
+from physix.ui.settings import Settings, temperature_slider, twin_of
+from physix.ui.site import Site, html
+from physix.ui.stage import Pane, Posed, Stage
+
+INVITATION = (
+    "Pick two players and press Run both. They see the same data, and the verdict ranks them."
+)
+
+
+def compare_tab(site: Site) -> Settings:
+    settings = Settings()
+    with gr.Row(elem_classes="px-toolbar"):
+        settings.render_problem()
+        with gr.Row(elem_classes="px-buttons"):
+            run = gr.Button("Run both", variant="primary")
+            reset = gr.Button("End both and reset", variant="stop", visible=False)
+    with gr.Row(elem_classes="px-sides"):
+        with gr.Accordion("Temperature and turns", open=False, elem_classes="px-fold"):
+            temperature = temperature_slider()
+            settings.budget.render()
+        settings.render_difficulty()
+
+    panes = []
+    with gr.Row(elem_classes="px-sides"):
+        for side, default in zip(
+            "AB", [*ready_models(site.access.use_saved_token), SEARCH], strict=False
+        ):
+            with gr.Column(elem_classes=f"px-side-{side.lower()}"):
+                panes.append(pane := Pane(Picker(site, f"Player {side}", default)))
+                with gr.Row(elem_classes="px-buttons"):
+                    pane.render_buttons()
+                pane.status.render()
+                pane.error.render()
+    results = html(views.placeholder(INVITATION))
+    verdicts = []
+    with gr.Row(elem_classes="px-sides"):
+        for side, pane in zip("ab", panes, strict=True):
+            with gr.Column(elem_classes=f"px-side-{side}"):
+                pane.transcript.render()
+                verdicts.append(html())
+
+    def pose(values: Values, _: gr.Request) -> Posed:
+        episode = settings.episode(values)
+        return Posed([episode, twin_of(episode)])
+
+    Stage(
+        site,
+        run,
+        panes,
+        settings=settings.inputs,
+        temperature=temperature,
+        reset=reset,
+        pose=pose,
+        figures={
+            results: _results,
+            verdicts[0]: lambda records, _: views.verdict_panel(records[0]),
+            verdicts[1]: lambda records, _: views.verdict_panel(records[1]),
+        },
+    )
+    return settings
+
+
+def _results(records: Sequence[Record], _: None) -> str:
+    sides = zip("AB", records, strict=True)
+    return views.comparison_panels(
+        {f"{side}, {record['player']}": record for side, record in sides}
+    )

@@ -1,0 +1,46 @@
+"""The page: a heading and its tabs."""
+
+import gradio as gr
+
+from physix.ui.api import add_api
+from physix.ui.audit import audit_tab
+from physix.ui.banner import keep_banners_live
+from physix.ui.compare import compare_tab
+from physix.ui.play import PlayTab
+from physix.ui.settings import follow_links
+from physix.ui.site import Site, html
+from physix.ui.watch import watch_tab
+
+HEADING = """
+<header class="px-heading">
+  <h1>Physi<span>X</span></h1>
+  <p>A model sees a noisy trajectory, proposes the differential equation behind it, and refines it
+  turn by turn. Every reward comes from simulating that equation: no model is ever the judge.</p>
+</header>
+"""
+
+
+def build_page(site: Site) -> gr.Blocks:
+    # Uploads are deleted once read. This sweeps up any that never were.
+    with gr.Blocks(
+        title="PhysiX", fill_width=True, analytics_enabled=False, delete_cache=(600, 3600)
+    ) as page:
+        html(HEADING)
+        link_notice = html()
+        with gr.Tabs(elem_classes="px-tabs"):
+            with gr.Tab("Watch", elem_id="watch"):
+                watch = watch_tab(site)
+            with gr.Tab("Compare", elem_id="compare"):
+                compare = compare_tab(site)
+            with gr.Tab("Play it yourself", elem_id="play"):
+                play = PlayTab(site).settings
+            with gr.Tab("Check a record", elem_id="audit"):
+                audit_tab()
+
+        follow_links(page, [watch, compare, play], link_notice)
+        keep_banners_live(site, page)
+        for connect in site.on_load:
+            connect(page)
+        page.unload(site.leave)
+        add_api(site)
+    return page

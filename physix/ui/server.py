@@ -1,0 +1,80 @@
+"""Serving the page."""
+
+import asyncio
+import importlib
+import os
+import threading
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import gradio as gr
+
+from physix.errors import InputError
+from physix.numerics import warm_up
+from physix.players import Access
+from physix.ui.page import build_page
+from physix.ui.site import Site
+from physix.ui.theme import THEME
+
+STATIC = Path(__file__).parent / "static"
+MAX_UPLOAD = "50mb"
+# Beyond the places for runs, so that a visitor past those is told at once and never queued.
+SPARE_SLOTS = 40
+# Gradio keeps a copy of the page's settings for each session. Nothing of a run is among them.
+KEPT_SESSIONS = 50
+
+
+def launch(host: str | None = None, port: int | None = None) -> None:
+    """Serve the page until interrupted."""
+    serve(host, port)[0].block_thread()
+
+
+def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, Site]:
+    """Serve the page from a background thread, until `.close()` is called on it."""
+    host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
+    share = os.environ.get("GRADIO_SHARE", "").lower() == "true"
+    site = Site(Access.of_launch(host, share))
+    slots = site.max_runs + SPARE_SLOTS
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        # asyncio's own pool has a few threads only, which as many long fits would fill.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * slots))
+        yield
+
+    # Gradio otherwise keeps 10,000 past calls, and tabulates them all after each new one.
+    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**12))
+    page = build_page(site).queue(max_size=slots)
+    try:
+        page.launch(
+            server_name=host,
+            server_port=port,
+            share=share,
+            prevent_thread_lock=True,
+            theme=THEME,
+            css_paths=sorted(STATIC.glob("*.css")),
+            head=f"<script>{(STATIC / 'page.js').read_text(encoding='utf-8')}</script>",
+            favicon_path=STATIC / "icon.svg",
+            footer_links=["api", "settings"],
+            max_threads=slots,
+            max_file_size=MAX_UPLOAD,
+            state_session_capacity=KEPT_SESSIONS,
+            # Run history would write inputs, tokens among them, to the browser's storage.
+            run_history=False,
+            enable_monitoring=False,
+            ssr_mode=False,
+            app_kwargs={"lifespan": lifespan},
+        )
+    except OSError as error:
+        raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
+    threading.Thread(target=_warm_up, daemon=True).start()
+    return page, site
+
+
+def _warm_up() -> None:
+    """What the first run would otherwise wait for."""
+    warm_up()
+    importlib.import_module("physix.players.llm")

@@ -1,0 +1,86 @@
+"""What the tabs and the API of one launch share: who may do what, and how much at once."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import gradio as gr
+
+from physix.errors import InputError
+from physix.players import Access, is_loopback
+
+DEFAULT_MAX_RUNS = 100
+
+# A tunnel or a reverse proxy sets one of these, and brings strangers to a loopback port.
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+class Site:
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        self.max_runs = _max_runs()
+        self.runs = 0
+        self.on_leave: list[Callable[[str], object]] = []
+        """Each is called with the session of a visitor whose tab has closed."""
+        self.on_load: list[Callable[[gr.Blocks], object]] = []
+        """Each adds the listeners that its part needs when the page loads."""
+        self.banners: dict[gr.Radio, gr.HTML] = {}
+        """Under each set of cards, the state of the model server."""
+
+    def access_of(self, request: gr.Request) -> Access:
+        headers = request.headers
+        host = headers.get("host", "").rsplit(":", 1)[0]
+        direct = is_loopback(host) and not any(name in headers for name in _PROXY_HEADERS)
+        return Access(private=self.access.private and direct)
+
+    @contextmanager
+    def slot(self) -> Iterator[None]:
+        """Room for one run or comparison, or an `InputError` at once."""
+        if self.runs >= self.max_runs:
+            raise InputError(
+                f"This Space is busy: all {self.max_runs} places for runs are taken. "
+                "Try again in a minute."
+            )
+        self.runs += 1
+        try:
+            yield
+        finally:
+            self.runs -= 1
+
+    async def leave(self, request: gr.Request) -> None:
+        for forget in self.on_leave:
+            forget(session_of(request))
+
+
+def session_of(request: gr.Request) -> str:
+    return request.session_hash or ""
+
+
+def listen(
+    triggers: Sequence[Any], fn: Any, inputs: Any = None, outputs: Any = None, **options: Any
+) -> Any:
+    """A listener of the page: off the API page, and outside the queue unless told otherwise."""
+    defaults = {"queue": False, "concurrency_limit": None, "show_progress": "hidden"}
+    return gr.on(triggers, fn, inputs, outputs, api_visibility="private", **defaults | options)
+
+
+def in_browser(triggers: Sequence[Any], js: str, inputs: Any = None, outputs: Any = None) -> Any:
+    """A listener that never reaches the server."""
+    return listen(triggers, None, inputs, outputs, js=js, trigger_mode="multiple")
+
+
+def html(value: str = "", *, js: str = "", **options: Any) -> gr.HTML:
+    """For markup from `physix.ui.views`. What a visitor has unfolded outlasts its updates."""
+    classes = ["px-html", *options.pop("elem_classes", [])]
+    script = f"physix.keepState(element, watch); {js}"
+    return gr.HTML(
+        value, js_on_load=script, apply_default_css=False, elem_classes=classes, **options
+    )
+
+
+def _max_runs() -> int:
+    text = os.environ.get("PHYSIX_MAX_RUNS") or str(DEFAULT_MAX_RUNS)
+    if not text.isdecimal() or int(text) < 1:
+        raise InputError("PHYSIX_MAX_RUNS must be a positive whole number.")
+    return int(text)

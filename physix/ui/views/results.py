@@ -1,0 +1,137 @@
+"""Plots, the verdict, and who won."""
+
+from collections.abc import Mapping, Sequence
+
+from physix.episode import Record
+from physix.equations import read_equation, to_latex
+from physix.plots import (
+    Chart,
+    chart_svg,
+    comparison_charts,
+    held_out_charts,
+    match_chart,
+    record_charts,
+    shown_turn,
+)
+from physix.runs import standing
+from physix.ui.views.markup import Tone, constants, equation, escape, panel, percent
+from physix.ui.views.transcript import REWARDS, bars
+
+_OBSERVED = "Observed against predicted"
+_VERDICT_TONES: dict[str, Tone] = {
+    "recovered": "good",
+    "right_form": "info",
+    "predicts": "info",
+    "fits_only": "warn",
+    "missed": "bad",
+}
+
+
+def charts_panel(
+    title: str, charts: Sequence[Chart], key: object, footer: str = "", law: str = ""
+) -> str:
+    """One chart at a time, with a switch for the others. `footer` and `law` are markup.
+
+    The visitor's choice outlasts updates that keep their `key`.
+    """
+    switch = "".join(
+        f'<button type="button" aria-pressed="{str(index == 0).lower()}">{escape(chart.y_label)}'
+        "</button>"
+        for index, chart in enumerate(charts)
+    )
+    figures = "".join(_figure(title, chart, index > 0) for index, chart in enumerate(charts))
+    aside = f'<div class="px-switch" role="group" aria-label="Variable">{switch}</div>'
+    return (
+        f'<div class="px-charts" data-key="{escape(key)}">'
+        f"{panel(title, figures + footer, law + aside * (len(charts) > 1))}</div>"
+    )
+
+
+def observed_panel(record: Record, charts: Sequence[Chart] | None = None) -> str:
+    """The data and the latest prediction, or other `charts` of that data."""
+    latest = ""
+    if record["turns"]:
+        latest = f'<div class="px-latest">{bars(record["turns"][-1]["reward"], REWARDS)}</div>'
+    law = ""
+    if not charts and (turn := shown_turn(record)):
+        scored = read_equation(turn["equation"], record["problem"]["variables"], turn["params"])
+        law = equation(to_latex(scored, turn["params"], digits=3))
+    charts = charts or record_charts(record)
+    return charts_panel(_OBSERVED, charts, record["episode_id"], _about(record) + latest, law)
+
+
+def verdict_panel(record: Record) -> str:
+    """Empty until the episode is over."""
+    verdict = record["verdict"]
+    if not verdict:
+        return ""
+    tone = _VERDICT_TONES.get(verdict["label"], "info")
+    label = f'<span class="px-label px-{tone}">{escape(verdict["label"].replace("_", " "))}</span>'
+    best = next((turn for turn in record["turns"] if turn["turn"] == verdict["turn"]), None)
+    laws = _law(f"Proposed, turn {best['turn']}" if best else "Proposed", best)
+    if record["truth"]:
+        laws += _law("True law", record["truth"])
+    charts = held_out_charts(record)
+    title = f"Held-out experiments: R² {percent(verdict['held_out_match'])}"
+    body = (
+        f'<p class="px-meaning">{escape(verdict["meaning"])}</p><div class="px-laws">{laws}</div>'
+        f"{charts_panel(title, charts, record['episode_id']) if charts else ''}"
+    )
+    return f'<div class="px-verdict">{panel("Verdict", body, label)}</div>'
+
+
+def comparison_panels(records: Mapping[str, Record]) -> str:
+    """Who won, both predictions and match by turn, for two records keyed by label."""
+    first = next(iter(records.values()))
+    key = first["episode_id"]
+    curves = charts_panel(_OBSERVED, comparison_charts(records), key, _about(first))
+    matches = charts_panel("Match by turn", [match_chart(records)], f"{key} match")
+    return f'{_outcome(records)}<div class="px-pair">{curves}{matches}</div>'
+
+
+def _outcome(records: Mapping[str, Record]) -> str:
+    result = standing(*records.values())
+    names = dict(zip("ab", records, strict=True))
+    headline = {None: "No result yet", "tie": "A tie"}.get(result["winner"])
+    headline = headline or f"Winner: {names[result['winner']]}"
+    return (
+        f'<div class="px-outcome px-side-{result["winner"] or "none"}" role="status">'
+        f"<h2>{escape(headline)}</h2><p>{escape(result['reason'] or '')}</p>"
+        f"<span>Seed {escape(result['seed'])}</span></div>"
+    )
+
+
+def _law(title: str, law: Mapping | None) -> str:
+    body = '<p class="px-unreadable">No equation was read.</p>'
+    if law and law["latex"]:
+        body = equation(law["latex"], law["equation"]) + constants(law["params"])
+    return f"<div><h4>{escape(title)}</h4>{body}</div>"
+
+
+def _about(record: Record) -> str:
+    problem = record["problem"]
+    experiments = problem["experiments"]
+    facts = [f"{sum(len(experiment['t']) for experiment in experiments):,} samples"]
+    if len(experiments) > 1:
+        facts.append(f"{len(experiments)} experiments")
+    facts.append(f"variables {', '.join(problem['variables'])}")
+    if problem["noise"] is not None:
+        facts.append(f"noise {100 * problem['noise']:.3g}%")
+    return (
+        f'<p class="px-hint"><strong>Hint</strong> {escape(problem["hint"])}</p>'
+        f'<p class="px-note">{escape(" · ".join(facts))}</p>'
+    )
+
+
+def _figure(title: str, chart: Chart, hidden: bool) -> str:
+    legend = "".join(
+        f'<span class="px-key px-{series.style}" style="--key:var(--plot-{series.colour})">'
+        f"{escape(series.label)}</span>"
+        for series in chart.legend()
+    )
+    axes = f"{chart.y_label} against {chart.x_label}"
+    return (
+        f'<figure{" hidden" * hidden}><div role="img" aria-label="{escape(f"{title}: {axes}")}">'
+        f'{chart_svg(chart)}</div><figcaption><span class="px-axes">{escape(axes)}</span>{legend}'
+        "</figcaption></figure>"
+    )

@@ -1,0 +1,108 @@
+"""The status strip of a run, and what can be taken away from it."""
+
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlencode
+
+from physix.episode import Record, dump_record
+from physix.plots import shown_turn
+from physix.problems import DEFAULT_NOISE, systems
+from physix.ui.views.markup import download_button, escape, percent
+
+Phase = Literal["idle", "starting", "running", "your turn", "paused", "error", "done", "converged"]
+
+
+@dataclass(frozen=True)
+class RunView:
+    """All that the page shows of a run at one moment."""
+
+    phase: Phase = "idle"
+    record: Record | None = None
+    activity: str = ""
+    pausing: bool = False
+    """The turn in flight is the last one asked for."""
+    error_row: str = ""
+    """Markup, made once for each failure."""
+
+    @classmethod
+    def of(cls, record: Record) -> "RunView":
+        """Of a record that no player is working on."""
+        return cls(
+            "done" if record["status"] in ("out_of_turns", "ended") else record["status"], record
+        )
+
+    @property
+    def busy(self) -> bool:
+        return self.phase in ("starting", "running")
+
+    @property
+    def over(self) -> bool:
+        return self.phase in ("done", "converged")
+
+
+def status_strip(view: RunView) -> str:
+    facts = "".join(
+        f"<div><dt>{name}</dt><dd>{escape(value)}</dd></div>"
+        for name, value in _facts(view.record).items()
+    )
+    phase = f'<span class="px-phase px-{view.phase.replace(" ", "-")}">{view.phase}</span>'
+    activity = f'<p class="px-activity">{escape(_activity(view))}</p>'
+    return (
+        f'<div class="px-status"><div role="status">{phase}<dl>{facts}</dl></div>'
+        f"<footer>{activity}{_actions(view)}</footer></div>"
+    )
+
+
+def problem_link(record: Record) -> str:
+    problem = record["problem"]
+    query = {"system": record["system_id"], "seed": record["seed"], "rules": record["rules"]}
+    if problem["noise"] not in (None, DEFAULT_NOISE):
+        query["noise"] = f"{problem['noise']:.12f}".rstrip("0").rstrip(".")
+    if problem["blind"]:
+        query["blind"] = 1
+    return f"?{urlencode(query)}"
+
+
+def _facts(record: Record | None) -> dict[str, object]:
+    if record is None:
+        return dict.fromkeys(("Turn", "Match R²", "System", "Seed", "Episode"), "–")
+    turn = shown_turn(record)
+    return {
+        "Turn": f"{len(record['turns'])} / {record['max_turns']}",
+        "Match R²": percent(turn["reward"]["match"]) if turn else "–",
+        "System": record["system_id"],
+        "Seed": "–" if record["seed"] is None else record["seed"],
+        "Episode": record["episode_id"],
+    } | ({"Verdict": record["verdict"]["label"].replace("_", " ")} if record["verdict"] else {})
+
+
+def _activity(view: RunView) -> str:
+    if view.activity:
+        return f"{view.activity}…" + (" Pausing after this turn." if view.pausing else "")
+    if view.record is None:
+        return {"starting": "Setting up the experiment…", "idle": "No run yet."}.get(view.phase, "")
+    by_rules = "The curve matches the data." if view.record["rules"] == "classic" else None
+    return {
+        "paused": "The episode is kept.",
+        "error": "No turn was lost.",
+        "converged": by_rules or "Only noise is left.",
+        "out_of_turns": "The turn budget is spent.",
+        "ended": "Ended before it converged.",
+    }.get(view.record["status"] if view.over else view.phase, "")
+
+
+def _actions(view: RunView) -> str:
+    record = view.record
+    if record is None:
+        return ""
+    actions = ""
+    if record["system_id"] in systems() and record["seed"] is not None:
+        actions += (
+            f'<a class="px-action" href="{escape(problem_link(record))}" target="_blank">'
+            "Link to this problem</a>"
+        )
+    # While a player works, the strip is sent again at every change of activity.
+    if not view.activity:
+        name = f"physix-{record['system_id']}-{record['episode_id']}.json"
+        actions += download_button("Download record", name, dump_record(record))
+    return actions

@@ -1,0 +1,48 @@
+"""The Watch tab: one player, one episode."""
+
+import gradio as gr
+
+from physix.ui import views
+from physix.ui.picker import Picker
+from physix.ui.settings import Settings, temperature_slider
+from physix.ui.site import Site, html
+from physix.ui.stage import Pane, Posed, Stage
+
+INVITATION = (
+    "Press Run. The observed trajectory appears here, and each proposed law is drawn over it."
+)
+
+
+def watch_tab(site: Site) -> Settings:
+    settings = Settings()
+    with gr.Row(elem_classes="px-layout"):
+        with gr.Column(elem_classes="px-side"):
+            pane = Pane(Picker(site))
+            with gr.Accordion("Temperature and turns", open=True, elem_classes="px-fold"):
+                temperature = temperature_slider()
+                settings.budget.render()
+            settings.render_difficulty()
+        with gr.Column(elem_classes="px-main"):
+            with gr.Row(elem_classes="px-toolbar"):
+                settings.render_problem()
+                with gr.Row(elem_classes="px-buttons"):
+                    run = gr.Button("Run", variant="primary")
+                    pane.render_buttons()
+            pane.status.render()
+            pane.error.render()
+            plot = html(views.placeholder(INVITATION))
+            verdict = html()
+            pane.transcript.render()
+    Stage(
+        site,
+        run,
+        [pane],
+        settings=settings.inputs,
+        temperature=temperature,
+        pose=lambda values, _: Posed([settings.episode(values)]),
+        figures={
+            plot: lambda records, _: views.observed_panel(records[0]),
+            verdict: lambda records, _: views.verdict_panel(records[0]),
+        },
+    )
+    return settings
