@@ -1,0 +1,39 @@
+"""The `physix` command."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from physix.cli import bench, play, serve
+from physix.cli.output import warn
+from physix.errors import InputError, PlayerError
+
+
+class _OneSentenceErrors(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, PlayerError) as error:
+            warn(f"Error: {error}")
+            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+cli = typer.Typer(
+    cls=_OneSentenceErrors,
+    help="Watch a language model do physics, checked by simulation.",
+    no_args_is_help=True,
+    add_completion=False,
+    # The decorated traceback can print local variables, and one of them may be a token.
+    pretty_exceptions_enable=False,
+)
+cli.command()(serve.app)
+cli.command()(play.systems)
+cli.command()(play.run)
+cli.command()(play.compare)
+cli.command()(play.replay)
+cli.command()(bench.bench)
+
+
+def main() -> None:
+    cli(prog_name="physix")

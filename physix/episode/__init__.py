@@ -1,6 +1,6 @@
 """One problem played turn by turn, and its record."""
 
-from physix.episode.audit import Audit, replay
+from physix.episode.audit import Audit, audit_record, replay
 from physix.episode.episode import DEFAULT_TURNS, FORMAT, MAX_TURNS, Episode
 from physix.episode.observation import Attempt, Observation
 from physix.episode.record import Record, dump_record, predictions
@@ -22,6 +22,7 @@ __all__ = [
     "Observation",
     "Record",
     "Turn",
+    "audit_record",
     "dump_record",
     "predictions",
     "replay",

@@ -35,7 +35,11 @@ class Audit:
 
 def replay(source: Mapping[str, Any] | Path | str) -> Audit:
     """Audit a record, its JSON text or its file. Raises `InputError` if it is damaged."""
-    record = dict(source) if isinstance(source, Mapping) else load_json(source)
+    return audit_record(dict(source) if isinstance(source, Mapping) else load_json(source))
+
+
+def audit_record(record: Any) -> Audit:
+    """`replay`, for any value that JSON can hold."""
     stored = _checked(record)
     episode = _Replay.on(_problem(stored), stored.max_turns, stored.rules)
     discrepancies = list(_doubts_on_truth(episode.problem))
@@ -134,8 +138,9 @@ def _doubts_on_truth(problem: Problem) -> Iterator[str]:
         ("data", problem.experiments, slack),
         ("held-out data", problem.held_out, 0),
     ):
+        runs = tuple(run for run in runs if run.initial)
         curves = [simulate(truth.equation, truth.params, run.initial or {}, run.t) for run in runs]
-        if mean_match(runs, curves) < 1 - allowed - _TOLERANCE:
+        if runs and mean_match(runs, curves) < 1 - allowed - _TOLERANCE:
             yield f"The {what} does not follow from the true law that the record states."
 
 

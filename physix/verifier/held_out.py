@@ -7,6 +7,7 @@ import numpy as np
 from physix.equations import same_form
 from physix.numerics import Law, Simulation, fit_trajectories, simulate
 from physix.problems import Problem, Truth
+from physix.verifier.comparison import noise_in
 from physix.verifier.convergence import NOISE_FLOOR
 from physix.verifier.rules import CONVERGED
 from physix.verifier.trial import mean_match
@@ -43,22 +44,30 @@ def judge(problem: Problem, truth: Truth, law: Law | None) -> Verdict:
 
 
 def _predict(problem: Problem, law: Law) -> tuple[Simulation, ...]:
+    """A variable of the player's own invention starts as it was fitted."""
     return tuple(
-        simulate(law.equation, law.params, run.initial or {}, run.t) for run in problem.held_out
+        simulate(law.equation, law.params, {**law.initial, **(run.initial or {})}, run.t)
+        for run in problem.held_out
     )
 
 
 def _as_good_as_the_truth(problem: Problem, truth: Truth, predicted: Sequence[Simulation]) -> bool:
     """The true law has errors too, once its constants must come from the same noisy data."""
     fitted = fit_trajectories(truth.equation, problem.experiments, guess=truth.params)
-    allowed = _error(problem, _predict(problem, fitted)) + max(problem.noise or 0, NOISE_FLOOR)
+    allowed = _error(problem, _predict(problem, fitted)) + max(_noise(problem), NOISE_FLOOR)
     return _error(problem, predicted) <= allowed
+
+
+def _noise(problem: Problem) -> float:
+    """As a share of each curve's spread."""
+    curves = [(run.t, y) for run in problem.experiments for y in run.values.values()]
+    return float(np.mean([noise_in(problem, t, y) / (y.std() or 1.0) for t, y in curves]))
 
 
 def _error(problem: Problem, predicted: Sequence[Simulation]) -> float:
     """The root mean square, as a share of each held-out curve's spread, like the noise."""
     squares = [
-        np.mean(((curve.values[name] - y) / y.std()) ** 2)
+        np.mean(((curve.values[name] - y) / (y.std() or 1.0)) ** 2)
         for run, curve in zip(problem.held_out, predicted, strict=True)
         for name, y in run.values.items()
     ]

@@ -1,0 +1,44 @@
+"""The options that several verbs share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from physix.errors import InputError
+from physix.players import Player, default_model, make_player
+
+MODEL_HELP = (
+    "search, physix-3b, qwen-3b, qwen-7b, an org/name id on the Hugging Face router or, "
+    "with --base-url, a model's name."
+)
+
+Model = Annotated[str | None, Option(help=MODEL_HELP, show_default="one that needs no token")]
+BaseUrl = Annotated[
+    str | None,
+    Option(help="An OpenAI-compatible server. If it needs a key, set PHYSIX_API_KEY."),
+]
+Temperature = Annotated[float, Option(help="The model's sampling temperature, 0 to 2.")]
+MaxTurns = Annotated[int, Option(help="The turn budget, 1 to 32.")]
+System = Annotated[str, Option(help="A system id; see `physix systems`.")]
+Seed = Annotated[
+    int | None, Option(help="Fixes constants, start and noise.", show_default="random")
+]
+Rules = Annotated[str, Option(help="classic or discovery.")]
+Noise = Annotated[float, Option(help="Noise as a share of each curve's spread, 0 to 0.2.")]
+Blind = Annotated[bool, Option("--blind", help="Hide the hint and the variables' names.")]
+Plot = Annotated[Path | None, Option(help="Save a figure here: .png, .svg or .pdf.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+
+
+def player_for(model: str | None, base_url: str | None, temperature: float) -> Player:
+    if base_url and not model:
+        raise InputError("--base-url needs --model: the name of a model on that server.")
+    return make_player(
+        model or default_model(),
+        base_url=base_url,
+        token=os.environ.get("PHYSIX_API_KEY") if base_url else None,
+        temperature=temperature,
+        use_saved_token=True,
+    )
