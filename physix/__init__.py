@@ -5,14 +5,17 @@ from physix.equations import Proposal, parse_reply, same_form
 from physix.errors import InputError, PlayerError
 from physix.numerics import Law, Simulation, fit, simulate
 from physix.problems import systems
+from physix.search import Discovery, discover
 
 __all__ = [
+    "Discovery",
     "Episode",
     "InputError",
     "Law",
     "PlayerError",
     "Proposal",
     "Simulation",
+    "discover",
     "fit",
     "parse_reply",
     "replay",

@@ -165,7 +165,9 @@ def _positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimat
 
 
 def _polished(samples: Samples, program: Program, estimate: Estimate) -> Estimate:
-    """At the simulator's own accuracy, with each variable weighted by the noise left in it."""
-    shooter = Shooter(samples, floor=10 * TOLERANCE, tolerance=TOLERANCE)
+    """At the simulator's own accuracy, with each curve weighted by the noise left in it."""
+    shooter = Shooter(
+        samples.by_noise(estimate.predicted), floor=10 * TOLERANCE, tolerance=TOLERANCE
+    )
     polished = shooter.descend(program, estimate)
     return polished if polished.ok else estimate

@@ -27,7 +27,7 @@ def lengthen(shooter: Shooter, program: Program, short: Estimate) -> tuple[Estim
             grown = grow(shooter, program, current)
             if grown.ok and samples.only_noise_left(grown.predicted):
                 return grown, False
-            if is_chaotic(shooter, program, current):
+            if is_chaotic(shooter, program, whole(shooter, current), _CHAOTIC_GROWTH):
                 return whole(shooter, current), True
         if not longer.ok:
             return grow(shooter, program, current), False
@@ -49,13 +49,18 @@ def grow(shooter: Shooter, program: Program, estimate: Estimate, share: float = 
         share *= _GROWTH
 
 
-def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate) -> bool:
+def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate, limit: float) -> bool:
+    """Whether, in a long and bounded segment, an error in the start grows more than `limit`-fold."""
     samples, n = shooter.samples, len(program.variables)
-    starts = whole(shooter, estimate).starts
+    starts, segments = estimate.starts, estimate.segments
+    if (
+        samples.t[segments[:, 1] - 1] - samples.t[segments[:, 0]]
+    ).max() < 20 * samples.time_constant:
+        return False
     free = np.ones_like(starts)
-    out = shooter.fly(program, estimate.constants, starts, free, samples.runs, samples.t, n)
+    out = shooter.fly(program, estimate.constants, starts, free, segments, samples.t, n)
     if out is None:
         return False
     growth = np.abs(out[:, n:]).reshape(-1, n, n) * samples.spreads / samples.spreads[:, None]
     bounded = np.abs(out[:, :n] - samples.states).max(axis=0) < 20 * samples.spreads
-    return bool(bounded.all() and growth.max() > _CHAOTIC_GROWTH)
+    return bool(bounded.all() and growth.max() > limit)

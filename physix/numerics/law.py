@@ -80,7 +80,8 @@ def uncertainty(
     out = shooter.tangents(program, estimate) if program.constants else None
     if out is None or not np.isfinite(out).all():
         return {}, ()
-    samples, n, names = shooter.samples, len(program.variables), np.array(program.constants)
+    n, names = len(program.variables), np.array(program.constants)
+    samples = shooter.samples.by_noise(out[:, :n])
     residuals = samples.residuals(out[:, :n])
     noise = np.ones(n)
     noise[samples.measured] = [np.sqrt(np.mean(r**2)) + 1e-12 for r in residuals]

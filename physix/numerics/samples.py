@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -42,7 +42,7 @@ class Samples:
         variables: tuple[str, ...],
         rate_of: Mapping[str, str],
     ) -> Samples:
-        """Weighted by each variable's spread, so that least squares maximises R²."""
+        """Weighted by each curve's spread, so that least squares maximises R²."""
         table = np.concatenate(
             [
                 np.stack([run.values.get(v, np.full(len(run.t), np.nan)) for v in variables], 1)
@@ -50,14 +50,16 @@ class Samples:
             ]
         ).astype(float)
         measured = np.isfinite(table)
-        spreads = [_spread(column[np.isfinite(column)]) for column in table.T]
         ends = np.cumsum([0, *(len(run.t) for run in trajectories)])
+        # A variable that hardly moves in one trajectory must not outweigh all the others.
+        least = 0.01 * _spreads(table)
+        spreads = [np.maximum(_spreads(table[a:b]), least) for a, b in pairwise(ends)]
         known = [[(run.initial or {}).get(v, np.nan) for v in variables] for run in trajectories]
         return cls(
             variables=variables,
             t=np.concatenate([run.t for run in trajectories]).astype(float),
             observed=np.where(measured, table, 0.0),
-            weights=measured / np.array(spreads),
+            weights=measured / np.repeat(spreads, np.diff(ends), axis=0),
             runs=np.stack([ends[:-1], ends[1:]], axis=1),
             known=np.array(known, dtype=float),
             rate_of={variables.index(x): variables.index(v) for x, v in rate_of.items()},
@@ -66,6 +68,11 @@ class Samples:
     @cached_property
     def measured(self) -> list[int]:
         return [i for i, column in enumerate(self.weights.T) if column.any()]
+
+    @cached_property
+    def run_of(self) -> np.ndarray:
+        """The trajectory that each sample belongs to."""
+        return np.repeat(np.arange(len(self.runs)), self.runs[:, 1] - self.runs[:, 0])
 
     @cached_property
     def span(self) -> float:
@@ -151,6 +158,15 @@ class Samples:
         weighted = self.weights * (self.observed - predicted)
         return [weighted[self.weights[:, i] > 0, i] for i in self.measured]
 
+    def by_noise(self, predicted: np.ndarray) -> Samples:
+        """With a variable's weights in each trajectory scaled by how closely it is `predicted`."""
+        squares = (self.weights * (self.observed - predicted)) ** 2
+        counts = np.add.reduceat(self.weights > 0, self.runs[:, 0], dtype=float)
+        overall = squares.sum(axis=0) / np.maximum(1, counts.sum(axis=0)) + 1e-300
+        # Two samples' worth of the overall level keeps a short trajectory from seeming exact.
+        each = (np.add.reduceat(squares, self.runs[:, 0]) + 2 * overall) / (counts + 2)
+        return replace(self, weights=self.weights * np.sqrt(overall / each)[self.run_of])
+
     def only_noise_left(self, predicted: np.ndarray) -> bool:
         """Whether each residual is white, or lost in the integrator's own error."""
         for i in self.measured:
@@ -160,6 +176,10 @@ class Samples:
             if not (size < 1e-5 or (white and size < 0.7)):
                 return False
         return True
+
+
+def _spreads(table: np.ndarray) -> np.ndarray:
+    return np.array([_spread(column[np.isfinite(column)]) for column in table.T])
 
 
 def _spread(values: np.ndarray) -> float:

@@ -24,6 +24,8 @@ class Estimate:
     misfit: float = math.inf
     """Minus the log likelihood. Infinite if not simulated to the end."""
     predicted: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    grams: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 0)))
+    """The normal equations of each segment."""
 
     @property
     def ok(self) -> bool:
@@ -122,10 +124,10 @@ class Shooter:
                 )
             gain = best.misfit - cost
             if out is not None and gain > 0:
-                best = Estimate(constants, segments, starts, cost, out[:, :n])
                 grams = normal_equations(
                     out, samples.observed, samples.weights, segments, variances
                 )
+                best = Estimate(constants, segments, starts, cost, out[:, :n].copy(), grams)
                 if iteration:
                     damping *= 0.1 if gain > 0.6 * promise else 0.5 if gain > 0.2 * promise else 2
                 damping, boost = max(damping, 1e-14), 4.0

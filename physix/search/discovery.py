@@ -1,0 +1,42 @@
+"""What a search returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from physix.numerics import Law
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    law: Law
+    behind: float
+    """Nats of description length behind the law that was chosen. Each is a factor e in the odds."""
+    tied: bool
+    """Whether the data leaves it about as likely."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    law: Law
+    reason: str
+    """What changed since the step before, and what that gained."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Discovery(Law):
+    """The law with the shortest description, and what else there is to know."""
+
+    rivals: tuple[Rival, ...] = ()
+    """The runners-up, and the closest fit with each number of constants. Fewest constants first."""
+    steps: tuple[Step, ...] = ()
+    """Ever better and larger laws, ending with this one."""
+    adequate: bool = False
+    """Whether it leaves only noise, or under a hundredth of the variance."""
+    note: str = ""
+    """A sentence or two on how far to trust it."""
+
+    @property
+    def tied(self) -> bool:
+        """Whether the data cannot tell it from a rival."""
+        return any(rival.tied for rival in self.rivals)

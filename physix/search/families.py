@@ -1,0 +1,215 @@
+"""The functions that a term may hold besides whole powers, and how rare each is in science.
+
+A family's `cost` is minus the logarithm of its prior probability. Its `grid` gives, from the
+values that its argument takes, the constants worth trying, so nothing here depends on units.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physix.equations import Expr, call
+
+Point = tuple[tuple[float, float], ...]
+"""For each constant of a family, a value, and how far from it the neighbouring values lie."""
+Grid = Callable[[np.ndarray], Sequence[Point]]
+
+
+@dataclass(frozen=True)
+class Family:
+    build: Callable[..., Expr]
+    """From the variables, and then the constants."""
+    cost: float
+    grid: Grid
+    """Empty where the family does not apply."""
+    symbols: str = ""
+    """A letter for each constant. Families of one variable share those with the same letter."""
+    degree: int = 1
+    """The highest degree of a monomial that may multiply it."""
+    absorbs: bool = False
+    """Whether a power of its own variable would only turn it into another family."""
+    arity: int = 1
+    """The number of variables. With 0, it is a function of time."""
+    on_rate: float | None = None
+    """Its cost where its variables are rates, if that differs."""
+
+
+def _when(applies: Callable[[np.ndarray], bool]) -> Grid:
+    return lambda x: [()] if applies(x) else []
+
+
+def _positive(x: np.ndarray) -> bool:
+    return bool(x.min() > -0.02 * x.max())  # A smooth curve may dip a little under zero.
+
+
+def _crosses(x: np.ndarray) -> bool:
+    return bool(x.min() < -0.02 * x.max() < 0)
+
+
+def _reach(x: np.ndarray) -> float:
+    return float(np.abs(x).max())
+
+
+def _near_one(x: np.ndarray) -> bool:
+    """Whether `x` could be in radians, or a pure number."""
+    return _reach(x) > 0.1 and np.ptp(x) < 300 and _reach(x) < 1000
+
+
+def _ladder(low: float, high: float, count: int, sign: int = 1) -> list[Point]:
+    return [
+        ((sign * v, v * np.log(high / low) / (count - 1)),) for v in np.geomspace(low, high, count)
+    ]
+
+
+def _half_way(x: np.ndarray) -> list[Point]:
+    return _ladder(0.02 * _reach(x), 2 * _reach(x), 7) if _positive(x) else []
+
+
+def _half_way_squared(x: np.ndarray) -> list[Point]:
+    return _ladder((0.05 * _reach(x)) ** 2, (1.3 * _reach(x)) ** 2, 7)
+
+
+def _exponents(applies: Callable[[np.ndarray], bool], *values: float) -> Grid:
+    return lambda x: [((p, 0.4),) for p in values] if applies(x) else []
+
+
+def _growth_rates(x: np.ndarray) -> list[Point]:
+    low, high = 0.7 / np.ptp(x), 12 / np.ptp(x)
+    return _ladder(low, high, 5) + _ladder(low, high, 5, -1) if _reach(x) < 10 * np.ptp(x) else []
+
+
+def _wave_numbers(x: np.ndarray) -> list[Point]:
+    turns = np.arange(0.8, 12, 0.9) / _reach(x)
+    return [((a, 0.7 / _reach(x)),) for a in turns]
+
+
+def _shifted_waves(x: np.ndarray) -> list[Point]:
+    width, middle = np.ptp(x), (x.max() + x.min()) / 2
+    return [
+        ((a, 1.5 / width), (middle + phase / a, 0.9 / a))
+        for a in np.arange(2.0, 16, 2) / width
+        for phase in (-1.0, 0.0, 1.0)
+    ]
+
+
+def _thresholds(x: np.ndarray) -> list[Point]:
+    width = np.ptp(x)
+    return [
+        ((w * width, 0.7 * w * width), (x.min() + at * width, max(w, 0.15) * width))
+        for w, places in ((0.06, 7), (0.13, 5), (0.3, 3))
+        for at in np.linspace(0, 1, places)
+    ]
+
+
+def _hill(x: np.ndarray) -> list[Point]:
+    ladder = _ladder(0.1 * _reach(x), _reach(x), 6) if _positive(x) else []
+    return [(half, (n, 0.35 * n)) for (half,) in ladder for n in (3.0, 5.0)]
+
+
+def _ceilings(x: np.ndarray) -> list[Point]:
+    gaps = np.ptp(x) * np.array([0.02, 0.1, 0.4])
+    return [((x.max() + gap, gap), (p, 0.4)) for gap in gaps for p in (0.5, 1.3, 2.0)]
+
+
+def _drives(frequencies: np.ndarray) -> list[Point]:
+    """`frequencies` holds the spectrum's resolution, a central time, and then its peaks."""
+    resolution, _, *peaks = frequencies
+    return [((w + shift * resolution, resolution),) for w in peaks for shift in (-1, 0, 1)]
+
+
+def _unshifted_drives(frequencies: np.ndarray) -> list[Point]:
+    resolution, middle = frequencies[:2]
+    return _drives(frequencies) if abs(middle) * resolution < 2 else []
+
+
+def _shifted_drives(frequencies: np.ndarray) -> list[Point]:
+    middle = frequencies[1]
+    return [
+        ((w, step), (middle + phase / w, 0.9 / w))
+        for ((w, step),) in _drives(frequencies)
+        for phase in (-1.0, 0.0, 1.0)
+        if w > 0
+    ]
+
+
+def _of(function: str) -> Callable[[Expr], Expr]:
+    return lambda x: call(function, x)
+
+
+_ALWAYS, _ANGLE, _POSITIVE = _when(lambda x: True), _when(_near_one), _when(_positive)
+_ONE_SIDED = _when(lambda x: x.min() > 0 or x.max() < 0)
+_SMALL = _when(lambda x: _near_one(x) and _reach(x) < 30)
+
+# fmt: off
+FAMILIES: dict[str, Family] = {
+    "sin": Family(_of("sin"), 2.5, _ANGLE, degree=2),
+    "cos": Family(_of("cos"), 3.0, _ANGLE, degree=2),
+    "tan": Family(_of("tan"), 6.0, _when(lambda x: _near_one(x) and not _crosses(np.cos(x)))),
+    "cot": Family(_of("cot"), 6.0, _when(lambda x: _near_one(x) and not _crosses(np.sin(x)))),
+    "exp": Family(_of("exp"), 5.5, _SMALL),
+    "decay": Family(lambda x: call("exp", -x), 5.0, _SMALL),
+    "log": Family(_of("log"), 4.0, _POSITIVE),
+    "root": Family(_of("sqrt"), 4.5, _POSITIVE),
+    "inverse": Family(lambda x: 1 / x, 4.5, _ONE_SIDED, degree=2, absorbs=True),
+    "inverse square": Family(lambda x: 1 / x**2, 5.5, _ONE_SIDED, absorbs=True),
+    "abs": Family(_of("abs"), 6.0, _when(_crosses), absorbs=True),
+    "sign": Family(_of("sign"), 7.0, _when(_crosses), degree=0, on_rate=2.5),
+    "drag": Family(lambda x: x * call("abs", x), 5.5, _ALWAYS, degree=0, on_rate=1.5),
+    "power": Family(
+        lambda x, p: x**p, 3.5, _exponents(_positive, -1.5, -0.5, 0.3, 0.7, 1.3, 1.7, 2.4, 3.3),
+        "p", absorbs=True,
+    ),
+    "odd power": Family(
+        lambda x, p: call("sign", x) * call("abs", x) ** p, 4.5,
+        _exponents(lambda x: not _positive(x), 0.4, 0.7, 1.4, 1.8, 2.4, 3.3), "p", absorbs=True,
+    ),
+    "headroom": Family(lambda x, L, q: (L - x) ** q, 6.0, _ceilings, "Lq"),
+    "saturation": Family(lambda x, K: x / (K + x), 3.0, _half_way, "K"),
+    "inhibition": Family(lambda x, K: 1 / (K + x), 4.0, _half_way, "K", degree=2, absorbs=True),
+    "switch": Family(lambda x, H: x**2 / (H + x**2), 3.5, _half_way_squared, "H", absorbs=True),
+    "hump": Family(lambda x, H: x / (H + x**2), 4.0, _half_way_squared, "H", absorbs=True),
+    "bell": Family(lambda x, H: 1 / (H + x**2), 4.5, _half_way_squared, "H", absorbs=True),
+    "hill": Family(lambda x, M, n: x**n / (M**n + x**n), 4.5, _hill, "Mn", absorbs=True),
+    "exponential": Family(lambda x, r: call("exp", r * x), 4.0, _growth_rates, "r"),
+    "tanh": Family(
+        lambda x, d: call("tanh", x / d), 4.5,
+        lambda x: _ladder(0.07 * _reach(x), _reach(x), 5), "d",
+    ),
+    "logistic": Family(
+        lambda x, d, m: 1 / (1 + call("exp", (m - x) / d)), 4.0, _thresholds, "dm", degree=0
+    ),
+    "falling logistic": Family(
+        lambda x, d, m: 1 / (1 + call("exp", (x - m) / d)), 4.5, _thresholds, "dm", degree=0
+    ),
+    "sine": Family(lambda x, u: call("sin", u * x), 4.5, _wave_numbers, "u"),
+    "cosine": Family(lambda x, u: call("cos", u * x), 5.5, _wave_numbers, "u"),
+    "shifted sine": Family(
+        lambda x, u, m: call("sin", u * (x - m)), 6.5, _shifted_waves, "um", degree=0
+    ),
+    "phase lag": Family(lambda x, y: call("sin", x - y), 4.0, _ANGLE, degree=0, arity=2),
+    "stretch cubed": Family(lambda x, y: (x - y) ** 3, 6.0, _ALWAYS, degree=0, arity=2),
+    "length": Family(
+        lambda x, y: call("sqrt", x**2 + y**2), 6.0, _ALWAYS, arity=2, on_rate=2.0
+    ),
+    "central": Family(lambda x, y: 1 / (x**2 + y**2) ** 1.5, 4.5, _ALWAYS, arity=2),
+    "radial": Family(
+        lambda x, y, p: (x**2 + y**2) ** p, 6.0,
+        _exponents(lambda x: True, -2.0, -1.2, -0.5, 0.3, 1.0), "p", arity=2,
+    ),
+    "cosine drive": Family(lambda t, w: call("cos", w * t), 4.5, _unshifted_drives, "w", arity=0),
+    "sine drive": Family(lambda t, w: call("sin", w * t), 4.5, _unshifted_drives, "w", arity=0),
+    "drive": Family(lambda t, w, s: call("cos", w * (t - s)), 5.5, _shifted_drives, "ws", arity=0),
+    "ramp": Family(lambda t: t, 8.0, _ALWAYS, degree=0, arity=0),
+}
+# fmt: on
+
+WAVES = ("sin", "cos")
+"""Products of two of these are tried from the start. Other products have to be grown."""
+POSITIVE_SYMBOLS = "KHM"
+"""If one of these is negative, the term has a pole."""
+EXPONENT_SYMBOLS = "pqn"
+PLACE_SYMBOLS = "mo"
+"""Positions along a variable, `o` being its origin. Their own size says nothing."""

@@ -1,0 +1,80 @@
+"""From trajectories to what a search starts from: weighted samples, and who is whose rate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from physix.equations import rate_name
+from physix.errors import InputError
+from physix.numerics import Trajectory
+from physix.numerics.samples import Samples
+from physix.search.residuals import weighted_by_roughness
+
+MAX_VARIABLES = 6
+MIN_SAMPLES = 8
+# Forms are chosen on at most this many samples. Constants are then fitted to them all.
+MAX_SAMPLES = 6000
+# The share of a rate's variance by which it may differ from its position's smoothed slope.
+_RATE_TOLERANCE = 0.08
+
+
+def measured_variables(trajectories: Sequence[Trajectory]) -> tuple[str, ...]:
+    names = tuple(trajectories[0].values)
+    if any(set(run.values) != set(names) for run in trajectories):
+        raise InputError("Every trajectory must hold the same variables.")
+    if len(names) > MAX_VARIABLES:
+        raise InputError(f"The search takes at most {MAX_VARIABLES} variables, not {len(names)}.")
+    if sum(len(np.unique(run.t)) for run in trajectories) < MIN_SAMPLES:
+        raise InputError(f"The search needs at least {MIN_SAMPLES} samples at different times.")
+    return names
+
+
+def thinned(trajectories: Sequence[Trajectory]) -> list[Trajectory]:
+    stride = -(-sum(len(run.t) for run in trajectories) // MAX_SAMPLES)
+    return [
+        replace(run, t=run.t[::step], values={x: y[::step] for x, y in run.values.items()})
+        for run in trajectories
+        for step in [max(1, min(stride, len(run.t) // MIN_SAMPLES))]
+    ]
+
+
+def first_order(trajectories: Sequence[Trajectory]) -> Samples:
+    return weighted_by_roughness(Samples.of(trajectories, measured_variables(trajectories), {}))
+
+
+def measured_rates(samples: Samples) -> dict[int, int]:
+    """For each variable whose slope is another variable, that other's column."""
+    misses = {
+        (x, v): np.mean(((samples.slopes[:, x] - samples.states[:, v]) / samples.spreads[v]) ** 2)
+        for x, v in permutations(samples.measured, 2)
+    }
+    rates: dict[int, int] = {}
+    for x, v in sorted(misses, key=misses.__getitem__):
+        if misses[x, v] < _RATE_TOLERANCE and not {x, v} & {*rates, *rates.values()}:
+            rates[x] = v
+    return rates
+
+
+def second_order(samples: Samples, rates: dict[int, int]) -> Samples | None:
+    """With a hidden rate for each variable that is neither a rate nor has one."""
+    positions = [i for i in samples.measured if i not in {*rates, *rates.values()}]
+    names = [rate_name(samples.variables[i]) for i in positions]
+    variables = (*samples.variables, *names)
+    # An exact start that names no rate says that there is none.
+    if not names or len(set(variables)) < len(variables) or np.isfinite(samples.known).all():
+        return None
+    if len(variables) > MAX_VARIABLES:
+        return None
+    padding = ((0, 0), (0, len(names)))
+    return replace(
+        samples,
+        variables=variables,
+        observed=np.pad(samples.observed, padding),
+        weights=np.pad(samples.weights, padding),
+        known=np.pad(samples.known, padding, constant_values=np.nan),
+        rate_of={x: len(samples.variables) + k for k, x in enumerate(positions)},
+    )

@@ -1,0 +1,76 @@
+"""How many nats it takes to describe a form: rare terms are dear, and repeated ones cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations_with_replacement
+from math import log
+
+from physix.search.families import FAMILIES
+from physix.search.forms import Factor, Form, Term, linear_term
+
+# The share of each degree, among plain terms and among the monomials that multiply a function.
+_DEGREES = (0.13, 0.48, 0.27, 0.10, 0.01, 0.01)
+_MULTIPLIER_DEGREES = (0.55, 0.35, 0.08, 0.02)
+# Most things change in proportion to how much of them there is.
+_OWN_VARIABLE_ODDS = 3.0
+_ANY_TERM = 0.5
+# What flows out of one variable often flows into another.
+_REPEATED_TERM, _REPEATED_FACTOR = 1.5, 2.0
+_ORIGIN = 2.0
+# A rate that nobody measured is a hypothesis in its own right.
+_HIDDEN_RATE = 2.0
+
+
+@cache
+def monomials(n: int, degree: int) -> list[tuple[int, ...]]:
+    return [
+        tuple(map(picks.count, range(n)))
+        for picks in combinations_with_replacement(range(n), degree)
+    ]
+
+
+@cache
+def monomial_cost(powers: tuple[int, ...], row: int, multiplies: bool) -> float:
+    shares, degree = _MULTIPLIER_DEGREES if multiplies else _DEGREES, sum(powers)
+    odds = {p: _OWN_VARIABLE_ODDS if p[row] else 1.0 for p in monomials(len(powers), degree)}
+    share = shares[degree] if degree < len(shares) else shares[-1] / 3 ** (degree - len(shares) + 1)
+    return -log(share * odds[powers] / sum(odds.values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    n: int
+    rate_of: Mapping[int, int]
+    """Rates by their positions, whether measured or not."""
+
+    def factor_cost(self, factor: Factor, row: int) -> float:
+        family = FAMILIES[factor.family]
+        if family.on_rate is not None and set(factor.variables) <= set(self.rate_of.values()):
+            return family.on_rate + (0.0 if row in factor.variables else 3.0)
+        # Forces are functions of position, but for friction.
+        of_rate = any(i in self.rate_of.values() for i in factor.variables)
+        choices = (1, self.n - len(self.rate_of), (self.n - len(self.rate_of)) ** 2 / 2)
+        return family.cost + log(max(1, choices[family.arity])) + 1.5 * of_rate
+
+    def term_cost(self, term: Term, row: int, elsewhere: Collection[Term] = ()) -> float:
+        """`elsewhere` holds the terms that have already been described."""
+        if row in self.rate_of and term == linear_term(self.rate_of[row], self.n):
+            return 0.0
+        known = {factor for other in elsewhere for factor in other.factors}
+        cost = monomial_cost(term.powers, row, bool(term.factors))
+        for factor in term.factors:
+            fresh = self.factor_cost(factor, row)
+            cost += min(fresh, _REPEATED_FACTOR) if factor in known else fresh
+            known.add(factor)
+        return _ANY_TERM + (min(cost, _REPEATED_TERM) if term in elsewhere else cost)
+
+    def form_cost(self, form: Form) -> float:
+        terms = form.terms
+        # Cheapest first, so that the order of the variables does not matter.
+        terms.sort(key=lambda placed: self.term_cost(placed[1], placed[0]))
+        described = [term for _, term in terms]
+        cost = sum(self.term_cost(term, row, described[:i]) for i, (row, term) in enumerate(terms))
+        return cost + _ORIGIN * len(form.centred) + _HIDDEN_RATE * len(form.hidden)

@@ -1,0 +1,172 @@
+"""How the samples would move if a term were added to a rate: the fit, linearised.
+
+This turns choosing terms into linear regression that weighs the noise as a simulation would.
+About a smooth curve and no law at all, it is the integral form of sparse regression.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from physix.equations import Equation, Name
+from physix.numerics.kernel.least_squares import rates_along
+from physix.numerics.program import Program, compile_equation
+from physix.numerics.samples import Samples
+from physix.numerics.shooting import Estimate, Shooter
+from physix.search.kernels import propagate
+
+# A term counts as constant across a cell, which ends when a variable has moved by this share of
+# its spread, or a share of the time has passed. Samples that are denser than that are pooled.
+_CELL_TRAVEL, _CELLS_IN_TIME, _MOST_CELLS_A_SAMPLE = 0.3, 150, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each segment begins with a cell of no length, at its first sample."""
+
+    edges: np.ndarray
+    """The time at which each cell ends."""
+    segments: np.ndarray
+    """Rows (first, end) of the cells."""
+    home: np.ndarray
+    """For each sample, the cell at whose end it is counted."""
+
+    @classmethod
+    def along(cls, samples: Samples, segments: np.ndarray, states: np.ndarray) -> Cells:
+        t = samples.t
+        travel = np.abs(np.diff(states, axis=0) / samples.spreads).max(axis=1) / _CELL_TRAVEL
+        steps = np.maximum(travel, np.diff(t) / samples.span * _CELLS_IN_TIME)
+        arc = np.append(0.0, np.cumsum(np.minimum(steps, _MOST_CELLS_A_SAMPLE)))
+        is_node = np.diff(np.floor(arc + 0.5), prepend=-1) > 0
+        is_node[segments[:, 0]] = is_node[segments[:, 1] - 1] = True
+        nodes = np.flatnonzero(is_node)
+        counts = np.maximum(1, np.diff(arc[nodes], prepend=0).round()).astype(int)
+        firsts = np.searchsorted(nodes, segments[:, 0])
+        counts[firsts] = 1
+        last_cells = np.cumsum(counts) - 1
+        edges = np.interp(np.arange(last_cells[-1] + 1), last_cells, t[nodes])
+        nearest = np.interp(np.arange(len(t)), nodes, np.arange(len(nodes))).round().astype(int)
+        bounds = np.append(last_cells[firsts], len(edges))
+        return cls(edges, np.stack([bounds[:-1], bounds[1:]], axis=1), last_cells[nearest])
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        """The cell at whose end each begins."""
+        before = np.arange(len(self.edges)) - 1
+        before[self.segments[:, 0]] += 1
+        return before
+
+    @cached_property
+    def middles(self) -> np.ndarray:
+        return (self.edges[self.before] + self.edges) / 2
+
+
+class Response:
+    """`carry` and `push` give each cell's end state by its start state, and by each rate."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        carry: np.ndarray,
+        push: np.ndarray,
+        weights: np.ndarray,
+        residual: np.ndarray,
+        free: np.ndarray,
+    ) -> None:
+        firsts, n = cells.segments[:, 0], carry.shape[1]
+        self.carry, self.push = carry.copy(), push
+        self.carry[firsts] = 0.0
+        precision, moment = np.zeros((2, len(carry), n))
+        np.add.at(precision, cells.home, weights**2)
+        np.add.at(moment, cells.home, weights**2 * residual)
+        self.weights = np.sqrt(precision)
+        pooled = moment[precision > 0] / self.weights[precision > 0]
+        self.scatter = max(0.0, float(np.sum((weights * residual) ** 2) - pooled @ pooled))
+        """The sum of squares that pooling hides."""
+
+        by_start = np.empty((len(pooled), n))
+        for i in range(n):
+            kick = np.zeros((len(carry), n))
+            kick[firsts, i] = free[:, i]
+            by_start[:, i] = self._propagated(kick, np.ones((len(carry), 1)))[:, 0]
+        bounds = np.append(0, np.cumsum((precision > 0).sum(axis=1)))[cells.segments]
+        self._starts = [(a, b, basis(by_start[a:b])) for a, b in bounds if b > a]
+        self.residual = self._with_starts_refitted(pooled)
+
+    def _propagated(self, push: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        out = np.empty((np.count_nonzero(self.weights), columns.shape[1]))
+        push, columns = np.ascontiguousarray(push), np.ascontiguousarray(columns)
+        propagate(self.carry, push, columns, self.weights, out)
+        return out
+
+    def _with_starts_refitted(self, shifts: np.ndarray) -> np.ndarray:
+        for first, end, directions in self._starts:
+            shifts[first:end] -= directions @ (directions.T @ shifts[first:end])
+        return shifts
+
+    def to(self, row: int, columns: np.ndarray) -> np.ndarray:
+        """The weighted shift of the samples for each of `columns` added to the rate `row`."""
+        return self._with_starts_refitted(self._propagated(self.push[:, :, row], columns))
+
+
+def basis(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal columns with the same span."""
+    columns = np.nan_to_num(columns / np.abs(columns).max(axis=0, initial=1e-300))
+    directions, strengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return directions[:, strengths > 1e-9 * strengths.max(initial=0.0)]
+
+
+def about_curve(
+    samples: Samples, cells: Cells, row: int, slopes: np.ndarray
+) -> tuple[Response, np.ndarray]:
+    """The response of the variable `row` and of its position alone, and the target for its terms."""
+    n, lengths = len(samples.variables), cells.edges - cells.edges[cells.before]
+    carry, push = np.tile(np.eye(n), (len(lengths), 1, 1)), lengths[:, None, None] * np.eye(n)
+    watched = np.arange(n) == row
+    for position, rate in samples.rate_of.items():
+        if rate == row:
+            carry[:, position, rate], push[:, position, rate] = lengths, lengths**2 / 2
+            watched[position] = True
+    residual, free = samples.observed - samples.states, np.ones((len(cells.segments), n))
+    response = Response(cells, carry, push, samples.weights * watched, residual, free)
+    return response, response.residual + response.to(row, slopes[:, [row]])[:, 0]
+
+
+def about_law(
+    shooter: Shooter, equation: Equation, estimate: Estimate, weights: np.ndarray
+) -> tuple[Response, np.ndarray, np.ndarray] | None:
+    """The response about a fitted law, and the time and state in the middle of each cell."""
+    samples, n = shooter.samples, len(equation.variables)
+    law = equation.filled(dict(zip(equation.constants, estimate.constants, strict=True)))
+    pushed = [Name(f"push{i}") + rate for i, rate in enumerate(law.rates)]
+    program, no_push = compile_equation(Equation(law.variables, tuple(pushed))), np.zeros(n)
+    cells = Cells.along(samples, estimate.segments, estimate.predicted)
+    starts, count = estimate.starts, len(cells.edges)
+    ends = shooter.fly(
+        program, no_push, starts, np.ones_like(starts), cells.segments, cells.edges, 0
+    )
+    if ends is None:
+        return None
+    times = np.stack([cells.edges[cells.before], cells.middles, cells.edges], axis=1).ravel()
+    each = 3 * (np.arange(count)[:, None] + np.arange(2))
+    out = shooter.fly(program, no_push, ends[cells.before], np.ones((count, n)), each, times, 2 * n)
+    if out is None or not np.isfinite(out).all():
+        return None
+    tangents = out[2::3, n:].reshape(count, n, 2 * n)
+    free = np.isnan(shooter.known_starts(estimate.segments))
+    residual = samples.observed - estimate.predicted
+    response = Response(cells, tangents[:, :, :n], tangents[:, :, n:], weights, residual, free)
+    return response, cells.middles, out[1::3, :n].copy()
+
+
+def rates_and_slopes(
+    program: Program, constants: np.ndarray, t: np.ndarray, states: np.ndarray
+) -> np.ndarray:
+    """Shape (times, variables, 1 + constants)."""
+    out = np.empty((*states.shape, 1 + len(constants)))
+    registers = program.loaded(constants)
+    rates_along(program.setup, program.plain_code, program.outputs, registers, t, states, out)
+    return out

@@ -1,0 +1,155 @@
+"""Beam search for the few terms whose sum best explains a target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physix.search.kernels import extend
+
+MAX_TERMS = 7
+# Beside the likeliest subsets, the beam keeps those that would be likeliest on this few samples.
+# Common terms often explain little until the last of them is in place.
+_SCEPTICAL_SAMPLES = 3.0
+
+Subset = Mapping[int, tuple[int, int]]
+"""For each term in it, the first column of its atom, and how many columns are in use."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    costs: np.ndarray
+    """Of each term, with its constants."""
+    samples: float
+    """How many independent ones the residual is worth."""
+    noise: float
+    """The part of the sum of squares that no column can remove."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    subset: Subset
+    misfit: float
+    """Minus the log likelihood, per sample."""
+    cost: float
+
+    def score(self, samples: float) -> float:
+        return samples * self.misfit + self.cost
+
+
+class Regression:
+    """`columns` is scaled in place. `shapes` gives each term's atoms, and the columns in each."""
+
+    def __init__(self, columns: np.ndarray, target: np.ndarray, shapes: np.ndarray) -> None:
+        widths = shapes[:, 0] * shapes[:, 1]
+        self.layout = np.column_stack([np.cumsum(widths) - widths, shapes])
+        lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
+        # An atom's slopes keep their size relative to its value.
+        sizes = np.repeat(shapes[:, 1], shapes[:, 0])
+        lengths = np.repeat(lengths[np.cumsum(sizes) - sizes], sizes)
+        self.scales = np.where((lengths > 0) & (lengths < np.inf), 1 / lengths, 0.0)
+        columns *= self.scales
+        self.columns, self.length = columns, float(np.linalg.norm(target)) or 1.0
+        self.target = target @ columns / self.length
+        self.norms = np.einsum("ij,ij->j", columns, columns)
+        self.neighbours = np.zeros((2, len(lengths)))
+        for k in (1, 2):
+            self.neighbours[k - 1, :-k] = np.einsum("ij,ij->j", columns[:, :-k], columns[:, k:])
+        self.gram, self.slots = np.empty((0, len(lengths))), np.full(len(lengths), -1)
+        self.work = 3e-3 * columns.size
+
+    def whole(self, terms: Iterable[int]) -> Subset:
+        """The subset of these terms, each at its first atom."""
+        return {term: (self.layout[term, 0], self.layout[term, 2]) for term in terms}
+
+    def _load(self, columns: Iterable[int]) -> None:
+        if missing := sorted(c for c in set(columns) if self.slots[c] < 0):
+            self.slots[missing] = len(self.gram) + np.arange(len(missing))
+            self.gram = np.concatenate([self.gram, self.columns[:, missing].T @ self.columns])
+            self.work += (5e-5 * len(missing) + 5e-4) * self.columns.size
+
+    def solve(self, subset: Subset) -> dict[int, tuple[float, int, np.ndarray]]:
+        """For each term: its coefficient, its atom, and how many steps its constants should move."""
+        chosen = _columns(subset)
+        self._load(chosen)
+        gram = self.gram[self.slots[chosen]][:, chosen] + 1e-14 * np.eye(len(chosen))
+        amounts = np.linalg.solve(gram, self.target[chosen])
+        solution, at = {}, 0
+        for term, (first, used) in subset.items():
+            start, _, count = self.layout[term]
+            moves = np.zeros(count - 1)
+            moves[: used - 1] = np.nan_to_num(amounts[at + 1 : at + used] / amounts[at]).clip(-1, 1)
+            size = float(amounts[at] * self.scales[first] * self.length)
+            solution[term], at = (size, (first - start) // count, moves), at + used
+        return solution
+
+    def search(self, scoring: Scoring, width: int, seeds: Sequence[Subset] = ()) -> list[Finding]:
+        """Good subsets of each size. `seeds` join the beam at their own size."""
+        found: dict[frozenset[int], Finding] = {}
+        noise = scoring.noise / self.length**2 + 1e-13
+        beam: list[Subset] = [{}]
+        best, stale = np.inf, 0
+        for size in range(MAX_TERMS + 1):
+            beam += [seed for seed in seeds if len(seed) == size and size]
+            if not beam:
+                continue
+            rests, left, picks = self._extend(beam)
+            spent = np.array([scoring.costs[list(subset)].sum() for subset in beam])
+            misfits = 0.5 * np.log(np.abs(rests) + noise)
+            for finding in map(Finding, beam, misfits.tolist(), spent.tolist()):
+                if finding.misfit <= found.get(key := frozenset(finding.subset), finding).misfit:
+                    found[key] = finding
+            lowest = np.min(scoring.samples * misfits + spent)
+            best, stale = min(best, lowest), (stale + 1) * (lowest >= best)
+            if size == MAX_TERMS or (stale >= 2 and size >= max([3, *map(len, seeds)])):
+                break
+            fits, costs = 0.5 * np.log(np.abs(left) + noise), spent[:, None] + scoring.costs
+            children: dict[frozenset[int], Subset] = {}
+            for samples in (scoring.samples, _SCEPTICAL_SAMPLES):
+                _adopt(children, beam, samples * fits + costs, picks, width // 2)
+            beam = list(children.values())
+        return list(found.values())
+
+    def _extend(self, beam: Sequence[Subset]) -> tuple[list[float], np.ndarray, np.ndarray]:
+        chosen = [_columns(subset) for subset in beam]
+        self._load(c for columns in chosen for c in columns)
+        left = np.empty((len(beam), len(self.layout)))
+        picks = np.zeros((*left.shape, 2), dtype=np.int64)
+        rests = []
+        for i, columns in enumerate(chosen):
+            rests.append(
+                extend(
+                    self.gram, self.slots, np.array(columns, dtype=np.int64), self.target,
+                    self.norms, self.neighbours, self.layout, left[i], picks[i],
+                )
+            )  # fmt: skip
+            left[i, list(beam[i])] = np.inf
+            self.work += 25 + 1e-3 * len(self.norms) * (8 + 2 * len(columns))
+        return rests, left, picks
+
+
+def _columns(subset: Subset) -> list[int]:
+    return [first + k for first, used in subset.values() for k in range(used)]
+
+
+def _adopt(
+    children: dict[frozenset[int], Subset],
+    beam: Sequence[Subset],
+    scores: np.ndarray,
+    picks: np.ndarray,
+    count: int,
+) -> None:
+    """Add to `children` the `count` best subsets that it lacks, of one term more than `beam`'s."""
+    flat, wanted = scores.ravel(), len(children) + count
+    order = np.argpartition(flat, min(8 * count, len(flat) - 1))[: 8 * count]
+    order = order[np.argsort(flat[order], kind="stable")]
+    for index in order[flat[order] < np.inf].tolist():
+        parent, term = divmod(index, scores.shape[1])
+        key = frozenset([*beam[parent], term])
+        if key not in children:
+            first, used = picks[parent, term].tolist()
+            children[key] = {**beam[parent], term: (first, used)}
+            if len(children) == wanted:
+                return
