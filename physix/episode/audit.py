@@ -51,6 +51,8 @@ def audit_record(record: Any) -> Audit:
         episode.step(turn.raw_completion)
     if stored.status == "ended" or stored.verdict:
         episode.end()
+    if episode.done and not stored.verdict:
+        discrepancies.append("The episode is over, and the record leaves out its verdict.")
     rescored = _merged(record, episode.to_dict())
     return Audit(rescored, discrepancies + list(_differences(record, rescored)))
 

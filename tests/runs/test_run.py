@@ -1,0 +1,105 @@
+import asyncio
+
+from physix import Episode, PlayerError
+from physix.runs import Run, compare, standing
+from tests.support.laws import ScriptedPlayer, play, true_reply
+
+TRUE = true_reply(Episode(seed=1))
+NEAR = true_reply(Episode(seed=1), k=1.1)
+
+
+def run_of(*steps):
+    return Run(Episode(seed=1), ScriptedPlayer(*steps))
+
+
+async def collect(stream):
+    return [item async for item in stream]
+
+
+def test_a_run_streams_one_record_a_turn_and_closes_its_player():
+    run = run_of("no idea", NEAR, TRUE, "never asked for")
+    records = asyncio.run(collect(run.play()))
+    assert [(len(r["turns"]), r["status"]) for r in records] == [
+        *((1, "running"), (2, "running"), (3, "converged"))
+    ]
+    assert records[-1]["player"] == "scripted"
+    assert run.player.closed
+
+
+def test_an_endpoint_failure_costs_no_turn_and_can_be_resumed():
+    async def scenario():
+        run = run_of(NEAR, PlayerError("The server is down."), TRUE)
+        await run.advance()
+        assert await run.advance() is None
+        assert (run.status, run.error, len(run.episode.turns)) == (
+            "error",
+            "The server is down.",
+            1,
+        )
+        await run.advance()
+        assert (run.status, run.error, len(run.episode.turns)) == ("converged", None, 2)
+
+    asyncio.run(scenario())
+
+
+def test_a_player_with_nothing_better_ends_the_run_with_a_verdict():
+    record = asyncio.run(run_of(NEAR).finish())
+    assert (record["status"], record["verdict"]["label"]) == ("ended", "right_form")
+
+
+def test_a_reply_that_arrives_after_the_end_is_dropped():
+    async def scenario():
+        arrives = asyncio.Event()
+        run = run_of(arrives, TRUE)
+        run.pause()
+        assert run.status == "paused"
+        turn = asyncio.create_task(run.advance())
+        await asyncio.sleep(0)
+        await run.end()
+        arrives.set()
+        assert await turn is None
+        assert (run.status, run.to_dict()["turns"]) == ("ended", [])
+
+    asyncio.run(scenario())
+
+
+def test_neither_side_of_a_comparison_waits_for_or_stops_the_other():
+    async def scenario():
+        released = asyncio.Event()
+        a, b = run_of(released, PlayerError("Down.")), run_of(NEAR, TRUE)
+        async for both in compare(a, b):
+            if both["b"]["status"] == "converged":
+                released.set()
+        return both
+
+    both = asyncio.run(asyncio.wait_for(scenario(), 60))
+    assert (both["a"]["status"], both["b"]["status"], both["winner"]) == (
+        "error",
+        "converged",
+        None,
+    )
+
+
+def test_leaving_a_comparison_stops_both_players():
+    async def scenario():
+        a, b = run_of(asyncio.Event()), run_of(NEAR, asyncio.Event())
+        stream = compare(a, b)
+        await anext(stream)
+        await stream.aclose()
+        assert a.player.closed
+        assert b.player.closed
+
+    asyncio.run(scenario())
+
+
+def test_the_verdict_decides_before_turns_and_turns_before_match():
+    def winner(a, b, system_id="damped_spring"):
+        return standing(*(play(Episode(system_id, seed=1), *side) for side in (a, b)))["winner"]
+
+    pendulum = Episode("simple_pendulum", seed=1)
+    line = pendulum.step("theta'' = -5*theta").fitted
+    curve = str(line.equation.filled(line.params))
+    assert winner([curve], [true_reply(pendulum, k=2)], "simple_pendulum") == "b"
+    assert winner([true_reply(Episode(seed=1), k=1.02)], [NEAR, TRUE]) == "a"
+    assert winner([true_reply(Episode(seed=1), k=1.02)], [TRUE]) == "b"
+    assert winner([TRUE], [TRUE]) == "tie"
