@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from physix.cli import bench, play, serve
+from physix.cli import bench, discover, play, serve, train
 from physix.cli.output import warn
 from physix.errors import InputError, PlayerError
 
@@ -33,6 +33,8 @@ cli.command()(play.run)
 cli.command()(play.compare)
 cli.command()(play.replay)
 cli.command()(bench.bench)
+cli.command(cls=discover.ColumnsInARow)(discover.discover)
+cli.command()(train.train)
 
 
 def main() -> None:

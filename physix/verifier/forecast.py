@@ -1,5 +1,6 @@
 """Trying a law on measurements that its player never saw, where there is no true law to compare."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,6 @@ from physix.problems import Problem
 from physix.verifier.rules import CONVERGED
 from physix.verifier.verdict import FITS_ONLY, MISSED, PREDICTS, Verdict
 
-# The share of another run that is spent on finding its start.
 _LEAD_IN = 0.25
 # A forecast may be this many times further off than the fit was: errors grow beyond the data.
 _ALLOWANCE = 3.0
@@ -30,10 +30,15 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
         meaning = "There are too few rows to hold any back, so the law is unchecked."
         return Verdict(FITS_ONLY if fits else MISSED, meaning, None, 0.0, ())
 
-    unseen = problem.held_out[0]
-    continues = unseen.t[0] > seen.t[-1]
-    whole = _joined(seen, unseen) if continues else unseen
-    unseen, curve = _continued(law, whole, unseen) if continues else _restarted(law, unseen)
+    held_out = problem.held_out[0]
+    continues = held_out.t[0] > seen.t[-1]
+    whole = _joined(seen, held_out) if continues else held_out
+    # Of another run, the first rows go to finding its start, and are left out of the score.
+    cut = len(seen.t) if continues else max(round(_LEAD_IN * len(whole.t)), 3)
+    lead_in, unseen = split(whole, cut)
+    start = law.initial if continues else _start(law, lead_in)
+    simulated = simulate(law.equation, law.params, start, whole.t)
+    curve = _from_row(simulated, cut)
     error = _error(unseen, curve, whole)
     score = float(np.clip(1 - error**2, 0, 1))
     what = "the last stretch" if continues else "another run"
@@ -47,7 +52,7 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
     else:
         label = FITS_ONLY
         meaning = f"This law fits the data that it saw, but its forecast of {what} strays."
-    return Verdict(label, meaning, None, score, (unseen,), (curve,))
+    return Verdict(label, meaning, None, score, (held_out,), (curve if continues else simulated,))
 
 
 def _holds(error: float, fit_error: float, own_error: float) -> bool:
@@ -64,17 +69,8 @@ def _joined(first: Trajectory, second: Trajectory) -> Trajectory:
     return Trajectory(np.r_[first.t, second.t], values)
 
 
-def _continued(law: Law, whole: Trajectory, unseen: Trajectory) -> tuple[Trajectory, Simulation]:
-    curve = simulate(law.equation, law.params, law.initial, whole.t)
-    return unseen, _from_row(curve, len(whole.t) - len(unseen.t))
-
-
-def _restarted(law: Law, run: Trajectory) -> tuple[Trajectory, Simulation]:
-    """The constants stay. Only the start is fitted, to rows that are then left out of the score."""
-    cut = max(round(_LEAD_IN * len(run.t)), 3)
-    lead_in, rest = split(run, cut)
-    start = fit_trajectories(law.equation, [lead_in], fixed=law.params).initial
-    return rest, _from_row(simulate(law.equation, law.params, start, run.t), cut)
+def _start(law: Law, lead_in: Trajectory) -> Mapping[str, float]:
+    return fit_trajectories(law.equation, [lead_in], fixed=law.params).initial
 
 
 def split(run: Trajectory, row: int) -> tuple[Trajectory, Trajectory]:

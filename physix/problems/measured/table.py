@@ -41,6 +41,11 @@ class Column:
     def name(self) -> str:
         return self.header or f"column {self.position}"
 
+    @property
+    def caption(self) -> str:
+        """For an axis or a legend: `Position (m)`."""
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
     @cached_property
     def is_time_by_name(self) -> bool:
         by_unit = self.header.lower() in ("", "x", "source") and self.unit in ("s", "ms", "µs")
