@@ -1,0 +1,70 @@
+"""`physix train`."""
+
+import sys
+from contextlib import redirect_stdout
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from physix.cli import options
+from physix.cli.output import print_json, say
+from physix.errors import InputError
+from physix.training import Recipe
+
+_LIBRARIES = ("torch", "transformers", "trl", "peft", "accelerate", "datasets")
+
+
+def train(
+    model: Annotated[str, Option(help="A chat model: a Hugging Face id or a folder.")] = (
+        Recipe.model
+    ),
+    out: Annotated[
+        Path, Option(help="The folder for weights. Give it again to resume.")
+    ] = Recipe.out,
+    system: Annotated[
+        list[str] | None, Option(help="A system to train on; repeat it.", show_default="all")
+    ] = None,
+    rules: options.Rules = Recipe.rules,
+    examples: Annotated[int, Option(help="Warm-start examples; 0 skips it.")] = Recipe.examples,
+    steps: Annotated[int, Option(help="GRPO steps; 0 skips it.")] = Recipe.steps,
+    batch_size: Annotated[int, Option(help="Problems to a step, per device.")] = Recipe.batch_size,
+    generations: Annotated[int, Option(help="Replies sampled per problem.")] = Recipe.generations,
+    warm_rate: Annotated[float, Option(help="The warm start's learning rate.")] = Recipe.warm_rate,
+    grpo_rate: Annotated[float, Option(help="GRPO's learning rate.")] = Recipe.grpo_rate,
+    lora_rank: Annotated[int, Option(help="The adapter's rank.")] = Recipe.lora_rank,
+    bf16: Annotated[bool, Option(help="Turn off on hardware without bfloat16.")] = Recipe.bf16,
+    seed: Annotated[int, Option(help="Fixes the problems and the sampling.")] = Recipe.seed,
+    as_json: options.Json = False,
+) -> None:
+    """Fine-tune a language model on the verifier: a warm start, then GRPO with LoRA."""
+    recipe = Recipe(
+        model=model,
+        out=out,
+        system_ids=tuple(system or ()),
+        rules=rules,
+        examples=examples,
+        steps=steps,
+        batch_size=batch_size,
+        generations=generations,
+        warm_rate=warm_rate,
+        grpo_rate=grpo_rate,
+        lora_rank=lora_rank,
+        bf16=bf16,
+        seed=seed,
+    )
+    if missing := [name for name in _LIBRARIES if not find_spec(name)]:
+        raise InputError(f'Training needs {", ".join(missing)}. In a clone: pip install ".[train]"')
+
+    from physix.training.trainer import train as run
+
+    # Transformers prints its log, which would spoil the JSON.
+    with redirect_stdout(sys.stderr):
+        weights = run(recipe)
+    if as_json:
+        print_json({"weights": str(weights), "recipe": recipe.settings()})
+    else:
+        say(f"The merged weights are in {weights}. Serve them with either of:")
+        say(f"  vllm serve {weights} --served-model-name PhysiX-3B")
+        say(f"  ollama create PhysiX-3B -f {weights / 'Modelfile'}")

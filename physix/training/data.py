@@ -1,0 +1,109 @@
+"""Seeded prompts for GRPO, and worked examples to warm-start on."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+
+from physix.episode import Episode
+from physix.errors import check_whole_number
+from physix.numerics import noise_level
+from physix.players.prompt import build_messages
+from physix.problems import MAX_SEED, Problem, get_system, pose, systems
+from physix.verifier import CLASSIC
+from physix.verifier.features import measure
+
+TRAINING_SEEDS = range(1_000_000, MAX_SEED + 1)
+"""The page and `physix bench` pose their problems from the seeds below these."""
+
+MAX_ROWS = 1_000_000
+
+# Half of the prompts open an episode. The others teach a model to use its feedback.
+_EARLIER_TURNS = (0, 0, 1, 2)
+_PROMPT_STREAM, _EXAMPLE_STREAM = 0, 1
+
+Row = dict[str, Any]
+
+
+def prompt_rows(
+    count: int, system_ids: Sequence[str] = (), *, rules: str = CLASSIC, seed: int = 0
+) -> list[Row]:
+    """A chat `prompt` to a row, with the columns that the reward functions take.
+
+    The systems, by default all of them, take turns.
+    """
+    return [
+        {
+            "prompt": build_messages(episode.observation),
+            "system_id": episode.problem.system_id,
+            "seed": episode.seed,
+            "rules": rules,
+            "best_match": max((turn.reward.match for turn in episode.turns), default=0.0),
+        }
+        for episode in _episodes(count, system_ids, rules, seed, _PROMPT_STREAM)
+    ]
+
+
+def example_rows(
+    count: int, system_ids: Sequence[str] = (), *, rules: str = CLASSIC, seed: int = 0
+) -> list[Row]:
+    """A chat `prompt` to a row, and as its `completion` the true law."""
+    return [
+        {
+            "prompt": build_messages(episode.observation),
+            "completion": [{"role": "assistant", "content": true_reply(episode.problem)}],
+            "system_id": episode.problem.system_id,
+            "seed": episode.seed,
+        }
+        for episode in _episodes(count, system_ids, rules, seed, _EXAMPLE_STREAM)
+    ]
+
+
+def true_reply(problem: Problem) -> str:
+    """The law behind a built-in problem, in the form that the prompt asks for."""
+    assert problem.truth
+    return json.dumps(
+        {
+            "equation": problem.truth.equation.text(),
+            "params": dict(problem.truth.params),
+            "rationale": _rationale(problem),
+        }
+    )
+
+
+def training_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
+
+
+def _episodes(
+    count: int, system_ids: Sequence[str], rules: str, seed: int, stream: int
+) -> Iterator[Episode]:
+    count = check_whole_number(count, "The number of rows", 0, MAX_ROWS)
+    rng = np.random.default_rng([check_whole_number(seed, "The seed", 0, MAX_SEED), stream])
+    chosen = [get_system(system_id).system_id for system_id in system_ids or systems()]
+    for system_id in islice(cycle(chosen), count):
+        episode = Episode(system_id, training_seed(rng), rules=rules, show_fitted=False)
+        for _ in range(rng.choice(_EARLIER_TURNS)):
+            attempt = _plausible_reply(system_id, chosen, rng)
+            if not episode.preview(attempt).converged:
+                episode.step(attempt)
+        yield episode
+
+
+def _plausible_reply(system_id: str, chosen: Sequence[str], rng: np.random.Generator) -> str:
+    """The law of another problem in the same variables. Its form may be right or wrong."""
+    variables = get_system(system_id).variables
+    alike = [other for other in chosen if get_system(other).variables == variables]
+    source = str(rng.choice([system_id, rng.choice(alike)]))
+    return true_reply(pose(source, training_seed(rng)))
+
+
+def _rationale(problem: Problem) -> str:
+    """Says only what the data show, so that a model is not taught to make up reasons."""
+    name, run = problem.variables[0], problem.experiments[0]
+    y = run.values[name]
+    if period := measure(run.t, y, noise_level(run.t, y)).period:
+        return f"{name} swings with period {period:.3g}."
+    return f"{name} {'rises' if y[-1] > y[0] else 'falls'} to {y[-1]:.3g}."

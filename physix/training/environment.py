@@ -1,0 +1,102 @@
+"""Episodes as a Gymnasium environment. Needs the `gym` extra."""
+
+import string
+from functools import partial
+from typing import Any
+
+import gymnasium
+from gymnasium.vector.utils import create_shared_memory
+
+from physix.episode import DEFAULT_TURNS, Episode, Turn
+from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
+from physix.problems import DEFAULT_SYSTEM
+from physix.training.data import training_seed
+from physix.verifier import CLASSIC, reward_for
+
+
+class AnyText(gymnasium.spaces.Text):
+    """Holds every string, and samples ASCII. `Text` itself would refuse a θ, or an empty reply."""
+
+    def __init__(self) -> None:
+        super().__init__(MAX_REPLY_TOKENS, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        return "AnyText()"
+
+
+@create_shared_memory.register
+def _refuse_shared_memory(space: AnyText, *args: Any, **kwargs: Any) -> None:
+    """Such text has no fixed size. `AsyncVectorEnv` answers this by naming the option to set."""
+    raise gymnasium.error.CustomSpaceError(f"{space} does not fit in shared memory.")
+
+
+class PhysixEnv(gymnasium.Env[str, str]):
+    """Text in, text out. The arguments are those of `Episode`.
+
+    An observation is the prompt that a model gets on the page, and `info["messages"]` is the same
+    as chat messages. Any text is an action. `info["turn"]` is the verifier's answer to it.
+
+    `reset(seed=s)` poses `Episode(system_id, seed=s)`. Without a seed it draws one of
+    `TRAINING_SEEDS`. Converging is `terminated`; running out of turns is `truncated`.
+
+    The rewards of an episode add up to its best turn's worth, which is below 1, plus, if it
+    converges, 1 for each turn that was left when that turn began. So an episode that converges
+    earns more than any that goes on longer, however good its replies.
+    """
+
+    def __init__(
+        self,
+        system_id: str = DEFAULT_SYSTEM,
+        max_turns: int = DEFAULT_TURNS,
+        rules: str = CLASSIC,
+        *,
+        noise: float | None = None,
+        blind: bool = False,
+    ) -> None:
+        self.observation_space, self.action_space = AnyText(), AnyText()
+        self._pose = partial(
+            Episode,
+            system_id,
+            max_turns=max_turns,
+            rules=rules,
+            noise=noise,
+            blind=blind,
+            show_fitted=False,
+        )
+        # Posed now, so that a bad setting fails in `make`.
+        self.episode = self._pose(seed=0)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.episode = self._pose(seed=training_seed(self.np_random) if seed is None else seed)
+        return self._observe()
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        episode = self.episode
+        best = max(map(_worth, episode.turns), default=0.0)
+        turn = episode.step(action)
+        reward = max(0.0, _worth(turn) - best)
+        if turn.converged:
+            reward += episode.max_turns - turn.turn + 1
+        observation, info = self._observe()
+        truncated = turn.done and not turn.converged
+        return observation, reward, turn.converged, truncated, info | {"turn": turn.to_dict()}
+
+    def _observe(self) -> tuple[str, dict[str, Any]]:
+        messages = build_messages(self.episode.observation)
+        text = "\n\n".join(message["content"] for message in messages)
+        return text, {"messages": messages, "seed": self.episode.seed}
+
+
+def _worth(turn: Turn) -> float:
+    """Its `total` as a first turn. Its own would pay for holding back, through `progress`."""
+    return reward_for(turn.law).total if turn.law else 0.0

@@ -1,0 +1,33 @@
+"""Saving a trained adapter as one model that vLLM or Ollama can serve."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from transformers.utils import cached_file
+
+from physix.players.prompt import CONTEXT_TOKENS
+
+_DESCRIPTIONS = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json")
+
+# Ollama cannot read a model's own template. It guesses, and failing that sends the text bare.
+_CHATML = '''\
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+PARAMETER stop <|im_end|>
+'''
+
+
+def save_merged(model: Any, tokenizer: Any, base: str, folder: Path) -> None:
+    model.merge_and_unload().save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    # Only the weights changed, so the base model's own descriptions still hold. As Transformers 5
+    # rewrites them, older servers miss `rope_theta` and silently fall back on a wrong one.
+    for name in _DESCRIPTIONS:
+        if original := cached_file(base, name, _raise_exceptions_for_missing_entries=False):
+            shutil.copyfile(original, folder / name)
+    template = _CHATML if "<|im_start|>" in str(tokenizer.chat_template) else ""
+    modelfile = f"FROM .\nPARAMETER num_ctx {CONTEXT_TOKENS}\n{template}"
+    (folder / "Modelfile").write_text(modelfile, encoding="utf-8")

@@ -1,0 +1,75 @@
+"""The settings of a training run. They are checked before anything heavy is loaded."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from physix.errors import InputError, check_number, check_whole_number
+from physix.problems import MAX_SEED, get_system
+from physix.training.data import MAX_ROWS
+from physix.verifier import CLASSIC
+from physix.verifier.rules import check_rules
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str = "Qwen/Qwen2.5-3B-Instruct"
+    out: Path = Path("out/physix-3b")
+    system_ids: tuple[str, ...] = ()
+    """Empty for all of them."""
+    rules: str = CLASSIC
+    examples: int = 8000
+    """The warm start sees each once."""
+    steps: int = 500
+    """Of GRPO."""
+    batch_size: int = 8
+    """Problems to a step on each device, in both phases."""
+    generations: int = 8
+    """The replies that GRPO samples for each problem, and ranks against each other."""
+    warm_rate: float = 2e-4
+    grpo_rate: float = 1e-5
+    lora_rank: int = 16
+    bf16: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for system_id in self.system_ids:
+            get_system(system_id)
+        check_rules(self.rules)
+        check_whole_number(self.examples, "The number of examples", 0, MAX_ROWS)
+        check_whole_number(self.batch_size, "The batch size", 1, 64)
+        check_whole_number(self.steps, "The number of steps", 0, MAX_ROWS // self.batch_size)
+        check_whole_number(self.generations, "The number of generations", 2, 64)
+        check_number(self.warm_rate, "The warm start's learning rate", 1e-9, 1)
+        check_number(self.grpo_rate, "GRPO's learning rate", 1e-9, 1)
+        check_whole_number(self.lora_rank, "The LoRA rank", 1, 1024)
+        check_whole_number(self.seed, "The seed", 0, MAX_SEED)
+        if not self.examples and not self.steps:
+            raise InputError("With no examples and no steps there is nothing to train.")
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides the weights, as JSON holds it."""
+        settings = asdict(self) | {"system_ids": list(self.system_ids)}
+        del settings["out"]
+        return settings
+
+
+def claim_folder(recipe: Recipe) -> None:
+    """Keep `recipe.out` for this recipe, so that no run resumes or overwrites another's work."""
+    path, settings = recipe.out / "recipe.json", recipe.settings()
+    try:
+        recipe.out.mkdir(parents=True, exist_ok=True)
+        if not any(recipe.out.iterdir()):
+            path.write_text(json.dumps(settings, indent=2), encoding="utf-8")
+        earlier = dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        raise InputError(f"{recipe.out} holds other files. Choose an empty folder.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {recipe.out}: {error.strerror}.") from None
+    if changed := [name for name in settings if earlier.get(name) != settings[name]]:
+        differences = ", ".join(f"{name} {earlier.get(name)}" for name in changed)
+        raise InputError(
+            f"{recipe.out} holds a run with other settings ({differences}). "
+            "Repeat those to resume it, or choose another folder."
+        )
