@@ -41,6 +41,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_KEY_END = re.compile(r"\s*:")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[A-Za-z]+|.)", re.DOTALL)
 _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
@@ -58,7 +59,8 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
 
 def _take_apart(text: str, start: int) -> tuple[str, dict[str, str], int]:
     """The object at `start` with a placeholder for each key and value; their texts; its end."""
-    pieces, depth = [], 0
+    pieces: list[str] = []
+    depth = 0
     strings: dict[str, str] = {}
     position, stop = start, min(len(text), start + MAX_OBJECT_CHARS)
     while found := _TOKEN.search(text, position, stop):
@@ -69,9 +71,11 @@ def _take_apart(text: str, start: int) -> tuple[str, dict[str, str], int]:
             if depth > MAX_NESTING:
                 raise InputError(f"The JSON is nested more than {MAX_NESTING} levels deep.")
         elif not found["comment"] and not found[0].startswith("```"):
-            placeholder = f"s{len(strings)}"
-            strings[placeholder] = _content(found, stop)
-            pieces.append(f'"{placeholder}"')
+            # Two strings in a row, the second no key: one value split over lines.
+            if pieces[-1][0] != '"' or _KEY_END.match(text, position):
+                pieces.append(f'"s{len(strings)}"')
+            placeholder = pieces[-1].strip('"')
+            strings[placeholder] = f"{strings.get(placeholder, '')} {_content(found, stop)}".strip()
         if depth == 0 or found[0].startswith("```"):
             return " ".join(pieces), strings, position
     return " ".join(pieces), strings, stop

@@ -21,7 +21,7 @@ _SIGNS = str.maketrans(
     | dict.fromkeys('″”"', "''")
     | dict.fromkeys("≈≃≔", "=")
     | dict.fromkeys("\u200b\u200c\u200d\u2060\u2061\ufeff", "")
-    | {"√": " sqrt ", "∂": "d", "∣": "|", "\u2062": "*"}
+    | {"√": " sqrt ", "∂": "d", "∣": "|", "\u2062": "*", "∞": "inf"}
 )
 _SUPERSCRIPT = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
 _SUBSCRIPT = re.compile("[₀-₉ₐ-ₜᵢ-ᵪ]+")
@@ -38,10 +38,10 @@ _COMMANDS = (
     | dict.fromkeys(("\\", "quad", "qquad"), ";")
     | {"{": "(", "}": ")", "_": "_", "div": "/", "approx": "=", "partial": "d", "prime": "'"}
     | {name: letter for letter, name in _GREEK_LETTERS.items()}
-    | {"varphi": "φ", "vartheta": "θ", "varepsilon": "ε", "ell": " l"}
+    | {"varphi": "φ", "vartheta": "θ", "varepsilon": "ε", "ell": " l", "infty": "inf"}
 )
 _FUNCTIONS = re.compile(r"(arc)?(sin|cos|tan|cot|sec|csc)h?|exp|log|ln|min|max|sgn|sign|abs")
-_STRUCTURES = {"frac", "dfrac", "tfrac", "sqrt", "dot", "ddot", "begin", "end"}
+_STRUCTURES = {"frac", "dfrac", "tfrac", "sqrt", "dot", "ddot", "begin", "end", "tag", "label"}
 _LATEX_TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.", re.DOTALL)
 _TIME_DIFFERENTIAL = re.compile(r"\s*d\s*t\s*(\^\s*\(?\d\)?)?\s*")
 
@@ -158,7 +158,7 @@ class _Latex:
         if name in ("dot", "ddot"):
             symbol = self._argument().strip() + (self._subscript() if self._take("_") else "")
             return " " + symbol + "'" * name.count("d")
-        if name in ("begin", "end"):
+        if name in ("begin", "end", "tag", "label"):
             if self._argument() == "array" and name == "begin":
                 self._argument()
             return ""

@@ -18,6 +18,7 @@ _MATH = re.compile(
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _BOLD = re.compile(r"(?<![\w)'])\*\*(?=\S)([^\n]{1,400}?)(?<=\S)\*\*(?![\w(-])")
+_VALUE_LINE = re.compile(r"^[-* ]*(\w+): ([-+]?[\d.]+(?:[eE][-+]?\d+)?) ?$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z][a-z']*\s+[a-z]{2}|[A-Z][a-z]+\b[^=']{2})")
 _LEAD_IN = re.compile(r".*(?::(?!=)|\b(?:is|be|are|try|propose|with|where|use|so|then)\b)", re.I)
 _REMARK = re.compile(r"\s+\([A-Za-z]{3,}(?:[ -][A-Za-z]+)*\)\s*[.,]?\s*$")
@@ -62,7 +63,7 @@ def _statements(text: str) -> list[str]:
 def _from_sentences(text: str) -> list[str]:
     statements: list[str] = []
     follows_statement = False
-    for line in _BOLD.sub(r"\1", text).splitlines():
+    for line in _VALUE_LINE.sub(r"\1 = \2", _BOLD.sub(r"\1", text)).splitlines():
         if follows_statement and "=" not in line and _carries_on(statements[-1], line):
             statements[-1] += "\n" + line
             continue

@@ -23,12 +23,17 @@ _TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_END = re.compile(rf"</(?:{_TAGS})>|\[/THINK\]", re.IGNORECASE)
 _THOUGHT_START = re.compile(rf"<(?:{_TAGS})>|\[THINK\]", re.IGNORECASE)
 
+_MARKUP = re.compile(r"</?(?:answer|equation)>|<\|\w+\|>")
+
 _EQUATION_KEY = re.compile(
     r"(proposed|differential|final)?(equations?(ofmotion)?|eqn?s?|odes?|law)"
 )
 _PARAMS_KEY = re.compile(r"param(eter)?s?(values)?|constants|coefficients")
 _RATIONALE_KEY = re.compile(r"rationale|reason(ing)?|explanation|justification")
 _NO_VALUE = {"", "null", "none", "?", "unknown", "tbd", "..."}
+_ARITHMETIC = re.compile(r"[\w\s.+\-*/^()]+")
+# A number with a unit that was not understood, a range such as 3-5, or an overflow.
+_NOT_ARITHMETIC = re.compile(r"[-\d.]+(\s+(?!pi)[A-Za-z]|\s*-\s*[\d.]+$|[eE][-+]?\d+$)")
 _IDENTIFIER = re.compile(r"(?<![\w.])(?:[\d.]+(?:[eE][-+]?\d+)?)?([A-Za-z]\w*)?")
 
 
@@ -62,7 +67,7 @@ def parse_reply(text: str) -> Proposal:
 
 
 def _after_thinking(text: str) -> str:
-    answer, *unfinished = _THOUGHT_START.split(_THOUGHT_END.split(text)[-1])
+    answer, *unfinished = _THOUGHT_START.split(_THOUGHT_END.split(_MARKUP.sub("", text))[-1])
     if answer.strip():
         return answer
     if unfinished or text.strip():
@@ -189,10 +194,5 @@ def _is_state(name: str, equation: str) -> bool:
 
 
 def _is_formula(text: str, known: set[str]) -> bool:
-    names = set(_names(text)) - known - FUNCTIONS - {PI}
-    # "5 m" is a number with a unit even beside a mass m, and was refused as one.
-    return (
-        not names
-        and re.fullmatch(r"[\w\s.+\-*/^()]+", text) is not None
-        and not re.match(r"[-\d.]+(\s+[A-Za-z]|[eE][-+]?\d+$)", text)
-    )
+    unknown = set(_names(text)) - known - FUNCTIONS - {PI}
+    return not unknown and bool(_ARITHMETIC.fullmatch(text)) and not _NOT_ARITHMETIC.match(text)

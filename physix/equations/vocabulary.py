@@ -47,11 +47,14 @@ class Vocabulary:
         if not parts and not beside_operator:
             parts = self._coefficient_and_variable(name)
         *leading, last = parts or [name]
-        return [*leading, last + primes]
+        return [*map(self._spelled, leading), self._spelled(last) + primes]
 
     def _variable(self, name: str) -> str | None:
         bare = name.replace("_", "")
         return next((v for v in self._listed if v.replace("_", "") == bare), None)
+
+    def _spelled(self, name: str) -> str:
+        return self._variable(name) or name
 
     def _respelled(self, name: str) -> list[str]:
         bare = name.replace("_", "")
@@ -76,11 +79,14 @@ class Vocabulary:
         def splits(rest: str) -> list[list[str]]:
             if not rest:
                 return [[]]
-            pieces = (rest[:n] for n in range(1, len(rest) + 1))
+            pieces = (
+                rest[:n] for n in range(1, len(rest) + 1) if "_" not in (rest[0], rest[n - 1])
+            )
             return [
                 [piece, *others]
                 for piece in pieces
-                if piece in self.known or (piece in FUNCTIONS and piece == rest)
+                if self._spelled(piece) in self.known
+                or (piece in FUNCTIONS and rest.removeprefix(piece) in ("", *self.variables))
                 for others in splits(rest[len(piece) :])
             ]
 
@@ -92,7 +98,8 @@ class Vocabulary:
     def _coefficient_and_variable(self, name: str) -> list[str]:
         """`kx` where `k` is still to be fitted."""
         rest = name[1:]
-        if not rest or name in GREEK:
+        if not rest or name in GREEK or name == "dt":
             return []
-        variable = [rest] if rest in self.variables else self._rate(rest) if rest == "v" else []
+        varies = rest == TIME or (rest[0] != "_" and self._variable(rest))
+        variable = [rest] if varies else self._rate(rest) if rest == "v" else []
         return [name[0], *variable] if variable else []

@@ -80,6 +80,10 @@ DAMPED_SPRING_REPLIES = [
     "**Equation:** `x'' = -k*x - c*vx`\n\n- k = 4 (stiffness)\n- damping c = 0.3\n- It decays.",
     "```python\nd2x/dt2 = -k*x - c*vx\nk = 4\nc = 0.3\n```",
     "<think>x'' = -x?</think>x'' = -4x - 0.3x'",
+    "<answer>x'' = -4x - 0.3x'</answer><|im_end|>",
+    "equation: d2x/dt2 = -k*x - c*vx\nparams:\n  k: 4\n  c: 0.3\nrationale: It rings.",
+    r"\ddot x = -4x - c_\infty \dot x \tag{1}, c_∞ = 0.3",
+    '{"equation": "x\'\' = -4*x"\n" - 0.3*vx"}',
     "x'' = -x? No.</think>x'' = -4x - 0.3x'",
     "{'equation': 'x'' = -k*x - c*x'', 'params': {'k': 4, 'c': 0.3}}",
     "{equation: \"x'' = -k*x - c*vx\", params: {k: 2*2, c: 3/10}}",
@@ -118,6 +122,7 @@ def test_every_spelling_of_a_damped_spring_means_the_same(reply):
         ("|x - |t - 2||", "abs(x - abs(t - 2))"),
         ("sin x cos 2t", "sin(x)*cos(2*t)"),
         ("sin^2(x) + sin^-1(x)", "sin(x)**2 + asin(x)"),
+        ("sinx", "sin(x)"),
         ("sin(x)^2", "sin(x)**2"),
         (r"\cos 2\pi t + \sqrt[3]{x} + \ln x", "cos(2*pi*t) + x**(1/3) + log(x)"),
         ("√x + log10(x) + sgn(x) + Abs(x)", "sqrt(x) + log10(x) + 1 + x"),
@@ -155,6 +160,11 @@ def test_coupled_accelerations_are_solved_together():
 def test_glued_names_split_only_into_known_ones():
     equation = read("x' = ax - bxy; y' = cxy - dy; a = 1; b = 2; c = 3; d = 4", ["x", "y"])
     assert_means(equation, {"x": "x - 2*x*y", "y": "3*x*y - 4*y"})
+
+
+def test_a_constant_still_to_be_fitted_is_split_from_its_variable():
+    equation = read_equation("x_1' = -kx_1 + cos(wt) + k_x", ["x1"])
+    assert equation.rhs() == {"x1": "-k*x1 + cos(w*t) + k_x"}
 
 
 def test_a_second_order_law_adds_the_unmeasured_rate():
@@ -199,6 +209,7 @@ def test_a_second_order_law_adds_the_unmeasured_rate():
         ('{"equation": "x\'\' = -k*x", "params": {"k": true}}', "'k' needs"),
         ('{"equation": "x\'\' = -k*x", "params": {"k": [1, 2]}}', "'k' needs"),
         ('{"equation": "x\'\' = -k*x", "params": {"k": null}}', "Unknown name 'k'"),
+        ('{"equation": "x\'\' = -k*x", "params": {"k": "3-5"}}', "'k' needs"),
         ('{"equation": "-4*x"}', "no '='"),
         ('{"formula": "x\'\' = -x"}', 'no "equation" field'),
         ("x'' = " + "(" * 40 + "x" + ")" * 40, "32 levels"),

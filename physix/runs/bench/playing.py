@@ -11,10 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 
 from physix.episode import Record
-from physix.numerics import warm_up
 from physix.players import SEARCH, Player, make_player
 from physix.runs.bench.plan import Job
 from physix.runs.run import Run
+from physix.search import warm_up
 
 DEFAULT_CONCURRENCY = 8
 
