@@ -10,6 +10,7 @@ from physix.ui.play import PlayTab
 from physix.ui.settings import follow_links
 from physix.ui.site import Site, html
 from physix.ui.watch import watch_tab
+from physix.ui.your_data import add_discover, your_data_tab
 
 HEADING = """
 <header class="px-heading">
@@ -34,6 +35,8 @@ def build_page(site: Site) -> gr.Blocks:
                 compare = compare_tab(site)
             with gr.Tab("Play it yourself", elem_id="play"):
                 play = PlayTab(site).settings
+            with gr.Tab("Your data", elem_id="your-data"):
+                your_data_tab(site)
             with gr.Tab("Check a record", elem_id="audit"):
                 audit_tab()
 
@@ -43,4 +46,5 @@ def build_page(site: Site) -> gr.Blocks:
             connect(page)
         page.unload(site.leave)
         add_api(site)
+        add_discover(site)
     return page

@@ -12,14 +12,15 @@ from pathlib import Path
 import gradio as gr
 
 from physix.errors import InputError
-from physix.numerics import warm_up
 from physix.players import Access
+from physix.problems.measured import MAX_BYTES
+from physix.search import warm_up
 from physix.ui.page import build_page
 from physix.ui.site import Site
 from physix.ui.theme import THEME
+from physix.ui.tuning import skip_call_statistics, skip_deep_link_copies
 
 STATIC = Path(__file__).parent / "static"
-MAX_UPLOAD = "50mb"
 # Beyond the places for runs, so that a visitor past those is told at once and never queued.
 SPARE_SLOTS = 40
 # Gradio keeps a copy of the page's settings for each session. Nothing of a run is among them.
@@ -44,9 +45,7 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * slots))
         yield
 
-    # Gradio otherwise keeps 10,000 past calls, and tabulates them all after each new one.
-    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
-    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**12))
+    skip_call_statistics()
     page = build_page(site).queue(max_size=slots)
     try:
         page.launch(
@@ -56,11 +55,11 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
             prevent_thread_lock=True,
             theme=THEME,
             css_paths=sorted(STATIC.glob("*.css")),
-            head=f"<script>{(STATIC / 'page.js').read_text(encoding='utf-8')}</script>",
+            head=_inline("script", "page.js") + _inline("style", "containers.css"),
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "settings"],
             max_threads=slots,
-            max_file_size=MAX_UPLOAD,
+            max_file_size=MAX_BYTES,
             state_session_capacity=KEPT_SESSIONS,
             # Run history would write inputs, tokens among them, to the browser's storage.
             run_history=False,
@@ -70,8 +69,13 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
         )
     except OSError as error:
         raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
+    skip_deep_link_copies(page)
     threading.Thread(target=_warm_up, daemon=True).start()
     return page, site
+
+
+def _inline(tag: str, file_name: str) -> str:
+    return f"<{tag}>{(STATIC / file_name).read_text(encoding='utf-8')}</{tag}>"
 
 
 def _warm_up() -> None:

@@ -39,14 +39,16 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
     start = law.initial if continues else _start(law, lead_in)
     simulated = simulate(law.equation, law.params, start, whole.t)
     curve = _from_row(simulated, cut)
-    error = _error(unseen, curve, whole)
+    error = relative_error(unseen, curve, whole)
     score = float(np.clip(1 - error**2, 0, 1))
     what = "the last stretch" if continues else "another run"
 
     if not fits:
         label, meaning = MISSED, "This law does not match the data that it was fitted to."
-    elif _holds(error, _error(seen, law.curves[0], whole), _error(unseen, curve, unseen)):
-        label, meaning = PREDICTS, f"Fitted without {what}, this law forecasts it."
+    elif _holds(
+        error, relative_error(seen, law.curves[0], whole), relative_error(unseen, curve, unseen)
+    ):
+        label, meaning = PREDICTS, f"Chosen and fitted without {what}, this law forecasts it well."
         if _share_of_motion(unseen, whole) < 0.1:
             meaning += " Little moves there, so this is a weak check."
     else:
@@ -85,7 +87,7 @@ def _from_row(curve: Simulation, row: int) -> Simulation:
     return replace(curve, t=curve.t[row:], values={n: y[row:] for n, y in curve.values.items()})
 
 
-def _error(run: Trajectory, curve: Simulation, scale: Trajectory) -> float:
+def relative_error(run: Trajectory, curve: Simulation, scale: Trajectory) -> float:
     """The root mean square, as a share of each variable's spread in `scale`."""
     if not curve.ok:
         return np.inf

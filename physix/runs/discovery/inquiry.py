@@ -17,6 +17,7 @@ from physix.runs.discovery.forms import OwnForm, WithOffset, read_form
 from physix.runs.discovery.posing import pose
 from physix.runs.discovery.rivals import Rival, rank_rivals, refitted
 from physix.runs.run import Run
+from physix.verifier.forecast import relative_error
 
 # The held-out stretch shows something new if it makes the misfit this many times larger,
 # and larger than this share of the variance.
@@ -96,7 +97,9 @@ class Inquiry:
         best = self._run.episode.best_turn
         if not (isinstance(self._player, SearchPlayer) and best and best.law):
             return False
-        return 1 - finding.law.match > max(_SURPRISE * (1 - best.law.match), _NEGLIGIBLE)
+        seen, whole = self._run.episode.problem.experiments[0], self.measurements.trajectory
+        before = relative_error(seen, best.law.curves[0], whole) ** 2
+        return 1 - finding.law.match > max(_SURPRISE * before, _NEGLIGIBLE)
 
     async def _look_again(self, first: Finding) -> Finding:
         whole, player = self.measurements.trajectory, SearchPlayer()

@@ -39,7 +39,10 @@ def rank_rivals(
     `run`, which it may not have seen, says otherwise decisively.
     """
     if found:
-        closest = sorted(found.rivals, key=lambda rival: rival.behind)
+        # After the ties, what a simpler law would lose says more than what a longer one gains.
+        closest = sorted(
+            found.rivals, key=lambda r: (not r.tied, _unknowns(r.law) >= _unknowns(law), r.behind)
+        )
         margins = [(r.law, _DECISIVE if r.tied else -_DECISIVE) for r in closest]
         margins.insert(0, (found, _DECISIVE))
     else:

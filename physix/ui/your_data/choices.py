@@ -1,0 +1,191 @@
+"""The controls that show the guess and let the visitor change it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import gradio as gr
+
+from physix.problems.measured import Column, Format, Selection
+from physix.ui.picker import Values
+from physix.ui.your_data.desk import Desk
+
+Change = Callable[[Desk, Values], Selection]
+
+_AUTOMATIC = ""
+_LAST_STRETCH = 0
+_MOST_RUNS_LISTED = 500
+
+
+class Choices:
+    """Builds its components in place. They stay hidden until there is a file."""
+
+    def __init__(self) -> None:
+        with gr.Column(visible=False, min_width=0, elem_classes="px-choices") as self._area:
+            self.sheet = _dropdown("Sheet")
+            self.run = _dropdown("Run")
+            self.time = _dropdown("Time")
+            self.columns = _dropdown("Measured", multiselect=True)
+            with gr.Row(elem_classes="px-window"):
+                self.start = gr.Number(label="From", value=None, min_width=0, interactive=True)
+                self.end = gr.Number(label="To", value=None, min_width=0, interactive=True)
+            with gr.Row(elem_classes="px-window"):
+                self.suggested = gr.Button("Use the suggested window", size="md", visible=False)
+                self.whole = gr.Button("Use the whole run", size="md", visible=False)
+            self.check = _dropdown("Check the law on")
+            with gr.Accordion("File format", open=False, elem_classes="px-fold") as self._format:
+                self.decimal = _option(
+                    "Decimal mark", {"Point: 1.5": "point", "Comma: 1,5": "comma"}
+                )
+                self.dates = _option("Dates", {"Day first": "dmy", "Month first": "mdy"})
+                self.interval = gr.Number(
+                    label="Time between rows",
+                    info="For a file with no time column.",
+                    value=None,
+                    interactive=True,
+                )
+        self.inputs = [
+            self.sheet, self.run, self.time, self.columns, self.start, self.end, self.check,
+            self.decimal, self.dates, self.interval,
+        ]  # fmt: skip
+        self.ends = [self.start, self.end]
+        self.outputs = [*self.inputs, self.suggested, self.whole, self._area, self._format]
+
+    def changes(self) -> list[tuple[list[Any], Change]]:
+        """What each control does to the selection. A choice clears those that depended on it."""
+
+        def afresh(desk: Desk, **chosen: Any) -> Selection:
+            old = desk.selection
+            return replace(Selection(old.time, sheet=old.sheet, interval=old.interval), **chosen)
+
+        def columns(desk: Desk, values: Values) -> Selection:
+            run = desk.measurements.run if desk.measurements else desk.selection.run
+            chosen = tuple(map(str, values[self.columns] or ()))
+            return replace(desk.selection, columns=chosen, run=run)
+
+        def interval(desk: Desk, values: Values) -> Selection:
+            step = values[self.interval] or None
+            same = step == desk.selection.interval
+            return desk.selection if same else afresh(desk, time=None, interval=step)
+
+        def suggested(desk: Desk, _: Values) -> Selection:
+            window = desk.measurements and desk.measurements.suggested
+            ends = (window.start, window.end) if window else (None, None)
+            return replace(desk.selection, start=ends[0], end=ends[1], whole=False)
+
+        return [
+            ([self.sheet.input], lambda _, v: Selection(sheet=v[self.sheet])),
+            ([self.run.input], lambda desk, v: afresh(desk, run=v[self.run])),
+            (
+                [self.time.input],
+                lambda desk, v: afresh(desk, time=v[self.time] or None, interval=None),
+            ),
+            ([self.columns.input], columns),
+            ([self.start.blur, self.start.submit, self.end.blur, self.end.submit], self.window),
+            ([self.suggested.click], suggested),
+            (
+                [self.whole.click],
+                lambda desk, _: replace(desk.selection, start=None, end=None, whole=True),
+            ),
+            (
+                [self.check.input],
+                lambda desk, v: replace(desk.selection, check_run=v[self.check] or None),
+            ),
+            ([self.decimal.input, self.dates.input], lambda desk, _: desk.selection),
+            ([self.interval.blur, self.interval.submit], interval),
+        ]
+
+    def window(self, desk: Desk, values: Values) -> Selection:
+        start, end = values[self.start], values[self.end]
+        if (start, end) == _shown_window(desk):
+            return desk.selection
+        return replace(desk.selection, start=start, end=end, whole=start is None and end is None)
+
+    def format(self, values: Values) -> Format:
+        return Format(values[self.decimal] or None, values[self.dates] or None)
+
+    def show(self, desk: Desk) -> dict[Any, Any]:
+        if not (desk.document and desk.table):
+            return {self._area: gr.update(visible=False)}
+        sheets, (start, end) = desk.document.sheets, _shown_window(desk)
+        shown = {
+            self._area: gr.update(visible=True),
+            self.sheet: gr.update(
+                choices=sheets, value=desk.table.sheet or None, visible=len(sheets) > 1
+            ),
+            self.start: start,
+            self.end: end,
+            self.decimal: desk.format.decimal or _AUTOMATIC,
+            self.dates: desk.format.dates or _AUTOMATIC,
+            self.interval: desk.selection.interval,
+        }
+        if any(option in desk.error for option in ("--decimal", "--dates", "--interval")):
+            shown[self._format] = gr.update(open=True)
+        return shown | self._show_columns(desk) | self._show_runs(desk) | self._show_offers(desk)
+
+    def _show_columns(self, desk: Desk) -> dict[Any, Any]:
+        found, selection = desk.measurements, desk.selection
+        columns = [c for c in (desk.table.columns if desk.table else ()) if c.levels is None]
+        times = [_entry(column) for column in columns]
+        time, chosen = selection.time, list(selection.columns)
+        if found:
+            time = str(found.series.time.position or "")
+            chosen = [str(column.position) for column in found.columns.values()]
+            columns = [column for column in columns if column in found.series.columns]
+            times += [] if time else [("Evenly spaced rows", "")]
+        return {
+            self.time: gr.update(choices=times, value=time),
+            self.columns: gr.update(choices=[_entry(column) for column in columns], value=chosen),
+        }
+
+    def _show_runs(self, desk: Desk) -> dict[Any, Any]:
+        found = desk.measurements
+        if not found:
+            return {}
+        listed = enumerate(found.runs[:_MOST_RUNS_LISTED], 1)
+        runs = [(f"{number}: {series.label}", number) for number, series in listed]
+        others = [(f"Run {label}", number) for label, number in runs if number != found.run]
+        return {
+            self.run: gr.update(choices=runs, value=found.run, visible=len(runs) > 1),
+            self.check: gr.update(
+                choices=[("The last fifth of this run", _LAST_STRETCH), *others],
+                value=desk.selection.check_run or _LAST_STRETCH,
+                visible=bool(others),
+            ),
+        }
+
+    def _show_offers(self, desk: Desk) -> dict[Any, Any]:
+        found = desk.measurements
+        cut = (
+            not found
+            or [found.window.start, found.window.end] != found.recording.t[[0, -1]].tolist()
+        )
+        return {
+            self.suggested: gr.update(
+                visible=bool(found and found.suggested not in (None, found.window))
+            ),
+            self.whole: gr.update(
+                visible=cut and (bool(found) or not desk.selection.leaves_window_open)
+            ),
+        }
+
+
+def _shown_window(desk: Desk) -> tuple[float | None, float | None]:
+    if not desk.measurements:
+        return desk.selection.start, desk.selection.end
+    window = desk.measurements.window
+    # Enough digits for Unix time in milliseconds, and too few for 0.30000000000000004.
+    return float(f"{window.start:.14g}"), float(f"{window.end:.14g}")
+
+
+def _entry(column: Column) -> tuple[str, str]:
+    return f"{column.position}: {column.name[:60]}", str(column.position)
+
+
+def _dropdown(label: str, **options: Any) -> gr.Dropdown:
+    return gr.Dropdown([], label=label, interactive=True, min_width=0, **options)
+
+
+def _option(label: str, choices: dict[str, str]) -> gr.Dropdown:
+    listed = [("As the file shows", _AUTOMATIC), *choices.items()]
+    return gr.Dropdown(listed, value=_AUTOMATIC, label=label, interactive=True, filterable=False)
