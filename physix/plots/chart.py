@@ -1,6 +1,5 @@
-"""A chart as plain data, and how matplotlib draws one."""
+"""A chart as plain data, and the matplotlib pieces that draw one."""
 
-import threading
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,8 +21,8 @@ COLOURS = {
 # More dots than this run together, and are drawn as a thin line.
 MAX_DOTS = 1200
 
-# matplotlib's text layout shares state between figures, and fails under threads.
-DRAWING = threading.Lock()
+# Between these powers of ten, numbers on an axis are written out.
+PLAIN_POWERS = (-3, 5)
 
 Limits = tuple[float, float]
 
@@ -68,16 +67,14 @@ def style_axes(axes: Axes) -> None:
     axes.spines[:].set_visible(False)
     axes.grid(color=COLOURS["grid"], linewidth=0.7)
     axes.set_axisbelow(True)
-    axes.tick_params(bottom=False, left=False, length=0, pad=6, labelcolor=COLOURS["text"])
-    axes.ticklabel_format(scilimits=(-3, 4))
+    axes.tick_params(length=0, pad=6, labelcolor=COLOURS["text"])
+    axes.ticklabel_format(scilimits=PLAIN_POWERS)
     for axis in (axes.xaxis, axes.yaxis):
         axis.label.set(color=COLOURS["text"], parse_math=False)
 
 
-def set_scales(axes: Axes, x_limits: Limits, y_limits: Limits, whole_x: bool) -> None:
-    axes.set(xlim=x_limits, ylim=y_limits)
-    axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5], integer=whole_x, min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5]))
+def locators(whole_x: bool) -> tuple[MaxNLocator, MaxNLocator]:
+    return MaxNLocator(8, steps=[1, 2, 5], integer=whole_x), MaxNLocator(6, steps=[1, 2, 2.5, 5])
 
 
 def to_line(series: Series, y_limits: Limits) -> Line2D:

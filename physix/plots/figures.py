@@ -1,22 +1,27 @@
 """Whole figures, for files."""
 
 import io
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from physix.episode import Record
 from physix.errors import InputError
-from physix.plots.chart import DRAWING, Chart, set_scales, style_axes, to_line
+from physix.plots.chart import Chart, locators, style_axes, to_line
 from physix.plots.charts import (
     comparison_charts,
     held_out_charts,
     match_chart,
     record_charts,
 )
+
+# matplotlib's text layout shares state between figures, and fails under threads.
+_DRAWING = threading.Lock()
 
 
 def chart_figure(columns: Mapping[str, Sequence[Chart]]) -> Figure:
@@ -28,12 +33,7 @@ def chart_figure(columns: Mapping[str, Sequence[Chart]]) -> Figure:
     for column, (title, charts) in enumerate(columns.items()):
         stack = grid[column].subgridspec(len(charts), 1).subplots(sharex=True, squeeze=False)[:, 0]
         for axes, chart in zip(stack, charts, strict=True):
-            x_limits, y_limits = chart.limits()
-            style_axes(axes)
-            set_scales(axes, x_limits, y_limits, chart.whole_x)
-            axes.set_ylabel(chart.y_label)
-            for series in chart.series:
-                axes.add_line(to_line(series, y_limits))
+            _draw(chart, axes)
         stack[-1].set_xlabel(charts[-1].x_label)
         stack[0].set_title(title, loc="left", pad=24, fontweight="bold", parse_math=False)
         handles = [to_line(series, (0, 1)) for series in charts[0].legend()]
@@ -66,7 +66,7 @@ def figure_bytes(figure: Figure, file_format: str = "png") -> bytes:
     if file_format not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"Cannot save a plot as '.{file_format}'. Use .png, .svg or .pdf.")
     out = io.BytesIO()
-    with DRAWING:
+    with _DRAWING:
         figure.savefig(out, format=file_format, dpi=150)
     return out.getvalue()
 
@@ -86,6 +86,17 @@ def save_record_plot(record: Record, path: str | Path) -> None:
 
 def save_comparison_plot(both: Mapping[str, Any], path: str | Path) -> None:
     save_figure(comparison_figure(both), path)
+
+
+def _draw(chart: Chart, axes: Axes) -> None:
+    x_limits, y_limits = chart.limits()
+    x_locator, y_locator = locators(chart.whole_x)
+    style_axes(axes)
+    axes.set(xlim=x_limits, ylim=y_limits, ylabel=chart.y_label)
+    axes.xaxis.set_major_locator(x_locator)
+    axes.yaxis.set_major_locator(y_locator)
+    for series in chart.series:
+        axes.add_line(to_line(series, y_limits))
 
 
 def _title(record: Record) -> str:

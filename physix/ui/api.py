@@ -12,7 +12,6 @@ from physix.episode import DEFAULT_NOISE, DEFAULT_TURNS, Episode
 from physix.errors import InputError
 from physix.players import DEFAULT_TEMPERATURE, SEARCH, make_player
 from physix.problems import DEFAULT_SYSTEM, systems
-from physix.ui.settings import twin_of
 from physix.ui.site import Site
 
 Json = dict[str, Any]
@@ -32,6 +31,10 @@ def admitted(site: Site) -> Iterator[None]:
             yield
     except InputError as error:
         raise gr.Error(str(error), print_exception=False) from None
+
+
+async def _pose(*settings: Any, **options: Any) -> Episode:
+    return await asyncio.to_thread(Episode, *settings, **options)
 
 
 class _Endpoints:
@@ -56,6 +59,7 @@ class _Endpoints:
         hf_token: str = "",
         noise: float = DEFAULT_NOISE,
         blind: bool = False,
+        show_fitted: bool = False,
     ) -> AsyncIterator[Json]:
         """Play one episode, and stream its record once a turn. Cancel the job to stop it.
 
@@ -69,11 +73,11 @@ class _Endpoints:
             hf_token: A token with the Inference Providers permission. Sent to the router only.
             noise: As a share of each curve's spread, from 0 to 0.2.
             blind: Hide the hint and the variables' names.
+            show_fitted: Add to each classic turn what its form scores with fitted constants.
         """
         with admitted(self._site):
-            episode = await asyncio.to_thread(
-                Episode, system_id, seed, max_turns, rules, noise=noise, blind=blind
-            )
+            options = {"noise": noise, "blind": blind, "show_fitted": show_fitted}
+            episode = await _pose(system_id, seed, max_turns, rules, **options)
             run = await self._start(episode, model, temperature, hf_token, request)
             async with aclosing(run.play()) as records:
                 async for record in records:
@@ -92,6 +96,7 @@ class _Endpoints:
         hf_token: str = "",
         noise: float = DEFAULT_NOISE,
         blind: bool = False,
+        show_fitted: bool = False,
     ) -> AsyncIterator[Json]:
         """Play two models on one problem at once, with the arguments of /run. After each turn of
         either, streams the seed, the records a and b, the winner and the reason.
@@ -101,11 +106,11 @@ class _Endpoints:
             model_b: The second player.
         """
         with admitted(self._site):
-            episode = await asyncio.to_thread(
-                Episode, system_id, seed, max_turns, rules, noise=noise, blind=blind
-            )
+            options = {"noise": noise, "blind": blind, "show_fitted": show_fitted}
+            episode = await _pose(system_id, seed, max_turns, rules, **options)
             a = await self._start(episode, model_a, temperature, hf_token, request)
-            b = await self._start(twin_of(episode), model_b, temperature, hf_token, request)
+            twin = await _pose(system_id, episode.seed, max_turns, rules, **options)
+            b = await self._start(twin, model_b, temperature, hf_token, request)
             async with aclosing(runs.compare(a, b)) as standings:
                 async for standing in standings:
                     yield standing

@@ -9,7 +9,7 @@ from physix.players import SEARCH, ready_models
 from physix.ui import views
 from physix.ui.picker import Picker, Values
 from physix.ui.settings import Settings, temperature_slider, twin_of
-from physix.ui.site import Site, html
+from physix.ui.site import Site, html, in_browser
 from physix.ui.stage import Pane, Posed, Stage
 
 INVITATION = (
@@ -36,11 +36,15 @@ def compare_tab(site: Site) -> Settings:
             "AB", [*ready_models(site.access.use_saved_token), SEARCH], strict=False
         ):
             with gr.Column(elem_classes=f"px-side-{side.lower()}"):
-                panes.append(pane := Pane(Picker(site, f"Player {side}", default)))
-                with gr.Row(elem_classes="px-buttons"):
-                    pane.render_buttons()
+                panes.append(Pane(Picker(site, f"Player {side}", default)))
+    with gr.Row(elem_classes="px-sides", elem_id="compare-runs"):
+        for side, pane in zip("ab", panes, strict=True):
+            with gr.Column(elem_classes=f"px-side-{side}"):
                 pane.status.render()
                 pane.error.render()
+                with gr.Row(elem_classes="px-buttons"):
+                    pane.render_buttons()
+    in_browser([run.click], "() => physix.scrollTo('compare-runs')")
     results = html(views.placeholder(INVITATION))
     verdicts = []
     with gr.Row(elem_classes="px-sides"):

@@ -91,11 +91,13 @@ class PlayTab:
 
     def _add_results(self) -> None:
         with gr.Column(visible=False, elem_classes="px-main") as self._duel:
+            html('<h2 class="px-who">The model, on your episode</h2>')
             self._model.status.render()
             self._model.error.render()
             self._comparison = html()
             with gr.Column(elem_classes="px-side-b"):
                 self._model.transcript.render()
+            html('<h2 class="px-who">Your own turns</h2>')
         self._status = html(views.status_strip(views.RunView()))
         self._error = html()
         self._plot = html(views.placeholder(INVITATION))

@@ -146,6 +146,11 @@ window.physix = (() => {
     button.textContent = box.type === "password" ? "Show" : "Hide";
   }
 
+  function scrollTo(id) {
+    const still = matchMedia("(prefers-reduced-motion)").matches;
+    document.getElementById(id).scrollIntoView({ behavior: still ? "auto" : "smooth" });
+  }
+
   // Run gives way to Pause, and Pause to Resume. The keyboard's focus moves along with them.
   const followed = new WeakSet();
   let lastPressed = null;
@@ -172,6 +177,7 @@ window.physix = (() => {
   });
 
   return {
-    cardFor, keepState, ready, recall, remember, setUpCards, setUpSliders, sliderValues, tokenArea,
+    cardFor, keepState, ready, recall, remember, scrollTo, setUpCards, setUpSliders, sliderValues,
+    tokenArea,
   };
 })();

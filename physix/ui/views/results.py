@@ -91,12 +91,10 @@ def comparison_panels(records: Mapping[str, Record]) -> str:
 
 def _outcome(records: Mapping[str, Record]) -> str:
     result = standing(*records.values())
-    names = dict(zip("ab", records, strict=True))
-    headline = {None: "No result yet", "tie": "A tie"}.get(result["winner"])
-    headline = headline or f"Winner: {names[result['winner']]}"
+    headline, colon, why = result["reason"].partition(": ")
     return (
         f'<div class="px-outcome px-side-{result["winner"] or "none"}" role="status">'
-        f"<h2>{escape(headline)}</h2><p>{escape(result['reason'] or '')}</p>"
+        f"<p><strong>{escape(headline + colon)}</strong>{escape(why)}</p>"
         f"<span>Seed {escape(result['seed'])}</span></div>"
     )
 

@@ -81,6 +81,9 @@ def _activity(view: RunView) -> str:
         return f"{view.activity}…" + (" Pausing after this turn." if view.pausing else "")
     if view.record is None:
         return {"starting": "Setting up the experiment…", "idle": "No run yet."}.get(view.phase, "")
+    if view.phase == "your turn":
+        turns = view.record["turns"]
+        return f"Verifier: {turns[-1]['mismatch_summary']}" if turns else "Type an equation."
     by_rules = "The curve matches the data." if view.record["rules"] == "classic" else None
     return {
         "paused": "The episode is kept.",
