@@ -1,0 +1,95 @@
+"""The whole command on a tiny random Qwen, made on the spot. Runs where the `train` extra is."""
+
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from physix.cli import cli
+
+pytest.importorskip("trl", reason="needs the train extra")
+
+import transformers
+from safetensors.numpy import load_file
+from tokenizers.pre_tokenizers import ByteLevel
+
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+SETTINGS = "--system newton_cooling --examples 4 --steps 2 --batch-size 1 --generations 2 --no-bf16"
+
+
+def train(model, out):
+    arguments = ["train", "--model", str(model), "--out", str(out), "--json", *SETTINGS.split()]
+    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
+
+
+def weights(folder):
+    return {name: w.tolist() for name, w in load_file(folder / "model.safetensors").items()}
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    tokens = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *sorted(ByteLevel.alphabet())]
+    vocab = {token: index for index, token in enumerate(tokens)}
+    transformers.Qwen2Tokenizer(
+        vocab, merges=[], eos_token="<|im_end|>", chat_template=CHATML
+    ).save_pretrained(folder)
+    config = transformers.Qwen2Config(
+        vocab_size=len(vocab),
+        hidden_size=8,
+        intermediate_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        num_key_value_heads=1,
+        eos_token_id=vocab["<|im_end|>"],
+    )
+    transformers.Qwen2ForCausalLM(config).save_pretrained(folder)
+    # As published models state it, and as Ollama reads it.
+    described = json.loads((folder / "config.json").read_text())
+    described["rope_theta"] = described.pop("rope_parameters")["rope_theta"]
+    (folder / "config.json").write_text(json.dumps(described))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(base, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    assert json.loads(train(base, out).stdout)["weights"] == str(out / "merged")
+    return out
+
+
+def test_both_phases_run_and_grpo_is_paid_by_the_verifier(run):
+    warm = json.loads((run / "warm-start/checkpoint-4/trainer_state.json").read_text())
+    grpo = json.loads((run / "grpo/checkpoint-2/trainer_state.json").read_text())
+    assert all(entry["grad_norm"] > 0 for entry in warm["log_history"])
+    assert [entry["rewards/format_reward/mean"] for entry in grpo["log_history"]] == [0, 0]
+
+
+def test_the_merged_model_is_the_base_model_with_other_weights(base, run):
+    before, after = weights(base), weights(run / "merged")
+    assert before.keys() == after.keys()
+    assert before != after
+    assert "rope_theta" in json.loads((run / "merged/config.json").read_text())
+    assert transformers.AutoTokenizer.from_pretrained(run / "merged").chat_template == CHATML
+    assert "<|im_start|>assistant" in (run / "merged/Modelfile").read_text()
+
+
+@pytest.mark.parametrize("lost", [["merged"], ["merged", "grpo"]], ids=["merging", "grpo"])
+def test_an_interrupted_run_resumes_to_the_same_weights(base, run, tmp_path, lost):
+    shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns(*lost))
+    adapter = tmp_path / "run/warm-start/checkpoint-4/adapter_model.safetensors"
+    saved_at = adapter.stat().st_mtime_ns
+    assert train(base, tmp_path / "run").exit_code == 0
+    assert adapter.stat().st_mtime_ns == saved_at
+    assert weights(tmp_path / "run/merged") == weights(run / "merged")
+
+
+def test_a_folder_without_a_model_is_named_and_claims_nothing(tmp_path):
+    result = train(tmp_path, tmp_path / "run")
+    assert result.exit_code == 2
+    assert "Cannot use the model" in result.stderr
+    assert not (tmp_path / "run").exists()
