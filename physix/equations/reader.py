@@ -11,7 +11,7 @@ from physix.equations.limits import MAX_EQUATION_CHARS, MAX_VARIABLES, check_len
 from physix.equations.parser import parse_statement, quoted
 from physix.equations.solving import Statement, solve
 from physix.equations.statements import split_statements, stated_value
-from physix.equations.tree import PI, TIME, Expr, Name, names_in
+from physix.equations.tree import PI, TIME, Expr, Name
 from physix.equations.vocabulary import Vocabulary, looks_like_symbol
 from physix.errors import InputError
 
@@ -96,7 +96,7 @@ def _vocabulary(texts: list[str], variables: list[str], valued: list[str]) -> Vo
 
 def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -> list[Statement]:
     """Substitute helpers such as `w = sqrt(k/m)`, and keep the differential equations."""
-    differentiated = {name.rstrip("'") for s in statements for name in s.derivatives()}
+    differentiated = {name.rstrip("'") for s in statements for name in s.derivatives}
     state = {*variables, *differentiated, TIME, PI}
     pending = [s for s in statements if s.left != s.right]
     laws: list[Statement] = []
@@ -107,7 +107,7 @@ def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -
         if name.endswith("'") or name in state:
             laws.append(statement)
             continue
-        if name in names_in(statement.right):
+        if name in statement.right_names:
             raise InputError(f"'{name}' is defined in terms of itself. Give it a number.")
         if name in defined:
             raise InputError(f"'{name}' is defined twice. Keep one definition.")
@@ -116,7 +116,7 @@ def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -
         laws = [law.substitute(definition) for law in laws]
         pending = [s if s.left == statement.left else s.substitute(definition) for s in pending]
 
-    algebraic = next((law for law in laws if not law.derivatives()), None)
+    algebraic = next((law for law in laws if not law.derivatives), None)
     if algebraic or not laws:
         x = variables[0] if variables else "x"
         subject = f"{quoted(algebraic.text)} has no" if algebraic else "There is no"
@@ -131,7 +131,7 @@ def _first_order(
     statements: list[Statement], variables: Sequence[str]
 ) -> tuple[list[Statement], dict[str, Expr]]:
     """Rewrite `x''` as `vx'`. Also gives the rates that this implies: `{"x": vx}`."""
-    unknowns = [statement.derivatives() for statement in statements]
+    unknowns = [statement.derivatives for statement in statements]
     seen = dict.fromkeys(name for names in unknowns for name in names)
     if high := next((name for name in seen if name.endswith("'''")), None):
         raise InputError(f"{high} is above second order. Write the law as a first-order set.")
@@ -152,10 +152,10 @@ def _first_order(
     kept = []
     for statement in statements:
         reduced = statement.substitute(replacements)
-        if reduced.derivatives():
+        if reduced.derivatives:
             kept.append(reduced)
         elif reduced.left != reduced.right:
-            x = statement.derivatives()[0][:-1]
+            x = statement.derivatives[0][:-1]
             raise InputError(
                 f"There are two equations for {x}: {quoted(statement.text)} contradicts "
                 f"d{x}/dt = {rates[x]}. Give either the second-order law or the first-order pair."

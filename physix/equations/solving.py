@@ -1,7 +1,6 @@
 """Solving statements such as `m*x'' + k*x = 0` for their derivatives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from physix.equations.limits import check_size
 from physix.equations.parser import quoted
@@ -11,54 +10,49 @@ from physix.errors import InputError
 _ZERO, _ONE = Number(0.0), Number(1.0)
 
 
-@dataclass(frozen=True)
 class Statement:
-    left: Expr
-    right: Expr
-    text: str
+    def __init__(self, left: Expr, right: Expr, text: str) -> None:
+        self.left, self.right, self.text = left, right, text
+        self.right_names = names_in(right)
+        self.names = list(dict.fromkeys(names_in(left) + self.right_names))
+        self.derivatives = [name for name in self.names if name.endswith("'")]
 
     def substitute(self, replacements: Mapping[str, Expr]) -> "Statement":
-        if not replacements:
+        if replacements.keys().isdisjoint(self.names):
             return self
-        left, right = (check_size(substitute(s, replacements)) for s in (self.left, self.right))
-        return Statement(left, right, self.text)
-
-    def derivatives(self) -> list[str]:
-        names = dict.fromkeys(names_in(self.left) + names_in(self.right))
-        return [name for name in names if name.endswith("'")]
+        left, right = substitute(self.left, replacements), self.right
+        if not replacements.keys().isdisjoint(self.right_names):
+            right = check_size(substitute(right, replacements))
+        return Statement(check_size(left), right, self.text)
 
 
 def solve(statements: list[Statement]) -> dict[str, Expr]:
     """Each differentiated variable's rate, by elimination. All derivatives are first ones."""
-    pending = [(statement, statement.derivatives()) for statement in statements]
+    pending = list(statements)
     solved: dict[str, Expr] = {}
     used: set[str] = set()
     while pending:
-        pending.sort(key=lambda entry: len(entry[1]))
-        (statement, unknowns), *pending = pending
-        if not unknowns:
+        statement, *pending = sorted(pending, key=lambda each: len(each.derivatives))
+        if not statement.derivatives:
             original = next(s for s in statements if s.text == statement.text)
             raise InputError(
-                f"There are two equations for {original.derivatives()[0][:-1]}; the second is "
+                f"There are two equations for {original.derivatives[0][:-1]}; the second is "
                 f"{quoted(statement.text)}. Give one for each variable."
             )
-        unknown = unknowns[0]
+        unknown, *others = statement.derivatives
         answer = {unknown: _isolate(statement, unknown)}
         if unknown in used:
             solved = {name: check_size(substitute(rate, answer)) for name, rate in solved.items()}
         solved |= answer
-        used.update(unknowns[1:])
-        for index, (other, its_unknowns) in enumerate(pending):
-            if unknown in its_unknowns:
-                reduced = other.substitute(answer)
-                pending[index] = reduced, reduced.derivatives()
+        used.update(others)
+        pending = [other.substitute(answer) for other in pending]
     if missing := sorted(used - solved.keys()):
         raise InputError(f"There is no equation for {missing[0][:-1]}. Give one for each variable.")
     return {name[:-1]: rate for name, rate in solved.items()}
 
 
 def _isolate(statement: Statement, unknown: str) -> Expr:
-    if statement.left == Name(unknown) and unknown not in names_in(statement.right):
+    if statement.left == Name(unknown) and unknown not in statement.right_names:
         return statement.right
     left, right = _linear(statement.left, unknown), _linear(statement.right, unknown)
     if left is None or right is None or left[0] == right[0]:

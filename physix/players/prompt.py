@@ -1,7 +1,8 @@
 """An observation as chat messages, within a 4,096-token context however long the episode."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,8 @@ _ROWS_PER_CYCLE = 7
 _PLAIN_ROWS = 21
 _MOST_EXPERIMENTS = 3
 
+_WORD_PIECE = re.compile(" ?[A-Za-z]{1,5}")
+
 _TASK = f"""\
 You are a physicist. Find the differential equation behind the data. A simulator scores each \
 proposal and tells you what is off.
@@ -37,16 +40,14 @@ _DISCOVERY = (
     "You are done when only noise is left."
 )
 
+# Every turn of an episode needs the same features. Weak, so that no data outlives its episode.
+_measured: WeakKeyDictionary[Trajectory, dict[str, Features]] = WeakKeyDictionary()
+
 
 def build_messages(observation: Observation) -> list[dict[str, str]]:
     rules = _CLASSIC if observation.rules == CLASSIC else _DISCOVERY
-    runs = observation.experiments[:_MOST_EXPERIMENTS]
-    parts = [_shortened(observation.hint, 400), f"Variables: {', '.join(observation.variables)}."]
-    for number, run in enumerate(runs, 1):
-        title = f"Experiment {number}" if len(runs) > 1 else "Data"
-        parts += ["", f"{title}{_start(run)}:", *_table(run, _TABLE_TOKENS // len(runs))]
-        if number == 1:
-            parts += _features(run)
+    variables = f"Variables: {', '.join(observation.variables)}."
+    parts = [_shortened(observation.hint, 400), variables, _data(observation.experiments)]
     closing = f"Turn {observation.turn} of {observation.max_turns}. {_request(observation)}"
     system = f"{_TASK}\n{rules}"
     room = MAX_PROMPT_TOKENS - estimate_tokens("\n".join([system, *parts, closing]))
@@ -56,9 +57,27 @@ def build_messages(observation: Observation) -> list[dict[str, str]]:
 
 def estimate_tokens(text: str) -> int:
     """Errs high: Qwen and SmolLM spend a token on each digit, and about one on four letters."""
-    letters = sum(character.isalpha() and character.isascii() for character in text)
-    spaces_in_words = len(re.findall(" [A-Za-z]", text))
-    return len(text.encode()) - letters - spaces_in_words + len(re.findall("[A-Za-z]{1,5}", text))
+    return len(_WORD_PIECE.sub("w", text).encode())
+
+
+def _data(experiments: tuple[Trajectory, ...]) -> str:
+    runs, lines = experiments[:_MOST_EXPERIMENTS], []
+    for number, run in enumerate(runs, 1):
+        title = f"Experiment {number}" if len(runs) > 1 else "Data"
+        features = _features(run)
+        periods = [found.period for found in features.values() if found.period]
+        lines += ["", f"{title}{_start(run)}:", *_table(run, periods, _TABLE_TOKENS // len(runs))]
+        if number == 1:
+            lines += [_described(name, run.values[name], found) for name, found in features.items()]
+    return "\n".join(lines)
+
+
+def _features(run: Trajectory) -> dict[str, Features]:
+    if run not in _measured:
+        _measured[run] = {
+            x: measure(run.t, y, noise_level(run.t, y)) for x, y in run.values.items()
+        }
+    return _measured[run]
 
 
 def _start(run: Trajectory) -> str:
@@ -66,9 +85,8 @@ def _start(run: Trajectory) -> str:
     return values and f", from exactly {values}"
 
 
-def _table(run: Trajectory, tokens: int) -> list[str]:
+def _table(run: Trajectory, periods: list[float], tokens: int) -> list[str]:
     """Enough rows to a cycle to show it. If that is too many, the first cycles alone."""
-    periods = [period for y in run.values.values() if (period := _measure(run, y).period)]
     span = float(np.ptp(run.t))
     wanted = max(_PLAIN_ROWS, round(_ROWS_PER_CYCLE * span / min(periods, default=np.inf)))
     affordable = max(4, tokens // (estimate_tokens(_row(run, len(run.t) // 3, span / wanted)) + 2))
@@ -92,22 +110,15 @@ def _rounded(value: float, resolution: float) -> str:
     return f"{round(float(value), decimals) + 0.0:.12g}"
 
 
-def _measure(run: Trajectory, y: np.ndarray) -> Features:
-    return measure(run.t, y, noise_level(run.t, y))
-
-
-def _features(run: Trajectory) -> Iterator[str]:
-    for name, y in run.values.items():
-        found = _measure(run, y)
-        facts = [f"ranges from {y.min():.3g} to {y.max():.3g}"]
-        if found.period:
-            facts.append(
-                f"period {found.period:.3g} (angular frequency {2 * np.pi / found.period:.3g})"
-            )
-            facts.append(f"swing in the second half {found.swing_kept:.2f} of the first")
-        else:
-            facts.append(f"ends at {y[-1]:.3g}, halfway after {found.half_time:.3g}")
-        yield f"{name}: {', '.join(facts)}."
+def _described(name: str, y: np.ndarray, found: Features) -> str:
+    if found.period:
+        course = (
+            f"period {found.period:.3g} (angular frequency {2 * np.pi / found.period:.3g}), "
+            f"swing in the second half {found.swing_kept:.2f} of the first"
+        )
+    else:
+        course = f"ends at {y[-1]:.3g}, halfway after {found.half_time:.3g}"
+    return f"{name}: ranges from {y.min():.3g} to {y.max():.3g}, {course}."
 
 
 def _request(observation: Observation) -> str:
