@@ -49,7 +49,7 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
         error, relative_error(seen, law.curves[0], whole), relative_error(unseen, curve, unseen)
     ):
         label, meaning = PREDICTS, f"Chosen and fitted without {what}, this law forecasts it well."
-        if _share_of_motion(unseen, whole) < 0.1:
+        if _at_rest(unseen):
             meaning += " Little moves there, so this is a weak check."
     else:
         label = FITS_ONLY
@@ -107,5 +107,7 @@ def _within_noise(run: Trajectory, curve: Simulation) -> bool:
     )
 
 
-def _share_of_motion(part: Trajectory, whole: Trajectory) -> float:
-    return max(float(y.std() / (whole.values[name].std() or 1)) for name, y in part.values.items())
+def _at_rest(run: Trajectory) -> bool:
+    return (
+        all(y.std() <= 3 * noise_level(run.t, y) for y in run.values.values()) and len(run.t) > 20
+    )

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from physix.problems.measured.stamps import is_stamp
-from physix.problems.measured.units import conversion
+from physix.problems.measured.units import PREFIXES, conversion
 
 POINT, COMMA = ".", ","
 # Large enough to be quick, small enough that one stray word sends few cells the slow way.
@@ -21,6 +21,7 @@ _MISSING = re.compile(
 _QUANTITY = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?)(?P<digits>[.,]?\d(?:[\d.,']|[ ](?=\d{3}(?!\d)))*)"
     r"(?:(?:[eEdD]|\s?[*×x·]\s?10\^?)(?P<exponent>[-+]?\d{1,3}))?(?(open)\)|(?P<minus>-)?)"
+    r"(?:\s?(?:±|\+/-)\s?[\d.,]+)?"
     r"\s?(?P<unit>(?:[^\W\d_]|[°%*])(?:[^\W\d_]|[°/·]){0,7}(?:(?<=[sm])\^?[23])?)?"
 )
 _WRITTEN_WITH = {
@@ -60,7 +61,9 @@ def quantity(cell: str) -> Quantity | None:
     sign = "-" if found["open"] or found["minus"] else found["sign"]
     readings = {}
     for mark, pattern in _WRITTEN_WITH.items():
-        if pattern.fullmatch(found["digits"]):
+        # Thousands are not marked in front of an exponent.
+        grouped = found["exponent"] and found["digits"].replace(mark, "").strip("0123456789")
+        if pattern.fullmatch(found["digits"]) and not grouped:
             digits = re.sub(rf"[^\d{mark}]", "", found["digits"]).replace(COMMA, POINT)
             readings[mark] = float(f"{sign}{digits}e{found['exponent'] or 0}")
     return Quantity(readings, found["unit"] or "") if readings else None
@@ -124,16 +127,28 @@ def _in_one_unit(column: Parsed, units: dict[int, str]) -> Parsed:
     """Cells in the commonest unit. One in a unit that cannot be converted to it counts as text."""
     if not units:
         return column
-    usual, count = Counter(units.values()).most_common(1)[0]
-    if count <= np.isfinite(column.values).sum() - len(units):
-        usual = ""
-    factors = {
-        unit: 1.0 if unit == usual else conversion(unit, usual) for unit in set(units.values())
-    }
+    counts = Counter(units.values())
+    bare = int(np.count_nonzero(np.nan_to_num(np.delete(column.values, [*units]))))
+    if min(bare, len(units)) >= 3 and counts.keys() <= PREFIXES.keys():
+        # LabVIEW's SI notation: 950m, 1.02, 1.3k.
+        return _scaled(column, units, PREFIXES, "", "has numbers such as 950m, read as 0.95")
+    usual, count = counts.most_common(1)[0]
+    usual = usual if count > bare else ""
+    factors = {unit: 1.0 if unit == usual else conversion(unit, usual) for unit in counts}
+    converted = any(factor not in (None, 1.0) for factor in factors.values())
+    return _scaled(column, units, factors, usual, f"mixes units, read as {usual}" * converted)
+
+
+def _scaled(
+    column: Parsed,
+    units: dict[int, str],
+    factors: Mapping[str, float | None],
+    usual: str,
+    note: str,
+) -> Parsed:
     values, text = column.values.copy(), column.text.copy()
     for index, unit in units.items():
         factor = factors[unit]
         values[index] *= np.nan if factor is None else factor
         text[index] = factor is None
-    converted = any(factor not in (None, 1.0) for factor in factors.values())
-    return Parsed(values, text, usual, f"mixes units, converted to {usual}" if converted else "")
+    return Parsed(values, text, usual, note)

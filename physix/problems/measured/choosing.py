@@ -37,7 +37,7 @@ def choose(document: Document, selection: Selection) -> Choice:
     if selection.time is None and not (time.is_time_by_name or time.cells.stamps):
         notes.append(f"No header names a time, so {time} was taken for it (--time).")
     if named:
-        columns = [counterpart(found, series, runs) for found in named]
+        columns = [_named(found, series, runs, selection) for found in named]
         notes += _name_notes(selection.columns, named, columns, series)
     else:
         columns, passed = guess_columns(series)
@@ -47,24 +47,34 @@ def choose(document: Document, selection: Selection) -> Choice:
 
 
 def numbered(runs: Sequence[Series], number: int) -> Series:
-    if not 1 <= number <= len(runs):
+    if number > len(runs):
         raise InputError(f"There is no run {number}: the file holds {counted(len(runs), 'run')}.")
-    return runs[number - 1]
+    return runs[int(number) - 1]
 
 
-def counterpart(found: Sequence[Column], series: Series, runs: Sequence[Series]) -> Column:
-    """The first of `found` that belongs to `series`, or else the column that plays its part."""
-    own = (*series.columns, series.time)
-    if same := [column for column in found if column in own]:
-        return same[0]
-    home = next((run for run in runs if found[0] in run.columns), None)
-    alike = [c for c in series.columns if headers.stem(c.header) == headers.stem(found[0].header)]
-    if home and alike:
-        rank = [c for c in home.columns if headers.stem(c.header) == headers.stem(found[0].header)]
-        return alike[min(rank.index(found[0]), len(alike) - 1)]
-    if beside := [column for column in found if column in series.table.columns]:
-        return beside[0]
-    raise InputError(f"The run '{series.label}' has no column {found[0]}. Choose another (--run).")
+def _named(
+    found: Sequence[Column], series: Series, runs: Sequence[Series], selection: Selection
+) -> Column:
+    """The first of `found` in this run. One of another run is taken only if no run was chosen."""
+    for columns in (
+        series.columns,
+        series.table.columns if selection.run is None else [series.time],
+    ):
+        if own := [column for column in found if column in columns]:
+            return own[0]
+    return counterpart(found[0], series, runs)
+
+
+def counterpart(column: Column, series: Series, runs: Sequence[Series]) -> Column:
+    """The column of `series` that plays the part which `column` has in its own run."""
+
+    def alike(run: Series) -> list[Column]:
+        return [c for c in run.columns if headers.stem(c.header) == headers.stem(column.header)]
+
+    home = next((run for run in runs if column in run.columns), None)
+    if not (home and alike(series)):
+        raise InputError(f"The run {quoted(series.label)} has no column like {column}.")
+    return alike(series)[min(alike(home).index(column), len(alike(series)) - 1)]
 
 
 def _all_columns(runs: Sequence[Series]) -> list[Column]:
@@ -97,7 +107,7 @@ def _tables(document: Document, selection: Selection) -> list[Table]:
     """Those of the chosen sheet, or those that hold the headers which the user named."""
     tables = list(document.tables)
     if selection.sheet is not None:
-        wanted = headers.folded(selection.sheet)
+        wanted = headers.folded(str(selection.sheet))
         tables = [table for table in tables if headers.folded(table.sheet) == wanted]
         if not tables:
             sheets = listed([*map(quoted, document.sheets)], 20) or "none"
@@ -167,9 +177,7 @@ def _name_notes(
         twins = [other.position for other in found if other in series.columns]
         headed = any(c.header == name and c is not column for c in series.table.columns)
         if column not in found:
-            notes.append(
-                f"In this run, {column} in column {column.position} stands for {quoted(name)}."
-            )
+            notes.append(f"In this run, column {column.position} stands for {quoted(name)}.")
         elif len(twins) > 1:
             notes.append(
                 f"{quoted(name)} heads columns {listed(twins)}. This is column {column.position}; "

@@ -12,6 +12,8 @@ _RUN_TAG = re.compile(
     r"(?<![^\W_])(?:latest|(?:run|trial|data ?set|messung|versuch|essai|serie)[ _]?#?\d+)\b:?",
     re.IGNORECASE,
 )
+# Logger Pro puts the name of the data set first, whatever it was renamed to.
+_PREFIX = re.compile(r"^[^:()\[\]]{1,40}:\s*(?=[^\W\d])")
 _TIME = re.compile(
     r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|when|epoch|zeit|uhrzeit|datum"
     r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis)\b"
@@ -36,7 +38,8 @@ _DERIVED = re.compile(
 
 def label_and_unit(header: str) -> tuple[str, str]:
     """`Time (s)`, `t [s]`, `Zeit t / s` and `time_ms` each give a label and a unit."""
-    text = _RUN_TAG.sub("", unicodedata.normalize("NFC", header)).translate(_WIDE).strip() or header
+    text = unicodedata.normalize("NFC", header).translate(_WIDE)
+    text = _PREFIX.sub("", _RUN_TAG.sub("", text)).strip() or header
     brackets = list(_BRACKETED.finditer(text))
     if brackets and (label := text[: brackets[-1].start()] + text[brackets[-1].end() :]).strip():
         return " ".join(label.split()), tidy_unit(brackets[-1][1])
@@ -55,6 +58,11 @@ def run_tag(header: str) -> str:
     """`Run #2` of `Time (s) Run #2`."""
     found = _RUN_TAG.search(header)
     return found[0].rstrip(":") if found else ""
+
+
+def prefix(header: str) -> str:
+    """`Hot` of `Hot: Time (s)`."""
+    return header.partition(":")[0] if _PREFIX.match(header) else ""
 
 
 def folded(text: str) -> str:

@@ -30,7 +30,9 @@ def matching(name: str, columns: Sequence[Column]) -> list[Column]:
     for spelled in _SPELLINGS if name.strip() else ():
         if found := [column for column in columns if spelled(column, name.strip())]:
             return found
-    offered = dict.fromkeys(f"{c.position} {c}" if c.header else str(c.position) for c in columns)
+    offered = dict.fromkeys(
+        f"{c.position} {quoted(c.header)}" if c.header else str(c.position) for c in columns
+    )
     raise InputError(
         f"There is no column {quoted(name)}. Give a header or a position: {listed([*offered], 20)}."
     )

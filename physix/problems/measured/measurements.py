@@ -200,9 +200,7 @@ def _other_run(
     series = numbered(choice.runs, selection.check_run)
     if series is choice.series:
         raise InputError(f"Run {selection.check_run} is the one being fitted. Check on another.")
-    columns = [counterpart([column], series, choice.runs) for column in choice.columns]
-    if series.rows is choice.series.rows and columns == list(choice.columns):
-        raise InputError(f"Run {selection.check_run} has no columns like the chosen ones.")
+    columns = [counterpart(column, series, choice.runs) for column in choice.columns]
     own: list[str] = []
     t, values = _complete_rows(series, columns, own)
     inside = _inside(t, _window(Selection(), _suggestion(t, values), own))

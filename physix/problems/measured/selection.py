@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from physix.errors import InputError
+from physix.errors import InputError, check_number, check_whole_number
 from physix.problems.measured.cells import COMMA, POINT
+from physix.problems.measured.limits import MAX_ROWS
 from physix.problems.measured.stamps import DAY_FIRST, MONTH_FIRST
 
 DECIMAL_MARKS = {"point": POINT, "comma": COMMA}
@@ -45,13 +46,16 @@ class Selection:
     """Another run, to be forecast in place of the last stretch of this one."""
 
     def __post_init__(self) -> None:
-        if self.interval is not None and not 0 < self.interval < math.inf:
-            raise InputError(f"The interval must be a positive number, not {self.interval}.")
-        if self.interval is not None and self.time is not None:
-            raise InputError("Give a time column (--time) or an interval (--interval), not both.")
+        for run in (self.run, self.check_run):
+            if run is not None:
+                check_whole_number(run, "The run", 1, MAX_ROWS)
         ends = [end for end in (self.start, self.end) if end is not None]
-        if any(map(math.isnan, ends)):
-            raise InputError("The ends of the window must be numbers.")
+        for end in ends:
+            check_number(end, "An end of the window", -math.inf, math.inf)
+        if self.interval is not None:
+            check_number(self.interval, "The interval", 1e-30, 1e30)
+            if self.time is not None:
+                raise InputError("Give a time column (--time) or a step (--interval), not both.")
         if len(ends) == 2 and ends[0] >= ends[1]:
             raise InputError(
                 f"The window from {ends[0]:g} to {ends[1]:g} must start before it ends."

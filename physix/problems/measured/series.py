@@ -60,7 +60,12 @@ def _column_groups(table: Table, time: Column) -> Iterator[tuple[Column, tuple[C
             for column in others
             if max(np.searchsorted(edges, column.position) - after, 0) == index
         )
-        titles = (_tag(own), own.above, *(column.above for column in columns))
+        titles = (
+            _tag(own),
+            headers.prefix(own.header),
+            own.above,
+            *(column.above for column in columns),
+        )
         yield own, columns, next(filter(None, titles), f"from column {own.position}")[:40]
 
 

@@ -23,6 +23,7 @@ _SAMPLE = 150
 # Not a spreadsheet's #N/A, nor a column that is headed # or %.
 _COMMENT = re.compile(r"^\s*(#+(?!N/A|[A-Z/0]+[!?])|//+|%+|!)(?![#%]|\s*[,;])[ ]*")
 _ENCLOSED = re.compile(r"\s*(?:\(.*\)|\[.*\]|\|.*\|)\s*")
+_ONE_QUOTED_CELL = re.compile(r'"[^",;\t]*[,;\t][^"]*"')
 # Ways to cut a row of names that may themselves hold spaces.
 _NAME_BREAKS = (r"\s*\t\s*|\s{2,}", r"\s*[,;]\s*", r"(?<![/\s])\s+(?![\s(\[/])", r"\s+")
 
@@ -36,11 +37,10 @@ def split_text(text: str) -> Sheet:
     lines = _unwrapped(lines)
     sample = _sample(lines)
     scores = {separator: _digits_in_values(sample, separator) for separator in SEPARATORS}
-    separator = max(scores, key=scores.__getitem__)
+    # Spaces cut titles too, and so find a few more numbers than the true separator does.
+    separator = next(s for s in SEPARATORS if scores[s] >= 0.9 * max(scores.values()))
     if keyed_digits(sample) >= max(0.9 * scores[separator], 1):
         return keyed_sheet(lines, stamps)
-    if not scores[separator]:
-        separator = SEPARATORS[0]
     if separator == "," and scores[", "] == scores[","] and _only_spaced_commas_align(sample):
         separator = ", "
     columns = _columns(_marked(lines, separator), separator)
@@ -55,6 +55,9 @@ def _sample(lines: Sequence[str]) -> list[str]:
 def _unwrapped(lines: list[str]) -> list[str]:
     """Without the brackets of printed tuples, or the outer bars of a Markdown table."""
     sample = _sample(lines)
+    # A spreadsheet that took each line for one cell saves it in quotes, header and all.
+    if sample and all(map(_ONE_QUOTED_CELL.fullmatch, sample)) and not is_value(sample[0]):
+        return [line.strip('"') for line in lines]
     if 2 * sum(bool(_ENCLOSED.fullmatch(line)) for line in sample) <= len(sample):
         return lines
     return [line.strip()[1:-1] if _ENCLOSED.fullmatch(line) else line for line in lines]
@@ -78,7 +81,11 @@ def _quoted_cells(line: str, separator: str) -> list[str]:
 
 def _digits_in_values(sample: Sequence[str], separator: str) -> int:
     rows = (_cells(line, separator) for line in sample)
-    values = (cell for row in rows if len(row) > 1 for cell in row if is_value(cell))
+    found = ((row, [*filter(is_value, row)]) for row in rows if len(row) > 1)
+    # A sentence with a number in it is no row.
+    values = (
+        c for row, own in found if separator != SPACES or len(row) <= 3 * len(own) for c in own
+    )
     return sum(character.isdigit() for cell in values for character in cell)
 
 
@@ -126,6 +133,8 @@ def _names(line: str, width: int) -> list[str]:
         names = re.split(pattern, line.strip())
         if len(names) == width:
             return names
+    if line.count('"') == 2 * (width - 1):  # R leaves the column of row names without a header.
+        return ["", *line.split('"')[1::2]]
     return [line]
 
 

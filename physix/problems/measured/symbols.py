@@ -15,10 +15,10 @@ from physix.problems.measured.table import Column
 
 # The first that matches a label decides, so a rate comes before what it is the rate of.
 _QUANTITIES = {
-    "omega": r"angular (vel|speed)|gyro|rotation [xyz]|winkelgeschw",
-    "a": r"^a ?[xyz]?$|accel|beschleun|aceler",
+    "omega": r"^ω|angular (vel|speed)|gyro|rotation [xyz]|winkelgeschw",
+    "a": r"^a ?[xyz]?$|^α$|accel|beschleun|aceler",
     "v": r"^v ?[xyz]?$|veloc|speed|geschw|vitesse",
-    "theta": r"angle|angul|ángul|winkel",
+    "theta": r"^[θφ]|angle|angul|ángul|winkel",
     "h": r"height|höhe|altura|hauteur|level",
     "x": r"posi[tc]|displace|distan|\bweg|auslenk|\bvalue|\bdata\b|\bcolumn",
     "T": r"\btemp",

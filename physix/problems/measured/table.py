@@ -1,5 +1,6 @@
 """Sheets to tables of named columns, with a note of everything that was left out."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from physix.problems.measured import cells, headers, stamps
 from physix.problems.measured.cells import COMMA, POINT, Parsed
 from physix.problems.measured.layout import Block, Grid, Heading, find_blocks, settings_beside
+from physix.problems.measured.limits import MIN_ROWS
 from physix.problems.measured.settings import Settings, read_settings
 from physix.problems.measured.sheet import Sheet
 from physix.problems.measured.units import is_unit, tidy_unit
@@ -17,6 +19,7 @@ from physix.problems.measured.wording import counted, on_lines, quoted
 PREVIEW_ROWS = 6
 _SAMPLE = 400
 _SETTINGS_ROWS = 100
+_MOST_ROWS_ON_ITS_SIDE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,8 @@ class Column:
     """The cell over its header."""
     levels: tuple[np.ndarray, np.ndarray] | None = None
     """For a column of text: its distinct words, and which of them each row holds."""
+    has_twin: bool = False
+    """Whether another column has the same header."""
 
     @property
     def values(self) -> np.ndarray:
@@ -44,7 +49,8 @@ class Column:
     @property
     def caption(self) -> str:
         """For an axis or a legend: `Position (m)`."""
-        return f"{self.label} ({self.unit})" if self.unit else self.label
+        is_plain = self.unit.lower() in ("", self.label.lower())
+        return self.label if is_plain else f"{self.label} ({self.unit})"
 
     @cached_property
     def is_time_by_name(self) -> bool:
@@ -52,6 +58,8 @@ class Column:
         return by_unit or headers.names_time(self.header, self.unit)
 
     def __str__(self) -> str:
+        if self.header and self.has_twin:
+            return f"{quoted(self.header)} in column {self.position}"
         return quoted(self.header) if self.header else self.name
 
 
@@ -74,7 +82,7 @@ class Table:
 def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Table]:
     if not sheet.columns or not len(sheet.lines):
         return []
-    sheet = _with_clocks_dated(sheet)
+    sheet = _with_clocks_dated(_upright(sheet))
     parsed = _parse(sheet, decimal, dates)
     value = np.column_stack([np.isfinite(column.values) for column in parsed])
     text = np.column_stack([column.text for column in parsed])
@@ -95,6 +103,23 @@ def _sample(column: Sequence[str]) -> list[str]:
 def _share(column: Sequence[str], test: Callable[[str], object]) -> float:
     sample = _sample(column)
     return sum(bool(test(cell)) for cell in sample) / max(len(sample), 1)
+
+
+def _upright(sheet: Sheet) -> Sheet:
+    """A table copied from a book often has a row, not a column, for each quantity."""
+    if not len(sheet.lines) <= _MOST_ROWS_ON_ITS_SIDE or len(sheet.columns) <= MIN_ROWS:
+        return sheet
+    rows = [sheet.row(index) for index in range(len(sheet.lines))]
+    rows = [row for row in rows if sum(map(cells.is_value, row[1:])) >= MIN_ROWS]
+    if (
+        len(rows) < 2
+        or any(cells.is_value(row[0]) for row in rows)
+        or not headers.names_time(rows[0][0])
+    ):
+        return sheet
+    note = "The table lies on its side, so its rows were read as columns, and its columns as lines."
+    lines = np.arange(1, len(sheet.columns) + 1)
+    return replace(sheet, columns=rows, lines=lines, notes=(*sheet.notes, note))
 
 
 def _with_clocks_dated(sheet: Sheet) -> Sheet:
@@ -186,7 +211,10 @@ def _table(
     columns = [_column(sheet, index, parsed[index], rows, *names[index]) for index in used]
     if block.heading.names is None:
         columns = _named_by_neighbours(columns)
-    columns = [_with_stated_unit(column, settings) for column in columns]
+    uses = Counter(column.header for column in columns)
+    columns = [
+        replace(_with_stated_unit(c, settings), has_twin=uses[c.header] > 1) for c in columns
+    ]
     preview = tuple(tuple(sheet.row(row)[index] for index in used) for row in rows[:PREVIEW_ROWS])
     return Table(sheet.name, tuple(columns), sheet.lines[rows], preview, settings, notes)
 
@@ -236,7 +264,7 @@ def _named_by_neighbours(columns: list[Column]) -> list[Column]:
     for column in columns:
         before, after = words.get(column.position - 1, ""), words.get(column.position + 1, "")
         if column.levels is None and before and not is_unit(before):
-            column = replace(column, header=before, label=before)
+            column = replace(column, header=before, label=before.rstrip(":="))
         if column.levels is None and is_unit(after):
             column = replace(column, unit=tidy_unit(after))
         named.append(column)

@@ -56,7 +56,8 @@ def guess_time(table: Table) -> Column | None:
         c for c, moves in paces.items() if (c.is_time_by_name or c.cells.stamps) and moves.step
     ]
     if named:
-        return max(named, key=lambda column: _fitness(column, paces[column]))
+        best = max(named, key=lambda column: _fitness(column, paces[column]))
+        return _calendar(named) or best if best.unit in ("year", "month", "d") else best
     rising = [c for c, moves in paces.items() if moves.rising >= 0.75 and _may_be_time(c)]
     counters = [c for c in rising if headers.names_counter(c.label) or counts_rows(c)]
     clocks = [c for c in rising if c not in counters and paces[c].even > 0.9]
@@ -72,6 +73,26 @@ def guess_time(table: Table) -> Column | None:
 def _fitness(column: Column, moves: Pace) -> tuple[bool, ...]:
     one_way = not 0.1 < moves.rising < 0.75
     return one_way, moves.moving > 0.3, not column.cells.stamps, moves.moving > 0.9
+
+
+def _calendar(named: Sequence[Column]) -> Column | None:
+    """One time from the columns year and month, and day if there is one."""
+    parts = {column.unit: column.values for column in named if not column.cells.stamps}
+    if not {"year", "month"} <= parts.keys():
+        return None
+    values, unit = parts["year"] + (parts["month"] - 1) / 12, "year"
+    if "d" in parts:
+        months = np.nan_to_num((values - 1970) * 12).round().astype(int).astype("datetime64[M]")
+        days = months.astype("datetime64[D]").astype(float) + parts["d"]
+        days[np.isnan(values)] = np.nan
+        values, unit = days - np.nanmin(days), "d"
+    cells = Parsed(
+        values,
+        np.zeros(len(values), bool),
+        unit,
+        "was put together from the columns of the calendar",
+    )
+    return Column(0, "time", "time", unit, cells)
 
 
 def _may_be_time(column: Column) -> bool:
@@ -128,7 +149,7 @@ def _holds_serial_dates(column: Column) -> bool:
 
 def _with(column: Column, values: np.ndarray, unit: str, note: str) -> Column:
     cells = replace(column.cells, values=values, note=note, doubt="")
-    return replace(column, unit=unit, cells=cells)
+    return replace(column, label="time", unit=unit, cells=cells)
 
 
 def side_by_side(time: Column, columns: Sequence[Column]) -> list[Column]:

@@ -28,6 +28,9 @@ def suggest_window(t: np.ndarray, values: np.ndarray) -> Window | None:
     """None if the whole recording looks like one motion. `t` rises."""
     if len(t) < 2 * _FEWEST_SAMPLES or np.ptp(values) == 0:
         return None
+    if t[1] - t[0] > 30 * np.diff(t[1:12]).max():
+        # A log that was opened in mid-line begins with the last digits of a time.
+        return suggest_window(t[1:], values[1:]) or Window(float(t[1]), float(t[-1]))
     grid, step = np.linspace(t[0], t[-1], len(t), retstep=True)
     values = (values - np.median(values)) / np.ptp(values)
     y, noise = np.interp(grid, t, values), _noise(t, values)

@@ -38,16 +38,14 @@ def rank_rivals(
     The search has weighed each form's plausibility, so its word on ties stands unless all of
     `run`, which it may not have seen, says otherwise decisively.
     """
+    margins = [(candidate, _margin(law, candidate)) for candidate in played]
     if found:
-        # After the ties, what a simpler law would lose says more than what a longer one gains.
+        # What a simpler law would lose says more than what a longer one gains.
         closest = sorted(
-            found.rivals, key=lambda r: (not r.tied, _unknowns(r.law) >= _unknowns(law), r.behind)
+            found.rivals, key=lambda r: (_unknowns(r.law) > _unknowns(law), not r.tied, r.behind)
         )
-        margins = [(r.law, _DECISIVE if r.tied else -_DECISIVE) for r in closest]
-        margins.insert(0, (found, _DECISIVE))
-    else:
-        # A law that needs more constants to do no better is no tie: the simpler one stands.
-        margins = [(p, 0 if _unknowns(p) > _unknowns(law) else _DECISIVE) for p in played]
+        margins = [(found, _margin(law, found))]
+        margins += [(r.law, _margin(law, r.law) if r.tied else -_DECISIVE) for r in closest]
     rivals: list[Rival] = []
     for candidate, margin in margins:
         known = (law, *(rival.law for rival in rivals))
@@ -56,6 +54,11 @@ def rank_rivals(
             if fitted.match > 0:
                 rivals.append(Rival(fitted, law.match > 0 and _lead(law, fitted, run) < margin))
     return tuple(sorted(rivals, key=lambda rival: (not rival.tied, -rival.law.match)))
+
+
+def _margin(law: Law, rival: Law) -> float:
+    """A rival that needs more constants to do no better is no tie: the simpler law stands."""
+    return 0.0 if _unknowns(rival) > _unknowns(law) else _DECISIVE
 
 
 def _alike(a: Law, b: Law) -> bool:

@@ -132,7 +132,7 @@ class Choices:
             time = str(found.series.time.position or "")
             chosen = [str(column.position) for column in found.columns.values()]
             columns = [column for column in columns if column in found.series.columns]
-            times += [] if time else [("Evenly spaced rows", "")]
+            times += [] if time else [("Worked out, as the note says", "")]
         return {
             self.time: gr.update(choices=times, value=time),
             self.columns: gr.update(choices=[_entry(column) for column in columns], value=chosen),
@@ -141,7 +141,9 @@ class Choices:
     def _show_runs(self, desk: Desk) -> dict[Any, Any]:
         found = desk.measurements
         if not found:
-            return {}
+            # A run or a check that was chosen may be the cause, and must stay within reach.
+            chosen = {self.run: desk.selection.run, self.check: desk.selection.check_run}
+            return {box: gr.update(visible=False) for box, value in chosen.items() if not value}
         listed = enumerate(found.runs[:_MOST_RUNS_LISTED], 1)
         runs = [(f"{number}: {series.label}", number) for number, series in listed]
         others = [(f"Run {label}", number) for label, number in runs if number != found.run]

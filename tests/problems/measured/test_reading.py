@@ -73,6 +73,12 @@ SPELLINGS = {
     "words between the numbers": "".join(f"t {t} s x {x} mm\n" for t, x in zip(T, X, strict=True)),
     "named with decimal commas": re.sub(r"(.*),(.*)", r"t=\1; x=\2", CSV[4:]).replace(".", ","),
     "ESP-IDF colours": re.sub(r"(.*),(.*)", "\x1b[0;32mI (7) app: t=\\1 x=\\2\x1b[0m", CSV[4:]),
+    "uncertainties in cells": table(T, [f"{x} ± 0.5" for x in X]),
+    "SI notation": table(T, ["1.2505k", "0.98025k", "-310.75", "-1.1005k", "-20.5", "640.25"]),
+    "each line in quotes": re.sub(r"(.+)", r'"\1"', CSV),
+    "numbers in the header": CSV.replace(",", "\t").replace("t\tx", "Time - Plot 0\tx - Plot 0"),
+    "row names from R": '"t" "x"\n' + "".join(f'"{i + 1}" {T[i]} {X[i]}\n' for i in range(6)),
+    "on its side": "\n".join(",".join(map(str, row)) for row in (["t", *T], ["x", *X])),
     "newest first": table(T[::-1], X[::-1]),
     "shuffled": table(*zip(*[(T[i], X[i]) for i in (3, 0, 5, 2, 4, 1)], strict=True)),
     "two rows swapped": table(*zip(*[(T[i], X[i]) for i in (0, 1, 3, 2, 4, 5)], strict=True)),
@@ -260,3 +266,29 @@ def test_any_table_gives_finite_measurements_or_an_input_error(rows, separator):
         return
     assert np.isfinite(arrays(found)).all()
     assert (np.diff(found.trajectory.t) > 0).all()
+
+
+def test_runs_keep_whatever_names_they_were_given():
+    rows = [f"{x};{t};{2 * x}" for t, x in zip(T, X, strict=True)]
+    found = read(table(T, rows, "Hot: Time (s);Hot: T (°C);Cold: Time (s);Cold: T (°C)"))
+    assert [run.label for run in found.runs] == ["Hot", "Cold"]
+
+
+def test_trials_that_share_a_time_are_runs_but_can_be_chosen_together():
+    text = table(T, [f"{x};{x**2}" for x in X], "t;Trial 1;Trial 2")
+    assert arrays(read(text, run=2))[1] == [x**2 for x in X]
+    assert len(read(text, columns=("Trial 1", "Trial 2")).columns) == 2
+
+
+def test_a_first_line_that_lost_its_first_digits_is_left_out_of_the_window():
+    t = np.r_[3, 5000 + 10 * np.arange(99)]
+    assert read(table(t, np.exp(-t / 500) * 1e5)).window.start == 5000
+
+
+def test_columns_of_the_calendar_make_one_time():
+    months = ["2023;11", "2023;12", "2024;1", "2024;2", "2024;3", "2024;4"]
+    assert arrays(read(table(months, X, "year;month;x")))[0] == pytest.approx(
+        2024 + np.arange(-2, 4) / 12
+    )
+    days = [f"{month};{n + 1}" for n, month in enumerate(months)]
+    assert arrays(read(table(days, X, "Year;Month;Day;x"))) == [[0, 31, 63, 95, 125, 157], X]
