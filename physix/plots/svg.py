@@ -71,9 +71,9 @@ def _paths(lines: Iterable[Line2D], to_page: Transform) -> str:
     out = io.StringIO()
     renderer = RendererSVG(WIDTH, HEIGHT, out, metadata=_NO_METADATA)
     for line in sorted(lines, key=Line2D.get_zorder):
+        line.set_transform(to_page)
         if line.get_marker() == "o":
             _markers_to_strokes(line)
-        line.set_transform(to_page)
         line.draw(renderer)
     renderer.finalize()
     svg = _NEEDLESS_DIGITS.sub("", "".join(_PATH.findall(out.getvalue())))

@@ -35,7 +35,7 @@ class Settings:
     def __init__(self) -> None:
         choices = [(system.title, system_id) for system_id, system in systems().items()]
         self.system = gr.Dropdown(
-            choices, value=DEFAULT_SYSTEM, label="System", scale=5, min_width=200, render=False
+            choices, value=DEFAULT_SYSTEM, label="System", scale=5, min_width=220, render=False
         )
         self.rules = gr.Dropdown(
             [(rules.capitalize(), rules) for rules in RULES],

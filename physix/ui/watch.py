@@ -5,7 +5,7 @@ import gradio as gr
 from physix.ui import views
 from physix.ui.picker import Picker
 from physix.ui.settings import Settings, temperature_slider
-from physix.ui.site import Site, html
+from physix.ui.site import Site, html, in_browser
 from physix.ui.stage import Pane, Posed, Stage
 
 INVITATION = (
@@ -23,7 +23,7 @@ def watch_tab(site: Site) -> Settings:
                 settings.budget.render()
             settings.render_difficulty()
         with gr.Column(elem_classes="px-main"):
-            with gr.Row(elem_classes="px-toolbar"):
+            with gr.Row(elem_classes="px-toolbar", elem_id="watch-run"):
                 settings.render_problem()
                 with gr.Row(elem_classes="px-buttons"):
                     run = gr.Button("Run", variant="primary")
@@ -33,6 +33,7 @@ def watch_tab(site: Site) -> Settings:
             plot = html(views.placeholder(INVITATION))
             verdict = html()
             pane.transcript.render()
+    in_browser([run.click], "() => physix.scrollTo('watch-run')")
     Stage(
         site,
         run,

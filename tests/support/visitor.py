@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 
@@ -18,7 +18,8 @@ class Visitor:
     @contextmanager
     def tab(self):
         """Open the page, and close it on leaving."""
-        with self.http, self.http.stream("GET", f"/gradio_api/heartbeat/{self.session}"):
+        heartbeat = f"/gradio_api/heartbeat/{self.session}"
+        with closing(self.http), self.http.stream("GET", heartbeat):
             for listener in self._listeners("load"):
                 self._call(listener, {})
             yield self
@@ -39,6 +40,8 @@ class Visitor:
         body = self._body(listener, {})
         body["data"][: len(arguments)] = arguments
         *_, last = self._stream(body)
+        if not last["success"]:
+            raise RuntimeError(last["output"]["error"])
         return last["output"]["data"][0]
 
     def _stream(self, body):

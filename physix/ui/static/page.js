@@ -146,9 +146,12 @@ window.physix = (() => {
     button.textContent = box.type === "password" ? "Show" : "Hide";
   }
 
+  // Only where what follows the element would otherwise begin out of sight.
   function scrollTo(id) {
+    const element = document.getElementById(id);
+    if (element.getBoundingClientRect().bottom + 250 < innerHeight) return;
     const still = matchMedia("(prefers-reduced-motion)").matches;
-    document.getElementById(id).scrollIntoView({ behavior: still ? "auto" : "smooth" });
+    element.scrollIntoView({ behavior: still ? "auto" : "smooth" });
   }
 
   // Run gives way to Pause, and Pause to Resume. The keyboard's focus moves along with them.

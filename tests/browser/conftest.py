@@ -1,0 +1,69 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.app import running_app
+
+# The first run of a test session may wait for the simulator to compile.
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def _chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
+
+
+@pytest.fixture(scope="module")
+def _module_app(_chromium, request):
+    with running_app(**getattr(request.module, "APP", {})) as app:
+        yield app
+
+
+# One for each module: while Playwright is open, other tests cannot run an event loop.
+@pytest.fixture(scope="module")
+def _browser(_chromium, _module_app):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=_chromium)
+
+
+@pytest.fixture
+def app(_module_app):
+    """Started with the arguments in the test module's `APP`. See tests/support/app.py."""
+    _module_app.reset()
+    return _module_app
+
+
+@pytest.fixture
+def visit(app, _browser):
+    """Opens the page as a new visitor. A script error or an outside request fails the test."""
+    contexts, faults = [], []
+
+    def open_page(query="", tab=None, **options):
+        options = {"viewport": {"width": 1366, "height": 700}, "reduced_motion": "reduce"} | options
+        contexts.append(context := _browser.new_context(**options))
+        context.set_default_timeout(PATIENCE_MS)
+        context.route(lambda url: not url.startswith(app.url), refuse)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.goto(f"{app.url}/{query}")
+        page.get_by_role("radiogroup").wait_for()
+        if "seed=1" in query:
+            expect(page.get_by_label("Seed")).to_have_value("1")
+        if tab:
+            page.get_by_role("tab", name=tab).click()
+        return page
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,41 @@
+"""What a visitor does and sees. `within` is the page or a part of it."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def press(within, name):
+    button(within, name).click()
+
+
+def card(within, label):
+    return within.get_by_role("radio", name=re.compile(f"^{re.escape(label)}"))
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def expect_phase(within, phase):
+    expect(within.locator(".px-phase:visible").first).to_have_text(phase)
+
+
+def expect_buttons(within, *names):
+    expect(within.locator(".px-buttons button:visible")).to_have_text(list(names))
+
+
+def turns(within):
+    return within.locator(".px-turn:visible")
+
+
+def download_record(page):
+    with page.expect_download() as download:
+        button(page, "Download record").first.click()
+    return json.loads(download.value.path().read_text())

@@ -1,0 +1,38 @@
+"""A Space as it is first deployed: public, with no model server and no token."""
+
+from playwright.sync_api import expect
+
+from tests.browser.steps import button, card, expect_phase, press
+
+APP = {"model_server": False, "PHYSIX_PUBLIC": "1"}
+
+
+def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
+    page = visit()
+    expect(card(page, "Built-in search")).to_be_checked()
+    expect(button(page, "Run")).to_be_in_viewport(ratio=1)
+    press(page, "Run")
+    expect_phase(page, "converged")
+    assert not app.router.requests
+
+    card(page, "PhysiX-3B").check()
+    expect(page.locator(".px-notice:visible")).to_contain_text("set PHYSIX_INFER_URL")
+    expect(button(page, "Run")).to_be_disabled()
+
+    page.get_by_role("button", name="Your own endpoint").click()
+    page.get_by_role("textbox", name="Model").fill("org/model")
+    expect(page.get_by_label("Base URL")).to_be_hidden()
+    page.get_by_label("Hugging Face token").fill("hf_typed")
+    press(page, "Run")
+    expect_phase(page, "done")
+    assert {(r.body["model"], r.token) for r in app.router.requests} == {("org/model", "hf_typed")}
+
+
+def test_a_run_fits_the_width_of_a_phone(visit):
+    page = visit("?system=projectile_drag", viewport={"width": 360, "height": 740})
+    press(page, "Run")
+    expect(page.locator(".px-verdict")).to_be_visible()
+    right_edges = "parts => parts.map(part => part.getBoundingClientRect().right)"
+    parts = page.locator(":is(.px-panel, .px-turn, .px-status, .px-cards, .px-buttons):visible")
+    assert max(parts.evaluate_all(right_edges)) <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

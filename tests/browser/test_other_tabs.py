@@ -1,0 +1,100 @@
+import json
+import threading
+
+from playwright.sync_api import expect
+
+from physix.episode import Episode
+from tests.browser.steps import button, expect_buttons, expect_phase, press, turns
+from tests.support.app import WRONG, right
+from tests.support.endpoint import eventually, hang, status, when
+
+A, B = "PhysiX-3B", "Qwen/Qwen2.5-3B-Instruct"
+
+
+def test_two_players_run_at_once_and_neither_stops_the_other(app, visit):
+    gate = threading.Event()
+    app.server.script(when(gate, WRONG), WRONG, right(), hang, model=A)
+    app.server.script(WRONG, status(402), hang, model=B)
+    page = visit("?seed=1", tab="Compare")
+    a, b = page.locator("#compare .px-side-a"), page.locator("#compare .px-side-b")
+    press(page, "Run both")
+    expect(b.get_by_role("alert")).to_contain_text("credits")
+    expect_phase(a, "running")
+
+    press(a, "Pause")
+    expect(a.get_by_text("Pausing after this turn")).to_be_visible()
+    gate.set()
+    press(a, "Step")
+    expect(turns(a)).to_have_count(2)
+    press(a, "Resume")
+    expect_phase(a, "converged")
+    press(b, "Resume")
+    expect_phase(b, "running")
+    press(b, "End")
+    expect(page.locator(".px-outcome")).to_contain_text(f"A ({A}) wins: its verdict is recovered")
+    expect(turns(b)).to_have_count(1)
+    expect(page.get_by_role("img", name="Match by turn")).to_be_visible()
+    expect(page.locator(".px-pair figure:visible").first).to_contain_text(f"A, {A}B, {B}")
+
+    asked = len(app.server.requests)
+    press(page, "Run both")
+    eventually(lambda: len(app.server.requests) == asked + 2)
+    press(page, "End both and reset")
+    expect(page.locator(".px-phase:visible")).to_have_text(["idle", "idle"])
+    expect_buttons(page, "Run both")
+    eventually(lambda: all(request.abandoned for request in app.server.requests[asked:]))
+
+
+def test_a_visitor_plays_with_sliders_and_then_sets_a_model_on_the_episode(app, visit):
+    app.server.script(right())
+    page = visit("?seed=1", tab="Play it yourself")
+    press(page, "Start")
+    box = page.get_by_label("Your equation")
+    box.fill("x'' = -k*x - (")
+    expect(page.locator("#play .px-notice.px-warn")).to_be_visible()
+    press(page, "Submit")
+    expect(page.get_by_role("alert")).to_contain_text("No turn was spent")
+
+    box.fill("x'' = -k*x - c*vx; k = 2")
+    expect(page.locator("#play .px-side .px-equation math").first).to_be_visible()
+    expect(page.get_by_label("Value of k")).to_have_value("2")
+    curve = page.locator("#play figure:visible svg svg path").last
+    expect(page.get_by_text("your draft").first).to_be_visible()
+    before = curve.get_attribute("d")
+    page.get_by_role("slider", name="k", exact=True).fill("3")
+    expect(curve).not_to_have_attribute("d", before)
+    box.press("Enter")
+    expect(turns(page)).to_contain_text(["k = 3"])
+    expect(page.locator("#play .px-activity:visible")).to_contain_text("period")
+
+    for name, value in Episode(seed=1).problem.truth.params.items():
+        page.get_by_label(f"Value of {name}").fill(str(value))
+    press(page, "Submit")
+    expect_phase(page, "converged")
+    press(page, "Set it on this episode")
+    expect(page.locator(".px-outcome")).to_contain_text(f"B ({A}) wins")
+
+    press(page, "Start again")
+    expect_phase(page, "your turn")
+    expect(turns(page)).to_have_count(0)
+    press(page, "End and reveal")
+    expect(page.locator(".px-verdict:visible")).to_contain_text("missed")
+
+
+def test_a_loaded_record_is_found_sound_forged_or_damaged(visit, tmp_path):
+    episode = Episode(seed=1, max_turns=1)
+    episode.step(WRONG)
+    sound, forged = episode.to_dict(), episode.to_dict()
+    forged["turns"][0]["reward"]["match"] = 0.99
+    page = visit(tab="Check a record")
+    for text, finding, cards in (
+        (json.dumps(sound), "The scores follow from the data", 1),
+        (json.dumps(forged), "match is recorded as 0.99", 1),
+        (json.dumps(sound)[:500], "The record is damaged", 0),
+    ):
+        (tmp_path / "record.json").write_text(text)
+        with page.expect_file_chooser() as chooser:
+            button(page, "Load a record").click()
+        chooser.value.set_files(tmp_path / "record.json")
+        expect(page.locator("#audit .px-notice")).to_contain_text(finding)
+        expect(turns(page)).to_have_count(cards)

@@ -1,0 +1,55 @@
+"""The real app, served from a thread of the test process, with scripted servers behind it."""
+
+import socket
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pytest
+
+from physix.episode import Episode
+from physix.ui import serve
+from physix.ui.site import Site
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.laws import reply, true_reply
+
+TOKEN = "hf_visitorsOWNtoken0123456789"
+WRONG = reply("d2x/dt2 = -k*x", {"k": 1.0}, "It swings.")
+
+
+def right(**factors):
+    """The true law of the default system at seed 1."""
+    return true_reply(Episode(seed=1), **factors)
+
+
+@dataclass
+class App:
+    url: str
+    site: Site
+    server: ScriptedEndpoint
+    """At PHYSIX_INFER_URL, unless the app was started without one."""
+    router: ScriptedEndpoint
+
+    def reset(self):
+        self.server.reset()
+        self.router.reset()
+
+
+@contextmanager
+def running_app(model_server=True, **variables):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with (
+        ScriptedEndpoint() as server,
+        ScriptedEndpoint() as router,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        variables["PHYSIX_ROUTER_URL"] = router.url
+        variables["PHYSIX_INFER_URL"] = server.url if model_server else ""
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        page, site = serve("127.0.0.1", port)
+        try:
+            yield App(f"http://127.0.0.1:{port}", site, server, router)
+        finally:
+            page.close(verbose=False)

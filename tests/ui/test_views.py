@@ -1,0 +1,71 @@
+import json
+import re
+
+import pytest
+
+from physix import InputError
+from physix.episode import Episode
+from physix.ui import views
+from physix.ui.draft import Draft
+from physix.ui.settings import read_link
+from physix.ui.views.transcript import REWARDS, bars
+from tests.support.laws import reply
+
+MARKUP = '"><img src=x onerror=alert(1)>'
+
+
+def test_every_text_of_a_record_stays_text():
+    episode = Episode(seed=1, max_turns=2)
+    episode.step(reply("x'' = -x", rationale=MARKUP))
+    episode.step(MARKUP)
+    record = episode.to_dict() | dict.fromkeys(("player", "system_id", "episode_id"), MARKUP)
+    record["problem"]["hint"] = MARKUP
+    page = (
+        views.status_strip(views.RunView("running", record, activity=MARKUP))
+        + views.status_strip(views.RunView.of(record))
+        + views.observed_panel(record)
+        + views.verdict_panel(record)
+        + views.transcript(record)
+        + views.comparison_panels({MARKUP: record, "B": record})
+        + views.error_row(MARKUP)
+    )
+    assert "<img" not in page
+    assert "&lt;img" in page
+
+
+def test_typesetting_keeps_layout_and_drops_links_and_styles():
+    typeset = views.mathml(r"\frac{a}{b} + \href{javascript:x}{c} \text{<img src=x>}")
+    assert "<mfrac>" in typeset
+    assert not re.search("href|<img", typeset)
+
+
+def test_a_bar_changes_colour_at_three_and_seven_tenths():
+    shown = bars(dict(zip(REWARDS, (0.29, 0.3, 0.69, 0.7), strict=True)), REWARDS)
+    assert re.findall(r"px-bar px-(\w+)", shown) == ["bad", "warn", "warn", "good"]
+
+
+def test_a_match_just_short_of_converging_is_not_rounded_up_to_it():
+    assert [views.percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
+
+
+@pytest.mark.parametrize(
+    "query", [{"system": "x"}, {"seed": "1.5"}, {"rules": "x"}, {"noise": "nan"}, {"noise": "0.9"}]
+)
+def test_a_link_with_a_bad_value_is_refused(query):
+    with pytest.raises(InputError):
+        read_link(query)
+
+
+@pytest.mark.parametrize(
+    ("text", "sliders", "params"),
+    [
+        ("x'' = -k*x - c*vx", {}, {"k": 1, "c": 1}),
+        ("x'' = -k*x - c*vx", {"k": [3, None], "gone": [2, None]}, {"k": 3, "c": 1}),
+        ("x'' = -k*x; k = 2", {"k": [3, 2]}, {"k": 3}),
+        ("x'' = -k*x; k = 7", {"k": [3, 2]}, {"k": 7}),
+    ],
+)
+def test_a_slider_overrides_a_typed_value_until_that_is_typed_anew(text, sliders, params):
+    episode = Episode(seed=1)
+    draft = Draft.read(episode.problem, text, json.dumps(sliders))
+    assert episode.step(draft.reply()).params == params
