@@ -5,7 +5,7 @@ import numpy as np
 from physix.numerics.program import Program
 from physix.numerics.shooting import Estimate, Shooter
 
-_JOINED, _GROWTH = 3, 1.4
+JOINED, _GROWTH = 3, 1.4
 # A start whose error grows this much cannot be pinned down by any measurement.
 _CHAOTIC_GROWTH = 1e5
 
@@ -22,7 +22,7 @@ def lengthen(shooter: Shooter, program: Program, short: Estimate) -> tuple[Estim
     """
     samples, current = shooter.samples, short
     while len(current.segments) > len(samples.runs):
-        longer = shooter.descend(program, shooter.joined(current, _JOINED), iterations=20)
+        longer = shooter.descend(program, shooter.joined(current, JOINED), iterations=20)
         if longer.misfit > 4 * current.misfit and samples.only_noise_left(current.predicted):
             grown = grow(shooter, program, current)
             if grown.ok and samples.only_noise_left(grown.predicted):

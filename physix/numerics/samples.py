@@ -142,10 +142,12 @@ class Samples:
             stretches += pairwise([first, *cuts, end])
         return stretches
 
-    def short_segments(self, length: float = _SEGMENT_TIME_CONSTANTS) -> np.ndarray:
+    def short_segments(
+        self, length: float = _SEGMENT_TIME_CONSTANTS, fewest: int = 5
+    ) -> np.ndarray:
         """Rows (first, end) of pieces so short that even a poor law can follow each."""
         # Each needs more samples than it has unknowns, and more again to reveal a hidden rate.
-        fewest = 5 if len(self.measured) == len(self.variables) else 8
+        fewest += 3 * (len(self.measured) < len(self.variables))
         segments: list[tuple[int, int]] = []
         for first, end in self.stretches:
             pieces = (self.t[end - 1] - self.t[first]) / (length * self.time_constant)
@@ -157,6 +159,11 @@ class Samples:
         """The weighted residual of each measured variable."""
         weighted = self.weights * (self.observed - predicted)
         return [weighted[self.weights[:, i] > 0, i] for i in self.measured]
+
+    def unexplained(self, predicted: np.ndarray) -> np.ndarray:
+        """The share of each measured variable's variance, whatever the weights."""
+        squares = np.where(self.weights > 0, (self.observed - predicted) / self.spreads, 0.0) ** 2
+        return (squares.sum(axis=0) / np.count_nonzero(self.weights, axis=0))[self.measured]
 
     def by_noise(self, predicted: np.ndarray) -> Samples:
         """With a variable's weights in each trajectory scaled by how closely it is `predicted`."""

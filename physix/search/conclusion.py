@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,27 +18,19 @@ from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.simulation import TOLERANCE
+from physix.search.consensus import by_consensus
 from physix.search.discovery import Discovery, Rival, Step
 from physix.search.forms import Term, term_expr
 from physix.search.naming import written
-from physix.search.pool import NOISE_FLOOR, Candidate, Pool
+from physix.search.pool import NOISE_FLOOR, Pool
+from physix.search.standings import TIED, Standing, final_standings
 
-# Odds of under 20 to 1.
-_TIED = 3.0
 _MOST_TIED, _MOST_SIMPLER, _MOST_STEPS = 4, 5, 4
+_MOST_OF_OTHER_ORDER = 2
 _ADEQUATE_MATCH = 0.99
 
 
-@dataclass(frozen=True, eq=False)
-class Finalist:
-    pool: Pool
-    candidate: Candidate
-    score: float
-
-    @property
-    def size(self) -> int:
-        return len(self.candidate.program.constants) + len(self.candidate.form.hidden)
-
+class Finalist(Standing):
     @cached_property
     def fitted(self) -> tuple[Law, bool]:
         """The law, fitted to whole trajectories, and whether only noise is left."""
@@ -58,42 +50,16 @@ class Finalist:
         return self.fitted[0]
 
 
-def standings(pools: Sequence[Pool]) -> list[Finalist]:
-    """Best first. Pools may differ in weights and segments, so each is placed by its best law."""
-    closest = min(pools, key=lambda pool: _plain_misfit(pool, pool.best))
-    finalists = []
-    for pool in pools:
-        best = pool.best
-        # A start costs about what a constant does.
-        starts = np.isnan(pool.shooter.known_starts(pool.segments)).sum() * min(
-            3, 6 * closest.trust
-        )
-        place = closest.trust * _plain_misfit(pool, best, closest) + starts
-        place += best.form_cost + pool.constants_cost(best, closest.trust)[0] - pool.score(best)
-        finalists += [Finalist(pool, c, place + pool.score(c)) for c in pool.candidates.values()]
-    return sorted(finalists, key=lambda finalist: finalist.score)
-
-
-def _plain_misfit(pool: Pool, candidate: Candidate, like: Pool | None = None) -> float:
-    samples = (like or pool).samples
-    measured = len(samples.measured)
-    predicted = np.zeros_like(samples.observed)
-    predicted[:, :measured] = candidate.estimate.predicted[:, :measured]
-    return sum(
-        0.5 * len(r) * np.log1p(np.mean(r**2) / NOISE_FLOOR**2)
-        for r in samples.residuals(predicted)
-    )
-
-
 def conclude(pools: Sequence[Pool], trajectories: Sequence[Trajectory]) -> Discovery:
-    ranked = standings(pools)
+    ranked = [Finalist(s.pool, s.candidate, s.score) for s in by_consensus(final_standings(pools))]
     winner = next((f for f in ranked[:10] if all(c.ok for c in f.law.curves)), ranked[0])
     others = [f for f in ranked[ranked.index(winner) + 1 :] if f.candidate.form.terms]
-    close = [f for f in others[: 3 * _MOST_TIED] if f.score < winner.score + _TIED]
+    close = [f for f in others[: 3 * _MOST_TIED] if f.score < winner.score + TIED]
     tied = _distinct([winner, *close])[1 : 1 + _MOST_TIED]
     sizes = {f.size: f for f in reversed(others) if f.size <= winner.size + 1}
     simpler = [sizes[size] for size in sorted(sizes)[-_MOST_SIMPLER - 2 :]]
-    chosen = _distinct([winner, *tied, *simpler])
+    other_order = [f for f in others if f.pool is not winner.pool][:_MOST_OF_OTHER_ORDER]
+    chosen = _distinct([winner, *tied, *simpler, *other_order])
     laws = {f: _on_all_samples(f, trajectories, refit=f is winner) for f in chosen}
 
     rivals = [Rival(laws[f], f.score - winner.score, f in tied) for f in chosen[1:]]

@@ -124,12 +124,16 @@ def _function_blocks(states: np.ndarray, frequencies: np.ndarray) -> Iterator[Bl
         yield Block(pair, monomials(n, 0))
 
 
+def monomial_block(n: int) -> Block:
+    """All up to the third degree, and up to the fifth where those are few."""
+    every = (powers for degree in range(6) for powers in monomials(n, degree))
+    return Block((), [p for p in every if sum(p) <= 3 or n <= 2 or max(p) == sum(p)])
+
+
 def standard_dictionary(states: np.ndarray, frequencies: np.ndarray, prior: Prior) -> Dictionary:
     """What is worth trying on data that takes these `states`, whatever has been found so far."""
     n = states.shape[1]
-    plain = [powers for degree in range(6) for powers in monomials(n, degree)]
-    plain = [powers for powers in plain if sum(powers) <= 3 or n <= 2 or max(powers) == sum(powers)]
-    blocks = [Block((), plain), *_function_blocks(states, frequencies)]
+    blocks = [monomial_block(n), *_function_blocks(states, frequencies)]
     offers = []
     for number, block in enumerate(blocks):
         functions = min(sum(prior.factor_cost(f, row) for f in block.factors) for row in range(n))

@@ -18,6 +18,8 @@ _PRIOR_VARIANCE = 9**2 / (2 * np.pi)
 # Nats to say that a constant is 1, a whole exponent, a term's coefficient elsewhere, or any other.
 _UNIT, _WHOLE_EXPONENT, _SAME_TERM, _TWIN = 2.5, 2.0, 1.0, 4.0
 _POLE = 5.0
+# Beyond so many spreads, the distance of a place from zero is an accident of the instrument.
+_FARTHEST = 30
 _NEVER = np.inf
 
 
@@ -36,7 +38,8 @@ def natural_sizes(
     sizes = np.abs(values)
     for i, name in enumerate(names):
         if name[0] in PLACE_SYMBOLS:
-            sizes[i] = spreads[int(name.split(":")[1])]
+            spread = spreads[int(name.split(":")[1])]
+            sizes[i] = np.hypot(spread, min(sizes[i], _FARTHEST * spread))
         elif name[0] in EXPONENT_SYMBOLS:
             sizes[i] = max(0.5, 0.3 * sizes[i])
         elif name[0] == "s":
@@ -77,6 +80,11 @@ def constants_cost(
     return cost, taken
 
 
+def starts_cost(information: np.ndarray) -> float:
+    """Likewise, given for each segment the information about its start, in the variables' spreads."""
+    return 0.5 * float(np.log1p(np.linalg.eigvalsh(information).clip(0) * _PRIOR_VARIANCE).sum())
+
+
 def _offers(
     names: Sequence[str], values: np.ndarray, sizes: np.ndarray, unit_costs: Mapping[str, float]
 ) -> tuple[list[Pin], np.ndarray, np.ndarray, np.ndarray]:
@@ -90,7 +98,9 @@ def _offers(
         if abs(factor - value) < 0.3 * abs(factor) and name[0] not in PLACE_SYMBOLS + "s":
             offers.append((Pin(name, factor), unit[i], (factor - value) / sizes[i], price))
         for j, twin in enumerate(names[:i]):
-            if name[0] == twin[0] != "s" and abs(abs(values[j]) - abs(value)) < 0.3 * abs(value):
+            if name[0] == twin[0] not in PLACE_SYMBOLS + "s" and abs(
+                abs(values[j]) - abs(value)
+            ) < 0.3 * abs(value):
                 factor = float(np.sign(value * values[j]))
                 same = name[0] != "c" or name.split(":")[2] == twin.split(":")[2]
                 row = unit[i] - factor * sizes[j] / sizes[i] * unit[j]

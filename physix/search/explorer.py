@@ -1,212 +1,190 @@
-"""The search among forms of one order: seed from a smooth curve, then improve one rate at a time."""
+"""The search among forms of one order: seed from a curve, then improve one rate at a time."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
-from physix.numerics.horizon import is_chaotic, lengthen
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import Shooter
-from physix.search.forms import Form, coefficient, linear_term, origin
-from physix.search.pool import NOISE_FLOOR, Candidate, Pool
+from physix.search.forms import Form, Term, coefficient, linear_term, origin
+from physix.search.polynomial import fit_polynomial
+from physix.search.pool import Candidate, Pool
 from physix.search.prior import Prior
-from physix.search.proposals import Proposer, Suggestion
-from physix.search.residuals import weighted_by_residual
+from physix.search.proposals import Suggestion, mirrored
+from physix.search.residuals import NOISE_FLOOR
+from physix.search.trials import Trials
 
-_SEEDS, _FITS_A_MOVE, _CARRIED = 10, 10, 16
+_SEEDS, _JOINT_SEEDS, _FITS_A_MOVE, _SIMPLIFICATIONS = 10, 6, 10, 3
 # A form this many nats behind the best is no longer built on.
 _WORTH_IMPROVING = 10.0
 # So many spreads from zero, the origin of a variable may well be arbitrary.
 _FAR = 4.0
-_PATIENCE, _SIMPLIFICATIONS = 4, 3
 
 
 class Explorer:
-    def __init__(self, samples: Samples, prior: Prior, tick: Callable[[], None]) -> None:
-        self.samples, self.prior, self.tick = samples, prior, tick
-        self.short = samples.short_segments()
-        self.shooter = Shooter(samples, NOISE_FLOOR, steps_per_sample=8)
-        self.pool = Pool(self.shooter, self.short, prior)
-        self.proposer = Proposer(samples, prior)
-        self.blank = Form(((),) * prior.n, tuple(samples.rate_of.items()))
-        self._seeds: dict[tuple[int, ...], dict[int, list[Suggestion]]] = {}
-        self._improved: set[tuple[Form, int]] = set()
-        self._reweighted = False
-        self._stale = 0
-        self._moves = self.tried = 0
+    def __init__(self, samples: Samples, prior: Prior, allow: Callable[[], bool]) -> None:
+        self.trials, self.prior = Trials(samples, prior, allow), prior
+        self.rows = self.trials.blank.open_rows
         self.finished = False
+        self._seeds: dict[tuple[int, ...], dict[int, list[Suggestion]]] = {}
+        self._varied: set[tuple[Candidate, int, bool]] = set()
+        self._turns: Counter[int] = Counter()
+        self._stale = 0
 
     @property
-    def work(self) -> float:
-        return self.shooter.work + self.proposer.work
-
-    def _attempt(
-        self, form: Form, values: dict[str, float], parent: Candidate | None, near: bool
-    ) -> None:
-        """Fit `form`, unless that has been done. `near`: `values` suit the whole of each segment."""
-        self.tick()
-        pool = self.pool
-        if pool.attempts.get(form, 0) < (1 if form in pool.candidates else 2):
-            self.tried += 1
-            starts = parent.estimate.starts if parent else self.samples.states[pool.segments[:, 0]]
-            if not near or pool.attempt(form, values, starts) is None:
-                pool.attempt(form, values, starts, self.short)
+    def pool(self) -> Pool:
+        return self.trials.pool
 
     def start(self) -> None:
-        self._seed()
-        samples, n = self.samples, self.prior.n
-        middles = np.abs(np.median(samples.states, axis=0))
-        rates = set(self.prior.rate_of.values())
-        far = [i for i in range(n) if i not in rates and middles[i] > _FAR * samples.spreads[i]]
-        if far:
-            self._seed(tuple(far))
-        self.lengthen(eager=False)
-
-    def _seed(self, centred: tuple[int, ...] = ()) -> None:
-        blank, samples = replace(self.blank, centred=centred), self.samples
-        origins = {origin(i): float(np.median(samples.states[:, i])) for i in centred}
-        found = self.proposer.from_curve(blank, origins, self.short)
-        seeds = {row: list(islice(each, 6 * _SEEDS)) for row, each in found.items()}
-        for position, rate in self.prior.rate_of.items():
-            if position in seeds:
-                term = linear_term(rate, self.prior.n)
-                seeds[position].insert(0, Suggestion((term,), {coefficient(position, term): 1.0}))
-        self._seeds[centred] = seeds
-        self._attempt(self.blank, {}, None, False)
-        for rank in range(6):
-            form, values = blank, dict(origins)
-            for row, each in seeds.items():
-                if each:
-                    chosen = each[0 if row in self.prior.rate_of else min(rank, len(each) - 1)]
-                    form, values = form.with_row(row, chosen.terms), values | dict(chosen.values)
-            self._attempt(form, values, None, False)
-        for row in seeds:
-            framed = [c for c in self.pool.ranked() if c.form.centred == centred and c.form.terms]
-            if framed:
-                self._graft(framed[0], row, iter(seeds[row]), _SEEDS, near=False)
-
-    def _graft(
-        self, parent: Candidate, row: int, suggestions: Iterator[Suggestion], count: int, near: bool
-    ) -> None:
-        for suggestion in islice(suggestions, 6 * count):
-            form = parent.form.with_row(row, suggestion.terms)
-            if form not in self.pool.attempts and count:
-                origins = {origin(i): np.median(self.samples.states[:, i]) for i in form.centred}
-                self._attempt(form, origins | parent.values | dict(suggestion.values), parent, near)
-                count -= 1
-            if not count:
-                return
-
-    def _recentre(self, parent: Candidate) -> None:
-        """Try each variable with a fitted origin, if it has none, and the other way round."""
-        form, n = parent.form, self.prior.n
-        for i in set(range(n)) - set(self.prior.rate_of.values()):
-            toggled = replace(form, centred=tuple(sorted({*form.centred} ^ {i})))
-            values = {origin(i): 0.0} | parent.values
-            self._attempt(toggled, values, parent, True)
-            for row, term in form.terms:
-                if i not in form.centred and not any(term.powers) and not term.factors:
-                    rest = toggled.with_row(row, set(form.rows[row]) - {term})
-                    middle = {origin(i): float(np.median(self.samples.states[:, i]))}
-                    self._attempt(rest, values | middle, parent, False)
-
-    def _next(self) -> tuple[Candidate, int] | None:
-        """The best form with a rate that has not yet been varied, given its other rates."""
-        ranked = self.pool.ranked()
-        limit = self.pool.score(ranked[0]) + _WORTH_IMPROVING
-        for place, candidate in enumerate(ranked):
-            if place >= 3 and self.pool.score(candidate) > limit:
-                break
-            rows = sorted(candidate.form.open_rows, key=lambda row: self._turns(row))
-            for row in rows:
-                if (candidate.form, row) not in self._improved:
-                    return candidate, row
-        return None
-
-    def _turns(self, row: int) -> float:
-        taken = sum(improved == row for _, improved in self._improved)
-        return 3 * taken + 2 if row in self.prior.rate_of else taken
+        """Polynomials have a head start: few of them fit by chance, and they are cheap to try."""
+        trials = self.trials
+        far = [
+            i
+            for i in self._positions
+            if abs(trials.middles[origin(i)]) > _FAR * trials.samples.spreads[i]
+        ]
+        for plain in (True, False):
+            for centred in dict.fromkeys([(), tuple(far)]):
+                blank = replace(trials.blank, centred=centred)
+                self._seed(
+                    blank, trials.proposer.from_curve(blank, trials.middles, trials.short, plain)
+                )
+            trials.lengthen(eager=False)
+            self._improve_polynomial()
 
     def advance(self, hurry: bool) -> None:
         """Vary one rate, and now and then lengthen the segments. Sets `finished`."""
-        before, rows = self.pool.best, len(self.blank.open_rows)
-        moved = self._improve()
-        self._moves += 1
+        before, rows = self.pool.best, len(self.rows)
+        if not self._turns and not self.pool.only_noise_left:
+            self._seed_from_polynomial()
+        if move := self._next():
+            self._vary(*move)
         self._stale = self._stale + 1 if self.pool.best is before else 0
-        if (self._moves % rows == 0 or not moved) and self.lengthen(hurry or self._stale >= rows):
+        round_over = not move or self._turns.total() % rows == 0
+        if round_over and self.trials.lengthen(hurry or self._stale >= rows):
+            self._improve_polynomial()
             self._stale = 0
         else:
-            self.finished = not moved or self._stale > _PATIENCE * rows + 2
+            self.finished = not move or self._stale >= self._patience * rows
 
     def conclude(self) -> None:
-        """Unless chaos forbids it, move on to whole trajectories. Try the best law's parts."""
-        best, program = self.pool.best, self.pool.best.program
-        if len(self.pool.segments) > len(self.samples.runs):
-            estimate, chaotic = lengthen(self.shooter, program, best.estimate)
-            if estimate.ok and not chaotic and not is_chaotic(self.shooter, program, estimate, 300):
-                self._move_to(self.pool.samples, replace(best, estimate=estimate))
-        parent = self.pool.best
+        """Look for good approximations, and for the simpler laws within the best one."""
+        if not self.pool.only_noise_left:
+            for row in 2 * self.rows:
+                self._vary(min(self.pool.candidates.values(), key=self.pool.rough_score), row)
+        self.trials.make_whole()
+        pool, parent = self.pool, self.pool.best
         for _ in range(_SIMPLIFICATIONS):
+            rows, starts = parent.form.rows, parent.estimate.starts
             forms = [
-                parent.form.with_row(row, set(parent.form.rows[row]) - {term})
-                for row, term in parent.form.terms
-                if len(parent.form.rows[row]) > 1
+                parent.form.without(*placed)
+                for placed in parent.form.terms
+                if len(rows[placed[0]]) > 1
             ]
-            for form in forms:
-                self.pool.attempt(
-                    form, parent.values, parent.estimate.starts, iterations=8, hopeless=True
-                )
-            simpler = [self.pool.candidates[f] for f in forms if f in self.pool.candidates]
-            if not simpler:
-                return
-            parent = min(simpler, key=self.pool.score)
+            fits = [
+                pool.attempt(form, parent.values, starts, iterations=8, hopeless=True)
+                for form in forms
+                if self.trials.allow()
+            ]
+            parent = min(filter(None, fits), key=pool.score, default=parent)
 
-    def _improve(self) -> bool:
-        """Make one move. Returns False if there is none left to make."""
-        if (move := self._next()) is None:
-            return False
-        parent, row = move
-        if not any(form == parent.form for form, _ in self._improved):
-            self._recentre(parent)
-        self._improved.add((parent.form, row))
-        self._graft(parent, row, self.proposer.from_law(self.pool, parent, row), _FITS_A_MOVE, True)
-        if seeds := self._seeds.get(parent.form.centred):
-            self._graft(parent, row, iter(seeds[row]), 2, near=False)
-        return True
+    @property
+    def _positions(self) -> list[int]:
+        """The variables that are not rates."""
+        return [i for i in range(self.prior.n) if i not in self.prior.rate_of.values()]
 
-    def lengthen(self, eager: bool) -> bool:
-        """Move on to the longest segments that the best law can follow, and to better weights."""
-        pool, best = self.pool, self.pool.best
-        current, samples = best.estimate, pool.samples
-        while len(current.segments) > len(samples.runs):
-            longer = self.shooter.descend(best.program, self.shooter.joined(current, 3), 15, 0.1)
-            if not longer.ok:
-                break
-            before, after = (np.sqrt(pool.variances(e.predicted)) for e in (current, longer))
-            if (after > np.maximum(1.3 * before, 0.3 if eager else 0.03)).any():
-                break
-            if is_chaotic(self.shooter, best.program, longer, 300):
-                break
-            current = longer
-        reweigh = not self._reweighted and samples.only_noise_left(current.predicted)
-        if current is best.estimate and not reweigh:
-            return False
-        if reweigh:
-            self._reweighted, samples = True, weighted_by_residual(samples, current.predicted)
-        self._move_to(samples, replace(best, estimate=current))
-        return True
+    @property
+    def _patience(self) -> int:
+        """How many times each rate may be varied in vain."""
+        if self.pool.best.unexplained.max() < NOISE_FLOOR**2:
+            return 2
+        return 3 if self.pool.only_noise_left else 5
 
-    def _move_to(self, samples: Samples, leader: Candidate) -> None:
-        old = self.pool
-        self.shooter = Shooter(samples, NOISE_FLOOR, steps_per_sample=8, work=self.shooter.work)
-        self.pool = Pool(self.shooter, leader.estimate.segments, self.prior)
-        if self.pool.attempt(leader.form, leader.values, leader.estimate.starts) is None:
-            self.pool = old
+    def _seed(self, blank: Form, found: dict[int, Iterator[Suggestion]]) -> None:
+        """Try the leading suggestions for all rates together, and then the others one by one."""
+        trials, rate_of = self.trials, self.prior.rate_of
+        seeds = {row: list(islice(each, 6 * _SEEDS)) for row, each in found.items()}
+        for position in seeds.keys() & rate_of.keys():
+            term = linear_term(rate_of[position], self.prior.n)
+            seeds[position][:0] = [
+                Suggestion((term,), {coefficient(position, term): 1.0})
+            ] * _JOINT_SEEDS
+        self._seeds[blank.centred], ours = seeds, set()
+        for together in islice(zip(*seeds.values(), strict=False), _JOINT_SEEDS):
+            form, values = blank, {}
+            for row, suggestion in zip(seeds, together, strict=True):
+                form, values = form.with_row(row, suggestion.terms), {**values, **suggestion.values}
+            if form not in ours and trials.suspect(form):
+                trials.attempt(form, values, None, near=False)
+            ours.add(form)
+        for row in seeds:
+            if parent := next((c for c in self.pool.ranked() if c.form in ours), None):
+                before = set(self.pool.attempts)
+                trials.graft(parent, row, seeds[row], 2 if row in rate_of else _SEEDS, near=False)
+                ours |= set(self.pool.attempts) - before
+
+    def _seed_from_polynomial(self) -> None:
+        """Where a smooth curve misses quick turns, a full polynomial law may follow them."""
+        trials = self.trials
+        pool = Pool(self.pool.shooter, trials.short, self.prior)
+        if self.prior.n > 1 and trials.allow() and (parent := fit_polynomial(pool, trials.blank)):
+            trials.states, propose = parent.estimate.predicted, trials.proposer.from_law
+            for plain in (True, False):
+                if not self.pool.only_noise_left:
+                    found = {
+                        row: propose(pool, parent, row, plain, afresh=True) for row in self.rows
+                    }
+                    self._seed(trials.blank, found)
+
+    def _improve_polynomial(self) -> None:
+        for row in 2 * self.rows:
+            parent = next((c for c in self.pool.ranked() if c.form.plain), None)
+            if parent and (parent, row, True) not in self._varied and self.trials.allow():
+                self._varied.add((parent, row, True))
+                suggestions = self.trials.proposer.from_law(self.pool, parent, row, plain=True)
+                self.trials.graft(parent, row, suggestions, _FITS_A_MOVE // 2, near=True)
+
+    def _next(self) -> tuple[Candidate, int] | None:
+        """The best form with a rate that has not yet been varied."""
+        ranked, turns = self.pool.ranked(), self._turns
+        limit = self.pool.score(ranked[0]) + _WORTH_IMPROVING
+        # A position's rate seldom needs more than the variable that measures it.
+        rows = sorted(self.rows, key=lambda row: turns[row] + 2 * (row in self.prior.rate_of))
+        for place, candidate in enumerate(ranked):
+            if place >= 3 and self.pool.score(candidate) > limit:
+                break
+            for row in rows:
+                settled = row in self.prior.rate_of and place > 0
+                if not settled and (candidate, row, False) not in self._varied:
+                    return candidate, row
+        return None
+
+    def _vary(self, parent: Candidate, row: int) -> None:
+        trials = self.trials
+        if (parent, row, False) in self._varied or not trials.allow():
             return
-        self._improved.clear()
-        for candidate in old.ranked()[:_CARRIED]:
-            self._attempt(candidate.form, candidate.values, leader, True)
+        self._recentre(parent)
+        self._varied.add((parent, row, False))
+        self._turns[row] += 1
+        suggestions = trials.proposer.from_law(self.pool, parent, row, plain=False)
+        # With few variables a fit is cheap, and there are few moves to make.
+        trials.graft(parent, row, suggestions, _FITS_A_MOVE + 16 // self.prior.n**2, near=True)
+        trials.graft(parent, row, mirrored(parent, row), 1, near=False)
+        if seeds := self._seeds.get(parent.form.centred):
+            trials.graft(parent, row, seeds[row], 2, near=False)
+
+    def _recentre(self, parent: Candidate) -> None:
+        """Try each variable with a fitted origin, if it has none, and the other way round."""
+        form, constant = parent.form, Term((0,) * self.prior.n)
+        for i in self._positions:
+            toggled = replace(form, centred=tuple(sorted({*form.centred} ^ {i})))
+            if toggled in self.pool.attempts:
+                continue
+            self.trials.attempt(toggled, {origin(i): 0.0} | parent.values, parent, near=True)
+            for row in self.rows:
+                if i not in form.centred and constant in form.rows[row]:
+                    self.trials.attempt(
+                        toggled.without(row, constant), parent.values, parent, False
+                    )

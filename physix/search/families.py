@@ -35,6 +35,8 @@ class Family:
     """The number of variables. With 0, it is a function of time."""
     on_rate: float | None = None
     """Its cost where its variables are rates, if that differs."""
+    as_force: float | None = None
+    """Likewise, of a position in the rate of that position's own rate."""
 
 
 def _when(applies: Callable[[np.ndarray], bool]) -> Grid:
@@ -99,8 +101,8 @@ def _thresholds(x: np.ndarray) -> list[Point]:
     width = np.ptp(x)
     return [
         ((w * width, 0.7 * w * width), (x.min() + at * width, max(w, 0.15) * width))
-        for w, places in ((0.06, 7), (0.13, 5), (0.3, 3))
-        for at in np.linspace(0, 1, places)
+        for w, places in ((0.06, 7), (0.13, 5), (0.28, 4), (0.6, 3))
+        for at in np.linspace(-w, 1 + w, places)
     ]
 
 
@@ -145,13 +147,13 @@ _SMALL = _when(lambda x: _near_one(x) and _reach(x) < 30)
 
 # fmt: off
 FAMILIES: dict[str, Family] = {
-    "sin": Family(_of("sin"), 2.5, _ANGLE, degree=2),
-    "cos": Family(_of("cos"), 3.0, _ANGLE, degree=2),
-    "tan": Family(_of("tan"), 6.0, _when(lambda x: _near_one(x) and not _crosses(np.cos(x)))),
-    "cot": Family(_of("cot"), 6.0, _when(lambda x: _near_one(x) and not _crosses(np.sin(x)))),
-    "exp": Family(_of("exp"), 5.5, _SMALL),
-    "decay": Family(lambda x: call("exp", -x), 5.0, _SMALL),
-    "log": Family(_of("log"), 4.0, _POSITIVE),
+    "sin": Family(_of("sin"), 3.5, _ANGLE, degree=2, as_force=2.0),
+    "cos": Family(_of("cos"), 4.5, _ANGLE, degree=2),
+    "tan": Family(_of("tan"), 7.0, _when(lambda x: _near_one(x) and not _crosses(np.cos(x)))),
+    "cot": Family(_of("cot"), 7.0, _when(lambda x: _near_one(x) and not _crosses(np.sin(x)))),
+    "exp": Family(_of("exp"), 6.0, _SMALL),
+    "decay": Family(lambda x: call("exp", -x), 5.5, _SMALL),
+    "log": Family(_of("log"), 4.5, _POSITIVE),
     "root": Family(_of("sqrt"), 4.5, _POSITIVE),
     "inverse": Family(lambda x: 1 / x, 4.5, _ONE_SIDED, degree=2, absorbs=True),
     "inverse square": Family(lambda x: 1 / x**2, 5.5, _ONE_SIDED, absorbs=True),
@@ -199,9 +201,9 @@ FAMILIES: dict[str, Family] = {
         lambda x, y, p: (x**2 + y**2) ** p, 6.0,
         _exponents(lambda x: True, -2.0, -1.2, -0.5, 0.3, 1.0), "p", arity=2,
     ),
-    "cosine drive": Family(lambda t, w: call("cos", w * t), 4.5, _unshifted_drives, "w", arity=0),
-    "sine drive": Family(lambda t, w: call("sin", w * t), 4.5, _unshifted_drives, "w", arity=0),
-    "drive": Family(lambda t, w, s: call("cos", w * (t - s)), 5.5, _shifted_drives, "ws", arity=0),
+    "cosine drive": Family(lambda t, w: call("cos", w * t), 5.5, _unshifted_drives, "w", arity=0),
+    "sine drive": Family(lambda t, w: call("sin", w * t), 5.5, _unshifted_drives, "w", arity=0),
+    "drive": Family(lambda t, w, s: call("cos", w * (t - s)), 6.5, _shifted_drives, "ws", arity=0),
     "ramp": Family(lambda t: t, 8.0, _ALWAYS, degree=0, arity=0),
 }
 # fmt: on

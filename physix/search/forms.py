@@ -94,6 +94,9 @@ class Form:
             self, rows=(*self.rows[:row], tuple(sorted(set(terms))), *self.rows[row + 1 :])
         )
 
+    def without(self, row: int, term: Term) -> Form:
+        return self.with_row(row, set(self.rows[row]) - {term})
+
     @property
     def open_rows(self) -> list[int]:
         return [row for row in range(len(self.rows)) if row not in dict(self.hidden)]
@@ -101,6 +104,11 @@ class Form:
     @property
     def terms(self) -> list[tuple[int, Term]]:
         return [(row, term) for row, terms in enumerate(self.rows) for term in terms]
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is a polynomial."""
+        return not any(term.factors for terms in self.rows for term in terms)
 
     @property
     def states(self) -> list[Expr]:

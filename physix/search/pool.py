@@ -8,20 +8,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from physix.equations import Equation
+from physix.numerics.horizon import JOINED
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.search.evidence import Pin, constants_cost, natural_sizes
 from physix.search.forms import Form, coefficient, linear_term
 from physix.search.prior import Prior
-from physix.search.residuals import independence
+from physix.search.residuals import NOISE_FLOOR, independence
 
-# No data is taken to be more exact than this share of its spread.
-NOISE_FLOOR = 1e-5
 # However smooth a residual is, each variable's counts as this many samples.
 _FEWEST_SAMPLES = 12
 # A fit is dropped once it cannot come within this many nats of the best.
 _OUT_OF_REACH = 12.0
+# Among approximations a constant costs this many nats, and a misfit under this share of the
+# variance may be the instrument's, unless the data is far cleaner than instruments are.
+ROUGH_CONSTANT, _INSTRUMENT_ERROR, _ERROR_TO_NOISE = 2.0, 3e-4, 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class Candidate:
     information: np.ndarray
     """About the constants, in those sizes, with the starts left free."""
     form_cost: float
+    unexplained: np.ndarray
+    """The share of each measured variable's variance."""
     _costs: dict[float, tuple[float, list[Pin]]] = field(default_factory=dict)
 
     @property
@@ -52,6 +56,11 @@ class Pool:
         self.trust = 1.0
         """The share of the samples that count as independent, by the closest fit so far."""
         self.closest: Candidate | None = None
+        self._best: Candidate | None = None
+        self._best_rough = np.inf
+        samples = shooter.samples
+        rough = np.array([np.mean(r**2) for r in samples.residuals(samples.states)])
+        self._tolerated = np.minimum(_INSTRUMENT_ERROR, _ERROR_TO_NOISE * rough) + NOISE_FLOOR**2
         self._unit_costs = {
             coefficient(position, linear_term(rate, prior.n)): -1.0
             for position, rate in prior.rate_of.items()
@@ -84,7 +93,25 @@ class Pool:
 
     @property
     def best(self) -> Candidate:
-        return min(self.candidates.values(), key=self.score)
+        self._best = self._best or min(self.candidates.values(), key=self.score)
+        return self._best
+
+    def rough_score(self, candidate: Candidate) -> float:
+        """As an approximation, however many samples there are."""
+        misfit = 0.5 * _FEWEST_SAMPLES * np.log1p(candidate.unexplained / self._tolerated).sum()
+        return float(misfit) + candidate.form_cost + ROUGH_CONSTANT * len(candidate.sizes)
+
+    def _rival(self, cost: float, constants: int) -> float:
+        """The misfit above which a form of that cost is of no interest, even as an approximation."""
+        if not self.candidates:
+            return np.inf
+        exact = (self.score(self.best) + _OUT_OF_REACH - cost - constants) / self.trust
+        spare = self._best_rough + 2 - cost - ROUGH_CONSTANT * constants
+        if spare <= 0:
+            return exact
+        allowed = self._tolerated * np.expm1(2 * spare / _FEWEST_SAMPLES / len(self._tolerated))
+        counts = np.count_nonzero(self.samples.weights, axis=0)[self.samples.measured]
+        return max(exact, 0.5 * float(counts @ np.log1p(allowed / NOISE_FLOOR**2)))
 
     def variances(self, predicted: np.ndarray) -> np.ndarray:
         """Of each variable's weighted residual."""
@@ -97,7 +124,7 @@ class Pool:
         form: Form,
         values: Mapping[str, float],
         starts: np.ndarray,
-        rehearse: np.ndarray | None = None,
+        rehearse: tuple[np.ndarray, np.ndarray] | None = None,
         iterations: int = 30,
         hopeless: bool = False,
     ) -> Candidate | None:
@@ -107,17 +134,18 @@ class Pool:
         program, form_cost = compile_equation(equation), self.prior.form_cost(form)
         shooter.work += 150 + 15 * len(program.code)
         constants = np.array([values[name] for name in program.constants])
-        rival = np.inf
-        if self.candidates and not hopeless:
-            spare = self.score(self.best) + _OUT_OF_REACH - form_cost - len(constants)
-            rival = spare / self.trust
-        if rehearse is not None and len(rehearse) > len(self.segments):
-            short = Estimate(constants, rehearse, self.samples.states[rehearse[:, 0]])
-            short = shooter.descend(program, short, 8, 1.0, rival)
-            if not short.misfit < rival:
-                return None
+        rival = np.inf if hopeless else self._rival(form_cost, len(constants))
+        if rehearse is not None and len(rehearse[0]) > len(self.segments):
+            short = Estimate(constants, *rehearse)
+            while len(short.segments) > len(self.segments):
+                short = shooter.descend(program, short, 8, 1.0, rival)
+                if not short.misfit < rival:
+                    return None
+                if len(short.segments) <= JOINED**2 * len(self.segments):
+                    break
+                short = shooter.joined(short, JOINED)
             constants = short.constants
-            starts = short.starts[np.isin(rehearse[:, 0], self.segments[:, 0])]
+            starts = short.starts[np.isin(short.segments[:, 0], self.segments[:, 0])]
         start = Estimate(constants, self.segments, starts)
         estimate = shooter.descend(program, start, iterations, 0.02 / self.trust, rival)
         if not estimate.ok or not np.isfinite(information := self._information(estimate)).all():
@@ -126,8 +154,9 @@ class Pool:
             program.constants, estimate.constants, self.samples.spreads, self.samples.time_constant
         )
         information = sizes[:, None] * information * sizes
+        unexplained = self.samples.unexplained(estimate.predicted)
         return self._keep(
-            Candidate(form, equation, program, estimate, sizes, information, form_cost)
+            Candidate(form, equation, program, estimate, sizes, information, form_cost, unexplained)
         )
 
     def _information(self, estimate: Estimate) -> np.ndarray:
@@ -142,7 +171,8 @@ class Pool:
         misfit, known = candidate.estimate.misfit, self.candidates.get(candidate.form)
         if known and known.estimate.misfit <= misfit:
             return known
-        self.candidates[candidate.form] = candidate
+        self.candidates[candidate.form], trust = candidate, self.trust
+        self._best_rough = min(self._best_rough, self.rough_score(candidate))
         if self.closest is None or misfit < self.closest.estimate.misfit:
             self.closest = candidate
             shares = [
@@ -151,4 +181,8 @@ class Pool:
             ]
             # In coarse steps, as each change means scoring everything again.
             self.trust = float(2 ** (np.round(2 * np.log2(np.mean(shares))) / 2))
+        if trust != self.trust or known is self._best:
+            self._best = None
+        elif self._best and self.score(candidate) < self.score(self._best):
+            self._best = candidate
         return candidate

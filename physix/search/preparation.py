@@ -48,8 +48,12 @@ def first_order(trajectories: Sequence[Trajectory]) -> Samples:
 
 def measured_rates(samples: Samples) -> dict[int, int]:
     """For each variable whose slope is another variable, that other's column."""
+    # The mean counts a little, so that a steady rate is recognised too.
+    sizes = np.sqrt(samples.states.var(axis=0) + 0.01 * samples.states.mean(axis=0) ** 2)
     misses = {
-        (x, v): np.mean(((samples.slopes[:, x] - samples.states[:, v]) / samples.spreads[v]) ** 2)
+        (x, v): np.nan_to_num(
+            np.mean(((samples.slopes[:, x] - samples.states[:, v]) / sizes[v]) ** 2), nan=1.0
+        )
         for x, v in permutations(samples.measured, 2)
     }
     rates: dict[int, int] = {}

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import combinations_with_replacement
 from math import log
 
-from physix.search.families import FAMILIES
+from physix.search.families import FAMILIES, WAVES
 from physix.search.forms import Factor, Form, Term, linear_term
 
 # The share of each degree, among plain terms and among the monomials that multiply a function.
@@ -19,9 +19,11 @@ _OWN_VARIABLE_ODDS = 3.0
 _ANY_TERM = 0.5
 # What flows out of one variable often flows into another.
 _REPEATED_TERM, _REPEATED_FACTOR = 1.5, 2.0
-_ORIGIN = 2.0
+_ORIGIN, _OF_RATE = 2.0, 2.5
+# A rate that depends on time alone restates the curve, and explains nothing.
+_ONLY_TIME = 5.0
 # A rate that nobody measured is a hypothesis in its own right.
-_HIDDEN_RATE = 2.0
+_HIDDEN_RATE = 6.0
 
 
 @cache
@@ -40,6 +42,17 @@ def monomial_cost(powers: tuple[int, ...], row: int, multiplies: bool) -> float:
     return -log(share * odds[powers] / sum(odds.values()))
 
 
+def _kin(factor: Factor) -> str:
+    """Whoever has met one sine or cosine expects others."""
+    return "sin" if factor.family in WAVES else factor.family
+
+
+def _only_time(terms: Collection[Term]) -> bool:
+    factors = [factor for term in terms for factor in term.factors]
+    moved = any(sum(term.powers) for term in terms) or any(f.variables for f in factors)
+    return bool(factors) and not moved
+
+
 @dataclass(frozen=True, eq=False)
 class Prior:
     n: int
@@ -50,10 +63,12 @@ class Prior:
         family = FAMILIES[factor.family]
         if family.on_rate is not None and set(factor.variables) <= set(self.rate_of.values()):
             return family.on_rate + (0.0 if row in factor.variables else 3.0)
+        if family.as_force is not None and [self.rate_of.get(i) for i in factor.variables] == [row]:
+            return family.as_force
         # Forces are functions of position, but for friction.
         of_rate = any(i in self.rate_of.values() for i in factor.variables)
         choices = (1, self.n - len(self.rate_of), (self.n - len(self.rate_of)) ** 2 / 2)
-        return family.cost + log(max(1, choices[family.arity])) + 1.5 * of_rate
+        return family.cost + log(max(1, choices[family.arity])) + _OF_RATE * of_rate
 
     def term_cost(self, term: Term, row: int, elsewhere: Collection[Term] = ()) -> float:
         """`elsewhere` holds the terms that have already been described."""
@@ -63,7 +78,9 @@ class Prior:
         cost = monomial_cost(term.powers, row, bool(term.factors))
         for factor in term.factors:
             fresh = self.factor_cost(factor, row)
-            cost += min(fresh, _REPEATED_FACTOR) if factor in known else fresh
+            if any(_kin(factor) == _kin(other) for other in known):
+                fresh = min(fresh, _REPEATED_FACTOR + (factor not in known))
+            cost += fresh
             known.add(factor)
         return _ANY_TERM + (min(cost, _REPEATED_TERM) if term in elsewhere else cost)
 
@@ -73,4 +90,6 @@ class Prior:
         terms.sort(key=lambda placed: self.term_cost(placed[1], placed[0]))
         described = [term for _, term in terms]
         cost = sum(self.term_cost(term, row, described[:i]) for i, (row, term) in enumerate(terms))
-        return cost + _ORIGIN * len(form.centred) + _HIDDEN_RATE * len(form.hidden)
+        cost += _ONLY_TIME * sum(map(_only_time, form.rows))
+        origins = len(form.centred) * (_ORIGIN + 2 * log(self.n - len(self.rate_of)))
+        return cost + origins + _HIDDEN_RATE * len(form.hidden)

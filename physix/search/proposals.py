@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, combinations
+from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
 from physix.numerics.samples import Samples
 from physix.numerics.spectrum import frequencies
-from physix.search.dictionary import Dictionary, offshoots, standard_dictionary
-from physix.search.forms import Form, Term, coefficient, origin
+from physix.search.dictionary import Dictionary, monomial_block, offshoots, standard_dictionary
+from physix.search.forms import Factor, Form, Term, coefficient, origin
 from physix.search.pool import NOISE_FLOOR, Candidate, Pool
 from physix.search.prior import Prior
 from physix.search.response import Cells, about_curve, about_law, basis, rates_and_slopes
@@ -37,6 +37,7 @@ class Proposer:
         self.samples, self.prior = samples, prior
         self._dictionaries: dict[tuple[int, ...], Dictionary] = {}
         self._costs: dict[tuple[Dictionary, int], np.ndarray] = {}
+        self._monomials = Dictionary([monomial_block(prior.n)])
         self.work = 0.0
 
     @cached_property
@@ -44,10 +45,14 @@ class Proposer:
         samples = self.samples
         return np.array([1 / samples.span, np.median(samples.t), *frequencies(samples, 3)])
 
-    def _frame(self, form: Form, values: Mapping[str, float]) -> tuple[Dictionary, np.ndarray]:
-        """The standard dictionary for `form`, and each variable's origin."""
+    def _frame(
+        self, form: Form, values: Mapping[str, float], plain: bool
+    ) -> tuple[Dictionary, np.ndarray]:
+        """The standard dictionary for `form`, or only its monomials, and each variable's origin."""
         rows = range(self.prior.n)
         origins = np.array([values.get(origin(i), 0.0) * (i in form.centred) for i in rows])
+        if plain:
+            return self._monomials, origins
         if form.centred not in self._dictionaries:
             states = self.samples.states - origins
             self._dictionaries[form.centred] = standard_dictionary(
@@ -59,18 +64,18 @@ class Proposer:
         if (standard, row) not in self._costs:
             costs = [self.prior.term_cost(term, row) for term in standard.terms]
             self._costs[standard, row] = np.array(costs)
-        costs, known = self._costs[standard, row].copy(), {f for t in elsewhere for f in t.factors}
+        costs, known = self._costs[standard, row].copy(), any(term.factors for term in elsewhere)
         for i, term in enumerate(standard.terms):
-            if term in elsewhere or not known.isdisjoint(term.factors):
+            if term in elsewhere or (known and term.factors):
                 costs[i] = self.prior.term_cost(term, row, elsewhere)
         return costs
 
     def from_curve(
-        self, blank: Form, values: Mapping[str, float], segments: np.ndarray
+        self, blank: Form, values: Mapping[str, float], segments: np.ndarray, plain: bool
     ) -> dict[int, Iterator[Suggestion]]:
         """For each rate on its own, from a smooth curve through the data."""
         samples = self.samples
-        standard, origins = self._frame(blank, values)
+        standard, origins = self._frame(blank, values, plain)
         cells = Cells.along(samples, segments, samples.states)
         runs = np.split(cells.middles, cells.home[samples.runs[1:, 0]])
         states, slopes = (
@@ -95,8 +100,13 @@ class Proposer:
             found[row] = _suggestions(regression, subsets, worth, standard, row)
         return found
 
-    def from_law(self, pool: Pool, parent: Candidate, row: int) -> Iterator[Suggestion]:
-        """For one rate of `parent`, with the constants of the other rates free to follow."""
+    def from_law(
+        self, pool: Pool, parent: Candidate, row: int, plain: bool, afresh: bool = False
+    ) -> Iterator[Suggestion]:
+        """For one rate of `parent`, with the constants of the other rates free to follow.
+
+        `afresh` takes only the curves from `parent`, and no ideas.
+        """
         form, values, estimate = parent.form, parent.values, parent.estimate
         variances = pool.variances(estimate.predicted)
         weights = pool.samples.weights / np.sqrt(variances)
@@ -104,9 +114,10 @@ class Proposer:
         if linearised is None:
             return iter(())
         response, t, states = linearised
-        standard, origins = self._frame(form, values)
+        standard, origins = self._frame(form, values, plain)
         steps = dict(zip(values, 0.7 * parent.sizes, strict=True))
-        grown = offshoots(form, row, values, steps, standard)
+        model = replace(form, rows=((),) * len(form.rows)) if afresh else form
+        grown = offshoots(model, row, values, steps, standard)
         both = Dictionary([*grown.blocks, *standard.blocks])
         table = both.table(t, states - origins, values)
 
@@ -123,18 +134,18 @@ class Proposer:
         if not np.isfinite(target).all():
             return iter(())
 
-        elsewhere = [term for i, term in form.terms if i != row]
-        own, shapes = len(form.rows[row]), both.shapes
+        elsewhere = [term for i, term in model.terms if i != row]
+        own, shapes = len(model.rows[row]), both.shapes
         costs = np.concatenate(
             [
-                [self.prior.term_cost(term, row, elsewhere) for term in form.rows[row]],
+                [self.prior.term_cost(term, row, elsewhere) for term in model.rows[row]],
                 [self.prior.term_cost(term, row, elsewhere) for term in grown.terms[own:]],
                 self._term_costs(standard, row, elsewhere),
             ]
         )
         each = np.clip(pool.constants_cost(parent)[0] / max(1, len(values)), 2.5, 6.0)
         costs += each * shapes[:, 1]
-        costs[own:][[term in form.rows[row] for term in both.terms[own:]]] = np.inf
+        costs[own:][[term in model.rows[row] for term in both.terms[own:]]] = np.inf
         regression = Regression(columns, target, shapes)
         counts = np.count_nonzero(weights, axis=0)
         noise = response.scatter + float(counts @ (NOISE_FLOOR**2 / variances))
@@ -156,7 +167,13 @@ def _suggestions(
 ) -> Iterator[Suggestion]:
     """In turn, the next best if the residual is `worth` so many samples, and if it is worth fewer."""
     rankings = [sorted(findings, key=lambda f: f.score(worth / doubt)) for doubt in _DOUBTS]
-    for finding in chain.from_iterable(zip(*rankings, strict=True)):
+    # A constant inside a function is only roughly in place yet, so each kind gets a hearing.
+    kinds: dict[frozenset[tuple[Factor, ...]], Finding] = {}
+    for finding in rankings[1]:
+        factors = (dictionary.terms[index].factors for index in finding.subset)
+        kinds.setdefault(frozenset(filter(None, factors)), finding)
+    rankings.append(list(kinds.values()))
+    for finding in filter(None, chain.from_iterable(zip_longest(*rankings))):
         values: dict[str, float] = {}
         terms = []
         for index, (size, atom, moves) in regression.solve(finding.subset).items():
@@ -165,3 +182,23 @@ def _suggestions(
             values |= zip(term.constants, point[:, 0] + moves * point[:, 1], strict=False)
             terms.append(term)
         yield Suggestion(tuple(terms), values)
+
+
+def mirrored(parent: Candidate, row: int) -> Iterator[Suggestion]:
+    """Each other rate, with the variables shifted round so that it becomes the rate `row`."""
+    form, known, n = parent.form, parent.values, len(parent.form.rows)
+    for source in form.open_rows:
+        shift, terms, values = row - source, [], {}
+        for term in form.rows[source] if shift else ():
+            factors = [
+                Factor(f.family, tuple(sorted((i + shift) % n for i in f.variables)))
+                for f in term.factors
+            ]
+            image = Term(tuple(np.roll(term.powers, shift).tolist()), tuple(factors)).owned_by(row)
+            terms.append(image)
+            values[coefficient(row, image)] = known[coefficient(source, term)]
+            for old, new in zip(term.factors, factors, strict=True):
+                names = new._replace(owner=row).constants
+                values |= zip(names, map(known.__getitem__, old.constants), strict=True)
+        if terms:
+            yield Suggestion(tuple(terms), values)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
+from scipy.fft import dct, rfft
 
 from physix.numerics.noise import differences, roughness
 from physix.numerics.samples import Samples
 
+# No data is taken to be more exact than this share of its spread.
+NOISE_FLOOR = 1e-5
 # Noise is taken to go as hypot(value, floor), with the floor one of these shares of the values.
 _FLOORS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
 _ORDER = 4
@@ -81,7 +83,7 @@ def weighted_by_residual(samples: Samples, predicted: np.ndarray) -> Samples:
         kept, size = samples.weights[:, i] > 0, _size(samples, i)
         errors, values = (samples.observed - predicted)[kept, i] / size, predicted[kept, i] / size
         # Near a crossing of zero the law's own error would outweigh the noise.
-        least = 0.1 if values.min() < 0 < values.max() else 0.0
+        least = 0.03 if values.min() < 0 < values.max() else 0.0
         worth = len(errors) * independence(errors)
         shapes[i] = _noise_shape(errors, values**2, samples.run_of[kept], least, worth)
     return _weighted(samples, predicted, shapes)
@@ -93,3 +95,20 @@ def independence(residual: np.ndarray) -> float:
     share = 4 * power.sum() ** 2 / (power @ power + 1e-300) / len(residual)
     # The estimate for white noise itself scatters about 1.
     return float(min(1.0, share * (1 + 3 / np.sqrt(len(residual))))) or 1.0
+
+
+def smooth_error_gain(residual: np.ndarray, observed: np.ndarray) -> float:
+    """The nats saved by describing `residual` as white noise and a few cosines.
+
+    A cosine costs less the closer it is to being slow, or to the main frequency of `observed`.
+    """
+    power, count = dct(residual, norm="ortho") ** 2 + NOISE_FLOOR**2, len(residual)
+    main, k = 1 + np.argmax(np.abs(dct(observed)[1:])), np.arange(count)
+    prices = 0.5 + np.log1p(np.minimum(k, 1 + 2 * np.abs(k - main)))
+    order = np.argsort(-power)[: count // 2]
+    taken = np.arange(1, len(order) + 1)
+    rest = np.maximum(power.sum() - np.cumsum(power[order]), 1e-300) / (count - taken)
+    lengths = np.cumsum(0.5 * np.log(power[order]) + prices[order]) + 0.5 * (
+        count - taken
+    ) * np.log(rest)
+    return max(0.0, 0.5 * count * float(np.log(power.mean())) - float(lengths.min()))

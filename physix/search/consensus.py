@@ -1,0 +1,66 @@
+"""Among laws that the data cannot tell apart, the one most likely to hold beyond it.
+
+Each is simulated from starts around the data. The law whose curves agree with the most probability
+elsewhere has the least expected loss, which is seldom true of one that bends sharply out of sight.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from physix.numerics.shooting import Shooter
+from physix.search.standings import TIED, Standing
+
+_VOTERS, _FURTHEST_VOTER = 25, 9.0
+_STARTS, _TIMES = 12, 40
+# The prior is itself a guess, so odds count by their square root.
+_TEMPERATURE = 2.0
+# Curves agree at an R² of 0.9. The leader yields only to clearly more agreement.
+_AGREEMENT, _CLEAR_GAIN = 0.1, 0.05
+
+
+def by_consensus(standings: Sequence[Standing]) -> list[Standing]:
+    """`standings`, with the law that is most agreed with moved to the front."""
+    leader = standings[0]
+    voters = [
+        s for s in standings if s.pool is leader.pool and s.score < leader.score + _FURTHEST_VOTER
+    ][:_VOTERS]
+    behind = np.array([voter.score - leader.score for voter in voters])
+    if np.count_nonzero(behind < TIED) < 2:
+        return list(standings)
+    curves = np.array([_curves(voter, _starts(leader)) for voter in voters])
+    errors = ((curves[:, None] - curves) ** 2).mean(axis=3).sum(axis=3)
+    agreement = (errors < _AGREEMENT * curves.var(axis=2).sum(axis=2)).mean(axis=2)
+    odds = np.exp(-behind / _TEMPERATURE)
+    support = agreement @ odds / odds.sum()
+    support[behind >= TIED] = -1.0
+    chosen = voters[int(np.argmax(support >= support.max() - _CLEAR_GAIN))]
+    return [replace(chosen, score=leader.score), *(s for s in standings if s is not chosen)]
+
+
+def _starts(leader: Standing) -> np.ndarray:
+    """Up to half the data's range beyond it, or, for what is positive, by a factor of two or so."""
+    states = leader.candidate.estimate.predicted
+    low, high = states.min(axis=0), states.max(axis=0)
+    shares = np.random.default_rng(0).uniform(size=(_STARTS, len(low)))
+    least = np.maximum(low, 0.03 * high) / 2
+    by_ratio = (low > 0) & (high < 10 * (high - low))
+    return np.where(
+        by_ratio, least * (2.5 * high / least) ** shares, low + (high - low) * (2 * shares - 0.5)
+    )
+
+
+def _curves(voter: Standing, starts: np.ndarray) -> np.ndarray:
+    """Shape (starts, times, variables), in the variables' spreads, with NaN for a run that stops."""
+    samples, candidate = voter.pool.samples, voter.candidate
+    shooter, whole = Shooter(samples, tolerance=1e-4), np.array([[0, _TIMES]])
+    t = samples.t[0] + np.linspace(0, min(samples.span, 30 * samples.time_constant), _TIMES)
+    curves = np.full((len(starts), _TIMES, starts.shape[1]), np.nan)
+    for curve, start in zip(curves, starts[:, None], strict=True):
+        out = shooter.fly(
+            candidate.program, candidate.estimate.constants, start, start, whole, t, 0
+        )
+        if out is not None:
+            curve[:] = out / samples.spreads
+    return curves
