@@ -10,24 +10,27 @@ from physix.runs.discovery import Finding, text_exports
 
 # Two points for each pixel of a wide chart.
 _BUCKETS = 1500
+# So few rows are shown one by one, since a line would hide how few they are.
+_FEW = 60
 
 
 def recording_charts(measurements: Measurements) -> list[Chart]:
     """The whole run, with the chosen window picked out."""
     t, window = measurements.recording.t, measurements.window
-    parts = (t < window.start, t > window.end), (t >= window.start) & (t <= window.end)
+    before, after = t < window.start, t > window.end
+    inside = ~(before | after)
 
-    def chart(symbol: str) -> Chart:
-        y, (outside, inside) = measurements.recording.values[symbol], parts
-        series = [_dots(t[rows], y[rows], "left out", "data") for rows in outside if rows.any()]
-        # An unlabelled copy of the extremes sets the limits, whichever colour comes first.
-        extent = Series(
-            np.array([t[0], np.nan, t[-1]]), np.array([y.min(), np.nan, y.max()]), "", "data"
+    def chart(symbol: str, y: np.ndarray) -> Chart:
+        # Two corners with a gap between them draw nothing, and set the limits.
+        corners = np.array([[t[0], np.nan, t[-1]], [y.min(), np.nan, y.max()]])
+        left_out = [_dots(t[r], y[r], "left out", "data") for r in (before, after) if r.any()]
+        draw = _dots if inside.sum() <= _FEW else _line
+        used = draw(t[inside], y[inside], "used", "a")
+        return _chart(
+            measurements, symbol, Series(corners[0], corners[1], "", "data"), *left_out, used
         )
-        used = _line(t[inside], y[inside], "used")
-        return _chart(measurements, symbol, extent, *series, used)
 
-    return [chart(symbol) for symbol in measurements.columns]
+    return [chart(symbol, y) for symbol, y in measurements.recording.values.items()]
 
 
 def law_charts(finding: Finding) -> list[Chart]:

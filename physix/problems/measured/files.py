@@ -18,7 +18,7 @@ from physix.problems.measured.splitting import split_text
 _ZIP = b"PK\x03\x04"
 _XLS = b"\xd0\xcf\x11\xe0"
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".lvm")
-_DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^>/]*>')
 _ROW_NUMBER = re.compile(rb'<row r="(\d{1,9})"[^>/]*>')
@@ -39,6 +39,8 @@ def read_sheets(data: bytes) -> list[Sheet]:
         return [_text_sheet(data)]
     try:
         return _archive(data) if data.startswith(_ZIP) else _workbook(data)
+    except InputError:
+        raise
     except _DAMAGED as error:
         raise InputError(
             "The workbook or archive is damaged, or protected by a password. "

@@ -50,14 +50,14 @@ def guess_columns(series: Series) -> tuple[list[Column], dict[Column, str]]:
 
 
 def _samples(series: Series, *columns: Column) -> tuple[np.ndarray, np.ndarray]:
-    """Times from 0 to 1, and values (rows, columns), where all the columns have one."""
+    """Times since the first, and values (rows, columns), where all the columns have one."""
     values = np.column_stack([column.values[series.rows] for column in columns])
     complete = np.isfinite(values).all(axis=1)
     t, values = merge_repeats(series.time.values[series.rows][complete], values[complete])
     if len(t) < 3:
         return t, values
     rows = thin(t, values).rows
-    return (t[rows] - t[0]) / (t[-1] - t[0]), values[rows]
+    return t[rows] - t[0], values[rows]
 
 
 def _unusable(series: Series, column: Column) -> str:
@@ -158,9 +158,6 @@ def is_rate(series: Series, rate: Column, position: Column) -> bool:
     t, values = _samples(series, position, rate)
     if len(t) < MIN_ROWS:
         return False
-    t = t * np.ptp(
-        series.time.values[series.rows][np.isfinite(position.values + rate.values)[series.rows]]
-    )
     x, travelled = values[:, 0], cumulative_trapezoid(values[:, 1], t, initial=0)
     # Over a few samples, so that noise in x does not swamp the change and errors do not add up.
     for lag in (lag for lag in (1, 4, 16, 64) if lag < len(t) / 4):

@@ -38,7 +38,7 @@ _DERIVED = re.compile(
 
 def label_and_unit(header: str) -> tuple[str, str]:
     """`Time (s)`, `t [s]`, `Zeit t / s` and `time_ms` each give a label and a unit."""
-    text = unicodedata.normalize("NFC", header).translate(_WIDE)
+    text = unicodedata.normalize("NFC", header[:200]).translate(_WIDE)
     text = _PREFIX.sub("", _RUN_TAG.sub("", text)).strip() or header
     brackets = list(_BRACKETED.finditer(text))
     if brackets and (label := text[: brackets[-1].start()] + text[brackets[-1].end() :]).strip():

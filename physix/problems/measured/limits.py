@@ -8,6 +8,8 @@ MAX_UNPACKED_BYTES = 400_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 20_000_000
+MAX_LINE_CHARS = 50_000
+MAX_TABLES = 1_000
 
 # Fewer rows than this leave nothing to check a law with, after its constants are fitted.
 MIN_ROWS = 5
@@ -33,3 +35,11 @@ def check_shape(rows: int, columns: int = 1, cells: int = 0) -> None:
                 f"The file has {count:,} {what}, and the limit is {limit:,}. "
                 "Export a shorter stretch, or fewer columns."
             )
+
+
+def check_line_length(longest: int) -> None:
+    if longest > MAX_LINE_CHARS:
+        raise InputError(
+            f"A line has {longest:,} characters, and the limit is {MAX_LINE_CHARS:,}. "
+            "The file needs a line for each sample."
+        )

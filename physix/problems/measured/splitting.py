@@ -9,9 +9,10 @@ import numpy as np
 
 from physix.errors import InputError
 from physix.problems.measured.cells import is_value
-from physix.problems.measured.limits import check_shape
+from physix.problems.measured.headers import names_time
+from physix.problems.measured.limits import check_line_length, check_shape
 from physix.problems.measured.logs import keyed_digits, keyed_sheet, take_stamps
-from physix.problems.measured.sheet import Sheet
+from physix.problems.measured.sheet import Sheet, sample_of
 from physix.problems.measured.wording import quoted
 
 SPACES = " "
@@ -19,7 +20,8 @@ SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", ", ", SPACES)
 # Stands between cells once quotes and separators are dealt with.
 _BREAK = "\x1f"
-_SAMPLE = 150
+# A header is looked for among this many lines.
+_TOP = 150
 # Not a spreadsheet's #N/A, nor a column that is headed # or %.
 _COMMENT = re.compile(r"^\s*(#+(?!N/A|[A-Z/0]+[!?])|//+|%+|!)(?![#%]|\s*[,;])[ ]*")
 _ENCLOSED = re.compile(r"\s*(?:\(.*\)|\[.*\]|\|.*\|)\s*")
@@ -33,9 +35,10 @@ def split_text(text: str) -> Sheet:
         text = text.replace(line_end, "\n")
     check_shape(text.count("\n"))
     lines = text.replace(_BREAK, " ").rstrip().split("\n")
-    stamps, lines = take_stamps(lines, _sample(lines))
+    check_line_length(max(map(len, lines)))
+    stamps, lines = take_stamps(lines, sample_of(lines))
     lines = _unwrapped(lines)
-    sample = _sample(lines)
+    sample = sample_of(lines)
     scores = {separator: _digits_in_values(sample, separator) for separator in SEPARATORS}
     # Spaces cut titles too, and so find a few more numbers than the true separator does.
     separator = next(s for s in SEPARATORS if scores[s] >= 0.9 * max(scores.values()))
@@ -47,14 +50,9 @@ def split_text(text: str) -> Sheet:
     return Sheet([stamps, *columns] if stamps else columns, np.arange(1, len(lines) + 1))
 
 
-def _sample(lines: Sequence[str]) -> list[str]:
-    """Lines from all over the file, so that a long preamble does not decide."""
-    return [line[:2000] for line in lines[:: max(len(lines) // _SAMPLE, 1)] if line.strip()]
-
-
 def _unwrapped(lines: list[str]) -> list[str]:
     """Without the brackets of printed tuples, or the outer bars of a Markdown table."""
-    sample = _sample(lines)
+    sample = sample_of(lines)
     # A spreadsheet that took each line for one cell saves it in quotes, header and all.
     if sample and all(map(_ONE_QUOTED_CELL.fullmatch, sample)) and not is_value(sample[0]):
         return [line.strip('"') for line in lines]
@@ -80,13 +78,13 @@ def _quoted_cells(line: str, separator: str) -> list[str]:
 
 
 def _digits_in_values(sample: Sequence[str], separator: str) -> int:
-    rows = (_cells(line, separator) for line in sample)
-    found = ((row, [*filter(is_value, row)]) for row in rows if len(row) > 1)
-    # A sentence with a number in it is no row.
-    values = (
-        c for row, own in found if separator != SPACES or len(row) <= 3 * len(own) for c in own
-    )
-    return sum(character.isdigit() for cell in values for character in cell)
+    digits = 0
+    for row in (_cells(line, separator) for line in sample):
+        values = [cell for cell in row if is_value(cell)]
+        is_sentence = separator == SPACES and len(row) > 3 * len(values)
+        if len(row) > 1 and not is_sentence:
+            digits += sum(map(str.isdigit, "".join(values)))
+    return digits
 
 
 def _only_spaced_commas_align(sample: Sequence[str]) -> bool:
@@ -121,7 +119,7 @@ def _unusual_cells(line: str, separator: str, width: int) -> list[str]:
 def _with_quotes_closed(lines: list[str]) -> list[str]:
     """Joins a header cell that a spreadsheet wrapped onto a second line."""
     lines = list(lines)
-    for index in range(min(len(lines) - 1, _SAMPLE)):
+    for index in range(min(len(lines) - 1, _TOP)):
         here, below = lines[index : index + 2]
         if here.count('"') % 2 and below.count('"') % 2:
             lines[index : index + 2] = "", f"{here} {below}"
@@ -139,7 +137,7 @@ def _names(line: str, width: int) -> list[str]:
 
 
 def _usual_width(marked: Sequence[str]) -> int:
-    rows = [line.split(_BREAK) for line in _sample(marked)]
+    rows = [line.split(_BREAK) for line in sample_of(marked)]
     widths = Counter(len(row) for row in rows if any(map(is_value, row)))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
@@ -147,9 +145,9 @@ def _usual_width(marked: Sequence[str]) -> int:
 def _columns(marked: list[str], separator: str) -> list[list[str]]:
     widths = np.array([line.count(_BREAK) + 1 for line in marked])
     usual = _usual_width(marked)
-    worded = [line for line in marked[:_SAMPLE] if not any(map(is_value, line.split(_BREAK)[:50]))]
+    worded = [line for line in marked[:_TOP] if not any(map(is_value, line.split(_BREAK)[:50]))]
     named = max((line.count(_BREAK) + 1 for line in worded), default=0)
-    if separator == "," and 1 < named < usual:
+    if separator == "," and 1 < named < usual and any(map(_names_a_time, worded)):
         _refuse_bare_commas(marked, named)
     for index in np.flatnonzero(_misshapen(widths, max(usual, named), usual, separator)):
         cells = marked[index].split(_BREAK)
@@ -164,6 +162,11 @@ def _columns(marked: list[str], separator: str) -> list[list[str]]:
     return [cells[column::width] for column in range(width)]
 
 
+def _names_a_time(marked: str) -> bool:
+    """Tells a header from a message with a comma in it."""
+    return any(names_time(cell.strip()) for cell in marked.split(_BREAK))
+
+
 def _misshapen(widths: np.ndarray, widest: int, usual: int, separator: str) -> np.ndarray:
     too_wide = widths > widest
     # Where many rows are wider, they are a second run that ends early.
@@ -173,7 +176,7 @@ def _misshapen(widths: np.ndarray, widest: int, usual: int, separator: str) -> n
 
 
 def _refuse_bare_commas(marked: Sequence[str], named: int) -> None:
-    rows = [line.split(_BREAK) for line in _sample(marked)]
+    rows = [line.split(_BREAK) for line in sample_of(marked)]
     wide = [row for row in rows if len(row) > named and row[-1].strip()]
     if wide and not any("." in cell for row in wide for cell in row):
         raise InputError(

@@ -7,17 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
+from physix.errors import InputError
 from physix.problems.measured import cells, headers, stamps
 from physix.problems.measured.cells import COMMA, POINT, Parsed
 from physix.problems.measured.layout import Block, Grid, Heading, find_blocks, settings_beside
-from physix.problems.measured.limits import MIN_ROWS
+from physix.problems.measured.limits import MAX_TABLES, MIN_ROWS
 from physix.problems.measured.settings import Settings, read_settings
-from physix.problems.measured.sheet import Sheet
+from physix.problems.measured.sheet import Sheet, sample_of
 from physix.problems.measured.units import is_unit, tidy_unit
 from physix.problems.measured.wording import counted, on_lines, quoted
 
 PREVIEW_ROWS = 6
-_SAMPLE = 400
+_LONGEST_HEADER = 200
 _SETTINGS_ROWS = 100
 _MOST_ROWS_ON_ITS_SIDE = 20
 
@@ -90,18 +91,16 @@ def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Ta
     value[:, :beside] = text[:, :beside] = False
     grid = Grid(sheet, value, text)
     blocks = find_blocks(grid)
+    if len(blocks) > MAX_TABLES:
+        raise InputError(f"The file has {len(blocks):,} tables, and the limit is {MAX_TABLES:,}.")
     notes = sheet.notes + _skipped(grid, blocks)
     if beside:
         notes += ("Skipped the instrument's settings in the columns left of the data.",)
     return [_table(grid, parsed, block, beside, notes) for block in blocks]
 
 
-def _sample(column: Sequence[str]) -> list[str]:
-    return [cell for cell in column[:: max(len(column) // _SAMPLE, 1)] if cell.strip()]
-
-
 def _share(column: Sequence[str], test: Callable[[str], object]) -> float:
-    sample = _sample(column)
+    sample = sample_of(column)
     return sum(bool(test(cell)) for cell in sample) / max(len(sample), 1)
 
 
@@ -140,7 +139,7 @@ def _with_clocks_dated(sheet: Sheet) -> Sheet:
 
 
 def _parse(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Parsed]:
-    samples = [_sample(column) for column in sheet.columns]
+    samples = [sample_of(column) for column in sheet.columns]
     marks = [cells.decimal_mark(sample) for sample in samples]
     usual = max((POINT, COMMA), key=marks.count) if any(marks) else None
     parsed = []
@@ -239,7 +238,7 @@ def _headers(sheet: Sheet, heading: Heading, used: list[int]) -> list[tuple[str,
 def _column(
     sheet: Sheet, index: int, parsed: Parsed, rows: np.ndarray, header: str, unit: str, above: str
 ) -> Column:
-    header = header.strip('"')
+    header = header.strip('"')[:_LONGEST_HEADER]
     label, own_unit = headers.label_and_unit(header)
     parsed = replace(parsed, values=parsed.values[rows], text=parsed.text[rows])
     levels = None

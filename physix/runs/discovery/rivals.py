@@ -35,8 +35,8 @@ def rank_rivals(
 ) -> tuple[Rival, ...]:
     """The search's runners-up, or else the laws `played`, fitted to `run` as `law` was.
 
-    The search has weighed each form's plausibility, so its word on ties stands unless all of
-    `run`, which it may not have seen, says otherwise decisively.
+    The search has weighed each form's plausibility, so only its own ties can tie. All of `run`,
+    which it may not have seen, can still break them.
     """
     margins = [(candidate, _margin(law, candidate)) for candidate in played]
     if found:
@@ -45,7 +45,7 @@ def rank_rivals(
             found.rivals, key=lambda r: (_unknowns(r.law) > _unknowns(law), not r.tied, r.behind)
         )
         margins = [(found, _margin(law, found))]
-        margins += [(r.law, _margin(law, r.law) if r.tied else -_DECISIVE) for r in closest]
+        margins += [(r.law, _margin(law, r.law) if r.tied else -np.inf) for r in closest]
     rivals: list[Rival] = []
     for candidate, margin in margins:
         known = (law, *(rival.law for rival in rivals))

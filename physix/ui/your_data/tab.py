@@ -15,7 +15,7 @@ from physix.runs.discovery import Finding, Inquiry
 from physix.ui import views
 from physix.ui.driver import POLL_S
 from physix.ui.picker import Picker, Values, enable_when_ready
-from physix.ui.site import Site, html, listen, session_of
+from physix.ui.site import Site, html, in_browser, listen, session_of
 from physix.ui.your_data.choices import Change, Choices
 from physix.ui.your_data.desk import READERS, Desk, Desks
 from physix.ui.your_data.uploads import take_upload
@@ -35,6 +35,11 @@ PRIVACY = (
     f"CSV, text, logs, xlsx or xls, up to {MAX_BYTES // 10**6} MB. The file is deleted once read, "
     "and no model sees it unless you pick one."
 )
+# On a phone the result lies below the choices, which take a moment to appear.
+_SHOW_RESULT = """() => {
+  const show = () => document.querySelector("#your-data .px-main").scrollIntoView();
+  if (matchMedia("(max-width: 860px)").matches) setTimeout(show, 800);
+}"""
 
 Updates = dict[Any, Any]
 
@@ -81,7 +86,7 @@ class _Tab:
         with gr.Row(elem_classes="px-toolbar"):
             self._equation = gr.Textbox(
                 label="Your own equation, to have its constants fitted",
-                placeholder="Blank to search, or like x'' = -k*x - b*x'",
+                placeholder="Optional, like x'' = -k*x - b*x'",
                 max_lines=1,
                 elem_classes="px-typed",
             )
@@ -125,6 +130,7 @@ class _Tab:
                 self._search, inputs, outputs,
                 api_visibility="private", concurrency_limit=None, show_progress="hidden",
             )  # fmt: skip
+        in_browser([button.click for button in self._examples], _SHOW_RESULT)
         listen([self._stop.click], self._interrupt)
 
     async def _load_upload(self, file: object, request: gr.Request) -> Updates:

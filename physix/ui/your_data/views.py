@@ -107,8 +107,10 @@ def finding_view(finding: Finding) -> str:
     verdict, key = finding.verdict, finding.record["episode_id"]
     checks = views.charts_panel("Residuals", residual_charts(finding), f"{key} residuals")
     if charts := forecast_charts(finding):
-        title = f"Forecast: R² {views.percent(verdict.held_out_match)}"
-        checks += views.charts_panel(title, charts, f"{key} forecast")
+        title = f"Forecast: R² {verdict.held_out_match:.4f}"
+        said = verdict.meaning == finding.conclusion
+        footer = "" if said else f'<p class="px-note">{escape(verdict.meaning)}</p>'
+        checks += views.charts_panel(title, charts, f"{key} forecast", footer)
     turns = views.fold(
         "Each turn, on the data that was not held out", views.transcript(finding.record), key
     )
@@ -137,7 +139,7 @@ def _law_panel(finding: Finding) -> str:
     body = (
         views.equation(to_latex(law.equation), law.equation.text())
         + views.constants(law.params, law.errors)
-        + f'<p class="px-meaning"><strong>R² {law.match:.4f}.</strong> '
+        + f'<p class="px-meaning"><strong>R² {law.match:.5f}.</strong> '
         + f"{escape(finding.conclusion)}</p>"
         + f'<p class="px-note">By {escape(finding.record["player"])}, from {escape(start)} at '
         + f"t = {window.start:.10g}. ± is a standard error.</p>"
@@ -155,4 +157,4 @@ def _rivals_panel(finding: Finding) -> str:
 def _candidate(law: Law, remark: str) -> str:
     badge = remark and f'<span class="px-badge px-warn">{remark}</span>'
     typeset = views.equation(to_latex(law.equation, law.params, digits=3), law.equation.text())
-    return f'<div class="px-candidate">{typeset}{badge}<b>R² {law.match:.4f}</b></div>'
+    return f'<div class="px-candidate">{typeset}{badge}<b>R² {law.match:.5f}</b></div>'

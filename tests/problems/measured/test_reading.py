@@ -206,6 +206,7 @@ def test_symbols_are_distinct_names_and_none_poses_as_a_rate(headers):
         (bytes(range(256)) * 4, {}, "not text or a workbook"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), {}, "damaged"),
+        ("1," * 30_000, {}, "a line for each sample"),
         ("t,x\n0,1\n1,3\n2,4\n", {}, "at least 5"),
         ("t,x\n" + "".join(f"{n},5,{n},25\n" for n in range(6)), {}, "separator and decimal mark"),
         (table(T, [3] * 6), {}, "constant"),
@@ -292,3 +293,14 @@ def test_columns_of_the_calendar_make_one_time():
     )
     days = [f"{month};{n + 1}" for n, month in enumerate(months)]
     assert arrays(read(table(days, X, "Year;Month;Day;x"))) == [[0, 31, 63, 95, 125, 157], X]
+
+
+@pytest.mark.parametrize("rows", [150, 300, 1200])
+def test_blank_lines_between_all_rows_hide_nothing(rows):
+    t = np.arange(rows)
+    assert read("\n" + table(t, np.sin(t / 9)).replace("\n", "\n\n")).rows == rows
+
+
+def test_a_greeting_above_whole_numbers_is_not_taken_for_their_header():
+    found = read("Hello, world\n" + "".join(f"{20 * n},{n * n},7\n" for n in range(9)))
+    assert arrays(found) == [[20 * n for n in range(9)], [n * n for n in range(9)]]
