@@ -10,7 +10,7 @@ from physix.errors import InputError, PlayerError
 from physix.players import SEARCH, make_player
 from physix.problems.measured import Format, Selection, measure, open_bytes
 from physix.runs.discovery import Inquiry
-from physix.ui.api import admitted
+from physix.ui.api import admitted, expose
 from physix.ui.site import Site
 from physix.ui.your_data.desk import READERS
 from physix.ui.your_data.uploads import take_upload
@@ -77,4 +77,4 @@ def add_discover(site: Site) -> None:
         except (InputError, PlayerError) as error:
             raise gr.Error(str(error), print_exception=False) from None
 
-    gr.api(discover, api_name="discover", concurrency_limit=READERS)
+    expose(discover, at_once=READERS)
