@@ -41,7 +41,8 @@ class Endpoint:
 
 
 def router_url() -> str:
-    return clean_url(os.environ.get("PHYSIX_ROUTER_URL", "").strip() or DEFAULT_ROUTER_URL)
+    url = os.environ.get("PHYSIX_ROUTER_URL", "").strip() or DEFAULT_ROUTER_URL
+    return clean_url(url, "PHYSIX_ROUTER_URL")
 
 
 def model_server() -> Endpoint | None:
@@ -49,7 +50,8 @@ def model_server() -> Endpoint | None:
     url = os.environ.get("PHYSIX_INFER_URL", "").strip()
     if not url:
         return None
-    return Endpoint("server", clean_url(url), clean_token(os.environ.get("PHYSIX_INFER_TOKEN")))
+    token = clean_token(os.environ.get("PHYSIX_INFER_TOKEN"))
+    return Endpoint("server", clean_url(url, "PHYSIX_INFER_URL"), token)
 
 
 def saved_token() -> str:
@@ -59,7 +61,7 @@ def saved_token() -> str:
     return get_token() or ""
 
 
-def clean_url(url: str) -> str:
+def clean_url(url: str, what: str = "The base URL") -> str:
     """A base URL as the SDK wants it. A bare host gets the usual `/v1`."""
     # No message repeats the URL: people paste tokens into the wrong box.
     example = "as in http://localhost:11434/v1"
@@ -69,11 +71,9 @@ def clean_url(url: str) -> str:
     except ValueError:
         usable = False
     if not usable or not re.fullmatch(r"[!-~]{1,2000}", url.strip()):
-        raise InputError(f"The base URL must be an http:// or https:// address, {example}.")
+        raise InputError(f"{what} must be an http:// or https:// address, {example}.")
     if parts.username or parts.password or parts.query or parts.fragment:
-        raise InputError(
-            f"The base URL must be a plain address, {example}. Give any key as the token."
-        )
+        raise InputError(f"{what} must be a plain address, {example}. Give any key as the token.")
     path = (
         parts.path.rstrip("/").removesuffix("/chat/completions") if parts.path.strip("/") else "/v1"
     )

@@ -1,11 +1,15 @@
 """The endpoints for gradio_client. They return plain JSON and draw nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
+from gradio.blocks import BlocksConfig
+from gradio.context import get_blocks_context
+from gradio.utils import get_function_description, get_function_params
 
 from physix import runs
 from physix.episode import DEFAULT_NOISE, DEFAULT_TURNS, Episode
@@ -20,7 +24,21 @@ Json = dict[str, Any]
 def add_api(site: Site) -> None:
     api = _Endpoints(site)
     for endpoint in (api.systems, api.run, api.compare, api.score):
-        gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=None)
+        expose(endpoint)
+
+
+def expose(endpoint: Callable[..., Any], at_once: int | None = None) -> None:
+    """Put `endpoint` on the API page, under its own name and with its docstring's `Args`."""
+    dependency = gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=at_once)
+    listener: Any = cast(BlocksConfig, get_blocks_context()).fns[dependency["id"]]
+    # Gradio would call the arguments "1st" and "2nd", and give a stream no type.
+    described = get_function_description(endpoint)[1]
+    for argument, (name, *_) in zip(listener.inputs, get_function_params(endpoint), strict=True):
+        argument.label = described.get(name, name).removesuffix(".")
+    [result] = listener.outputs
+    result.label = "result"
+    if inspect.isasyncgenfunction(endpoint):
+        result.api_info().update(type="object", additionalProperties={})
 
 
 @contextmanager

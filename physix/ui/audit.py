@@ -1,6 +1,6 @@
 """The Check a record tab: score a downloaded record again, and show what it holds."""
 
-from pathlib import Path
+import json
 
 import gradio as gr
 
@@ -8,6 +8,7 @@ from physix.episode import Audit, replay
 from physix.errors import InputError
 from physix.ui import views
 from physix.ui.site import html, listen
+from physix.ui.your_data.uploads import take_upload
 
 INVITATION = (
     "Every run can be downloaded as a record. Load one, and each of its turns is simulated and "
@@ -26,18 +27,16 @@ def audit_tab() -> None:
             )
         with gr.Column(elem_classes="px-main"):
             report = html(views.placeholder(INVITATION))
-    listen([upload.upload], _check, upload, report, queue=True, concurrency_limit=4)
+    listen(
+        [upload.upload], _check, upload, report, queue=True, concurrency_limit=4, preprocess=False
+    )
 
 
-def _check(file: str | None) -> str:
-    if not file:
-        return views.placeholder(INVITATION)
+def _check(file: object) -> str:
     try:
-        audit = replay(Path(file))
+        audit = replay(_json_text(take_upload(file)[0]))
     except InputError as error:
         return views.notice(str(error), "bad", title="This file cannot be checked")
-    finally:
-        Path(file).unlink(missing_ok=True)
     # Fitted constants are not part of the score, so nothing vouches for them.
     record = audit.record | {"turns": [turn | {"fitted": None} for turn in audit.record["turns"]]}
     return "".join(
@@ -49,6 +48,14 @@ def _check(file: str | None) -> str:
             views.transcript(record),
         )
     )
+
+
+def _json_text(data: bytes) -> str:
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    # `replay` would take any other text for a file's name.
+    if not text.lstrip().startswith("{"):
+        raise InputError("This is not a PhysiX record: it holds no JSON object.")
+    return text
 
 
 def _findings(audit: Audit) -> str:

@@ -7,10 +7,11 @@ import gradio as gr
 from physix.episode import Record
 from physix.players import SEARCH, ready_models
 from physix.ui import views
+from physix.ui.pane import Pane
 from physix.ui.picker import Picker, Values
 from physix.ui.settings import Settings, temperature_slider, twin_of
 from physix.ui.site import Site, html, in_browser
-from physix.ui.stage import Pane, Posed, Stage
+from physix.ui.stage import Posed, Stage
 
 INVITATION = (
     "Pick two players and press Run both. They see the same data, and the verdict ranks them."

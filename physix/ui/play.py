@@ -13,10 +13,11 @@ from physix.equations import rate_name
 from physix.errors import InputError
 from physix.ui import views
 from physix.ui.draft import Draft
+from physix.ui.pane import Pane
 from physix.ui.picker import Picker, Values
 from physix.ui.settings import Settings, twin_of
 from physix.ui.site import Site, html, in_browser, listen, session_of
-from physix.ui.stage import Pane, Posed, Stage
+from physix.ui.stage import Posed, Stage
 
 # Closing a tab frees its episode. This bounds those that are simply left open.
 MAX_EPISODES = 300

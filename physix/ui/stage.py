@@ -14,9 +14,10 @@ from physix.errors import InputError
 from physix.players import DEFAULT_TEMPERATURE, SEARCH, Player
 from physix.runs import Run
 from physix.ui import views
-from physix.ui.driver import Seat, Table
-from physix.ui.picker import Picker, Values, enable_when_ready
-from physix.ui.site import Site, html, in_browser, listen, session_of
+from physix.ui.driver import BUG, Seat, Table
+from physix.ui.pane import Pane
+from physix.ui.picker import Values, enable_when_ready
+from physix.ui.site import Site, in_browser, listen, session_of
 from physix.ui.views import RunView
 
 
@@ -30,42 +31,6 @@ class Posed:
 
 Figure = Callable[[Sequence[Record], Any], str]
 """Markup from the record of each pane and the context. Runs in a thread, once a turn."""
-
-
-class Pane:
-    """The parts that belong to one run. The tab places each with `.render()`."""
-
-    def __init__(self, picker: Picker) -> None:
-        self.picker = picker
-        self.pause, self.resume, self.step, self.end = (
-            gr.Button(label, variant=variant, visible=False, render=False, min_width=72)
-            for label, variant in _BUTTONS
-        )
-        self.status = html(views.status_strip(RunView()), render=False)
-        self.error = html(render=False)
-        self.transcript = html(render=False)
-
-    def render_buttons(self) -> None:
-        for button in (self.pause, self.resume, self.step, self.end):
-            button.render()
-
-    def offered(self, view: RunView) -> dict[gr.Button, bool]:
-        running, waiting = view.phase == "running", view.phase in ("paused", "error")
-        live = view.record is not None
-        return {
-            self.pause: running and not view.pausing,
-            self.resume: live and waiting,
-            self.step: live and waiting,
-            self.end: live and (running or waiting),
-        }
-
-
-_BUTTONS: list[tuple[str, Any]] = [
-    ("Pause", "secondary"),
-    ("Resume", "primary"),
-    ("Step", "secondary"),
-    ("End", "stop"),
-]
 
 
 class Stage:
@@ -106,15 +71,12 @@ class Stage:
             *(pane.transcript for pane in panes),
             *figures,
         ]
-
-        inputs = {*self._shared, *(box for pane in panes for box in pane.picker.inputs)}
-        listen([start.click], self._play, inputs, self._outputs, queue=True, postprocess=False)
+        self._connect_start()
         for side, pane in enumerate(panes):
             self._connect(side, pane)
         self.clear_on([pane.picker.cards.input for pane in panes])
         if reset:
             listen([reset.click], self._clear, None, self._outputs)
-        enable_when_ready(site, start, [pane.picker for pane in panes])
         site.on_leave.append(self._drop)
 
     def clear_on(self, triggers: Sequence[Any]) -> None:
@@ -126,6 +88,21 @@ class Stage:
             return gr.skip() if table and table.busy else await self._clear(request)
 
         listen(triggers, clear, None, self._outputs)
+
+    def _connect_start(self) -> None:
+        pickers = [pane.picker for pane in self._panes]
+        enable_when_ready(self._site, self._start, pickers)
+        inputs = {*self._shared, *(box for picker in pickers for box in picker.inputs)}
+        stream = listen(
+            [self._start.click], self._play, inputs, self._outputs, queue=True, postprocess=False
+        )
+        # If the stream itself fails, nothing else would unlock the page. The transcript stays.
+        failed = [RunView("error", error_row=views.error_row(BUG)) for _ in self._panes]
+        strips = self._strips(failed)
+        script = f"() => {json.dumps(strips)}"
+        stream.failure(
+            None, None, self._outputs[: len(strips)], js=script, api_visibility="private"
+        )
 
     def _connect(self, side: int, pane: Pane) -> None:
         def control(button: gr.Button, act: Callable[[Seat], None], go_on: bool = False) -> None:
@@ -161,8 +138,8 @@ class Stage:
                 async with aclosing(table.play(runs)) as reports:
                     async for shown in reports:
                         records = [view.record for view in shown if view.record]
-                        # Whatever changes a run also gives it a new record.
-                        if drawn_for != (drawn_for := records):
+                        if records != drawn_for:
+                            drawn_for = records
                             drawings = await asyncio.to_thread(self._draw, records, posed.context)
                         yield [*self._strips(shown), *drawings]
             if table.cleared:

@@ -3,10 +3,11 @@
 import gradio as gr
 
 from physix.ui import views
+from physix.ui.pane import Pane
 from physix.ui.picker import Picker
 from physix.ui.settings import Settings, temperature_slider
 from physix.ui.site import Site, html, in_browser
-from physix.ui.stage import Pane, Posed, Stage
+from physix.ui.stage import Posed, Stage
 
 INVITATION = (
     "Press Run. The observed trajectory appears here, and each proposed law is drawn over it."

@@ -91,6 +91,7 @@ def test_a_loaded_record_is_found_sound_forged_or_damaged(visit, tmp_path):
         (json.dumps(sound), "The scores follow from the data", 1),
         (json.dumps(forged), "match is recorded as 0.99", 1),
         (json.dumps(sound)[:500], "The record is damaged", 0),
+        (str(tmp_path / "record.json"), "holds no JSON object", 0),
     ):
         (tmp_path / "record.json").write_text(text)
         with page.expect_file_chooser() as chooser:

@@ -206,3 +206,12 @@ def test_the_keyboard_picks_a_card_and_drives_a_run_whatever_the_banner_says(app
     page.keyboard.press("Enter")
     expect_phase(page, "converged")
     assert app.server.requests[0].body["model"] == "Qwen/Qwen2.5-3B-Instruct"
+
+
+def test_a_bug_while_drawing_leaves_the_page_usable(visit, monkeypatch):
+    monkeypatch.setattr("physix.ui.views.transcript", lambda record: 1 / 0)
+    page = visit()
+    press(page, "Run")
+    expect(page.locator("div.px-error")).to_contain_text("Something went wrong inside PhysiX")
+    expect_buttons(page, "Run")
+    expect(page.get_by_label("Seed")).to_be_enabled()

@@ -37,6 +37,8 @@ def test_the_api_page_lists_the_five_endpoints_typed_and_described(app):
     assert list(run)[:7] == [
         "system_id", "model", "seed", "max_turns", "temperature", "rules", "hf_token",
     ]  # fmt: skip
+    assert "from 1 to 32" in endpoints["/run"]["parameters"][3]["label"]
+    assert endpoints["/run"]["returns"][0]["type"]["type"] == "object"
     assert (run["model"], run["max_turns"], run["temperature"]) == ("str", "int", "float")
 
 

@@ -18,6 +18,10 @@ from physix.ui.views.markup import Tone, constants, equation, escape, panel, per
 from physix.ui.views.transcript import REWARDS, bars
 
 _OBSERVED = "Observed against predicted"
+_RULES = {
+    "classic": "constants count as proposed, and R² of 93% converges",
+    "discovery": "the verifier fits the constants, and only noise may be left",
+}
 _VERDICT_TONES: dict[str, Tone] = {
     "recovered": "good",
     "right_form": "info",
@@ -115,6 +119,7 @@ def _about(record: Record) -> str:
     facts.append(f"variables {', '.join(problem['variables'])}")
     if problem["noise"] is not None:
         facts.append(f"noise {100 * problem['noise']:.3g}%")
+    facts.append(_RULES[record["rules"]])
     return (
         f'<p class="px-hint"><strong>Hint</strong> {escape(problem["hint"])}</p>'
         f'<p class="px-note">{escape(" · ".join(facts))}</p>'
