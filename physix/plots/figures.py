@@ -56,10 +56,14 @@ def record_figure(record: Record) -> Figure:
 
 def comparison_figure(both: Mapping[str, Any]) -> Figure:
     """Both predictions over the observed data, and match by turn."""
-    records = {f"{side.upper()}: {both[side]['player']}": both[side] for side in "ab"}
-    return chart_figure(
+    records = {side.upper(): both[side] for side in "ab"}
+    figure = chart_figure(
         {_title(both["a"]): comparison_charts(records), "Match by turn": [match_chart(records)]}
     )
+    # Model ids are too long for a legend.
+    players = (f"{side}: {record['player']}" for side, record in records.items())
+    figure.suptitle("      ".join(players), fontsize=10, parse_math=False)
+    return figure
 
 
 def figure_bytes(figure: Figure, file_format: str = "png") -> bytes:

@@ -4,6 +4,7 @@ import socket
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import gradio as gr
 import pytest
 
 from physix.episode import Episode
@@ -24,6 +25,7 @@ def right(**factors):
 @dataclass
 class App:
     url: str
+    page: gr.Blocks
     site: Site
     server: ScriptedEndpoint
     """At PHYSIX_INFER_URL, unless the app was started without one."""
@@ -50,6 +52,6 @@ def running_app(model_server=True, **variables):
             patch.setenv(name, value)
         page, site = serve("127.0.0.1", port)
         try:
-            yield App(f"http://127.0.0.1:{port}", site, server, router)
+            yield App(f"http://127.0.0.1:{port}", page, site, server, router)
         finally:
             page.close(verbose=False)

@@ -69,6 +69,34 @@ def test_an_abandoned_pause_ends_with_a_verdict_and_frees_its_place(app, monkeyp
     assert app.site.runs == 0
 
 
+def test_gradio_keeps_no_copy_of_the_page_and_no_log_of_calls_for_a_session(app):
+    visitor = Visitor(app.url)
+    for _ in range(3):
+        visitor.call_api("systems")
+    assert len(app.page.state_holder[visitor.session].config_values) <= 1
+    assert len(app.page._queue.event_analytics) <= 1
+
+
+def test_resume_takes_up_a_corrected_name_but_never_hands_played_turns_to_another_model(
+    app, endpoint, background
+):
+    endpoint.script(status(404, {"error": "model 'lama' not found"}), model="lama")
+    endpoint.script(WRONG, status(402), model="llama")
+    visitor, seen = Visitor(app.url), []
+
+    def naming(model):
+        return {"Base URL": endpoint.url, "Model": model}
+
+    stream = background(lambda: [seen.append(str(m)) for m in visitor.run(naming("lama"))])
+    for message, model in (("does not serve", "llama"), ("credits", "mistral")):
+        eventually(lambda message=message: message in "".join(seen))
+        visitor.press("Resume", naming(model))
+    eventually(lambda: "This episode belongs to llama" in "".join(seen))
+    visitor.press("End")
+    stream.result()
+    assert [request.body["model"] for request in endpoint.requests] == ["lama", "llama", "llama"]
+
+
 def test_past_the_limit_a_visitor_is_told_at_once_that_the_space_is_busy(app, client, monkeypatch):
     monkeypatch.setattr(app.site, "max_runs", 1)
     app.server.script(hang)
