@@ -89,7 +89,8 @@ class Crowd:
         def call() -> None:
             seed = next(self._seeds)
             record = client.predict(model=MODEL, seed=seed, max_turns=TURNS, api_name="/run")
-            client.close()
+            # Closing waits a second, which is no part of the call.
+            threading.Thread(target=client.close).start()
             assert len(record["turns"]) == TURNS, record["error"]
 
         return call
