@@ -12,6 +12,7 @@ from physix.players import make_player
 from physix.problems.measured import read_measurements
 from physix.resources import PRESETS
 from physix.runs.discovery import Inquiry
+from tests.cases import shared
 from tests.support.endpoint import status
 from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, spring
 
@@ -148,9 +149,32 @@ def test_the_search_finds_the_law_of_an_example_with_no_options(name, truth):
     assert finding.rivals
 
 
+def test_a_short_fall_cannot_tell_linear_from_quadratic_drag():
+    t = np.linspace(0, 0.6, 25)
+    fall = simulate("y'' = -3 + 4*y'**2", {}, {"y": 0.5, "vy": -0.3}, t).values["y"]
+    text = csv_of(np.random.default_rng(1).normal(fall, 0.001), t=t, header="t,y")
+    finding = concluded(measurements_of(text))
+    laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
+    assert {"d2y/dt2 = -g - b*vy", "d2y/dt2 = -g - q*vy*abs(vy)"} <= {str(x.equation) for x in laws}
+    assert finding.to_dict()["cannot_tell"]
+
+
+def test_a_textbook_law_gives_way_where_the_data_is_clearly_against_it():
+    decay = simulate("k' = -0.4*k**2", {}, {"k": 5}, T).values["k"]
+    text = csv_of(np.random.default_rng(0).normal(decay, 0.01), header="t,k")
+    law = concluded(measurements_of(text)).law
+    assert same_form(law.equation.filled(law.params), "k' = -0.4*k**2", ["k"])
+
+
+def test_the_real_coffee_filter_ties_linear_and_quadratic_drag():
+    finding = concluded(read_measurements(shared("measured/coffee_filter.txt")))
+    laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
+    assert {frozenset("gb"), frozenset("gq")} <= {frozenset(law.params) for law in laws}
+
+
 def test_a_law_that_needed_the_last_stretch_is_not_called_checked():
-    growth = 1 / (1 + np.exp(-2.5 * (T - 12)))
-    noisy = np.random.default_rng(0).normal(growth, 0.004)
+    growth = simulate("x' = 0.5*x*(1 - x**8)", {}, {"x": 0.012}, T).values["x"]
+    noisy = np.random.default_rng(0).normal(growth, 0.01)
     finding = concluded(measurements_of(csv_of(noisy), whole=True))
     assert finding.law.match > 0.995
     assert finding.revised

@@ -43,7 +43,7 @@ def _renamed(text: str, symbols: Sequence[str]) -> Equation | None:
     return replace(read_equation(equation.rename(names).text(), symbols), stated=equation.stated)
 
 
-def _reply(equation: Equation, params: Mapping[str, float], rationale: str) -> Reply:
+def reply_with(equation: Equation, params: Mapping[str, float], rationale: str) -> Reply:
     reply = {"equation": equation.text(), "params": dict(params), "rationale": rationale}
     return Reply(json.dumps(reply))
 
@@ -60,7 +60,7 @@ class OwnForm:
     async def propose(self, observation: Observation) -> Reply | None:
         if observation.history:
             return None
-        return _reply(self._equation, self._equation.stated, "The form that you gave.")
+        return reply_with(self._equation, self._equation.stated, "The form that you gave.")
 
     async def close(self) -> None:
         pass
@@ -111,4 +111,4 @@ def _about_offset(
             if name in equation.rate_of:
                 guess[offset] = float(np.mean(values))  # A swing is centred on it.
     rationale = "PhysiX tries the best form so far about a fitted offset."
-    return _reply(equation.substitute(shifts), guess, rationale) if shifts else None
+    return reply_with(equation.substitute(shifts), guess, rationale) if shifts else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from physix.episode import DEFAULT_TURNS, MAX_TURNS, Episode, Turn
 from physix.errors import PlayerError, check_whole_number
-from physix.numerics import Law, Trajectory
+from physix.numerics import Law
 from physix.players import Player
 from physix.players.search import SearchPlayer
 from physix.problems import Problem
@@ -15,7 +15,8 @@ from physix.problems.measured.wording import listed
 from physix.runs.discovery.finding import Finding
 from physix.runs.discovery.forms import OwnForm, WithOffset, read_form
 from physix.runs.discovery.posing import pose
-from physix.runs.discovery.rivals import Rival, rank_rivals, refitted
+from physix.runs.discovery.rivals import Candidate, rank_rivals, refitted
+from physix.runs.discovery.textbook import LabSearch
 from physix.runs.run import Run
 from physix.verifier.forecast import relative_error
 
@@ -80,7 +81,7 @@ class Inquiry:
         self._stage = "Fitting the whole window"
         whole = self.measurements.trajectory
         law = await asyncio.to_thread(refitted, best.law, whole)
-        rivals = await asyncio.to_thread(_rivals, law, whole, run, self._player)
+        rivals = await asyncio.to_thread(rank_rivals, law, whole, _candidates(run))
         remarks = [f"The player stopped early: {error}"] if error else []
         remarks += ["Stopped early: this is the best law so far."] if stopped else []
         return Finding(
@@ -89,7 +90,7 @@ class Inquiry:
 
     def _start(self, problem: Problem, player: Player) -> Run:
         if isinstance(player, SearchPlayer):  # It considers offsets by itself.
-            return Run(Episode.on(problem, self._max_turns), player)
+            return Run(Episode.on(problem, self._max_turns), LabSearch(player))
         episode = Episode.on(problem, min(self._max_turns + 1, MAX_TURNS))
         return Run(episode, WithOffset(player, episode))
 
@@ -111,17 +112,16 @@ class Inquiry:
         best = run.episode.best_turn
         if not (best and best.law) or _SURPRISE * (1 - best.law.match) > 1 - first.law.match:
             return first
-        rivals = await asyncio.to_thread(_rivals, best.law, whole, run, player)
+        rivals = await asyncio.to_thread(rank_rivals, best.law, whole, _candidates(run))
         remarks = (_SECOND_LOOK.format(first.law.equation.text()), *_remarks(best.law))
         return replace(first, law=best.law, rivals=rivals, remarks=remarks, revised=True)
 
 
-def _rivals(law: Law, whole: Trajectory, run: Run, player: Player) -> tuple[Rival, ...]:
-    if isinstance(player, OwnForm):
-        return ()
-    found = player.discovery if isinstance(player, SearchPlayer) else None
+def _candidates(run: Run) -> list[Candidate]:
+    if isinstance(run.player, LabSearch):
+        return run.player.candidates()
     turns = sorted(run.episode.turns, key=lambda turn: -turn.merit)
-    return rank_rivals(law, whole, found, [turn.law for turn in turns if turn.law])
+    return [Candidate(turn.law) for turn in turns if turn.law and run.player.name != OwnForm.name]
 
 
 def _remarks(law: Law) -> list[str]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from physix.equations import same_form
 from physix.numerics import Law, Trajectory, fit_trajectories
-from physix.search import Discovery
 from physix.search.residuals import independence
 
 MAX_RIVALS = 4
@@ -15,6 +14,13 @@ MAX_RIVALS = 4
 _DECISIVE = 6.0
 # A smooth residual still says something. As in the search, it counts as this many samples.
 _FEWEST_SAMPLES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    law: Law
+    may_tie: bool = True
+    """False for a form that the search has already found too far-fetched for what it gains."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,35 +36,24 @@ def refitted(law: Law, run: Trajectory) -> Law:
     return fit_trajectories(law.equation, [run], guess=law.params)
 
 
-def rank_rivals(
-    law: Law, run: Trajectory, found: Discovery | None, played: Sequence[Law]
-) -> tuple[Rival, ...]:
-    """The search's runners-up, or else the laws `played`, fitted to `run` as `law` was.
-
-    The search has weighed each form's plausibility, so only its own ties can tie. All of `run`,
-    which it may not have seen, can still break them.
-    """
-    margins = [(candidate, _margin(law, candidate)) for candidate in played]
-    if found:
-        # What a simpler law would lose says more than what a longer one gains.
-        closest = sorted(
-            found.rivals, key=lambda r: (_unknowns(r.law) > _unknowns(law), not r.tied, r.behind)
-        )
-        margins = [(found, _margin(law, found))]
-        margins += [(r.law, _margin(law, r.law) if r.tied else -np.inf) for r in closest]
+def rank_rivals(law: Law, run: Trajectory, candidates: Sequence[Candidate]) -> tuple[Rival, ...]:
+    """The first few distinct `candidates`, fitted to `run` as `law` was, ties first."""
     rivals: list[Rival] = []
-    for candidate, margin in margins:
+    for candidate in candidates:
         known = (law, *(rival.law for rival in rivals))
-        if len(rivals) < MAX_RIVALS and not any(_alike(candidate, other) for other in known):
-            fitted = refitted(candidate, run)
+        if len(rivals) < MAX_RIVALS and not any(_alike(candidate.law, other) for other in known):
+            fitted = refitted(candidate.law, run)
             if fitted.match > 0:
-                rivals.append(Rival(fitted, law.match > 0 and _lead(law, fitted, run) < margin))
+                rivals.append(Rival(fitted, candidate.may_tie and _ties(law, fitted, run)))
     return tuple(sorted(rivals, key=lambda rival: (not rival.tied, -rival.law.match)))
 
 
-def _margin(law: Law, rival: Law) -> float:
-    """A rival that needs more constants to do no better is no tie: the simpler law stands."""
-    return 0.0 if _unknowns(rival) > _unknowns(law) else _DECISIVE
+def _ties(law: Law, rival: Law, run: Trajectory) -> bool:
+    """A longer law that does no better has lost, and one that does far better is a refinement."""
+    if law.match == 0:
+        return False
+    ahead = lead(law, rival, run)
+    return -_DECISIVE < ahead < 0 if unknowns(rival) > unknowns(law) else ahead < _DECISIVE
 
 
 def _alike(a: Law, b: Law) -> bool:
@@ -70,18 +65,18 @@ def _alike(a: Law, b: Law) -> bool:
     )
 
 
-def _lead(law: Law, rival: Law, run: Trajectory) -> float:
+def lead(law: Law, rival: Law, run: Trajectory) -> float:
     """How much lower the BIC of `law` is, counting only samples whose errors are independent."""
-    lead = samples = 0.0
+    gain = samples = 0.0
     for name, y in run.values.items():
         own, other = ((y - each.curves[0].values[name]) / y.std() for each in (law, rival))
         closer = min(own, other, key=lambda residual: residual @ residual)
         count = max(len(y) * independence(closer), min(len(y), _FEWEST_SAMPLES))
         # No curve is taken to be closer than the solver's own error.
-        lead += count * np.log((np.mean(other**2) + 1e-10) / (np.mean(own**2) + 1e-10))
+        gain += count * np.log((np.mean(other**2) + 1e-10) / (np.mean(own**2) + 1e-10))
         samples += count
-    return float(lead + (_unknowns(rival) - _unknowns(law)) * np.log(samples))
+    return float(gain + (unknowns(rival) - unknowns(law)) * np.log(samples))
 
 
-def _unknowns(law: Law) -> int:
+def unknowns(law: Law) -> int:
     return len(law.params) + len(law.initial)
