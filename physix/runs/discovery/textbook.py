@@ -5,7 +5,6 @@ is usually an accident of the sensor. Oscillations pin a law down well enough wi
 """
 
 import asyncio
-import math
 from collections.abc import Iterator, Sequence
 
 from physix.episode import Observation
@@ -52,9 +51,7 @@ class LabSearch:
         if found and self._textbook is None:
             run = observation.experiments[0]
             self._textbook = await asyncio.to_thread(_ranked, found, run)
-            self._prefers_textbook = any(
-                lead(found, law, run) < _HANDICAP for _, law in self._textbook
-            )
+            self._prefers_textbook = any(_will_do(law, found, run) for _, law in self._textbook[:1])
         if not (self._prefers_textbook and self._textbook):
             return reply
         title, law = self._textbook[0]
@@ -79,6 +76,12 @@ class LabSearch:
         return [Candidate(found), *textbook[:1], *(Candidate(r.law, r.tied) for r in rivals)]
 
 
+def _will_do(textbook: Law, found: Law, run: Trajectory) -> bool:
+    """One with more constants has to win outright, or it may be the other law in disguise."""
+    longer = len(textbook.params) > len(found.params)
+    return lead(found, textbook, run) < (0 if longer else _HANDICAP)
+
+
 def _ranked(found: Law, run: Trajectory) -> list[tuple[str, Law]]:
     """The textbook laws that fit with physical signs, best first."""
     if found.match == 0:
@@ -86,9 +89,7 @@ def _ranked(found: Law, run: Trajectory) -> list[tuple[str, Law]]:
     fitted = []
     for title, equation, positive in _forms(run):
         law = fit_trajectories(equation, [run])
-        # With a constant that could be zero, it is some simpler law in disguise.
-        clear = all(law.params[name] > 2 * law.errors.get(name, math.inf) for name in positive)
-        if law.match > 0.5 and clear:
+        if law.match > 0.5 and all(law.params[name] > 0 for name in positive):
             fitted.append((title, law))
     return sorted(fitted, key=lambda entry: lead(found, entry[1], run))
 
