@@ -1,9 +1,11 @@
 import doctest
 import re
+import shlex
 
 import pytest
 
 from tests.cases import REPOSITORY
+from tests.cli.test_play import physix
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
@@ -23,6 +25,21 @@ def test_the_python_examples_print_what_the_page_says(page, tmp_path, monkeypatc
     result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert result.attempted
     assert not result.failed
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
+def test_the_commands_run_and_print_what_the_page_says(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in "".join(blocks(page, "console")).split("$ physix ")[1:]:
+        command, _, expected = example.partition("\n")
+        arguments, _, saved_as = command.partition(" > ")
+        result = physix(*shlex.split(arguments))
+        assert result.exit_code == 0, result.stderr
+        if saved_as:
+            (tmp_path / saved_as).write_text(result.stdout)
+        assert doctest.OutputChecker().check_output(
+            expected or "...", result.stdout, doctest.ELLIPSIS
+        )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
