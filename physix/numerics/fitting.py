@@ -20,7 +20,8 @@ from physix.numerics.simulation import TOLERANCE
 from physix.numerics.trajectory import Trajectory
 
 MAX_CONSTANTS = 40
-# No further start is tried past this much work (see `Shooter.work`), plus some for each sample.
+_FEWEST_STARTS = 3
+# Few further starts are tried past this much work (see `Shooter.work`), plus some for each sample.
 _WORK, _WORK_PER_SAMPLE = 100_000, 150
 
 
@@ -119,7 +120,9 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
 
     tried: list[float] = []
     budget = shooter.work + _WORK + _WORK_PER_SAMPLE * len(samples.t)
+    shooter.limit = budget
     for short in _short_fits(shooter, equation, guess):
+        shooter.limit = shooter.work + budget
         # A start that ends where an earlier one did has nothing new to offer.
         if short.ok and all(abs(short.misfit - other) > 1e-3 * other for other in tried):
             tried.append(short.misfit)
@@ -129,7 +132,8 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
             if found.ok and samples.only_noise_left(found.predicted):
                 return _polished(samples, program, found)
             best = min(best, found, key=lambda estimate: estimate.misfit)
-        if shooter.work > budget:
+        shooter.limit = shooter.work + budget / 2
+        if shooter.work > (1 if len(tried) >= _FEWEST_STARTS else 3) * budget:
             break
     return min(best, shooter.descend(program, best), key=lambda estimate: estimate.misfit)
 

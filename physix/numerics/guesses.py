@@ -182,9 +182,12 @@ class Guesser:
             if self.blind:
                 yield from draws + [self.draw(spread / 2) for _ in range(2 * _REFINED)]
             else:
-                for constants in self._regressed(draws, spread):
-                    yield dict(zip(names, constants.tolist(), strict=True))
-                yield from draws  # Noise biases regression, so plain draws get their turn too.
+                regressed = [
+                    dict(zip(names, constants.tolist(), strict=True))
+                    for constants in self._regressed(draws, spread)
+                ]
+                # Regression is misled by noise and by quick transients, so plain draws come early.
+                yield from [*regressed[:1], *draws, *regressed[1:]]
             draws = [self.draw(1.0)]
 
     def _regressed(self, draws: list[dict[str, float]], spread: float) -> list[np.ndarray]:

@@ -50,7 +50,7 @@ def grow(shooter: Shooter, program: Program, estimate: Estimate, share: float = 
 
 
 def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate, limit: float) -> bool:
-    """Whether, in a long and bounded segment, an error in the start grows more than `limit`-fold."""
+    """Whether an error in the start of a long, bounded segment grows over `limit`-fold."""
     samples, n = shooter.samples, len(program.variables)
     starts, segments = estimate.starts, estimate.segments
     if (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -41,9 +41,11 @@ class Shooter:
     """Weighted residuals much smaller than this count as in plain least squares. Larger ones
     lower the weight of their variable."""
     tolerance: float = 1e-6
-    steps_per_sample: int = 40
+    steps_per_sample: int = 30
     allow_stiff: bool = False
     """Whether to hand stiff equations to SciPy, which is a hundred times slower."""
+    limit: float = math.inf
+    """The work beyond which a descent only evaluates its start."""
     work: float = 0.0
     """In units of about a microsecond, but counted, so that no result depends on load."""
 
@@ -108,44 +110,44 @@ class Shooter:
         Stops when a step gains less than `enough` in log likelihood, or when the misfit `rival`
         is out of reach.
         """
-        samples, segments, n = self.samples, start.segments, len(program.variables)
-        known = self.known_starts(segments)
-        free = np.isnan(known).astype(float)
-        constants, starts = start.constants, np.where(free, start.starts, known)
-        best = Estimate(constants, segments, starts)
-        variances, directions = np.empty(n), n + len(constants)
-        damping, boost, promise = 1e-5, 4.0, math.inf
-        for iteration in range(iterations + 1):
-            out = self.fly(program, constants, starts, free, segments, samples.t, directions)
-            cost = math.inf
-            if out is not None:
-                cost = misfit(
-                    out, samples.observed, samples.weights, segments, self.floor, variances
-                )
-            gain = best.misfit - cost
-            if out is not None and gain > 0:
-                grams = normal_equations(
-                    out, samples.observed, samples.weights, segments, variances
-                )
-                best = Estimate(constants, segments, starts, cost, out[:, :n].copy(), grams)
-                if iteration:
-                    damping *= 0.1 if gain > 0.6 * promise else 0.5 if gain > 0.2 * promise else 2
-                damping, boost = max(damping, 1e-14), 4.0
-                # Under the floor, misfit shrinks with the residual. So must what counts as gain.
-                level = 2 * cost / samples.observed.size + (self.tolerance / self.floor) ** 2
-                trifle = enough * min(1.0, level)
-                hope = damped_step(grams, 1e-11, constants.copy(), starts.copy())
-                if hope < trifle or (gain < trifle and iteration > 4):
+        known = self.known_starts(start.segments)
+        best = self._evaluated(
+            program, replace(start, starts=np.where(np.isnan(known), start.starts, known))
+        )
+        damping, boost = 1e-5, 4.0
+        # Under the floor, misfit shrinks with the residual. So must what counts as a gain.
+        resolution = (self.tolerance / self.floor) ** 2
+        for iteration in range(iterations if best.ok else 0):
+            trifle = enough * min(1.0, 2 * best.misfit / self.samples.observed.size + resolution)
+            hope = _stepped(best, 1e-11)[1]
+            hopeless = iteration >= 2 and best.misfit - 4 * hope > rival
+            if hope < trifle or hopeless or self.work > self.limit:
+                break
+            trial, promise = _stepped(best, damping)
+            trial = self._evaluated(program, trial, to_beat=best.misfit)
+            if trial.ok:
+                gain, best, boost = best.misfit - trial.misfit, trial, 4.0
+                damping *= 0.1 if gain > 0.6 * promise else 0.5 if gain > 0.2 * promise else 2
+                damping = max(damping, 1e-14)
+                if gain < trifle and iteration >= 4:
                     break
-                if iteration >= 2 and cost - 4 * max(hope, gain) > rival:
-                    break
-            elif not best.ok or promise < trifle:
+            elif promise < trifle:
                 break
             else:
                 damping, boost = damping * boost, boost * 3
-            constants, starts = best.constants.copy(), best.starts.copy()
-            promise = damped_step(grams, damping, constants, starts)
         return best
+
+    def _evaluated(self, program: Program, at: Estimate, to_beat: float = math.inf) -> Estimate:
+        """With its misfit and normal equations, unless it stops early or is no better."""
+        samples, n = self.samples, len(program.variables)
+        if (out := self.tangents(program, at)) is not None:
+            data, variances = (out, samples.observed, samples.weights, at.segments), np.empty(n)
+            if (cost := misfit(*data, self.floor, variances)) < to_beat:
+                grams = normal_equations(*data, variances)
+                return Estimate(
+                    at.constants, at.segments, at.starts, cost, out[:, :n].copy(), grams
+                )
+        return Estimate(at.constants, at.segments, at.starts)
 
     def joined(self, estimate: Estimate, factor: int) -> Estimate:
         """With every `factor` segments of a trajectory made one, from the first one's start."""
@@ -156,6 +158,13 @@ class Shooter:
                 kept.append(group[0])
                 segments.append((firsts[group[0]], estimate.segments[group[-1], 1]))
         return Estimate(estimate.constants, np.array(segments), estimate.starts[kept])
+
+
+def _stepped(estimate: Estimate, damping: float) -> tuple[Estimate, float]:
+    """Where a step leads, and the fall in misfit that it promises."""
+    constants, starts = estimate.constants.copy(), estimate.starts.copy()
+    promise = damped_step(estimate.grams, damping, constants, starts)
+    return Estimate(constants, estimate.segments, starts), promise
 
 
 def _by_differences(

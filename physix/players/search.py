@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from physix.episode import Observation
 from physix.numerics import Law
@@ -12,6 +13,8 @@ from physix.verifier.rules import CLASSIC, CONVERGED
 
 # An earlier step must leave this many times what the best law leaves, or it might pass for noise.
 _CLEARLY_WORSE = 3.0
+# More at once would finish no sooner, and would starve the event loop of the GIL.
+_SEARCHES = ThreadPoolExecutor(2, thread_name_prefix="physix-search")
 
 
 class SearchPlayer:
@@ -46,10 +49,12 @@ class SearchPlayer:
                 if not stop.is_set():
                     self.activity = activity
 
-            self.activity = "Starting the search"
+            self.activity = "Waiting for its turn to search"
             try:
-                self.discovery = await asyncio.to_thread(
-                    search, observation.experiments, progress=report, cancelled=stop.is_set
+                self.discovery = await asyncio.wrap_future(
+                    _SEARCHES.submit(
+                        search, observation.experiments, progress=report, cancelled=stop.is_set
+                    )
                 )
             finally:
                 stop.set()

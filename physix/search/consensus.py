@@ -18,6 +18,7 @@ _STARTS, _TIMES = 12, 40
 _TEMPERATURE = 2.0
 # Curves agree at an R² of 0.9. The leader yields only to clearly more agreement.
 _AGREEMENT, _CLEAR_GAIN = 0.1, 0.05
+_ALIKE = 0.01
 
 
 def by_consensus(standings: Sequence[Standing]) -> list[Standing]:
@@ -31,12 +32,21 @@ def by_consensus(standings: Sequence[Standing]) -> list[Standing]:
         return list(standings)
     curves = np.array([_curves(voter, _starts(leader)) for voter in voters])
     errors = ((curves[:, None] - curves) ** 2).mean(axis=3).sum(axis=3)
-    agreement = (errors < _AGREEMENT * curves.var(axis=2).sum(axis=2)).mean(axis=2)
+    agreement = (errors < _AGREEMENT * (curves.var(axis=2).sum(axis=2) + 1e-9)).mean(axis=2)
     odds = np.exp(-behind / _TEMPERATURE)
     support = agreement @ odds / odds.sum()
     support[behind >= TIED] = -1.0
     chosen = voters[int(np.argmax(support >= support.max() - _CLEAR_GAIN))]
     return [replace(chosen, score=leader.score), *(s for s in standings if s is not chosen)]
+
+
+def behave_alike(one: Standing, other: Standing) -> bool:
+    """Whether they hardly differ even beyond the data, as `x` and `sin(x/100)` do."""
+    a, b = (_curves(standing, _starts(one)) for standing in (one, other))
+    differences = ((a - b) ** 2).mean(axis=1).sum(axis=1)
+    return bool(
+        np.all((differences < _ALIKE * a.var(axis=1).sum(axis=1))[np.isfinite(a).all(axis=(1, 2))])
+    )
 
 
 def _starts(leader: Standing) -> np.ndarray:
@@ -52,7 +62,7 @@ def _starts(leader: Standing) -> np.ndarray:
 
 
 def _curves(voter: Standing, starts: np.ndarray) -> np.ndarray:
-    """Shape (starts, times, variables), in the variables' spreads, with NaN for a run that stops."""
+    """Shape (starts, times, variables), in the variables' spreads. NaN for a run that stops."""
     samples, candidate = voter.pool.samples, voter.candidate
     shooter, whole = Shooter(samples, tolerance=1e-4), np.array([[0, _TIMES]])
     t = samples.t[0] + np.linspace(0, min(samples.span, 30 * samples.time_constant), _TIMES)

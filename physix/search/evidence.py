@@ -18,6 +18,8 @@ _PRIOR_VARIANCE = 9**2 / (2 * np.pi)
 # Nats to say that a constant is 1, a whole exponent, a term's coefficient elsewhere, or any other.
 _UNIT, _WHOLE_EXPONENT, _SAME_TERM, _TWIN = 2.5, 2.0, 1.0, 4.0
 _POLE = 5.0
+# A coefficient within its error of zero would cost nothing, yet can buy its form a lower prior cost.
+_IDLE = 5.0
 # Beyond so many spreads, the distance of a place from zero is an accident of the instrument.
 _FARTHEST = 30
 _NEVER = np.inf
@@ -62,6 +64,10 @@ def constants_cost(
         n[0] in POSITIVE_SYMBOLS and v < 0 for n, v in zip(names, values, strict=True)
     )
 
+    cost += _IDLE * sum(
+        n[0] == "c" and z < 1 for n, z in zip(names, information.diagonal(), strict=True)
+    )
+
     # Pin the constant that saves most, condition the others on it, and repeat.
     pins, rows, gaps, prices = _offers(names, values, sizes, unit_costs)
     covariance, taken = (axes / precisions) @ axes.T, []
@@ -81,7 +87,7 @@ def constants_cost(
 
 
 def starts_cost(information: np.ndarray) -> float:
-    """Likewise, given for each segment the information about its start, in the variables' spreads."""
+    """Likewise, given the information about each start, in the variables' spreads."""
     return 0.5 * float(np.log1p(np.linalg.eigvalsh(information).clip(0) * _PRIOR_VARIANCE).sum())
 
 

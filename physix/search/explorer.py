@@ -8,29 +8,34 @@ from dataclasses import replace
 from itertools import islice
 
 from physix.numerics.samples import Samples
+from physix.search.crossing import crossings, mirrored
 from physix.search.forms import Form, Term, coefficient, linear_term, origin
 from physix.search.polynomial import fit_polynomial
 from physix.search.pool import Candidate, Pool
 from physix.search.prior import Prior
-from physix.search.proposals import Suggestion, mirrored
+from physix.search.proposals import Suggestion
 from physix.search.residuals import NOISE_FLOOR
 from physix.search.trials import Trials
 
-_SEEDS, _JOINT_SEEDS, _FITS_A_MOVE, _SIMPLIFICATIONS = 10, 6, 10, 3
+_SEEDS, _JOINT_SEEDS, _FITS_A_MOVE, _CROSSINGS = 10, 6, 10, 16
 # A form this many nats behind the best is no longer built on.
 _WORTH_IMPROVING = 10.0
 # So many spreads from zero, the origin of a variable may well be arbitrary.
 _FAR = 4.0
+_CLEAN, _LONG_RATE, _DEEPER = 1e-6, 10.0, 3
+# A law that leaves less of the variance than this is as good a guide as a full polynomial.
+_FOLLOWED, _NEAR = 0.01, 1.3
 
 
 class Explorer:
     def __init__(self, samples: Samples, prior: Prior, allow: Callable[[], bool]) -> None:
         self.trials, self.prior = Trials(samples, prior, allow), prior
         self.rows = self.trials.blank.open_rows
-        self.finished = False
+        self.finished = self._polynomial_tried = False
         self._seeds: dict[tuple[int, ...], dict[int, list[Suggestion]]] = {}
         self._varied: set[tuple[Candidate, int, bool]] = set()
         self._turns: Counter[int] = Counter()
+        self._rethought: set[Form] = set()
         self._stale = 0
 
     @property
@@ -40,24 +45,22 @@ class Explorer:
     def start(self) -> None:
         """Polynomials have a head start: few of them fit by chance, and they are cheap to try."""
         trials = self.trials
-        far = [
-            i
-            for i in self._positions
-            if abs(trials.middles[origin(i)]) > _FAR * trials.samples.spreads[i]
-        ]
         for plain in (True, False):
-            for centred in dict.fromkeys([(), tuple(far)]):
+            for centred in dict.fromkeys([(), self._far]):
                 blank = replace(trials.blank, centred=centred)
                 self._seed(
                     blank, trials.proposer.from_curve(blank, trials.middles, trials.short, plain)
                 )
+            if self.pool.best.unexplained.max() > 5 * _FOLLOWED:
+                self._seed_from_polynomial()
             trials.lengthen(eager=False)
             self._improve_polynomial()
+        self._try_commonest()
 
     def advance(self, hurry: bool) -> None:
         """Vary one rate, and now and then lengthen the segments. Sets `finished`."""
         before, rows = self.pool.best, len(self.rows)
-        if not self._turns and not self.pool.only_noise_left:
+        if not self.pool.only_noise_left:
             self._seed_from_polynomial()
         if move := self._next():
             self._vary(*move)
@@ -68,27 +71,25 @@ class Explorer:
             self._stale = 0
         else:
             self.finished = not move or self._stale >= self._patience * rows
+        if self._stale >= rows and self.pool.best.form not in self._rethought and not self._exact:
+            self._rethink()
 
     def conclude(self) -> None:
-        """Look for good approximations, and for the simpler laws within the best one."""
+        """Look for good approximations, and fit the best forms to whole trajectories."""
         if not self.pool.only_noise_left:
-            for row in 2 * self.rows:
-                self._vary(min(self.pool.candidates.values(), key=self.pool.rough_score), row)
-        self.trials.make_whole()
-        pool, parent = self.pool, self.pool.best
-        for _ in range(_SIMPLIFICATIONS):
-            rows, starts = parent.form.rows, parent.estimate.starts
-            forms = [
-                parent.form.without(*placed)
-                for placed in parent.form.terms
-                if len(rows[placed[0]]) > 1
-            ]
-            fits = [
-                pool.attempt(form, parent.values, starts, iterations=8, hopeless=True)
-                for form in forms
-                if self.trials.allow()
-            ]
-            parent = min(filter(None, fits), key=pool.score, default=parent)
+            self._approximate()
+        if self.trials.make_whole() and not self.pool.only_noise_left:
+            self._approximate()
+
+    def _try_commonest(self) -> None:
+        blank = self.trials.blank
+        for _, rate in blank.hidden if len(self.rows) == 1 else ():
+            parent = next(c for c in self.pool.ranked() if not c.form.centred)
+            self.trials.graft(parent, rate, self.trials.proposer.commonest(blank, rate), 15, False)
+
+    def _approximate(self) -> None:
+        for row in self.rows:
+            self._vary(min(self.pool.candidates.values(), key=self.pool.rough_score), row)
 
     @property
     def _positions(self) -> list[int]:
@@ -96,9 +97,18 @@ class Explorer:
         return [i for i in range(self.prior.n) if i not in self.prior.rate_of.values()]
 
     @property
+    def _far(self) -> tuple[int, ...]:
+        middles, spreads = self.trials.middles, self.trials.samples.spreads
+        return tuple(i for i in self._positions if abs(middles[origin(i)]) > _FAR * spreads[i])
+
+    @property
+    def _exact(self) -> bool:
+        return bool(self.pool.best.unexplained.max() < NOISE_FLOOR**2)
+
+    @property
     def _patience(self) -> int:
         """How many times each rate may be varied in vain."""
-        if self.pool.best.unexplained.max() < NOISE_FLOOR**2:
+        if self._exact:
             return 2
         return 3 if self.pool.only_noise_left else 5
 
@@ -128,23 +138,57 @@ class Explorer:
     def _seed_from_polynomial(self) -> None:
         """Where a smooth curve misses quick turns, a full polynomial law may follow them."""
         trials = self.trials
-        pool = Pool(self.pool.shooter, trials.short, self.prior)
-        if self.prior.n > 1 and trials.allow() and (parent := fit_polynomial(pool, trials.blank)):
-            trials.states, propose = parent.estimate.predicted, trials.proposer.from_law
+        if self._polynomial_tried or (trials.long and self.pool.best.unexplained.max() < _FOLLOWED):
+            return
+        self._polynomial_tried = True
+        empty = Pool(self.pool.shooter, trials.short, self.prior)
+        if self.prior.n > 1 and trials.allow() and (pool := fit_polynomial(empty, trials.blank)):
+            parent, propose = pool.best, trials.proposer.from_law
+            trials.states = parent.estimate.predicted
             for plain in (True, False):
-                if not self.pool.only_noise_left:
+                # Too few samples to a cycle leave a residual that looks white, however large.
+                if (
+                    self.pool.best.unexplained.sum()
+                    > _NEAR * parent.unexplained.sum() + NOISE_FLOOR**2
+                ):
                     found = {
                         row: propose(pool, parent, row, plain, afresh=True) for row in self.rows
                     }
                     self._seed(trials.blank, found)
 
+    def _rethink(self) -> None:
+        """Choose all rates afresh: varying one at a time cannot undo an idea that they share.
+
+        Over long segments the linearised fit is unfair to a form that is stable in another way
+        than the best law, so this looks at that law's curves in short ones.
+        """
+        trials, pool, best = self.trials, self.pool, self.pool.best
+        self._rethought.add(best.form)
+        trials.states = best.estimate.predicted
+        starts = trials.states[trials.short[:, 0]]
+        guide = replace(best, estimate=replace(best.estimate, segments=trials.short, starts=starts))
+        for plain in (True, False)[: 1 + (len(self._rethought) < 3)]:
+            if trials.allow():
+                propose = trials.proposer.from_law
+                found = {row: propose(pool, guide, row, plain, afresh=True) for row in self.rows}
+                self._seed(trials.blank, found)
+                for row in self.rows if len(self.rows) > 1 and not best.form.centred else ():
+                    trials.graft(best, row, self._seeds[()][row], _FITS_A_MOVE // 2, near=False)
+        self._improve_polynomial()
+        for form, values in islice(crossings(pool), _CROSSINGS):
+            trials.attempt(form, values, best, near=True)
+        if pool.best is not best:
+            self._stale, self.finished = 0, False
+
     def _improve_polynomial(self) -> None:
         for row in 2 * self.rows:
-            parent = next((c for c in self.pool.ranked() if c.form.plain), None)
+            plain = (c for c in self.pool.ranked() if c.form.plain and c.form.terms)
+            parent = next((c for c in plain if c.form.centred in ((), self._far)), None)
             if parent and (parent, row, True) not in self._varied and self.trials.allow():
                 self._varied.add((parent, row, True))
                 suggestions = self.trials.proposer.from_law(self.pool, parent, row, plain=True)
-                self.trials.graft(parent, row, suggestions, _FITS_A_MOVE // 2, near=True)
+                count = 2 if row in self.prior.rate_of else _FITS_A_MOVE
+                self.trials.graft(parent, row, suggestions, count, near=True)
 
     def _next(self) -> tuple[Candidate, int] | None:
         """The best form with a rate that has not yet been varied."""
@@ -170,7 +214,11 @@ class Explorer:
         self._turns[row] += 1
         suggestions = trials.proposer.from_law(self.pool, parent, row, plain=False)
         # With few variables a fit is cheap, and there are few moves to make.
-        trials.graft(parent, row, suggestions, _FITS_A_MOVE + 16 // self.prior.n**2, near=True)
+        count = _FITS_A_MOVE + 16 // self.prior.n**2
+        # On clean data a function whose constants are still rough ranks far below a long stand-in.
+        cost = sum(self.prior.term_cost(term, row) for term in parent.form.rows[row])
+        stand_in = parent.unexplained.max() < _CLEAN and cost > _LONG_RATE
+        trials.graft(parent, row, suggestions, count * (_DEEPER if stand_in else 1), near=True)
         trials.graft(parent, row, mirrored(parent, row), 1, near=False)
         if seeds := self._seeds.get(parent.form.centred):
             trials.graft(parent, row, seeds[row], 2, near=False)

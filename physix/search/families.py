@@ -67,11 +67,11 @@ def _ladder(low: float, high: float, count: int, sign: int = 1) -> list[Point]:
 
 
 def _half_way(x: np.ndarray) -> list[Point]:
-    return _ladder(0.02 * _reach(x), 2 * _reach(x), 7) if _positive(x) else []
+    return _ladder(0.02 * _reach(x), 4 * _reach(x), 8) if _positive(x) else []
 
 
 def _half_way_squared(x: np.ndarray) -> list[Point]:
-    return _ladder((0.05 * _reach(x)) ** 2, (1.3 * _reach(x)) ** 2, 7)
+    return _ladder((0.05 * _reach(x)) ** 2, (3 * _reach(x)) ** 2, 9)
 
 
 def _exponents(applies: Callable[[np.ndarray], bool], *values: float) -> Grid:
@@ -159,7 +159,7 @@ FAMILIES: dict[str, Family] = {
     "inverse square": Family(lambda x: 1 / x**2, 5.5, _ONE_SIDED, absorbs=True),
     "abs": Family(_of("abs"), 6.0, _when(_crosses), absorbs=True),
     "sign": Family(_of("sign"), 7.0, _when(_crosses), degree=0, on_rate=2.5),
-    "drag": Family(lambda x: x * call("abs", x), 5.5, _ALWAYS, degree=0, on_rate=1.5),
+    "drag": Family(lambda x: x * call("abs", x), 5.5, _ALWAYS, degree=0, on_rate=1.0),
     "power": Family(
         lambda x, p: x**p, 3.5, _exponents(_positive, -1.5, -0.5, 0.3, 0.7, 1.3, 1.7, 2.4, 3.3),
         "p", absorbs=True,

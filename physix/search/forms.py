@@ -34,6 +34,9 @@ class Term(NamedTuple):
     def constants(self) -> list[str]:
         return list(dict.fromkeys(name for factor in self.factors for name in factor.constants))
 
+    def holds(self, i: int) -> bool:
+        return bool(self.powers[i]) or any(i in factor.variables for factor in self.factors)
+
     def owned_by(self, row: int) -> Term:
         """With constants of its own, where it has none yet."""
         fresh = (f._replace(owner=row) if f.owner < 0 and f.constants else f for f in self.factors)

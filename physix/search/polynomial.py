@@ -7,14 +7,15 @@ from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.search.forms import Form, Term, coefficient, linear_term
-from physix.search.pool import Candidate, Pool
+from physix.search.pool import Pool
 from physix.search.prior import monomials
 
 _MOST_CONSTANTS, _VALUES_A_CONSTANT = 60, 6
 _RIDGE = 1e-2
 
 
-def fit_polynomial(pool: Pool, blank: Form) -> Candidate | None:
+def fit_polynomial(pool: Pool, blank: Form) -> Pool | None:
+    """A pool that holds only that law, on the segments of `pool` or else on shorter ones."""
     samples, n, rate_of = pool.samples, pool.prior.n, pool.prior.rate_of
     rows = [row for row in blank.open_rows if row not in rate_of]
     powers = [p for degree in range(4 if n <= 2 else 3) for p in monomials(n, degree)]
@@ -31,7 +32,7 @@ def fit_polynomial(pool: Pool, blank: Form) -> Candidate | None:
     # First over the shortest of segments, and by plain least squares. With few samples to a cycle
     # the smoother takes the signal for noise, so the samples as they are get a turn too.
     program, segments = compile_equation(form.equation()), samples.short_segments(1.0, fewest=3)
-    shooter, fits = Shooter(samples, steps_per_sample=12, tolerance=1e-5), []
+    shooter, fits = Shooter(samples, steps_per_sample=20, tolerance=1e-5), []
     raw = np.where(samples.weights > 0, samples.observed, samples.states)
     for states, slopes in ((samples.states, samples.slopes), (raw, _raw_slopes(samples, raw))):
         sizes = _regress(powers, states, slopes)
@@ -46,7 +47,10 @@ def fit_polynomial(pool: Pool, blank: Form) -> Candidate | None:
     if not best.ok:
         return None
     values = dict(zip(program.constants, best.constants, strict=True))
-    return pool.attempt(form, values, best.predicted[pool.segments[:, 0]], iterations=15)
+    for home in (pool, Pool(pool.shooter, segments, pool.prior)):
+        if home.attempt(form, values, best.predicted[home.segments[:, 0]], iterations=15):
+            return home
+    return None
 
 
 def _raw_slopes(samples: Samples, states: np.ndarray) -> np.ndarray:

@@ -60,7 +60,7 @@ class Pool:
         self._best_rough = np.inf
         samples = shooter.samples
         rough = np.array([np.mean(r**2) for r in samples.residuals(samples.states)])
-        self._tolerated = np.minimum(_INSTRUMENT_ERROR, _ERROR_TO_NOISE * rough) + NOISE_FLOOR**2
+        self.tolerated = np.minimum(_INSTRUMENT_ERROR, _ERROR_TO_NOISE * rough) + NOISE_FLOOR**2
         self._unit_costs = {
             coefficient(position, linear_term(rate, prior.n)): -1.0
             for position, rate in prior.rate_of.items()
@@ -98,18 +98,18 @@ class Pool:
 
     def rough_score(self, candidate: Candidate) -> float:
         """As an approximation, however many samples there are."""
-        misfit = 0.5 * _FEWEST_SAMPLES * np.log1p(candidate.unexplained / self._tolerated).sum()
+        misfit = 0.5 * _FEWEST_SAMPLES * np.log1p(candidate.unexplained / self.tolerated).sum()
         return float(misfit) + candidate.form_cost + ROUGH_CONSTANT * len(candidate.sizes)
 
     def _rival(self, cost: float, constants: int) -> float:
-        """The misfit above which a form of that cost is of no interest, even as an approximation."""
+        """The misfit above which a form of that cost is of no use, even as an approximation."""
         if not self.candidates:
             return np.inf
         exact = (self.score(self.best) + _OUT_OF_REACH - cost - constants) / self.trust
         spare = self._best_rough + 2 - cost - ROUGH_CONSTANT * constants
         if spare <= 0:
             return exact
-        allowed = self._tolerated * np.expm1(2 * spare / _FEWEST_SAMPLES / len(self._tolerated))
+        allowed = self.tolerated * np.expm1(2 * spare / _FEWEST_SAMPLES / len(self.tolerated))
         counts = np.count_nonzero(self.samples.weights, axis=0)[self.samples.measured]
         return max(exact, 0.5 * float(counts @ np.log1p(allowed / NOISE_FLOOR**2)))
 

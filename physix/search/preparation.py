@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+from scipy.fft import rfft
 
 from physix.equations import rate_name
 from physix.errors import InputError
@@ -16,8 +17,10 @@ from physix.search.residuals import weighted_by_roughness
 
 MAX_VARIABLES = 6
 MIN_SAMPLES = 8
+# Beyond this, the square of a cubic term would overflow.
+MAX_SIZE = 1e45
 # Forms are chosen on at most this many samples. Constants are then fitted to them all.
-MAX_SAMPLES = 6000
+MAX_SAMPLES, _PLENTY, _SAMPLES_A_CYCLE = 5000, 2500, 12
 # The share of a rate's variance by which it may differ from its position's smoothed slope.
 _RATE_TOLERANCE = 0.08
 
@@ -28,22 +31,40 @@ def measured_variables(trajectories: Sequence[Trajectory]) -> tuple[str, ...]:
         raise InputError("Every trajectory must hold the same variables.")
     if len(names) > MAX_VARIABLES:
         raise InputError(f"The search takes at most {MAX_VARIABLES} variables, not {len(names)}.")
+    if any(run.t[0] == run.t[-1] for run in trajectories):
+        raise InputError("Every trajectory needs samples at different times.")
     if sum(len(np.unique(run.t)) for run in trajectories) < MIN_SAMPLES:
         raise InputError(f"The search needs at least {MIN_SAMPLES} samples at different times.")
     return names
 
 
 def thinned(trajectories: Sequence[Trajectory]) -> list[Trajectory]:
-    stride = -(-sum(len(run.t) for run in trajectories) // MAX_SAMPLES)
-    return [
-        replace(run, t=run.t[::step], values={x: y[::step] for x, y in run.values.items()})
-        for run in trajectories
-        for step in [max(1, min(stride, len(run.t) // MIN_SAMPLES))]
-    ]
+    """Every so many samples, but enough for each cycle, even if that leaves only a beginning."""
+    total, kept = sum(len(run.t) for run in trajectories), []
+    for run in trajectories:
+        rows = slice(None)
+        if total > _PLENTY:
+            dense = len(run.t) // max(_SAMPLES_A_CYCLE * _cycles(run), 10 * MIN_SAMPLES)
+            stride = max(1, min(-(-total // _PLENTY), dense))
+            rows = slice(0, stride * max(MIN_SAMPLES, MAX_SAMPLES * len(run.t) // total), stride)
+        kept.append(replace(run, t=run.t[rows], values={x: y[rows] for x, y in run.values.items()}))
+    return kept
+
+
+def _cycles(run: Trajectory) -> int:
+    centred = (np.nan_to_num(y - np.nanmean(y)) for y in run.values.values())
+    return max(int(np.abs(rfft(y)).argmax()) for y in centred)
 
 
 def first_order(trajectories: Sequence[Trajectory]) -> Samples:
-    return weighted_by_roughness(Samples.of(trajectories, measured_variables(trajectories), {}))
+    samples = Samples.of(trajectories, measured_variables(trajectories), {})
+    for name, size in zip(("t", *samples.variables), (samples.span, *samples.spreads), strict=True):
+        if not 1 / MAX_SIZE < size < MAX_SIZE:
+            raise InputError(
+                f"{name} varies by about {size:.0e}. The search takes {1 / MAX_SIZE:.0e} "
+                f"to {MAX_SIZE:.0e}, so change its unit."
+            )
+    return weighted_by_roughness(samples)
 
 
 def measured_rates(samples: Samples) -> dict[int, int]:

@@ -13,17 +13,25 @@ from physix.search.forms import Factor, Form, Term, linear_term
 
 # The share of each degree, among plain terms and among the monomials that multiply a function.
 _DEGREES = (0.13, 0.48, 0.27, 0.10, 0.01, 0.01)
+# A force is often steady, and seldom the same in both directions.
+_FORCE_DEGREES = (0.25, 0.58, 0.05, 0.10, 0.005, 0.015)
 _MULTIPLIER_DEGREES = (0.55, 0.35, 0.08, 0.02)
 # Most things change in proportion to how much of them there is.
 _OWN_VARIABLE_ODDS = 3.0
 _ANY_TERM = 0.5
+# Where one variable is measured to be the rate of another, that is likely all there is to it.
+_BESIDE_RATE = 3.0
 # What flows out of one variable often flows into another.
 _REPEATED_TERM, _REPEATED_FACTOR = 1.5, 2.0
 _ORIGIN, _OF_RATE = 2.0, 2.5
 # A rate that depends on time alone restates the curve, and explains nothing.
 _ONLY_TIME = 5.0
 # A rate that nobody measured is a hypothesis in its own right.
-_HIDDEN_RATE = 6.0
+_HIDDEN_RATE = 3.0
+# If each term holds that rate, the law is a first-order one with a constant hidden in its start.
+_ONLY_RATE = 7.5
+# Many laws of motion are the same everywhere.
+_PLACE = 2.5
 
 
 @cache
@@ -35,9 +43,12 @@ def monomials(n: int, degree: int) -> list[tuple[int, ...]]:
 
 
 @cache
-def monomial_cost(powers: tuple[int, ...], row: int, multiplies: bool) -> float:
-    shares, degree = _MULTIPLIER_DEGREES if multiplies else _DEGREES, sum(powers)
-    odds = {p: _OWN_VARIABLE_ODDS if p[row] else 1.0 for p in monomials(len(powers), degree)}
+def monomial_cost(
+    powers: tuple[int, ...], row: int, multiplies: bool, force: bool = False
+) -> float:
+    shares = _MULTIPLIER_DEGREES if multiplies else _FORCE_DEGREES if force else _DEGREES
+    degree, own = sum(powers), 1.0 if force else _OWN_VARIABLE_ODDS
+    odds = {p: own if p[row] else 1.0 for p in monomials(len(powers), degree)}
     share = shares[degree] if degree < len(shares) else shares[-1] / 3 ** (degree - len(shares) + 1)
     return -log(share * odds[powers] / sum(odds.values()))
 
@@ -59,11 +70,11 @@ class Prior:
     rate_of: Mapping[int, int]
     """Rates by their positions, whether measured or not."""
 
-    def factor_cost(self, factor: Factor, row: int) -> float:
+    def factor_cost(self, factor: Factor, row: int, alone: bool = True) -> float:
         family = FAMILIES[factor.family]
         if family.on_rate is not None and set(factor.variables) <= set(self.rate_of.values()):
             return family.on_rate + (0.0 if row in factor.variables else 3.0)
-        if family.as_force is not None and [self.rate_of.get(i) for i in factor.variables] == [row]:
+        if alone and family.as_force and [self.rate_of.get(i) for i in factor.variables] == [row]:
             return family.as_force
         # Forces are functions of position, but for friction.
         of_rate = any(i in self.rate_of.values() for i in factor.variables)
@@ -74,15 +85,16 @@ class Prior:
         """`elsewhere` holds the terms that have already been described."""
         if row in self.rate_of and term == linear_term(self.rate_of[row], self.n):
             return 0.0
+        stray = _BESIDE_RATE * (row in self.rate_of)
         known = {factor for other in elsewhere for factor in other.factors}
-        cost = monomial_cost(term.powers, row, bool(term.factors))
+        cost = monomial_cost(term.powers, row, bool(term.factors), row in self.rate_of.values())
         for factor in term.factors:
-            fresh = self.factor_cost(factor, row)
+            fresh = self.factor_cost(factor, row, len(term.factors) + sum(term.powers) == 1)
             if any(_kin(factor) == _kin(other) for other in known):
                 fresh = min(fresh, _REPEATED_FACTOR + (factor not in known))
             cost += fresh
             known.add(factor)
-        return _ANY_TERM + (min(cost, _REPEATED_TERM) if term in elsewhere else cost)
+        return _ANY_TERM + stray + (min(cost, _REPEATED_TERM) if term in elsewhere else cost)
 
     def form_cost(self, form: Form) -> float:
         terms = form.terms
@@ -91,5 +103,11 @@ class Prior:
         described = [term for _, term in terms]
         cost = sum(self.term_cost(term, row, described[:i]) for i, (row, term) in enumerate(terms))
         cost += _ONLY_TIME * sum(map(_only_time, form.rows))
+        for position, rate in form.hidden:
+            if force := form.rows[rate]:
+                cost += _ONLY_RATE * all(
+                    any(term.holds(v) for _, v in form.hidden) for term in force
+                )
+                cost += _PLACE * any(term.holds(position) for term in force)
         origins = len(form.centred) * (_ORIGIN + 2 * log(self.n - len(self.rate_of)))
         return cost + origins + _HIDDEN_RATE * len(form.hidden)

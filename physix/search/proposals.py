@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, combinations, zip_longest
 
@@ -11,15 +11,21 @@ import numpy as np
 
 from physix.numerics.samples import Samples
 from physix.numerics.spectrum import frequencies
-from physix.search.dictionary import Dictionary, monomial_block, offshoots, standard_dictionary
+from physix.search.dictionary import (
+    Block,
+    Dictionary,
+    monomial_block,
+    offshoots,
+    standard_dictionary,
+)
 from physix.search.forms import Factor, Form, Term, coefficient, origin
 from physix.search.pool import NOISE_FLOOR, Candidate, Pool
 from physix.search.prior import Prior
 from physix.search.response import Cells, about_curve, about_law, basis, rates_and_slopes
 from physix.search.subsets import Finding, Regression, Scoring
 
-_BEAM = 48
-_DOUBTS = (1.0, 3.0, 10.0)
+_BEAM, _COMMON = 48, 6
+_DOUBTS = (1.0, 4.0, 20.0)
 # Along a smooth curve the errors are far from independent: they count as this many samples.
 _CURVE_SAMPLES, _CURVE_CONSTANT_COST = 40, 3.0
 
@@ -70,6 +76,21 @@ class Proposer:
                 costs[i] = self.prior.term_cost(term, row, elsewhere)
         return costs
 
+    def commonest(self, blank: Form, row: int) -> Iterator[Suggestion]:
+        """Pairs of the likeliest terms, however they fit. They are the rivals that people expect."""
+        samples, standard = self.samples, self._frame(blank, {}, plain=False)[0]
+        costs = np.where(standard.shapes[:, 1] > 1, np.inf, self._term_costs(standard, row, []))
+        terms = [standard.terms[i] for i in np.argsort(costs, kind="stable")[:_COMMON]]
+        blocks = [Block(term.factors, [term.powers]) for term in terms]
+        table = Dictionary(blocks).table(samples.t, samples.states, {})
+        norms = np.abs(table).max(axis=0) + 1e-300
+        for pair in map(list, combinations(range(len(terms)), 2)):
+            sizes = (
+                np.linalg.lstsq((table / norms)[:, pair], samples.slopes[:, row])[0] / norms[pair]
+            )
+            values = {coefficient(row, terms[i]): size for i, size in zip(pair, sizes, strict=True)}
+            yield Suggestion(tuple(terms[i] for i in pair), values)
+
     def from_curve(
         self, blank: Form, values: Mapping[str, float], segments: np.ndarray, plain: bool
     ) -> dict[int, Iterator[Suggestion]]:
@@ -114,9 +135,9 @@ class Proposer:
         if linearised is None:
             return iter(())
         response, t, states = linearised
-        standard, origins = self._frame(form, values, plain)
+        model = Form(((),) * len(form.rows)) if afresh else form
+        standard, origins = self._frame(model, values, plain)
         steps = dict(zip(values, 0.7 * parent.sizes, strict=True))
-        model = replace(form, rows=((),) * len(form.rows)) if afresh else form
         grown = offshoots(model, row, values, steps, standard)
         both = Dictionary([*grown.blocks, *standard.blocks])
         table = both.table(t, states - origins, values)
@@ -165,7 +186,7 @@ def _suggestions(
     dictionary: Dictionary,
     row: int,
 ) -> Iterator[Suggestion]:
-    """In turn, the next best if the residual is `worth` so many samples, and if it is worth fewer."""
+    """In turn, the next best if the residual is `worth` so many samples, and if it is not."""
     rankings = [sorted(findings, key=lambda f: f.score(worth / doubt)) for doubt in _DOUBTS]
     # A constant inside a function is only roughly in place yet, so each kind gets a hearing.
     kinds: dict[frozenset[tuple[Factor, ...]], Finding] = {}
@@ -182,23 +203,3 @@ def _suggestions(
             values |= zip(term.constants, point[:, 0] + moves * point[:, 1], strict=False)
             terms.append(term)
         yield Suggestion(tuple(terms), values)
-
-
-def mirrored(parent: Candidate, row: int) -> Iterator[Suggestion]:
-    """Each other rate, with the variables shifted round so that it becomes the rate `row`."""
-    form, known, n = parent.form, parent.values, len(parent.form.rows)
-    for source in form.open_rows:
-        shift, terms, values = row - source, [], {}
-        for term in form.rows[source] if shift else ():
-            factors = [
-                Factor(f.family, tuple(sorted((i + shift) % n for i in f.variables)))
-                for f in term.factors
-            ]
-            image = Term(tuple(np.roll(term.powers, shift).tolist()), tuple(factors)).owned_by(row)
-            terms.append(image)
-            values[coefficient(row, image)] = known[coefficient(source, term)]
-            for old, new in zip(term.factors, factors, strict=True):
-                names = new._replace(owner=row).constants
-                values |= zip(names, map(known.__getitem__, old.constants), strict=True)
-        if terms:
-            yield Suggestion(tuple(terms), values)

@@ -122,7 +122,7 @@ def basis(columns: np.ndarray) -> np.ndarray:
 def about_curve(
     samples: Samples, cells: Cells, row: int, slopes: np.ndarray
 ) -> tuple[Response, np.ndarray]:
-    """The response of the variable `row` and of its position alone, and the target for its terms."""
+    """The response of only the variable `row` and its position, and the target for its terms."""
     n, lengths = len(samples.variables), cells.edges - cells.edges[cells.before]
     carry, push = np.tile(np.eye(n), (len(lengths), 1, 1)), lengths[:, None, None] * np.eye(n)
     watched = np.arange(n) == row

@@ -71,7 +71,7 @@ class Regression:
             self.work += (5e-5 * len(missing) + 5e-4) * self.columns.size
 
     def solve(self, subset: Subset) -> dict[int, tuple[float, int, np.ndarray]]:
-        """For each term: its coefficient, its atom, and how many steps its constants should move."""
+        """For each term: its coefficient, its atom, and the steps by which its constants move."""
         chosen = _columns(subset)
         self._load(chosen)
         gram = self.gram[self.slots[chosen]][:, chosen] + 1e-14 * np.eye(len(chosen))

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from physix.numerics.horizon import JOINED, is_chaotic, lengthen
+from physix.numerics.horizon import JOINED, is_chaotic, lengthen, whole
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Shooter
 from physix.search.forms import Form, origin
@@ -17,8 +17,8 @@ from physix.search.prior import Prior
 from physix.search.proposals import Proposer, Suggestion
 from physix.search.residuals import NOISE_FLOOR, weighted_by_residual
 
-# How many forms are fitted again when the segments or the weights change.
-_CARRIED = 16
+# How many forms are fitted again when segments or weights change. Long data gets fewer.
+_CARRIED, _LONG = 16, 1000
 # Time constants in a segment, about fifteen cycles. In longer ones a new form slips a cycle.
 _LONGEST = 100
 # Damping cannot be seen in this many segments, so there is no use in lingering on them.
@@ -37,10 +37,14 @@ class Trials:
         self.short = samples.short_segments()
         self.states = samples.states
         """The best guess at the true states, from which short segments start."""
-        self.pool = Pool(_shooter(samples, 0.0), self.short, prior)
+        self.pool = Pool(
+            _shooter(samples, samples.unexplained(self.states), 0.0), self.short, prior
+        )
         self.proposer = Proposer(samples, prior)
         self.blank = Form(((),) * prior.n, tuple(samples.rate_of.items()))
         self.middles = {origin(i): float(x) for i, x in enumerate(np.median(self.states, axis=0))}
+        self.long = len(samples.t) > _LONG
+        """Whether fits are so dear that fewer must do."""
         self.count = 0
         self._reweighted = False
         self.pool.attempt(self.blank, {}, self.states[self.short[:, 0]])
@@ -64,6 +68,7 @@ class Trials:
         self, parent: Candidate, row: int, suggestions: Iterable[Suggestion], count: int, near: bool
     ) -> None:
         """Try `count` new suggestions in place of one rate of `parent`."""
+        count = -(-count // 2) if self.long else count
         for rank, suggestion in enumerate(islice(suggestions, 6 * count)):
             form = parent.form.with_row(row, suggestion.terms)
             if form not in self.pool.attempts or (near and rank < _LEADING and self.suspect(form)):
@@ -99,31 +104,39 @@ class Trials:
             return False
         return self._move_to(samples, replace(best, estimate=current), gently=False)
 
-    def make_whole(self) -> None:
+    def make_whole(self) -> bool:
         """Move on to whole trajectories, unless chaos forbids it."""
         pool, best = self.pool, self.pool.best
-        if len(pool.segments) > len(self.samples.runs):
-            estimate, chaotic = lengthen(pool.shooter, best.program, best.estimate)
-            chaotic = chaotic or is_chaotic(pool.shooter, best.program, estimate, _CHAOTIC_GROWTH)
-            if estimate.ok and not chaotic:
-                self._move_to(pool.samples, replace(best, estimate=estimate), gently=True)
+        if len(pool.segments) == len(self.samples.runs):
+            return False
+        if is_chaotic(
+            pool.shooter, best.program, whole(pool.shooter, best.estimate), _CHAOTIC_GROWTH
+        ):
+            return False
+        estimate = lengthen(pool.shooter, best.program, best.estimate)[0]
+        return estimate.ok and self._move_to(pool.samples, replace(best, estimate=estimate), True)
 
     def _move_to(self, samples: Samples, leader: Candidate, gently: bool) -> bool:
         old, starts = self.pool, leader.estimate.starts
-        new = Pool(_shooter(samples, old.shooter.work), leader.estimate.segments, self.prior)
+        left = np.minimum(leader.unexplained, self.samples.unexplained(self.samples.states))
+        new = Pool(_shooter(samples, left, old.shooter.work), leader.estimate.segments, self.prior)
+        new.attempt(self.blank, {}, starts)
         if new.attempt(leader.form, leader.values, starts) is None:
             return False
         self.pool, ranked = new, old.ranked()
         gently |= len(old.segments) > JOINED**2 * len(new.segments)
         plain = [candidate for candidate in ranked if candidate.form.plain]
         rough = sorted(ranked, key=old.rough_score)
-        for candidate in rough[: _CARRIED // 2] + plain[:2] + ranked[:_CARRIED]:
+        carried = _CARRIED // 4 if self.long else _CARRIED
+        for candidate in rough[: carried // 2 + 2] + plain[:2] + ranked[:carried]:
             if candidate.form not in new.attempts and self.allow():
                 rehearsal = (old.segments, candidate.estimate.starts) if gently else None
                 new.attempt(candidate.form, candidate.values, starts, rehearsal)
         return True
 
 
-def _shooter(samples: Samples, work: float) -> Shooter:
-    # Few steps, so that a stiff or runaway form is soon given up.
-    return Shooter(samples, NOISE_FLOOR, steps_per_sample=8 + 2500 // len(samples.t), work=work)
+def _shooter(samples: Samples, unexplained: np.ndarray, work: float) -> Shooter:
+    """No more exact than what is `unexplained` warrants, and quick to give up a stiff form."""
+    left = unexplained.min()
+    tolerance = 1e-5 if left > 1e-5 else 1e-6 if left > 1e-9 else 2e-7
+    return Shooter(samples, NOISE_FLOOR, tolerance, 6 + 4000 // len(samples.t), work=work)

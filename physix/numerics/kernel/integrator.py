@@ -18,7 +18,8 @@ _C = np.append(RK45.C, 1.0)
 _ERROR, _DENSE = np.array(RK45.E), np.array(RK45.P)
 
 # A variable that has decayed below this share of its range is no longer followed in relative terms.
-_FADED = 1e-5
+# Nor is one that swings through zero, below this far larger share.
+_FADED, _SWINGING = 1e-5, 0.2
 # Steps held down by stability, done and still to do, at which an implicit solver is quicker.
 _STIFF_STEPS, _STIFF_REMAINDER = 500, 30_000
 
@@ -59,7 +60,8 @@ def _judge(
             continue
         size = max(abs(y[i]), abs(new[i]))
         extent = max(seen[1, i], new[i]) - min(seen[0, i], new[i])
-        scale = min(size + _FADED * extent, extent) + 1e-7 * size + seen[2, i] + 1e-300
+        faded = _SWINGING if seen[0, i] < 0 < seen[1, i] else _FADED
+        scale = min(size + faded * extent, extent) + 1e-7 * size + seen[2, i] + 1e-300
         worst = max(worst, abs(h * error) / scale)
         for stage in range(6):
             between += (_A[6, stage] - _A[5, stage]) * k[stage, i]
@@ -108,11 +110,15 @@ def integrate(
         row += 1
 
     # Time is counted from the start, so that a calendar date costs no precision.
-    now, h, resume = 0.0, span / len(t), 0.0
+    now, h, resume, halfway = 0.0, span / len(t), 0.0, 0.0
     first_stage, landing, stiff_steps, steps = 0, -1, 0, 0
     while row < len(t):
         if steps >= max_steps:
-            return STIFF if 4 * stiff_steps > steps else TOO_MANY_STEPS, row, start + now, steps
+            # Steps that were long and have collapsed point to stiffness too, as at a steep `tanh`.
+            stalled = 4 * stiff_steps > steps or 0.9 * now < halfway
+            return STIFF if stalled else TOO_MANY_STEPS, row, start + now, steps
+        if 2 * steps <= max_steps:
+            halfway = now
         steps += 1
         h = min(h, longest_step, span - now)
         for stage in range(first_stage, 7):
