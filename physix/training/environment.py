@@ -2,7 +2,7 @@
 
 import string
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 from gymnasium.vector.utils import create_shared_memory
@@ -32,7 +32,7 @@ class AnyText(gymnasium.spaces.Text):
 
 
 @create_shared_memory.register
-def _refuse_shared_memory(space: AnyText, *args: Any, **kwargs: Any) -> None:
+def _refuse_shared_memory(space: AnyText, *args: Any, **kwargs: Any) -> NoReturn:
     """Such text has no fixed size. `AsyncVectorEnv` answers this by naming the option to set."""
     raise gymnasium.error.CustomSpaceError(f"{space} does not fit in shared memory.")
 
