@@ -19,13 +19,15 @@ _STOPS = {
 }
 # The second half of a steady oscillation swings as widely as the first, give or take a part cycle.
 _DECAYS, _GROWS = 0.85, 1.18
+# Noise and decay shift the crossings from which a period is read by about this much.
+_PERIOD_PRECISION = 0.015
 
 
 def classic_feedback(law: Law, comparisons: list[Comparison], converged: bool) -> str:
     if not comparisons:
         return _stop(law)
     if converged:
-        return f"Your curve follows the data, with R² = {law.match:.3f}."
+        return f"Your curve follows the data, with R² = {law.match:.4f}."
     return _differences(comparisons)
 
 
@@ -91,7 +93,7 @@ def _oscillation_facts(c: Comparison) -> Iterator[str]:
     if not (data.period and curve.period):
         yield f"the data oscillates with a period of {data.period:.3g} and your curve does not"
         return
-    if abs(curve.period / data.period - 1) >= 0.01:
+    if abs(curve.period / data.period - 1) >= _PERIOD_PRECISION:
         off = _off(curve.period / data.period, "long", "short")
         yield f"your period is {off} ({curve.period:.3g} against {data.period:.3g})"
     ours, theirs = (_envelope(f.swing_kept) for f in (curve, data))
