@@ -11,7 +11,7 @@ from physix.equations import Equation, read_equation
 from physix.errors import InputError
 from physix.numerics.checks import Observed, Times, as_numbers, as_trajectories
 from physix.numerics.guesses import Guesser
-from physix.numerics.horizon import grow, lengthen
+from physix.numerics.horizon import grow, lengthen, traced_back
 from physix.numerics.law import Law, simulated_law, uncertainty
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
@@ -115,7 +115,7 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
         best = shooter.descend(program, best, iterations=12)
         if not best.ok:
             best = Shooter(samples, allow_stiff=True).descend(program, best, iterations=8)
-        if best.ok and samples.only_noise_left(best.predicted):
+        if _is_white(samples, best):
             return _polished(samples, program, best)
 
     tried: list[float] = []
@@ -129,13 +129,24 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
             found, chaotic = lengthen(shooter, program, short)
             if chaotic:
                 return found
-            if found.ok and samples.only_noise_left(found.predicted):
-                return _polished(samples, program, found)
-            best = min(best, found, key=lambda estimate: estimate.misfit)
+            if not _is_white(samples, found) and len(short.segments) > len(samples.runs):
+                found = _better(samples, found, traced_back(shooter, equation, short))
+            best = _better(samples, best, found)
+            if _is_white(samples, best):
+                return _polished(samples, program, best)
         shooter.limit = shooter.work + budget / 2
         if shooter.work > (1 if len(tried) >= _FEWEST_STARTS else 3) * budget:
             break
     return min(best, shooter.descend(program, best), key=lambda estimate: estimate.misfit)
+
+
+def _is_white(samples: Samples, estimate: Estimate) -> bool:
+    return estimate.ok and samples.only_noise_left(estimate.predicted)
+
+
+def _better(samples: Samples, old: Estimate, new: Estimate) -> Estimate:
+    """`new`, if it gains over half a nat. Otherwise it may only be `old` a whole turn further on."""
+    return new if new.misfit < old.misfit * (1 - 1 / len(samples.t)) else old
 
 
 def _short_fits(

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from physix.numerics.program import Program
+from physix.equations import Equation, Name
+from physix.equations.tree import TIME
+from physix.numerics.program import Program, compile_equation
 from physix.numerics.shooting import Estimate, Shooter
 
 JOINED, _GROWTH = 3, 1.4
@@ -64,3 +66,24 @@ def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate, limit: fl
     growth = np.abs(out[:, n:]).reshape(-1, n, n) * samples.spreads / samples.spreads[:, None]
     bounded = np.abs(out[:, :n] - samples.states).max(axis=0) < 20 * samples.spreads
     return bool(bounded.all() and growth.max() > limit)
+
+
+def traced_back(shooter: Shooter, equation: Equation, short: Estimate) -> Estimate:
+    """The fit from a start found by running the law backwards from later segments.
+
+    Growth that begins below the noise says nothing about its start until it is well under way.
+    """
+    samples, program = shooter.samples, compile_equation(equation)
+    reverse = equation.substitute({TIME: -Name(TIME)})
+    reverse = Equation(reverse.variables, tuple(-rate for rate in reverse.rates))
+    backwards, firsts, trials = compile_equation(reverse), short.segments[:, 0], []
+    for share in (0.3, 0.5, 0.7, 0.9):
+        picks = np.searchsorted(firsts, samples.runs @ [1 - share, share], side="right") - 1
+        t = -samples.t[np.stack([firsts[picks], samples.runs[:, 0]], axis=1)].ravel()
+        pairs, starts = np.arange(len(t)).reshape(-1, 2) + np.array([0, 1]), short.starts[picks]
+        out = shooter.fly(backwards, short.constants, starts, starts, pairs, t, 0)
+        if out is not None:
+            start = Estimate(short.constants, samples.runs, out[1::2].copy())
+            trials.append(shooter.descend(program, start, iterations=0))
+    best = min(trials, key=lambda trial: trial.misfit, default=whole(shooter, short))
+    return shooter.descend(program, best, iterations=20) if best.ok else best

@@ -31,7 +31,7 @@ _MOST_TIED, _MOST_SIZES, _MOST_STEPS = 5, 4, 4
 # A law of the other order ties if it fits about as well with no more constants, within this many
 # nats: which order is likelier is a matter of the prior, and the data has not spoken.
 _OTHER_ORDER, _AS_WELL = 10.0, 1.5
-_WORK_A_LAW = 1e5
+_WORK_A_LAW, _NEXT_TO_NOTHING = 1e5, 1.5
 # Computed data is often no more exact than this share of its variance.
 _SOLVER_ERROR = 1e-8
 
@@ -65,7 +65,7 @@ class _Finalist(Standing):
 def conclude(pools: Sequence[Pool], trajectories: Sequence[Trajectory]) -> Discovery:
     ranked = _finalists(by_consensus(final_standings(pools)))
     winner = next((f for f in ranked[:10] if all(c.ok for c in f.law.curves)), ranked[0])
-    winner = _pruned(winner)
+    winner = _pruned(pools, winner)
     best, parts = winner.candidate, _parts(winner)[: _MOST_STEPS - 1]
     others = [f for f in _finalists(final_standings(pools)) if f.candidate.form != best.form]
     tied = _tied(winner, others)
@@ -99,16 +99,25 @@ def _finalists(standings: Sequence[Standing]) -> list[_Finalist]:
     return [_Finalist(s.pool, s.candidate, s.score) for s in standings]
 
 
-def _pruned(winner: _Finalist) -> _Finalist:
-    """Without terms that only follow a solver's error. The next few parts join the pool."""
-    pool, best, misses = winner.pool, winner.candidate, 0
+def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
+    """Without terms that gain next to nothing, or only follow a solver's error.
+
+    The next few parts join the pool as rivals.
+    """
+    pool, best, fits = winner.pool, winner.candidate, []
     pool.shooter.limit = pool.shooter.work + _WORK_A_LAW
-    for form in _parts(winner):
-        part = pool.attempt(form, best.values, best.estimate.starts, iterations=10, hopeless=True)
-        if part and not misses and part.unexplained.max() < _SOLVER_ERROR:
-            winner = _Finalist(pool, part, winner.score)
-        elif (misses := misses + 1) == _MOST_STEPS:
+    for form in _parts(winner)[: 2 * _MOST_STEPS]:
+        fits.append(
+            pool.attempt(form, best.values, best.estimate.starts, iterations=10, hopeless=True)
+        )
+    scores = {standing.candidate: standing.score for standing in final_standings(pools)}
+    for part in filter(None, fits):
+        if (
+            part.unexplained.max() > _SOLVER_ERROR
+            and scores[part] > winner.score + _NEXT_TO_NOTHING
+        ):
             break
+        winner = _Finalist(pool, part, min(winner.score, scores[part]))
     return winner
 
 

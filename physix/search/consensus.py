@@ -28,14 +28,17 @@ def by_consensus(standings: Sequence[Standing]) -> list[Standing]:
         s for s in standings if s.pool is leader.pool and s.score < leader.score + _FURTHEST_VOTER
     ][:_VOTERS]
     behind = np.array([voter.score - leader.score for voter in voters])
-    if np.count_nonzero(behind < TIED) < 2:
+    # Approximations are not candidates for the truth, so their agreement means nothing.
+    if np.count_nonzero(behind < TIED) < 2 or not leader.exact:
         return list(standings)
     curves = np.array([_curves(voter, _starts(leader)) for voter in voters])
     errors = ((curves[:, None] - curves) ** 2).mean(axis=3).sum(axis=3)
     agreement = (errors < _AGREEMENT * (curves.var(axis=2).sum(axis=2) + 1e-9)).mean(axis=2)
     odds = np.exp(-behind / _TEMPERATURE)
     support = agreement @ odds / odds.sum()
-    support[behind >= TIED] = -1.0
+    terms = set(leader.candidate.form.terms)
+    padded = [terms < set(voter.candidate.form.terms) for voter in voters]
+    support[(behind >= TIED) | padded] = -1.0
     chosen = voters[int(np.argmax(support >= support.max() - _CLEAR_GAIN))]
     return [replace(chosen, score=leader.score), *(s for s in standings if s is not chosen)]
 

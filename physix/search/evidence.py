@@ -16,9 +16,9 @@ from physix.search.families import EXPONENT_SYMBOLS, PLACE_SYMBOLS, POSITIVE_SYM
 # A constant may have either sign and lie anywhere in about two decades: 9 in natural logarithms.
 _PRIOR_VARIANCE = 9**2 / (2 * np.pi)
 # Nats to say that a constant is 1, a whole exponent, a term's coefficient elsewhere, or any other.
-_UNIT, _WHOLE_EXPONENT, _SAME_TERM, _TWIN = 2.5, 2.0, 1.0, 4.0
+_UNIT, _WHOLE_EXPONENT, _SAME_TERM, _TWIN = 3.0, 2.0, 1.0, 5.0
 _POLE = 5.0
-# A coefficient within its error of zero would cost nothing, yet can buy its form a lower prior cost.
+# A coefficient within its error of zero would cost nothing, yet can lower the prior cost.
 _IDLE = 5.0
 # Beyond so many spreads, the distance of a place from zero is an accident of the instrument.
 _FARTHEST = 30

@@ -51,7 +51,9 @@ class Explorer:
                 self._seed(
                     blank, trials.proposer.from_curve(blank, trials.middles, trials.short, plain)
                 )
-            if self.pool.best.unexplained.max() > 5 * _FOLLOWED:
+            left = self.pool.best.unexplained
+            # One variable far worse than another may hold a transient that the curve missed.
+            if left.max() > min(5 * _FOLLOWED, 100 * (left.min() + _CLEAN)):
                 self._seed_from_polynomial()
             trials.lengthen(eager=False)
             self._improve_polynomial()
@@ -74,22 +76,25 @@ class Explorer:
         if self._stale >= rows and self.pool.best.form not in self._rethought and not self._exact:
             self._rethink()
 
-    def conclude(self) -> None:
-        """Look for good approximations, and fit the best forms to whole trajectories."""
-        if not self.pool.only_noise_left:
-            self._approximate()
-        if self.trials.make_whole() and not self.pool.only_noise_left:
-            self._approximate()
+    def approximate(self) -> None:
+        """Where no law leaves only noise, improve on the best simple one."""
+        for row in () if self.pool.only_noise_left else 2 * self.rows:
+            leader, trials = self.pool.leader, self.trials
+            additions = [
+                Suggestion((*leader.form.rows[row], term), {coefficient(row, term): 0.0})
+                for term in trials.proposer.commonest(trials.blank, row)
+                if term not in leader.form.rows[row] and row not in self.prior.rate_of
+            ]
+            trials.graft(leader, row, additions, 2 * len(additions), near=True)
+            self._vary(self.pool.leader, row)
 
     def _try_commonest(self) -> None:
         blank = self.trials.blank
         for _, rate in blank.hidden if len(self.rows) == 1 else ():
             parent = next(c for c in self.pool.ranked() if not c.form.centred)
-            self.trials.graft(parent, rate, self.trials.proposer.commonest(blank, rate), 15, False)
-
-    def _approximate(self) -> None:
-        for row in self.rows:
-            self._vary(min(self.pool.candidates.values(), key=self.pool.rough_score), row)
+            self.trials.graft(
+                parent, rate, self.trials.proposer.common_pairs(blank, rate), 15, False
+            )
 
     @property
     def _positions(self) -> list[int]:

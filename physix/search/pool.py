@@ -21,6 +21,8 @@ from physix.search.residuals import NOISE_FLOOR, independence
 _FEWEST_SAMPLES = 12
 # A fit is dropped once it cannot come within this many nats of the best.
 _OUT_OF_REACH = 12.0
+LONG = 1000
+"""Samples beyond which fits are dear, and may span very many cycles."""
 # Among approximations a constant costs this many nats, and a misfit under this share of the
 # variance may be the instrument's, unless the data is far cleaner than instruments are.
 ROUGH_CONSTANT, _INSTRUMENT_ERROR, _ERROR_TO_NOISE = 2.0, 3e-4, 1e3
@@ -96,6 +98,15 @@ class Pool:
         self._best = self._best or min(self.candidates.values(), key=self.score)
         return self._best
 
+    @property
+    def leader(self) -> Candidate:
+        """The best law if it leaves only noise, and otherwise the best approximation."""
+        return (
+            self.best
+            if self.only_noise_left
+            else min(self.candidates.values(), key=self.rough_score)
+        )
+
     def rough_score(self, candidate: Candidate) -> float:
         """As an approximation, however many samples there are."""
         misfit = 0.5 * _FEWEST_SAMPLES * np.log1p(candidate.unexplained / self.tolerated).sum()
@@ -137,11 +148,13 @@ class Pool:
         rival = np.inf if hopeless else self._rival(form_cost, len(constants))
         if rehearse is not None and len(rehearse[0]) > len(self.segments):
             short = Estimate(constants, *rehearse)
+            # Over many cycles a rung cannot be skipped without slipping one.
+            leap = JOINED if len(self.samples.t) > LONG else JOINED**2
             while len(short.segments) > len(self.segments):
                 short = shooter.descend(program, short, 8, 1.0, rival)
                 if not short.misfit < rival:
                     return None
-                if len(short.segments) <= JOINED**2 * len(self.segments):
+                if len(short.segments) <= leap * len(self.segments):
                     break
                 short = shooter.joined(short, JOINED)
             constants = short.constants

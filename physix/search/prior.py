@@ -23,13 +23,13 @@ _ANY_TERM = 0.5
 _BESIDE_RATE = 3.0
 # What flows out of one variable often flows into another.
 _REPEATED_TERM, _REPEATED_FACTOR = 1.5, 2.0
-_ORIGIN, _OF_RATE = 2.0, 2.5
+_ORIGIN, _OF_RATE = 1.7, 2.5
 # A rate that depends on time alone restates the curve, and explains nothing.
 _ONLY_TIME = 5.0
 # A rate that nobody measured is a hypothesis in its own right.
 _HIDDEN_RATE = 3.0
 # If each term holds that rate, the law is a first-order one with a constant hidden in its start.
-_ONLY_RATE = 7.5
+_ONLY_RATE = 15.0
 # Many laws of motion are the same everywhere.
 _PLACE = 2.5
 

@@ -76,11 +76,15 @@ class Proposer:
                 costs[i] = self.prior.term_cost(term, row, elsewhere)
         return costs
 
-    def commonest(self, blank: Form, row: int) -> Iterator[Suggestion]:
-        """Pairs of the likeliest terms, however they fit. They are the rivals that people expect."""
-        samples, standard = self.samples, self._frame(blank, {}, plain=False)[0]
+    def commonest(self, blank: Form, row: int) -> list[Term]:
+        """The likeliest terms without constants of their own, whatever the data."""
+        standard = self._frame(blank, {}, plain=False)[0]
         costs = np.where(standard.shapes[:, 1] > 1, np.inf, self._term_costs(standard, row, []))
-        terms = [standard.terms[i] for i in np.argsort(costs, kind="stable")[:_COMMON]]
+        return [standard.terms[i] for i in np.argsort(costs, kind="stable")[:_COMMON]]
+
+    def common_pairs(self, blank: Form, row: int) -> Iterator[Suggestion]:
+        """However they fit, these are the rivals that people expect."""
+        samples, terms = self.samples, self.commonest(blank, row)
         blocks = [Block(term.factors, [term.powers]) for term in terms]
         table = Dictionary(blocks).table(samples.t, samples.states, {})
         norms = np.abs(table).max(axis=0) + 1e-300

@@ -25,9 +25,9 @@ Progress = Callable[[float, str], None]
 """Told the share of the work allowed that is spent, and what is going on."""
 
 # The work allowed, in the units of `Shooter.work`. Most searches end long before.
-_WORK_A_VARIABLE, _WORK_A_VALUE, _MOST_WORK = 1.2e6, 1000, 5e6
-# A further share for the last fits.
-_CONCLUDING = 0.4
+_WORK_A_VARIABLE, _WORK_A_VALUE, _MOST_WORK = 1.2e6, 1000, 4.5e6
+# A further share for each of the three last stages.
+_CONCLUDING = 0.2
 # The second order is given up this many nats behind a law that leaves only noise.
 _ORDER_MARGIN = 15.0
 # No second-order law betters a first-order one that fits at under this many nats a variable.
@@ -130,8 +130,9 @@ class _Race:
             turn.advance(hurry=self.spent > self.allowed / 2)
         self._report("Fitting the best forms")
         for explorer in running:
-            self.limit = self.spent + _CONCLUDING * self.allowed / len(running)
-            explorer.conclude()
+            for stage in (explorer.approximate, explorer.trials.make_whole, explorer.approximate):
+                self.limit = self.spent + _CONCLUDING * self.allowed / len(running)
+                stage()
         self._allow()
         return [explorer.pool for explorer in running]
 

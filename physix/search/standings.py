@@ -23,6 +23,8 @@ TIED = 3.0
 _SMOOTH_ERROR = 3.0
 # An approximation may leave this much more of the variance than the closest law does.
 _MOST_GIVEN_UP = 0.01
+# With so few samples, a white residual proves nothing unless it is next to nothing.
+_FEW, _CLEAN = 36, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Standing:
     pool: Pool
     candidate: Candidate
     score: float
+    exact: bool = False
+    """Whether it was scored as the whole truth, and not as an approximation."""
 
     @property
     def size(self) -> int:
@@ -48,7 +52,9 @@ def as_exact(pools: Sequence[Pool]) -> list[Standing]:
         misfit = _misfit(best, closest) + n * np.count_nonzero(~firsts)
         place = closest.trust * misfit + starts_cost(closest.trust * about_starts)
         place += best.form_cost + pool.constants_cost(best, closest.trust)[0] - pool.score(best)
-        standings += [Standing(pool, c, place + pool.score(c)) for c in pool.candidates.values()]
+        standings += [
+            Standing(pool, c, place + pool.score(c), exact=True) for c in pool.candidates.values()
+        ]
     return sorted(standings, key=lambda standing: standing.score)
 
 
@@ -81,7 +87,8 @@ def as_approximations(pools: Sequence[Pool]) -> list[Standing]:
 
 def final_standings(pools: Sequence[Pool]) -> list[Standing]:
     exact, rough = as_exact(pools), as_approximations(pools)
-    if not exact[0].pool.only_noise_left:
+    pool, left = exact[0].pool, exact[0].candidate.unexplained.max()
+    if not pool.only_noise_left or (len(pool.samples.t) < _FEW and left > _CLEAN):
         return rough
     simple = next(s for s in exact if s.candidate is rough[0].candidate)
     residuals = simple.pool.samples.residuals(simple.candidate.estimate.predicted)

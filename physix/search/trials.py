@@ -12,13 +12,13 @@ from physix.numerics.horizon import JOINED, is_chaotic, lengthen, whole
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Shooter
 from physix.search.forms import Form, origin
-from physix.search.pool import Candidate, Pool
+from physix.search.pool import LONG, Candidate, Pool
 from physix.search.prior import Prior
 from physix.search.proposals import Proposer, Suggestion
 from physix.search.residuals import NOISE_FLOOR, weighted_by_residual
 
 # How many forms are fitted again when segments or weights change. Long data gets fewer.
-_CARRIED, _LONG = 16, 1000
+_CARRIED = 16
 # Time constants in a segment, about fifteen cycles. In longer ones a new form slips a cycle.
 _LONGEST = 100
 # Damping cannot be seen in this many segments, so there is no use in lingering on them.
@@ -43,7 +43,7 @@ class Trials:
         self.proposer = Proposer(samples, prior)
         self.blank = Form(((),) * prior.n, tuple(samples.rate_of.items()))
         self.middles = {origin(i): float(x) for i, x in enumerate(np.median(self.states, axis=0))}
-        self.long = len(samples.t) > _LONG
+        self.long = len(samples.t) > LONG
         """Whether fits are so dear that fewer must do."""
         self.count = 0
         self._reweighted = False
@@ -106,7 +106,7 @@ class Trials:
 
     def make_whole(self) -> bool:
         """Move on to whole trajectories, unless chaos forbids it."""
-        pool, best = self.pool, self.pool.best
+        pool, best = self.pool, self.pool.leader
         if len(pool.segments) == len(self.samples.runs):
             return False
         if is_chaotic(
@@ -137,6 +137,7 @@ class Trials:
 
 def _shooter(samples: Samples, unexplained: np.ndarray, work: float) -> Shooter:
     """No more exact than what is `unexplained` warrants, and quick to give up a stiff form."""
-    left = unexplained.min()
-    tolerance = 1e-5 if left > 1e-5 else 1e-6 if left > 1e-9 else 2e-7
+    tolerance = 2e-7 if unexplained.min() < 1e-9 else 1e-6
+    if len(samples.t) > LONG and unexplained.min() > 1e-5:
+        tolerance = 3e-6
     return Shooter(samples, NOISE_FLOOR, tolerance, 6 + 4000 // len(samples.t), work=work)

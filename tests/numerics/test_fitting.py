@@ -156,3 +156,17 @@ def test_noise_is_measured_without_a_law(cycles):
     t = np.sort(random.uniform(0, 1, 2000))
     y = 1e9 + 50 * np.sin(2 * np.pi * cycles * t) + random.normal(size=len(t))
     assert noise_level(t, y) == pytest.approx(1.0, rel=0.1)
+
+
+def test_growth_that_starts_below_the_noise_is_fitted():
+    t = 3 + np.arange(200) / 20
+    x = np.random.default_rng(0).normal(1 / (1 + np.exp(-2.5 * (t - 12))), 0.004)
+    law = fit("x' = r*x*(1 - x/K)", t, {"x": x})
+    assert law.params == pytest.approx({"r": 2.5, "K": 1.0}, rel=0.03)
+
+
+def test_a_pole_beside_the_data_does_not_end_the_fit():
+    law, params = "x' = a*x/(h + x) - b*x**3", {"a": 1.57, "h": 0.55, "b": 1.48}
+    t = np.linspace(0, 5, 120)
+    observed = [measure(law, params, {"x": start}, t) for start in (0.02, 4.3, 0.1)]
+    assert fit(law, t, observed).params == pytest.approx(params, rel=0.05)

@@ -1,0 +1,83 @@
+"""Fitting the true forms of an ODEBench file with no starting values, against plain least squares.
+
+python -m benchmarks.fit strogatz_extended.json
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from physix.equations import Equation
+from physix.numerics import Law, Trajectory, fit_trajectories, simulate, warm_up
+from physix.problems.odebench import SUCCESS, BenchSystem, read_odebench, weighted_r_squared
+
+NOISE = 0.02
+Fitter = Callable[[BenchSystem, Trajectory], Law]
+
+
+def plain_fit(equation: Equation, run: Trajectory, start: Mapping[str, float]) -> Law:
+    """SciPy's least squares on the constants and the initial state, with the same simulator."""
+    observed, n = np.array(list(run.values.values())), len(run.values)
+
+    def law(unknowns: np.ndarray) -> Law:
+        initial = dict(zip(run.values, unknowns[:n], strict=True))
+        params = dict(zip(start, unknowns[n:], strict=True))
+        curve = simulate(equation, params, initial, run.t)
+        return Law(equation, params, (initial,), (curve,), 0.0, {}, ())
+
+    def residual(unknowns: np.ndarray) -> np.ndarray:
+        predicted = np.array(list(law(unknowns).curves[0].values.values()))
+        scaled = (predicted - observed) / observed.std(axis=1, keepdims=True)
+        return np.nan_to_num(scaled, nan=1e3).clip(-1e3, 1e3).ravel()
+
+    unknowns = np.array([*observed[:, 0], *start.values()])
+    return law(least_squares(residual, unknowns, diff_step=1e-5, max_nfev=100).x)
+
+
+def from_ones(system: BenchSystem, run: Trajectory) -> Law:
+    return plain_fit(system.truth.equation, run, dict.fromkeys(system.truth.params, 1.0))
+
+
+def from_truth(system: BenchSystem, run: Trajectory) -> Law:
+    return plain_fit(system.truth.equation, run, system.truth.params)
+
+
+def physix(system: BenchSystem, run: Trajectory) -> Law:
+    return fit_trajectories(system.truth.equation, [run])
+
+
+def score(fitter: Fitter, system: BenchSystem, seed: int) -> tuple[bool, float]:
+    (run,) = system.pose(seed, NOISE).experiments
+    start = time.process_time()
+    law = fitter(system, run)
+    elapsed = time.process_time() - start
+    clean = Trajectory(run.t, system.clean(0).values)  # From the start that was fitted.
+    return weighted_r_squared(law, clean) > SUCCESS, elapsed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("odebench", help="a file in ODEBench's published format")
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    systems = read_odebench(arguments.odebench)
+    warm_up()
+    print(f"R² > {SUCCESS} of {len(systems)} at {NOISE:.0%} noise, by seed; CPU seconds a fit")
+    fitters = {
+        "physix.fit": physix,
+        "least_squares from 1": from_ones,
+        "from the truth": from_truth,
+    }
+    for name, fitter in fitters.items():
+        seeds = range(arguments.seeds)
+        table = np.array([list(map(partial(score, fitter, seed=seed), systems)) for seed in seeds])
+        counts, times = table[:, :, 0].sum(axis=1).astype(int), table[:, :, 1]
+        print(f"{name:22}{counts}  median {np.median(times):.3f}, worst {times.max():.2f}")
+
+
+if __name__ == "__main__":
+    main()
