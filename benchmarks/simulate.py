@@ -89,8 +89,8 @@ def main() -> None:
     ratios = np.median(table[:, [0, 2]] / table[:, [1, 3]], axis=0)
     print(f"Medians over {len(systems)} systems, {SAMPLES} samples")
     print(
-        f"From text: sympify + lambdify + solve_ivp {medians[0]:.2f} ms, PhysiX {medians[1]:.3f} ms, "
-        f"{ratios[0]:.0f} times as fast (target {FROM_TEXT_TARGET})"
+        f"From text: sympify + lambdify + solve_ivp {medians[0]:.2f} ms, "
+        f"PhysiX {medians[1]:.3f} ms, {ratios[0]:.0f} times as fast (target {FROM_TEXT_TARGET})"
     )
     print(
         f"New constants: odeint {medians[2]:.3f} ms, PhysiX {medians[3]:.3f} ms, "

@@ -145,7 +145,7 @@ def _is_white(samples: Samples, estimate: Estimate) -> bool:
 
 
 def _better(samples: Samples, old: Estimate, new: Estimate) -> Estimate:
-    """`new`, if it gains over half a nat. Otherwise it may only be `old` a whole turn further on."""
+    """`new`, if it gains over half a nat. Otherwise it may only be `old` a whole turn on."""
     return new if new.misfit < old.misfit * (1 - 1 / len(samples.t)) else old
 
 

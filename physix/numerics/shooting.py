@@ -120,7 +120,9 @@ class Shooter:
         for iteration in range(iterations if best.ok else 0):
             trifle = enough * min(1.0, 2 * best.misfit / self.samples.observed.size + resolution)
             hope = _stepped(best, 1e-11)[1]
-            hopeless = iteration >= 2 and best.misfit - 4 * hope > rival
+            # The promise is linear in the squares, so near half the samples it has no bound at all.
+            modest = hope < 0.2 * len(self.samples.t) or iteration >= 10
+            hopeless = iteration >= 2 and modest and best.misfit - 4 * hope > rival
             if hope < trifle or hopeless or self.work > self.limit:
                 break
             trial, promise = _stepped(best, damping)

@@ -33,7 +33,7 @@ def crossings(pool: Pool) -> Iterator[tuple[Form, dict[str, float]]]:
     for mix in sorted(
         product(*map(options, rows)), key=lambda mix: sum(rating for rating, _ in mix)
     ):
-        form, values = frame, {}
+        form, values = frame, dict[str, float]()
         for row, (_, donor) in zip(rows, mix, strict=True):
             form = form.with_row(row, donor.form.rows[row])
             own = {coefficient(row, term) for term in form.rows[row]}

@@ -128,7 +128,7 @@ class Explorer:
             ] * _JOINT_SEEDS
         self._seeds[blank.centred], ours = seeds, set()
         for together in islice(zip(*seeds.values(), strict=False), _JOINT_SEEDS):
-            form, values = blank, {}
+            form, values = blank, dict[str, float]()
             for row, suggestion in zip(seeds, together, strict=True):
                 form, values = form.with_row(row, suggestion.terms), {**values, **suggestion.values}
             if form not in ours and trials.suspect(form):

@@ -68,8 +68,8 @@ class Proposer:
 
     def _term_costs(self, standard: Dictionary, row: int, elsewhere: Sequence[Term]) -> np.ndarray:
         if (standard, row) not in self._costs:
-            costs = [self.prior.term_cost(term, row) for term in standard.terms]
-            self._costs[standard, row] = np.array(costs)
+            alone = [self.prior.term_cost(term, row) for term in standard.terms]
+            self._costs[standard, row] = np.array(alone)
         costs, known = self._costs[standard, row].copy(), any(term.factors for term in elsewhere)
         for i, term in enumerate(standard.terms):
             if term in elsewhere or (known and term.factors):
@@ -152,7 +152,7 @@ class Proposer:
             c for i, term in form.terms if i != row for c in (coefficient(i, term), *term.constants)
         }
         followers = [i for i, c in enumerate(values, 1) if c in others or c[0] == "o"]
-        following = basis(sum(effect[:, followers] for effect in effects))
+        following = basis(np.sum([effect[:, followers] for effect in effects], axis=0))
         columns, target = response.to(row, table), response.residual + effects[row][:, 0]
         columns -= following @ (following.T @ columns)
         target -= following @ (following.T @ target)
