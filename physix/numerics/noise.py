@@ -14,8 +14,10 @@ def differences(t: np.ndarray, order: int) -> np.ndarray:
     """Weights of each divided difference, scaled so that white noise keeps its size."""
     times = sliding_window_view(t, order + 1)
     times = (times - times[:, :1]) / (times[:, -1:] - times[:, :1])
-    gaps = times[:, :, None] - times[:, None, :] + np.eye(order + 1)
-    weights = 1 / gaps.prod(axis=2)
+    gaps = np.ones(times.shape)
+    for j, own in enumerate(np.eye(order + 1)):
+        gaps *= times - times[:, [j]] + own
+    weights = 1 / gaps
     return weights / np.linalg.norm(weights, axis=1, keepdims=True)
 
 

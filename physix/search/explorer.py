@@ -3,36 +3,38 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
 from physix.numerics.samples import Samples
 from physix.search.crossing import crossings, mirrored
-from physix.search.forms import Form, Term, coefficient, linear_term, origin
-from physix.search.polynomial import fit_polynomial
+from physix.search.forms import Form, Term, coefficient, origin
 from physix.search.pool import Candidate, Pool
 from physix.search.prior import Prior
 from physix.search.proposals import Suggestion
 from physix.search.residuals import NOISE_FLOOR
+from physix.search.seeding import Seeder
 from physix.search.trials import Trials
 
-_SEEDS, _JOINT_SEEDS, _FITS_A_MOVE, _CROSSINGS = 10, 6, 10, 16
+_FITS_A_MOVE, _CROSSINGS = 10, 16
 # A form this many nats behind the best is no longer built on.
 _WORTH_IMPROVING = 10.0
 # So many spreads from zero, the origin of a variable may well be arbitrary.
 _FAR = 4.0
-_CLEAN, _LONG_RATE, _DEEPER = 1e-6, 10.0, 3
-# A law that leaves less of the variance than this is as good a guide as a full polynomial.
-_FOLLOWED, _NEAR = 0.01, 1.3
+# Shares of the variance: data is clean if a law can leave less than one, and a law that leaves
+# more than the other has not followed it.
+_CLEAN, _ASTRAY = 1e-6, 0.05
+# On clean data, a rate of this many nats may stand in for a function, and gets more fits.
+_LONG_RATE, _DEEPER = 10.0, 3
 
 
 class Explorer:
     def __init__(self, samples: Samples, prior: Prior, allow: Callable[[], bool]) -> None:
         self.trials, self.prior = Trials(samples, prior, allow), prior
         self.rows = self.trials.blank.open_rows
-        self.finished = self._polynomial_tried = False
-        self._seeds: dict[tuple[int, ...], dict[int, list[Suggestion]]] = {}
+        self.finished = False
+        self._seeder = Seeder(self.trials)
         self._varied: set[tuple[Candidate, int, bool]] = set()
         self._turns: Counter[int] = Counter()
         self._rethought: set[Form] = set()
@@ -44,26 +46,22 @@ class Explorer:
 
     def start(self) -> None:
         """Polynomials have a head start: few of them fit by chance, and they are cheap to try."""
-        trials = self.trials
         for plain in (True, False):
             for centred in dict.fromkeys([(), self._far]):
-                blank = replace(trials.blank, centred=centred)
-                self._seed(
-                    blank, trials.proposer.from_curve(blank, trials.middles, trials.short, plain)
-                )
+                self._seeder.from_curve(centred, plain)
             left = self.pool.best.unexplained
             # One variable far worse than another may hold a transient that the curve missed.
-            if left.max() > min(5 * _FOLLOWED, 100 * (left.min() + _CLEAN)):
-                self._seed_from_polynomial()
-            trials.lengthen(eager=False)
+            if left.max() > min(_ASTRAY, 100 * (left.min() + _CLEAN)):
+                self._seeder.from_polynomial()
+            self.trials.lengthen(eager=False)
             self._improve_polynomial()
-        self._try_commonest()
+        self._seeder.from_textbook()
 
     def advance(self, hurry: bool) -> None:
         """Vary one rate, and now and then lengthen the segments. Sets `finished`."""
         before, rows = self.pool.best, len(self.rows)
         if not self.pool.only_noise_left:
-            self._seed_from_polynomial()
+            self._seeder.from_polynomial()
         if move := self._next():
             self._vary(*move)
         self._stale = self._stale + 1 if self.pool.best is before else 0
@@ -88,14 +86,6 @@ class Explorer:
             trials.graft(leader, row, additions, 2 * len(additions), near=True)
             self._vary(self.pool.leader, row)
 
-    def _try_commonest(self) -> None:
-        blank = self.trials.blank
-        for _, rate in blank.hidden if len(self.rows) == 1 else ():
-            parent = next(c for c in self.pool.ranked() if not c.form.centred)
-            self.trials.graft(
-                parent, rate, self.trials.proposer.common_pairs(blank, rate), 15, False
-            )
-
     @property
     def _positions(self) -> list[int]:
         """The variables that are not rates."""
@@ -117,72 +107,17 @@ class Explorer:
             return 2
         return 3 if self.pool.only_noise_left else 5
 
-    def _seed(self, blank: Form, found: dict[int, Iterator[Suggestion]]) -> None:
-        """Try the leading suggestions for all rates together, and then the others one by one."""
-        trials, rate_of = self.trials, self.prior.rate_of
-        seeds = {row: list(islice(each, 6 * _SEEDS)) for row, each in found.items()}
-        for position in seeds.keys() & rate_of.keys():
-            term = linear_term(rate_of[position], self.prior.n)
-            seeds[position][:0] = [
-                Suggestion((term,), {coefficient(position, term): 1.0})
-            ] * _JOINT_SEEDS
-        self._seeds[blank.centred], ours = seeds, set()
-        for together in islice(zip(*seeds.values(), strict=False), _JOINT_SEEDS):
-            form, values = blank, dict[str, float]()
-            for row, suggestion in zip(seeds, together, strict=True):
-                form, values = form.with_row(row, suggestion.terms), {**values, **suggestion.values}
-            if form not in ours and trials.suspect(form):
-                trials.attempt(form, values, None, near=False)
-            ours.add(form)
-        for row in seeds:
-            if parent := next((c for c in self.pool.ranked() if c.form in ours), None):
-                before = set(self.pool.attempts)
-                trials.graft(parent, row, seeds[row], 2 if row in rate_of else _SEEDS, near=False)
-                ours |= set(self.pool.attempts) - before
-
-    def _seed_from_polynomial(self) -> None:
-        """Where a smooth curve misses quick turns, a full polynomial law may follow them."""
-        trials = self.trials
-        if self._polynomial_tried or (trials.long and self.pool.best.unexplained.max() < _FOLLOWED):
-            return
-        self._polynomial_tried = True
-        empty = Pool(self.pool.shooter, trials.short, self.prior)
-        if self.prior.n > 1 and trials.allow() and (pool := fit_polynomial(empty, trials.blank)):
-            parent, propose = pool.best, trials.proposer.from_law
-            trials.states = parent.estimate.predicted
-            for plain in (True, False):
-                # Too few samples to a cycle leave a residual that looks white, however large.
-                if (
-                    self.pool.best.unexplained.sum()
-                    > _NEAR * parent.unexplained.sum() + NOISE_FLOOR**2
-                ):
-                    found = {
-                        row: propose(pool, parent, row, plain, afresh=True) for row in self.rows
-                    }
-                    self._seed(trials.blank, found)
-
     def _rethink(self) -> None:
-        """Choose all rates afresh: varying one at a time cannot undo an idea that they share.
-
-        Over long segments the linearised fit is unfair to a form that is stable in another way
-        than the best law, so this looks at that law's curves in short ones.
-        """
-        trials, pool, best = self.trials, self.pool, self.pool.best
+        """Choose all rates afresh: varying one at a time cannot undo an idea that they share."""
+        trials, best = self.trials, self.pool.best
         self._rethought.add(best.form)
-        trials.states = best.estimate.predicted
-        starts = trials.states[trials.short[:, 0]]
-        guide = replace(best, estimate=replace(best.estimate, segments=trials.short, starts=starts))
-        for plain in (True, False)[: 1 + (len(self._rethought) < 3)]:
+        for plain in (True, False) if len(self._rethought) < 3 else (True,):
             if trials.allow():
-                propose = trials.proposer.from_law
-                found = {row: propose(pool, guide, row, plain, afresh=True) for row in self.rows}
-                self._seed(trials.blank, found)
-                for row in self.rows if len(self.rows) > 1 and not best.form.centred else ():
-                    trials.graft(best, row, self._seeds[()][row], _FITS_A_MOVE // 2, near=False)
+                self._seeder.from_law(best, plain)
         self._improve_polynomial()
-        for form, values in islice(crossings(pool), _CROSSINGS):
+        for form, values in islice(crossings(self.pool), _CROSSINGS):
             trials.attempt(form, values, best, near=True)
-        if pool.best is not best:
+        if self.pool.best is not best:
             self._stale, self.finished = 0, False
 
     def _improve_polynomial(self) -> None:
@@ -220,12 +155,11 @@ class Explorer:
         suggestions = trials.proposer.from_law(self.pool, parent, row, plain=False)
         # With few variables a fit is cheap, and there are few moves to make.
         count = _FITS_A_MOVE + 16 // self.prior.n**2
-        # On clean data a function whose constants are still rough ranks far below a long stand-in.
         cost = sum(self.prior.term_cost(term, row) for term in parent.form.rows[row])
         stand_in = parent.unexplained.max() < _CLEAN and cost > _LONG_RATE
         trials.graft(parent, row, suggestions, count * (_DEEPER if stand_in else 1), near=True)
         trials.graft(parent, row, mirrored(parent, row), 1, near=False)
-        if seeds := self._seeds.get(parent.form.centred):
+        if seeds := self._seeder.seeds.get(parent.form.centred):
             trials.graft(parent, row, seeds[row], 2, near=False)
 
     def _recentre(self, parent: Candidate) -> None:
@@ -238,6 +172,5 @@ class Explorer:
             self.trials.attempt(toggled, {origin(i): 0.0} | parent.values, parent, near=True)
             for row in self.rows:
                 if i not in form.centred and constant in form.rows[row]:
-                    self.trials.attempt(
-                        toggled.without(row, constant), parent.values, parent, False
-                    )
+                    shifted = toggled.without(row, constant)
+                    self.trials.attempt(shifted, parent.values, parent, near=False)

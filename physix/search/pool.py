@@ -57,7 +57,7 @@ class Pool:
         self.attempts: dict[Form, int] = {}
         self.trust = 1.0
         """The share of the samples that count as independent, by the closest fit so far."""
-        self.closest: Candidate | None = None
+        self._closest: Candidate | None = None
         self._best: Candidate | None = None
         self._best_rough = np.inf
         samples = shooter.samples
@@ -101,11 +101,9 @@ class Pool:
     @property
     def leader(self) -> Candidate:
         """The best law if it leaves only noise, and otherwise the best approximation."""
-        return (
-            self.best
-            if self.only_noise_left
-            else min(self.candidates.values(), key=self.rough_score)
-        )
+        if self.only_noise_left:
+            return self.best
+        return min(self.candidates.values(), key=self.rough_score)
 
     def rough_score(self, candidate: Candidate) -> float:
         """As an approximation, however many samples there are."""
@@ -139,38 +137,47 @@ class Pool:
         iterations: int = 30,
         hopeless: bool = False,
     ) -> Candidate | None:
-        """Fit `form` from `values` and `starts`, after a fit on the segments `rehearse`, if any."""
+        """Fit `form` from `values` and `starts`, after a fit on the segments `rehearse`, if any.
+
+        A form that cannot win is given up early, unless it is known to be `hopeless`.
+        """
         self.attempts[form] = self.attempts.get(form, 0) + 1
         equation, shooter = form.equation(), self.shooter
         program, form_cost = compile_equation(equation), self.prior.form_cost(form)
         shooter.work += 150 + 15 * len(program.code)
         constants = np.array([values[name] for name in program.constants])
         rival = np.inf if hopeless else self._rival(form_cost, len(constants))
-        if rehearse is not None and len(rehearse[0]) > len(self.segments):
-            short = Estimate(constants, *rehearse)
-            # Over many cycles a rung cannot be skipped without slipping one.
-            leap = JOINED if len(self.samples.t) > LONG else JOINED**2
-            while len(short.segments) > len(self.segments):
-                short = shooter.descend(program, short, 8, 1.0, rival)
-                if not short.misfit < rival:
-                    return None
-                if len(short.segments) <= leap * len(self.segments):
-                    break
-                short = shooter.joined(short, JOINED)
-            constants = short.constants
-            starts = short.starts[np.isin(short.segments[:, 0], self.segments[:, 0])]
         start = Estimate(constants, self.segments, starts)
+        if rehearse is not None and len(rehearse[0]) > len(self.segments):
+            short = self._rehearsed(program, Estimate(constants, *rehearse), rival)
+            if not short.misfit < rival:
+                return None
+            kept = np.isin(short.segments[:, 0], self.segments[:, 0])
+            start = Estimate(short.constants, self.segments, short.starts[kept])
         estimate = shooter.descend(program, start, iterations, 0.02 / self.trust, rival)
-        if not estimate.ok or not np.isfinite(information := self._information(estimate)).all():
+        if not estimate.ok:
             return None
+        samples = self.samples
         sizes = natural_sizes(
-            program.constants, estimate.constants, self.samples.spreads, self.samples.time_constant
+            program.constants, estimate.constants, samples.spreads, samples.time_constant
         )
-        information = sizes[:, None] * information * sizes
-        unexplained = self.samples.unexplained(estimate.predicted)
+        information = sizes[:, None] * self._information(estimate) * sizes
+        if not np.isfinite(information).all():
+            return None
+        unexplained = samples.unexplained(estimate.predicted)
         return self._keep(
             Candidate(form, equation, program, estimate, sizes, information, form_cost, unexplained)
         )
+
+    def _rehearsed(self, program: Program, short: Estimate, rival: float) -> Estimate:
+        """Fitted on ever longer segments, until the pool's own are near or `rival` is lost."""
+        # Over many cycles a rung cannot be skipped without slipping one.
+        leap = JOINED if len(self.samples.t) > LONG else JOINED**2
+        while True:
+            short = self.shooter.descend(program, short, 8, 1.0, rival)
+            if not short.misfit < rival or len(short.segments) <= leap * len(self.segments):
+                return short
+            short = self.shooter.joined(short, JOINED)
 
     def _information(self, estimate: Estimate) -> np.ndarray:
         grams, n = estimate.grams[:, :, :-1], self.prior.n
@@ -186,8 +193,8 @@ class Pool:
             return known
         self.candidates[candidate.form], trust = candidate, self.trust
         self._best_rough = min(self._best_rough, self.rough_score(candidate))
-        if self.closest is None or misfit < self.closest.estimate.misfit:
-            self.closest = candidate
+        if self._closest is None or misfit < self._closest.estimate.misfit:
+            self._closest = candidate
             shares = [
                 max(independence(residual), min(1.0, _FEWEST_SAMPLES / len(residual)))
                 for residual in self.samples.residuals(candidate.estimate.predicted)

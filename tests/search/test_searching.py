@@ -2,6 +2,7 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 
 from physix import InputError, discover, same_form, simulate
 from physix.equations import read_equation
@@ -161,3 +162,20 @@ def test_it_reports_progress_and_stops_when_told(measure):
 def test_bad_input_is_named(t, observed, message):
     with pytest.raises(InputError, match=message):
         discover(t, observed)
+
+
+def test_an_instrument_s_drift_is_not_called_a_discovery(measure):
+    t = np.linspace(0, 10, 600)
+    drift = np.cumsum(np.random.default_rng(2).normal(size=len(t)))
+    cooling = measure("x' = -0.4*(x - 20)", {"x": 80.0}, t, 0.002)["x"]
+    found = discover(t, {"x": cooling + 0.15 * drift / drift.std()})
+    assert has_form(found, "x' = 8 - 0.4*x"), found
+    assert "more than noise" in found.note
+
+
+def test_a_solver_s_error_in_computed_data_gets_no_term():
+    def rates(_, y):
+        return [1.2 * y[0] - 0.4 * y[0] * y[1], 0.25 * y[0] * y[1] - 0.9 * y[1]]
+
+    x, y = solve_ivp(rates, (0, 10), [9.0, 1.5], t_eval=T, rtol=1e-5, atol=1e-7).y
+    assert has_form(discover(T, {"x": x, "y": y}), "x' = x - x*y; y' = x*y - y")
