@@ -88,7 +88,7 @@ def _grpo(recipe: Recipe, model: Any, tokenizer: Any, devices: int) -> GRPOTrain
     )
     return GRPOTrainer(
         model,
-        reward_funcs=list(REWARD_FUNCTIONS),
+        reward_funcs=list[Any](REWARD_FUNCTIONS),
         args=config,
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,
