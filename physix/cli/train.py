@@ -1,5 +1,6 @@
 """`physix train`."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from importlib.util import find_spec
@@ -62,6 +63,8 @@ def train(
     # Transformers prints its log, which would spoil the JSON.
     with redirect_stdout(sys.stderr):
         weights = run(recipe)
+    if os.environ.get("RANK", "0") != "0":  # Of several processes, only the first reports.
+        return
     if as_json:
         print_json({"weights": str(weights), "recipe": recipe.settings()})
     else:
