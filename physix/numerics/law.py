@@ -77,7 +77,7 @@ def uncertainty(
     shooter: Shooter, program: Program, estimate: Estimate
 ) -> tuple[dict[str, float], tuple[tuple[str, ...], ...]]:
     """`Law.errors` and `Law.inseparable`, for the constants of `program`."""
-    out = shooter.tangents(program, estimate) if program.constants else None
+    out = shooter.tangents(program, estimate) if program.constants and estimate.ok else None
     if out is None or not np.isfinite(out).all():
         return {}, ()
     n, names = len(program.variables), np.array(program.constants)
@@ -87,6 +87,8 @@ def uncertainty(
     noise[samples.measured] = [np.sqrt(np.mean(r**2)) + 1e-12 for r in residuals]
     weights = samples.weights / noise
     jacobian = out[:, n:].reshape(len(out), n, -1) * weights[:, :, None]
+    if not np.isfinite(jacobian).all():
+        return {}, ()
     norms = np.abs(jacobian[:, :, n:]).max(axis=(0, 1)) + 1e-300
 
     # Only what no change of the starts could imitate says anything about the constants.

@@ -47,7 +47,15 @@ def thinned(trajectories: Sequence[Trajectory]) -> list[Trajectory]:
             dense = len(run.t) // max(_SAMPLES_A_CYCLE * _cycles(run), 10 * MIN_SAMPLES)
             stride = max(1, min(-(-total // _PLENTY), dense))
             rows = slice(0, stride * max(MIN_SAMPLES, MAX_SAMPLES * len(run.t) // total), stride)
-        kept.append(replace(run, t=run.t[rows], values={x: y[rows] for x, y in run.values.items()}))
+        # A variable measured less often than the others must not fall between the rows.
+        taken = np.zeros(len(run.t), dtype=bool)
+        taken[rows] = True
+        for y in run.values.values():
+            measured = np.flatnonzero(np.isfinite(y))
+            if np.count_nonzero(taken[measured]) < MIN_SAMPLES:
+                taken[measured[:: -(-len(measured) // _PLENTY)]] = True
+        values = {x: y[taken] for x, y in run.values.items()}
+        kept.append(replace(run, t=run.t[taken], values=values))
     return kept
 
 

@@ -170,3 +170,8 @@ def test_a_pole_beside_the_data_does_not_end_the_fit():
     t = np.linspace(0, 5, 120)
     observed = [measure(law, params, {"x": start}, t) for start in (0.02, 4.3, 0.1)]
     assert fit(law, t, observed).params == pytest.approx(params, rel=0.05)
+
+
+def test_a_curve_too_large_to_square_gets_match_zero_and_no_errors():
+    law = fit("x' = 50*x + 0*a", T, {"x": np.exp(-T)}, initial={"x": 1.0})
+    assert (law.match, law.errors) == (0, {})

@@ -179,3 +179,9 @@ def test_a_solver_s_error_in_computed_data_gets_no_term():
 
     x, y = solve_ivp(rates, (0, 10), [9.0, 1.5], t_eval=T, rtol=1e-5, atol=1e-7).y
     assert has_form(discover(T, {"x": x, "y": y}), "x' = x - x*y; y' = x*y - y")
+
+
+def test_thinning_keeps_a_variable_that_was_measured_on_alternate_rows():
+    t = np.linspace(0, 10, 4000)
+    slow = np.where(np.arange(len(t)) % 2, np.exp(-0.5 * t), np.nan)
+    assert has_form(discover(t, {"x": np.exp(-t), "y": slow}), "x' = -x; y' = -y")
