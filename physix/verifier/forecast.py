@@ -10,6 +10,8 @@ from physix.problems import Problem
 from physix.verifier.rules import CONVERGED
 from physix.verifier.verdict import FITS_ONLY, MISSED, PREDICTS, Verdict
 
+WEAK_CHECK = "Little moves there, so this is a weak check."
+
 _LEAD_IN = 0.25
 # A forecast may be this many times further off than the fit was: errors grow beyond the data.
 _ALLOWANCE = 3.0
@@ -49,8 +51,8 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
         error, relative_error(seen, law.curves[0], whole), relative_error(unseen, curve, unseen)
     ):
         label, meaning = PREDICTS, f"Chosen and fitted without {what}, this law forecasts it well."
-        if _at_rest(unseen):
-            meaning += " Little moves there, so this is a weak check."
+        if _barely_moves(unseen, whole):
+            meaning += f" {WEAK_CHECK}"
     else:
         label = FITS_ONLY
         meaning = f"This law fits the data that it saw, but its forecast of {what} strays."
@@ -107,7 +109,10 @@ def _within_noise(run: Trajectory, curve: Simulation) -> bool:
     )
 
 
-def _at_rest(run: Trajectory) -> bool:
-    return (
-        all(y.std() <= 3 * noise_level(run.t, y) for y in run.values.values()) and len(run.t) > 20
+def _barely_moves(part: Trajectory, whole: Trajectory) -> bool:
+    """Beside the whole run, or beside its own noise, where there are rows enough to judge that."""
+    return all(
+        y.std() < 0.05 * whole.values[name].std()
+        or (len(y) > 20 and y.std() <= 3 * noise_level(part.t, y))
+        for name, y in part.values.items()
     )

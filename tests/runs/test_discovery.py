@@ -79,6 +79,11 @@ def test_a_form_that_only_follows_the_curve_fails_its_forecast():
     assert finding.verdict.label == "fits_only"
 
 
+def test_a_forecast_of_a_motion_that_has_died_down_is_called_weak():
+    assert fitted(csv_of(spring(law="x'' = -9*x - 1.2*x'")), SPRING).weakly_checked
+    assert not fitted(csv_of(spring()), SPRING).weakly_checked
+
+
 def test_a_form_that_does_not_fit_is_missed():
     assert fitted(csv_of(spring()), "x' = -k*x").verdict.label == "missed"
 

@@ -9,6 +9,7 @@ from physix.numerics import Law
 from physix.problems.measured import Measurements
 from physix.runs.discovery.rivals import Rival
 from physix.verifier import Verdict
+from physix.verifier.forecast import WEAK_CHECK
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,11 @@ class Finding:
     def checked(self) -> bool:
         """Whether `verdict` is a forecast by the form of `law`."""
         return bool(self.verdict.held_out) and not self.revised
+
+    @property
+    def weakly_checked(self) -> bool:
+        """Whether the forecast held only over a stretch that has next to no motion."""
+        return WEAK_CHECK in self.verdict.meaning
 
     @property
     def tied(self) -> bool:
@@ -68,6 +74,7 @@ class Finding:
                 "label": verdict.label,
                 "held_out_match": verdict.held_out_match if verdict.held_out else None,
                 "meaning": verdict.meaning,
+                "weak": self.weakly_checked,
             },
             "checked": self.checked,
             "cannot_tell": self.tied,

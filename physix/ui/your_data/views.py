@@ -108,6 +108,7 @@ def finding_view(finding: Finding) -> str:
     checks = views.charts_panel("Residuals", residual_charts(finding), f"{key} residuals")
     if charts := forecast_charts(finding):
         title = f"Forecast: R² {verdict.held_out_match:.4f}"
+        title = "Forecast: a weak check" if finding.weakly_checked else title
         said = verdict.meaning == finding.conclusion
         footer = "" if said else f'<p class="px-note">{escape(verdict.meaning)}</p>'
         checks += views.charts_panel(title, charts, f"{key} forecast", footer)
@@ -131,6 +132,8 @@ def _law_panel(finding: Finding) -> str:
         label, tone = "cannot tell", "warn"
     elif not finding.checked:
         label, tone = "unchecked", "warn"
+    elif finding.weakly_checked:
+        label, tone = "weakly checked", "info"
     start = ", ".join(f"{name} = {views.number(value)}" for name, value in law.initial.items())
     files = export_files(finding)
     buttons = "".join(
