@@ -12,7 +12,11 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from physix.equations import Equation
-from physix.numerics import Law, Trajectory, fit_trajectories, simulate, warm_up
+from physix.numerics import Law, Trajectory, fit_trajectories, warm_up
+from physix.numerics.law import simulated_law
+from physix.numerics.program import compile_equation
+from physix.numerics.samples import Samples
+from physix.numerics.shooting import Shooter
 from physix.problems.odebench import SUCCESS, BenchSystem, read_odebench, weighted_r_squared
 
 NOISE = 0.02
@@ -20,22 +24,20 @@ Fitter = Callable[[BenchSystem, Trajectory], Law]
 
 
 def plain_fit(equation: Equation, run: Trajectory, start: Mapping[str, float]) -> Law:
-    """SciPy's least squares on the constants and the initial state, with the same simulator."""
-    observed, n = np.array(list(run.values.values())), len(run.values)
-
-    def law(unknowns: np.ndarray) -> Law:
-        initial = dict(zip(run.values, unknowns[:n], strict=True))
-        params = dict(zip(start, unknowns[n:], strict=True))
-        curve = simulate(equation, params, initial, run.t)
-        return Law(equation, params, (initial,), (curve,), 0.0, {}, ())
+    """SciPy's least squares on the constants and the initial state, with the same kernel."""
+    samples, program = Samples.of([run], equation.variables, {}), compile_equation(equation)
+    shooter, n = Shooter(samples, tolerance=1e-8), len(equation.variables)
 
     def residual(unknowns: np.ndarray) -> np.ndarray:
-        predicted = np.array(list(law(unknowns).curves[0].values.values()))
-        scaled = (predicted - observed) / observed.std(axis=1, keepdims=True)
-        return np.nan_to_num(scaled, nan=1e3).clip(-1e3, 1e3).ravel()
+        starts = unknowns[None, :n].copy()
+        curves = shooter.fly(program, unknowns[n:], starts, starts, samples.runs, samples.t, 0)
+        misses = np.inf if curves is None else curves - samples.observed
+        return (samples.weights * misses).clip(-1e3, 1e3).ravel()
 
-    unknowns = np.array([*observed[:, 0], *start.values()])
-    return law(least_squares(residual, unknowns, diff_step=1e-5, max_nfev=100).x)
+    unknowns = np.array([*samples.observed[0], *(start[name] for name in program.constants)])
+    found = least_squares(residual, unknowns, diff_step=1e-5, max_nfev=100).x
+    params = dict(zip(program.constants, found[n:].tolist(), strict=True))
+    return simulated_law(equation, params, samples, found[None, :n])
 
 
 def from_ones(system: BenchSystem, run: Trajectory) -> Law:

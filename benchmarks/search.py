@@ -1,6 +1,6 @@
 """The search against PySINDy, on the same data in the same run.
 
-python -m benchmarks.search strogatz_extended.json          # an ODEBench file, at 0 and 5% noise
+python -m benchmarks.search strogatz_extended.json  # an ODEBench file, at 0 and 5% noise
 python -m benchmarks.search generated --noise 0.01 --seeds 1
 python -m benchmarks.search generated --noise 0.01 --seeds 1 --laws 15 --samples 1500
 """
