@@ -43,10 +43,12 @@ def trial(method: Method, system: BenchSystem, run: Trajectory) -> tuple[bool, b
     return scores["predicts"], scores["reconstructs"], elapsed
 
 
-def report(systems: list[BenchSystem], noise: float, seeds: range, samples: int) -> None:
+def report(
+    systems: list[BenchSystem], noise: float, seeds: range, samples: int, peers: bool
+) -> None:
     print(f"\n{len(systems)} systems, {samples} samples, noise {noise:g}, seeds {list(seeds)}")
     runs = [[(s, s.pose(seed, noise, samples).experiments[0]) for s in systems] for seed in seeds]
-    for name, method in METHODS.items():
+    for name, method in list(METHODS.items())[: None if peers else 1]:
         table = np.array([[trial(method, *posed) for posed in row] for row in runs])
         predicts, reconstructs = table[:, :, :2].sum(axis=1).astype(int).T
         times = table[:, :, 2]
@@ -68,6 +70,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--laws", type=int, default=120, help="how many to generate")
     parser.add_argument("--samples", type=int, default=SAMPLES)
+    parser.add_argument("--alone", action="store_true", help="leave out the peers")
     arguments = parser.parse_args()
     if arguments.suite == "generated":
         systems = [generated_system(FIRST_UNSEEN + i) for i in range(arguments.laws)]
@@ -79,7 +82,7 @@ def main() -> None:
         seeds = range(
             arguments.first_seed, arguments.first_seed + (arguments.seeds if noise else 1)
         )
-        report(systems, noise, seeds, arguments.samples)
+        report(systems, noise, seeds, arguments.samples, peers=not arguments.alone)
 
 
 if __name__ == "__main__":

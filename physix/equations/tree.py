@@ -8,7 +8,6 @@ from dataclasses import dataclass
 TIME = "t"
 PI = "pi"
 
-OPERATORS = ("+", "-", "*", "/", "**", "neg")
 UNARY_FUNCTIONS = (
     "sin", "cos", "tan", "cot", "asin", "acos", "atan", "sinh", "cosh", "tanh",
     "exp", "log", "sqrt", "abs", "sign",
@@ -66,7 +65,7 @@ class Name(_Arithmetic):
 
 @dataclass(frozen=True, slots=True)
 class Call(_Arithmetic):
-    """One of `OPERATORS`, `UNARY_FUNCTIONS` or `BINARY_FUNCTIONS`, applied."""
+    """One of + - * / ** and neg, or of `UNARY_FUNCTIONS` or `BINARY_FUNCTIONS`, applied."""
 
     function: str
     arguments: tuple[Expr, ...]
