@@ -115,7 +115,11 @@ class PlayTab:
         }
         live = draft | {"outputs": drafted, "trigger_mode": "always_last"}
 
-        listen([self._start.click], self._begin, set(self.settings.inputs), [*shown, *drafted[:2]])
+        settings = set(self.settings.inputs)
+        begun = listen([self._start.click], self._begin, settings, [*shown, *drafted[:2]])
+        # Left on the button, the focus would turn the first space typed into a new start.
+        focus = "() => physix.focusWhenShown('#play .px-typed textarea')"
+        begun.then(None, js=focus, api_visibility="private")
         listen([self._text.change], self._retype, **live)
         listen([self._sliders.input], self._slide, **live)
         listen([self._submit.click, self._text.submit], self._play, outputs=shown, **draft)

@@ -50,6 +50,7 @@ def test_a_visitor_plays_with_sliders_and_then_sets_a_model_on_the_episode(app, 
     page = visit("?seed=1", tab="Play it yourself")
     press(page, "Start")
     box = page.get_by_label("Your equation")
+    expect(box).to_be_focused()
     box.fill("x'' = -k*x - (")
     expect(page.locator("#play .px-notice.px-warn")).to_be_visible()
     press(page, "Submit")

@@ -169,6 +169,14 @@ window.physix = (() => {
     }).observe(group, { childList: true, subtree: true, attributes: true });
   }
 
+  // Not on a touch screen, whose keyboard would cover the data.
+  function focusWhenShown(selector, frames = 120) {
+    const box = document.querySelector(selector);
+    if (matchMedia("(pointer: coarse)").matches) return;
+    if (box?.offsetParent) box.focus({ preventScroll: true });
+    else if (frames) requestAnimationFrame(() => focusWhenShown(selector, frames - 1));
+  }
+
   document.addEventListener("click", ({ target, detail }) => {
     const byKeyboard = detail === 0;
     lastPressed = null;
@@ -180,7 +188,7 @@ window.physix = (() => {
   });
 
   return {
-    cardFor, keepState, ready, recall, remember, scrollTo, setUpCards, setUpSliders, sliderValues,
-    tokenArea,
+    cardFor, focusWhenShown, keepState, ready, recall, remember, scrollTo, setUpCards, setUpSliders,
+    sliderValues, tokenArea,
   };
 })();
