@@ -12,6 +12,7 @@ _D = rf"(?<![A-Za-z_])d(?P<top>{_ORDER})"
 _OPERAND = rf"(?:(?P<bare>{_NAME}'*){_OF_TIME}|\(\s*(?P<inner>{_NAME}'*){_OF_TIME}\s*\))"
 
 _QUOTIENT = re.compile(rf"{_D}\s*{_OPERAND}\s*{_DT}")  # d2x/dt2
+_BRACKETED_TOP = re.compile(rf"(?<![\w'])\(({_D}\s*{_NAME})\)(?=\s*/\s*\(d\s?t)")  # (dx)/(dt)
 _OPERATOR = re.compile(rf"{_D}\s*{_DT}\s*{_OPERAND}")  # d/dt (x)
 _IDENTIFIER = re.compile(rf"\bd(2?)({_NAME}?)_?dt\1\b")  # dx_dt
 _SUFFIX = re.compile(rf"\b({_NAME}?)_?((?:d?dot_?)+|double_?dot)\b")  # x_ddot
@@ -25,6 +26,7 @@ _DIFF_CALL = re.compile(  # diff(x, t, 2) and x.diff(t)
 def with_primes(text: str) -> str:
     """`d2x/dt2 = -c*dx/dt` becomes `x'' = -c*x'`."""
     if "/" in text and ("dt" in text or "d t" in text):
+        text = _BRACKETED_TOP.sub(r" \1", text)
         # Twice, for d(dx/dt)/dt.
         for _ in range(2):
             text = _OPERATOR.sub(_leibniz, _QUOTIENT.sub(_leibniz, text))

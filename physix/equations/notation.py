@@ -23,7 +23,7 @@ _SIGNS = str.maketrans(
     | dict.fromkeys("\u200b\u200c\u200d\u2060\u2061\ufeff", "")
     | {"√": " sqrt ", "∂": "d", "∣": "|", "\u2062": "*", "∞": "inf"}
 )
-_SUPERSCRIPT = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
+_SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁾ⁿᵃ-ᵡᶜᶠᶻʰʲʳʷʸˡˢˣ]+")
 _SUBSCRIPT = re.compile("[₀-₉ₐ-ₜᵢ-ᵪ]+")
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
 _DOTTED = re.compile(r"([^\W\d_])([\u0307\u0308])(_?\d+|_[a-z])?")
@@ -34,8 +34,8 @@ _COMMANDS = (
     | dict.fromkeys(("displaystyle", "nonumber", "rm", "[", "]", "(", ")", "!"), "")
     | dict.fromkeys((",", ";", ":", " "), " ")
     | dict.fromkeys(("cdot", "times", "ast"), "*")
-    | dict.fromkeys(("lvert", "rvert", "vert", "mid", "|"), "|")
-    | dict.fromkeys(("\\", "quad", "qquad"), ";")
+    | dict.fromkeys(("lvert", "rvert", "lVert", "rVert", "vert", "mid", "|"), "|")
+    | dict.fromkeys(("\\", "quad", "qquad"), "\n")
     | {"{": "(", "}": ")", "_": "_", "div": "/", "approx": "=", "partial": "d", "prime": "'"}
     | {name: letter for letter, name in _GREEK_LETTERS.items()}
     | {"varphi": "φ", "vartheta": "θ", "varepsilon": "ε", "ell": " l", "infty": "inf"}
@@ -128,6 +128,8 @@ class _Latex:
         token = self._pending.pop()
         if token == "{":
             piece = f"({self.read('}')})"
+        elif token == "~":
+            piece = " "
         elif token == "_" and self._pending[-1:] in (["{"], ["\\text"], ["\\mathrm"]):
             piece = self._subscript() + " " * "".join(self._pending[-1:]).isalpha()
         elif token == "^" and self._pending[-1:] in (["{"], ["\\prime"]):

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from physix.equations.functions import FUNCTIONS, LISTED_FUNCTIONS, apply_function
 from physix.equations.limits import MAX_NESTING, check_size, too_nested
-from physix.equations.tree import PI, TIME, Call, Expr, Name, Number
+from physix.equations.notation import GREEK
+from physix.equations.tree import PI, TIME, Call, Expr, Name, Number, names_in
 from physix.equations.vocabulary import Vocabulary, looks_like_symbol
 from physix.errors import InputError
 
@@ -78,7 +79,13 @@ class _Parser:
     def _names(self, spelling: str, glued: bool, before: str, after: str) -> list[_Token]:
         beside_operator = before in ("*", "/", "^") or after == "*"
         names = self._vocabulary.resolve(spelling, beside_operator=beside_operator)
-        tokens = [_Token("function" if n in FUNCTIONS else "name", n, glued) for n in names]
+        unknown = spelling not in self._vocabulary.known
+        if unknown and spelling[1:] == "e" and re.search(rf"{spelling}\^\(?-", self._text):
+            names = list(spelling)  # Ae^(-t)
+        tokens = [
+            _Token("function" if name in FUNCTIONS else "name", name, glued or index > 0)
+            for index, name in enumerate(names)
+        ]
         if len(names) == 1 or before not in ("/", "^"):
             return tokens
         if before == "^" or after == "^" or any(map(self._vocabulary.is_varying, names)):
@@ -127,16 +134,36 @@ class _Parser:
             kind = self._peek().kind
             if kind in ("*", "/"):
                 self._next()
-                if kind == "/" and self._peek().kind == "number":
-                    after = self._peek(1)
-                    if after.kind == "name" and (after.glued or after.text == PI):
-                        raise self._ambiguous(f"the '/' before '{self._peek().text}{after.text}'")
+                if kind == "/":
+                    self._check_divisor(self._peek(), self._peek(1))
                 product = Call(kind, (product, self._signed()))
             elif kind in ("name", "function", "(", "[") or (kind == "|" and not self._in_bars):
                 self._refuse_prose(self._peek(-1), self._peek())
+                self._refuse_label()
                 product = Call("*", (product, self._power()))
             else:
                 return product
+
+    def _check_divisor(self, first: _Token, second: _Token) -> None:
+        if first.kind not in ("number", "name") or second.kind != "name":
+            return
+        if first.kind == "number":
+            unclear = second.glued or second.text == PI
+        else:  # Spelling out `x/Lω` or `x/R_{1}C` has put a space into the divisor.
+            names = (first.text, second.text)
+            spelled_out = "_" in first.text or any(n.split("_")[0] in GREEK for n in names)
+            unclear = spelled_out and not any(map(self._vocabulary.is_varying, names))
+        if unclear:
+            divisor = first.text + " " * (not second.glued) + second.text
+            raise self._ambiguous(f"the '/' before '{divisor}'")
+
+    def _refuse_label(self) -> None:
+        rest = [self._peek(ahead) for ahead in range(4)]
+        bracketed = [token.kind for token in rest] == ["(", "number", ")", "end"]
+        if bracketed and rest[1].text.isdigit() and not rest[0].glued:
+            raise self._error(
+                f"'({rest[1].text})' may be a label", "Leave it out, or write * for a product."
+            )
 
     def _refuse_prose(self, *neighbours: _Token) -> None:
         for token in neighbours:
@@ -169,11 +196,21 @@ class _Parser:
             return base
         self._next()
         exponent = self._signed()
+        is_state = isinstance(base, Name) and base.name != TIME and self._varies(base)
+        if is_state and [self._peek(ahead).text for ahead in range(3)] == ["(", TIME, ")"]:
+            self._at += 3  # x^2(t)
         if base != Name("e") or "e" in self._vocabulary.known:
             return Call("**", (base, exponent))
-        if self._peek(-1).kind == "number" and self._peek().kind == "name" and self._peek().glued:
+        if self._peek(-1).kind not in (")", "]") and self._may_go_on(exponent):
             raise self._ambiguous("the exponent of e")
         return Call("exp", (exponent,))
+
+    def _varies(self, expr: Expr) -> bool:
+        return any(map(self._vocabulary.is_varying, names_in(expr)))
+
+    def _may_go_on(self, argument: Expr) -> bool:
+        """Whether a factor follows a constant `argument`, and so may be meant as part of it."""
+        return self._peek().kind in ("name", "(", "[") and not self._varies(argument)
 
     def _atom(self) -> Expr:
         token = self._next()
@@ -242,7 +279,12 @@ class _Parser:
             self._next()
             exponent = self._signed()
         if self._peek().kind in _CLOSING:
-            arguments = self._enclosed(_CLOSING[self._next().kind], several=True)
+            opening = self._next()
+            arguments = self._enclosed(_CLOSING[opening.kind], several=True)
+            # What `\cos \frac{\pi}{2} t` becomes.
+            spaced = not opening.glued and name != "sqrt" and len(arguments) == 1
+            if spaced and self._may_go_on(arguments[0]):
+                raise self._ambiguous(f"the argument of '{name}'")
         else:
             arguments = [self._bare_argument(name)]
         if exponent == Number(-1):
@@ -261,9 +303,11 @@ class _Parser:
         while not varies and function != "sqrt" and self._peek().kind == "name":
             varies = self._vocabulary.is_varying(self._peek().text)
             argument = Call("*", (argument, self._power()))
-        following = self._peek().kind
-        if following in ("*", "/") and (
-            not varies or (following == "/" and self._peek(1).kind == "number")
+        following = self._peek()
+        if (
+            (following.kind in ("*", "/") and not varies)
+            or (following.kind == "/" and self._peek(1).kind == "number")
+            or (self._may_go_on(argument) and (following.glued or function != "sqrt"))
         ):
             raise self._ambiguous(f"the argument of '{function}'")
         return argument

@@ -17,29 +17,46 @@ _MATH = re.compile(
 )
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_LONE_DASH = re.compile(r"\A\s*- (?!.*\n\s*- )", re.DOTALL)
+_FINAL = re.compile(r"\bfinal (?:answer|equations?|law|proposal)[* ]*(?::|$)\**", re.I | re.M)
 _BOLD = re.compile(r"(?<![\w)'])\*\*(?=\S)([^\n]{1,400}?)(?<=\S)\*\*(?![\w(-])")
-_VALUE_LINE = re.compile(r"^[-* ]*(\w+): ([-+]?[\d.]+(?:[eE][-+]?\d+)?) ?$", re.MULTILINE)
+_WORDS_IN_BRACKETS = r"\([A-Za-z]{3,}(?:[ -][A-Za-z]+)*\)"
+_VALUE_LINE = re.compile(
+    rf"^[-* ]*(\w+): ([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?: {_WORDS_IN_BRACKETS})? ?$", re.MULTILINE
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z][a-z']*\s+[a-z]{2}|[A-Z][a-z]+\b[^=']{2})")
-_LEAD_IN = re.compile(r".*(?::(?!=)|\b(?:is|be|are|try|propose|with|where|use|so|then)\b)", re.I)
-_REMARK = re.compile(r"\s+\([A-Za-z]{3,}(?:[ -][A-Za-z]+)*\)\s*[.,]?\s*$")
+_LEAD_IN = re.compile(
+    r".*(?::(?!=)|\b(?:is|be|are|try|propose|think|get|with|where|use|so|then)\b)", re.I
+)
+_REMARK = re.compile(rf"\s+{_WORDS_IN_BRACKETS}\s*[.,]?\s*$|,? where \S+ (?:is|are) the [^=\d]*$")
 _CONTINUATION = re.compile(r"\s*[-+−]")
 _PHRASE = re.compile(r"\b[A-Za-z]+(?:[ :]+[A-Za-z]+)+")
+_LEFT_OF_LAW = re.compile(r"(?:'|/dt\S{0,4}) ?=")
 _NOT_PHYSICS = re.compile(r"\b(?:R\s*(?:\^\s*\(?2|2|²)|match|score)\W{0,3}=", re.I)
 
 
 def equations_in(text: str) -> str:
     """The statements in `text`, one to a line, without the words around them."""
     check_length(text, MAX_PROSE_CHARS, "reply, which holds no JSON answer,")
-    text = re.sub(r"[ \t]+", " ", text)
+    # A list has more than one item, so a lone dash at the start is a minus sign.
+    text = _LONE_DASH.sub("-", re.sub(r"[ \t]+", " ", text))
     boxed = [box for box in _BOXED.findall(text) if "=" in box]
     if any(map(_is_law, boxed)):
         values = [s for s in _statements(_BOXED.sub("", text)) if _is_value(s)]
         return "\n".join(boxed + values)
-    return "\n".join(_statements(text))
+    final = _statements(_FINAL.split(text)[-1])
+    return "\n".join(final if any(map(_is_law, final)) else _statements(text))
 
 
 def _is_law(statement: str) -> bool:
     return "'" in with_primes(to_plain(statement))
+
+
+def _is_score(sentence: str) -> bool:
+    """True for "It has R^2 = 0.9"; false where `R2` is a resistor, or `r^2` belongs to a law."""
+    if not _NOT_PHYSICS.search(sentence):
+        return False
+    return not (_is_value(_BULLET.sub("", sentence)) or _LEFT_OF_LAW.search(sentence))
 
 
 def _is_value(statement: str) -> bool:
@@ -67,7 +84,7 @@ def _from_sentences(text: str) -> list[str]:
         if follows_statement and "=" not in line and _carries_on(statements[-1], line):
             statements[-1] += "\n" + line
             continue
-        found = [s for s in _SENTENCE_END.split(line) if "=" in s and not _NOT_PHYSICS.search(s)]
+        found = [s for s in _SENTENCE_END.split(line) if "=" in s and not _is_score(s)]
         statements += map(_without_words, found)
         follows_statement = bool(found)
     return statements

@@ -31,7 +31,8 @@ def read_equation(
     if not isinstance(text, str):
         raise InputError(f"An equation is text, such as \"x'' = -k*x\", not {type(text).__name__}.")
     check_length(text, MAX_EQUATION_CHARS, "equation")
-    texts, stated = separate_values(split_statements(text))
+    listed = list(variables or ())
+    texts, stated = separate_values(_with_accelerations(split_statements(text), listed))
     texts = [t for t in dict.fromkeys(map(with_primes, texts)) if not _INITIAL_CONDITION.match(t)]
     if fragment := next((t for t in texts if "=" not in t), None):
         raise InputError(
@@ -39,13 +40,27 @@ def read_equation(
             "with a point for decimals."
         )
 
-    listed = list(variables or ())
     names = listed or list(dict.fromkeys(x for x, _ in _DIFFERENTIATED.findall(" ".join(texts))))
     vocabulary = _vocabulary(texts, names, [*stated, *map(str, params or ())])
     statements = [Statement(*parse_statement(t, vocabulary), t) for t in texts]
     statements, positions = _first_order(_expand_definitions(statements, names), names)
     solved = solve(statements) | positions
     return _assemble(solved, listed, stated)
+
+
+def _with_accelerations(statements: list[str], variables: list[str]) -> list[str]:
+    """Where nothing is differentiated, `a = -k*x` and `a_x = -k*x` are laws for `x''`."""
+    if any("'" in with_primes(statement) for statement in statements):
+        return statements
+    positions = [x for x in variables if rate_name(x, variables) in variables]
+    spelled = {f"{prefix}{x}": x for x in positions for prefix in ("a", "a_", "dd", "d2")}
+    if len(positions) == 1:
+        spelled["a"] = positions[0]
+    sides = (statement.partition("=") for statement in statements)
+    return [
+        (f"{spelled[left.strip()]}'' " if left.strip() in spelled else left) + equals + right
+        for left, equals, right in sides
+    ]
 
 
 def separate_values(statements: list[str]) -> tuple[list[str], dict[str, float]]:
@@ -88,9 +103,10 @@ def _vocabulary(texts: list[str], variables: list[str], valued: list[str]) -> Vo
         rate_name(x, variables) for x, primes in differentiated if x in variables and primes != "'"
     ]
     defined = [found[1] for text in texts if (found := _DEFINED.match(text))]
-    if not differentiated:  # Then `ddx = -x` is the law itself.
+    if not differentiated:  # Then `dx = -x` is the law itself.
         defined = [name for name in defined if name.lstrip("d2") not in variables]
-    defined += [name for name, _ in differentiated if looks_like_symbol(name) and name != "v"]
+    no_variables = {"v", *(constant + x for constant in valued for x in variables)}  # c_1x'
+    defined += [x for x, _ in differentiated if looks_like_symbol(x) and x not in no_variables]
     return Vocabulary(list(dict.fromkeys(variables + rates)), valued, defined)
 
 

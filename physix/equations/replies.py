@@ -52,9 +52,10 @@ def parse_reply(text: str) -> Proposal:
     check_length(text, MAX_REPLY_CHARS, "reply")
     answer = _after_thinking(text)
     objects = [inner for outer in json_objects(answer) for inner in _nested(outer)]
-    for candidate in reversed(objects):
+    for index, candidate in reversed(list(enumerate(objects))):
         if (equation := _field(candidate, _EQUATION_KEY)) is not None:
-            params = _field(candidate, _PARAMS_KEY)
+            # The constants may also be in an object around this one, or after it.
+            params = next(filter(None, (_field(o, _PARAMS_KEY) for o in objects[index:])), None)
             rationale = _field(candidate, _RATIONALE_KEY)
             return _proposal(
                 _as_statements(equation),
@@ -146,7 +147,9 @@ def _proposal(equation: str, given: dict[str, str], rationale: str) -> Proposal:
         elif params.setdefault(name, value) != value:
             raise InputError(f"'{name}' is given two different values. Keep one.")
     definitions = _definitions(statements, formulas, params)
-    return Proposal("; ".join(statements + definitions), params, rationale.strip())
+    # `a = -9.81` looks like a value, and may be the law.
+    laws = statements + definitions or split_statements(equation)
+    return Proposal("; ".join(laws), params, rationale.strip())
 
 
 def _plain_or_as_is(text: str) -> str:

@@ -9,6 +9,11 @@ _NEXT_IS_EQUATION = r"(?=\s*[\w'()/^]+\s*=)"
 _BREAK = re.compile(rf"[()\[\];,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION}")
 _BRACKETED_VALUES = re.compile(rf"\s\(\s*(?:{_CONNECTIVE})?\s*(\w+\s*=[^()]*)\)")
 _EQUALS = re.compile("==|:=")
+_LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
+# The `F =` of `F = m x'' = -k x`.
+_NAMED_SIDE = re.compile(r"^(?:a|F)(?:_?[xyz]|_net)?\s*=\s*(?=[A-Za-z][^=]*(?:''|/\s*dt)[^=]*=)")
+# These are units even without a space, and on the right of a law.
+_RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*(?:m|rad)/s(?:\^2|\^\(2\))?$")
 
 _UNIT = (
     r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
@@ -37,7 +42,16 @@ def split_statements(text: str) -> list[str]:
             start = found.end()
     statements.append(text[start:])
     trimmed = (statement.strip().removesuffix(".").strip() for statement in statements)
-    return [statement for statement in trimmed if statement]
+    bare = (_RATE_UNIT.sub(r"\1", _NAMED_SIDE.sub("", s)) for s in _without_labels(list(trimmed)))
+    return [statement for statement in bare if statement]
+
+
+def _without_labels(statements: list[str]) -> list[str]:
+    """Bracketed numbers are labels, and no factors, if they count up from (1)."""
+    labels = [found[0].strip() for found in map(_LABEL.search, statements) if found]
+    if labels != [f"({n})" for n in range(1, len(labels) + 1)]:
+        return statements
+    return [_LABEL.sub("", statement, count=1) for statement in statements]
 
 
 def _continues(text: str, newline: int) -> bool:

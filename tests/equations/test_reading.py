@@ -84,6 +84,22 @@ DAMPED_SPRING_REPLIES = [
     "equation: d2x/dt2 = -k*x - c*vx\nparams:\n  k: 4\n  c: 0.3\nrationale: It rings.",
     r"\ddot x = -4x - c_\infty \dot x \tag{1}, c_∞ = 0.3",
     '{"equation": "x\'\' = -4*x"\n" - 0.3*vx"}',
+    "(1) dx/dt = vx\n(2) dvx/dt = -4x - 0.3vx",
+    "dx/dt = vx   (1)\ndvx/dt = -4x - 0.3vx   (2)",
+    "(2) x'' + (0.6) x' + (8) x = 0",
+    "- x'' = 4x + 0.3x'",
+    "- dx/dt = vx\n- dvx/dt = -4x - 0.3vx",
+    "a = -4x - 0.3v",
+    "a_x = -kx - 0.3v_x, k = 4",
+    "F = m x'' = -8x - 0.6x', m = 2",
+    "(d^2 x)/(dt^2) = -4x - 0.3 (dx)/(dt)",
+    "ẍ = -ω₀²x - 2ζω₀ẋ, ω₀ = 2, ζ = 0.075",
+    "x'' = -R1*x - R2*vx, R1 = 4, R2 = 0.3",
+    "x'' = -4x - 0.3vx, where vx is the velocity.\nThis gives R² = 0.99.",
+    "First try: x'' = -4x. It does not decay.\n\n**Final answer:** x'' = -4x - 0.3x'",
+    "x'' = -k*x - c*vx\n- **k**: 4 (stiffness)\n- **c**: 0.3 (damping)",
+    r"\begin{align} \ddot{x}~&=~-4x \\ &\quad - 0.3\dot{x} \end{align}",
+    '{"equation": "x\'\' = -k*x - c*vx"}\n{"params": {"k": 4, "c": 0.3}}',
     "x'' = -x? No.</think>x'' = -4x - 0.3x'",
     "{'equation': 'x'' = -k*x - c*x'', 'params': {'k': 4, 'c': 0.3}}",
     "{equation: \"x'' = -k*x - c*vx\", params: {k: 2*2, c: 3/10}}",
@@ -131,6 +147,10 @@ def test_every_spelling_of_a_damped_spring_means_the_same(reply):
         ("-x/RC; R = 2; C = 3", "-x/6"),
         ("F(t) - x; F(t) = 2cos(t)", "2*cos(t) - x"),
         ("e^x; e = 3", "3**x"),
+        ("x^3(t) + x²(t) + t^2(t)", "x**3 + x**2 + t**3"),
+        ("xe^{-t} + e⁻²ᵗ", "x*exp(-t) + exp(-2*t)"),
+        ("√2 x + cos(2) t + sin (x) t", "sqrt(2)*x + cos(2)*t + sin(x)*t"),
+        ("q/m B x; q = 1; m = 2; B = 3", "1.5*x"),
     ],
 )
 def test_expressions_follow_the_conventions_of_physics(text, means):
@@ -150,6 +170,11 @@ def test_expressions_follow_the_conventions_of_physics(text, means):
 def test_an_angle_has_the_rate_dtheta(reply):
     means = {"theta": "dtheta", "dtheta": "-4*sin(theta) - 0.1*dtheta"}
     assert_means(read(reply, PENDULUM), means)
+
+
+@pytest.mark.parametrize("reply", ["a = -9.81", "y'' = -9.81 m/s²", "ay = -g, g = 9.81m/s^2"])
+def test_a_constant_acceleration_is_a_law(reply):
+    assert_means(read(reply, ["y", "vy"]), {"y": "vy", "vy": "-9.81"})
 
 
 def test_coupled_accelerations_are_solved_together():
@@ -180,6 +205,14 @@ def test_a_second_order_law_adds_the_unmeasured_rate():
         ("x'' = -x/2π", "Add brackets"),
         ("x'' = -e^-kt; k = 1", "Add brackets"),
         ("x'' = -sin x/2", "Add brackets"),
+        ("x'' = -e^-λt; λ = 1", "Add brackets"),
+        ("x'' = -x/Lω; L = 2; ω = 3", "Add brackets"),
+        ("x'' = -x/R_{1}C; R_1 = 2; C = 3", "Add brackets"),
+        ("x'' = -x√gL; g = 2; L = 3", "Add brackets"),
+        ("x'' = cos ω(t - 1); ω = 2", "Add brackets"),
+        (r"x'' = \cos\frac{2\pi}{3}t", "Add brackets"),
+        ("x'' = -4x  (2)", "may be a label"),
+        ("k = 4", "no derivative"),
         ("x'' = -x(t - 1)", "another time"),
         ("x'' = -x + F(t); F = 2", "Unknown function 'F'"),
         ("x'' = -4x because it is a spring", "because"),
