@@ -28,15 +28,23 @@ def measure(t: np.ndarray, y: np.ndarray, noise: float = 0.0) -> Features:
         steady = swings - centred * (centred @ swings) / (centred @ centred)
         if len(_crossings(t, steady, noise / scale)) > 3:
             swings, period = steady, _period(t, steady, noise / scale)
-    first, second = np.array_split(swings, 2)
     distance = np.abs(y - y[0])
     return Features(
         mean=scale * float(y.mean()),
         spread=scale * float(y.std()),
         period=period,
-        swing_kept=float(second.std() / (first.std() or 1.0)),
+        swing_kept=_swing_kept(t, swings, period),
         half_time=float(t[np.argmax(distance >= distance.max() / 2)]),
     )
+
+
+def _swing_kept(t: np.ndarray, swings: np.ndarray, period: float | None) -> float:
+    """Over whole cycles at either end, since the spread of a part cycle depends on its phase."""
+    half = t[-1] / 2
+    length = period * max(1, half // period) if period else half
+    first, last = swings[t <= length], swings[t >= t[-1] - length]
+    # The two stretches are not quite half the span apart.
+    return float((last.std() / (first.std() or 1.0)) ** (half / max(t[-1] - length, half / 2)))
 
 
 def _period(t: np.ndarray, swings: np.ndarray, noise: float) -> float | None:

@@ -17,7 +17,7 @@ _STOPS = {
     "too_many_steps": "Your simulation is far too fast for the data and was stopped near t = {t}. "
     "Check the size of the constants.",
 }
-# The second half of a steady oscillation swings as widely as the first, give or take a part cycle.
+# The second half of a steady oscillation swings as widely as the first, give or take the noise.
 _DECAYS, _GROWS = 0.85, 1.18
 # Noise and decay shift the crossings from which a period is read by about this much.
 _PERIOD_PRECISION = 0.015

@@ -31,6 +31,12 @@ def test_the_plainest_fault_is_named(system_id, factors, fact):
     assert fact in episode.step(true_reply(episode, **factors)).mismatch_summary
 
 
+@pytest.mark.parametrize("k", [0.7, 1, 1.5, 2, 3])
+def test_a_steady_swing_is_never_said_to_grow_or_decay(k):
+    feedback = Episode("damped_spring", seed=1).preview(f"x'' = -{k}*x").mismatch_summary
+    assert "the data decays and your curve does not" in feedback
+
+
 def test_a_divergence_is_dated():
     episode = Episode("logistic_growth", seed=1)
     start = episode.observation.experiments[0].initial["N"]
