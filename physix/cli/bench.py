@@ -17,7 +17,7 @@ from physix.cli import options
 from physix.cli.output import print_json, say, warn
 from physix.episode import DEFAULT_TURNS, Record
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
-from physix.problems import DEFAULT_NOISE
+from physix.problems import DEFAULT_NOISE, TRAINING_SEEDS
 from physix.runs.bench import (
     BUILT_IN,
     Job,
@@ -67,6 +67,11 @@ def bench(
     models, seed_list = model or [SEARCH], read_seeds(seeds)
     for name in model or [""]:
         player_for(name)  # A misspelt model should fail now, not an hour in.
+    if max(seed_list) in TRAINING_SEEDS and not is_file_suite(suite):
+        warn(
+            f"Seeds from {TRAINING_SEEDS.start:,} up are those of `physix train`, so a trained "
+            "model may have seen these problems. Use lower ones for a fair test."
+        )
     jobs = plan.jobs(models, seed_list)
     results = Results(out or _default_folder(plan), plan)
 

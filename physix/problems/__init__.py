@@ -6,6 +6,7 @@ from physix.problems.posing import (
     EXPERIMENTS,
     MAX_NOISE,
     MAX_SEED,
+    TRAINING_SEEDS,
     pose,
     random_seed,
 )
@@ -17,6 +18,7 @@ __all__ = [
     "EXPERIMENTS",
     "MAX_NOISE",
     "MAX_SEED",
+    "TRAINING_SEEDS",
     "Problem",
     "System",
     "Truth",

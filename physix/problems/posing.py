@@ -18,6 +18,8 @@ DEFAULT_NOISE = 0.02
 # Beyond this, noise alone would keep the true law under the classic threshold.
 MAX_NOISE = 0.2
 MAX_SEED = 2**32 - 1
+TRAINING_SEEDS = range(1_000_000, MAX_SEED + 1)
+"""Kept for training. A seed that is drawn for a visitor lies below these."""
 EXPERIMENTS = 3
 SAMPLES = 201
 _MAX_DRAWS = 1_000
@@ -27,7 +29,7 @@ _read = lru_cache(maxsize=256)(read_equation)
 
 def random_seed() -> int:
     """Short enough to read out and type."""
-    return secrets.randbelow(1_000_000)
+    return secrets.randbelow(TRAINING_SEEDS.start)
 
 
 def pose(

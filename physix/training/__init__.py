@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-from physix.training.data import TRAINING_SEEDS, example_rows, prompt_rows, true_reply
+from physix.problems import TRAINING_SEEDS
+from physix.training.data import example_rows, prompt_rows, true_reply
 from physix.training.recipe import Recipe
 from physix.training.rewards import (
     REWARD_FUNCTIONS,

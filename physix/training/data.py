@@ -11,12 +11,10 @@ from physix.episode import Episode
 from physix.errors import check_whole_number
 from physix.numerics import noise_level
 from physix.players.prompt import build_messages
-from physix.problems import MAX_SEED, Problem, get_system, pose, systems
+from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose, systems
 from physix.verifier import CLASSIC
 from physix.verifier.features import measure
 
-TRAINING_SEEDS = range(1_000_000, MAX_SEED + 1)
-"""The page and `physix bench` pose their problems from the seeds below these."""
 
 MAX_ROWS = 1_000_000
 

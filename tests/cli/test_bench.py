@@ -43,6 +43,10 @@ def test_endpoint_failures_are_counted_apart_and_played_again(endpoint, tmp_path
     assert (tmp_path / "summary.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_seeds_that_training_uses_are_pointed_out(endpoint, tmp_path):
+    assert "may have seen" in physix(*against(endpoint, tmp_path, "--seeds", "1000000,")).stderr
+
+
 def test_a_killed_benchmark_resumes_with_nothing_lost_or_repeated(endpoint, tmp_path):
     endpoint.script("x'' = -x", "x'' = -2*x", hang, "x'' = -3*x")
     with subprocess.Popen(
