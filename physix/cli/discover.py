@@ -51,6 +51,9 @@ def discover(
     start: Annotated[float | None, _file_option("--from", "Start of the window.", "T")] = None,
     end: Annotated[float | None, _file_option("--to", "End of the window.", "T")] = None,
     whole: Annotated[bool, _file_option("--whole", "Use no suggested window.", "")] = False,
+    keep_glitches: Annotated[
+        bool, _file_option("--keep-glitches", "Use stray readings too.", "")
+    ] = False,
     sheet: Annotated[str | None, _file_option("--sheet", "A workbook's sheet.", "NAME")] = None,
     interval: Annotated[
         float | None, _file_option("--interval", "Time between rows, if none is given.", "T")
@@ -92,7 +95,16 @@ def discover(
     if base_url and model == SEARCH:
         raise InputError("--base-url needs --model: the name of a model on that server.")
     selection = Selection(
-        time, tuple(columns or ()), run, sheet, interval, start, end, whole, check_run
+        time,
+        tuple(columns or ()),
+        run,
+        sheet,
+        interval,
+        start,
+        end,
+        whole,
+        check_run,
+        keep_glitches,
     )
     if str(file) == "-":
         document = open_bytes(

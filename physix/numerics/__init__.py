@@ -2,6 +2,7 @@
 
 from physix.numerics.evaluation import evaluate
 from physix.numerics.fitting import fit, fit_trajectories
+from physix.numerics.glitches import find_glitches
 from physix.numerics.law import Law
 from physix.numerics.noise import noise_level
 from physix.numerics.simulation import Simulation, simulate
@@ -13,6 +14,7 @@ __all__ = [
     "Simulation",
     "Trajectory",
     "evaluate",
+    "find_glitches",
     "fit",
     "fit_trajectories",
     "match",

@@ -11,11 +11,15 @@ _KEPT, _KEPT_VARIANCE = 0.9, 0.6230
 
 
 def differences(t: np.ndarray, order: int) -> np.ndarray:
-    """Weights of each divided difference, scaled so that white noise keeps its size."""
-    times = sliding_window_view(t, order + 1)
+    """`difference_weights` for each run of `order + 1` samples."""
+    return difference_weights(sliding_window_view(t, order + 1))
+
+
+def difference_weights(times: np.ndarray) -> np.ndarray:
+    """Of the divided difference over each row, scaled so that white noise keeps its size."""
     times = (times - times[:, :1]) / (times[:, -1:] - times[:, :1])
     gaps = np.ones(times.shape)
-    for j, own in enumerate(np.eye(order + 1)):
+    for j, own in enumerate(np.eye(times.shape[1])):
         gaps *= times - times[:, [j]] + own
     weights = 1 / gaps
     return weights / np.linalg.norm(weights, axis=1, keepdims=True)

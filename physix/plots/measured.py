@@ -15,8 +15,10 @@ _FEW = 60
 
 
 def recording_charts(measurements: Measurements) -> list[Chart]:
-    """The whole run, with the chosen window picked out."""
-    t, window = measurements.recording.t, measurements.window
+    """The whole run, with the chosen window picked out. A glitch would flatten all the rest."""
+    recording, window = measurements.recording, measurements.window
+    sound = ~np.isin(recording.t, measurements.glitches)
+    t = recording.t[sound]
     before, after = t < window.start, t > window.end
     inside = ~(before | after)
 
@@ -30,7 +32,7 @@ def recording_charts(measurements: Measurements) -> list[Chart]:
             measurements, symbol, Series(corners[0], corners[1], "", "data"), *left_out, used
         )
 
-    return [chart(symbol, y) for symbol, y in measurements.recording.values.items()]
+    return [chart(symbol, y[sound]) for symbol, y in recording.values.items()]
 
 
 def law_charts(finding: Finding) -> list[Chart]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from physix.numerics import Law
 
@@ -35,6 +36,8 @@ class Discovery(Law):
     """Whether it leaves only noise, or under a hundredth of the variance."""
     note: str = ""
     """A sentence or two on how far to trust it."""
+    glitches: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """The times of each variable's stray readings, which count as missing, in `match` too."""
 
     @property
     def tied(self) -> bool:

@@ -11,7 +11,7 @@ from scipy.fft import rfft
 
 from physix.equations import rate_name
 from physix.errors import InputError
-from physix.numerics import Trajectory
+from physix.numerics import Trajectory, find_glitches
 from physix.numerics.samples import Samples
 from physix.search.residuals import weighted_by_roughness
 
@@ -36,6 +36,21 @@ def measured_variables(trajectories: Sequence[Trajectory]) -> tuple[str, ...]:
     if sum(len(np.unique(run.t)) for run in trajectories) < MIN_SAMPLES:
         raise InputError(f"The search needs at least {MIN_SAMPLES} samples at different times.")
     return names
+
+
+def without_glitches(
+    trajectories: Sequence[Trajectory],
+) -> tuple[list[Trajectory], dict[str, tuple[float, ...]]]:
+    """With NaN for each glitch, and the times of those of each variable that has any."""
+    sound, times = [], dict[str, tuple[float, ...]]()
+    for run in trajectories:
+        values = dict(run.values)
+        for name, y in run.values.items():
+            if (glitches := find_glitches(run.t, y)).any():
+                values[name] = np.where(glitches, np.nan, y)
+                times[name] = (*times.get(name, ()), *run.t[glitches].tolist())
+        sound.append(replace(run, values=values))
+    return sound, times
 
 
 def thinned(trajectories: Sequence[Trajectory]) -> list[Trajectory]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import CancelledError
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,28 +12,18 @@ from physix.errors import InputError, check_number
 from physix.numerics import Trajectory
 from physix.numerics import warm_up as warm_up_numerics
 from physix.numerics.checks import Observed, Times, as_trajectories
-from physix.numerics.samples import Samples
+from physix.search import story
 from physix.search.conclusion import conclude
 from physix.search.discovery import Discovery
-from physix.search.explorer import Explorer
-from physix.search.pool import Pool
-from physix.search.preparation import first_order, measured_rates, second_order, thinned
-from physix.search.prior import Prior
-from physix.search.standings import as_exact
+from physix.search.preparation import (
+    first_order,
+    thinned,
+    without_glitches,
+)
+from physix.search.race import Progress, Race
 
-Progress = Callable[[float, str], None]
-"""Told the share of the work allowed that is spent, and what is going on."""
-
-# The work allowed, in the units of `Shooter.work`. Most searches end long before.
-_WORK_A_VARIABLE, _WORK_A_VALUE, _MOST_WORK = 1.2e6, 1000, 4.5e6
-# A further share for each of the three last stages.
-_CONCLUDING = 0.2
-# The second order is given up this many nats behind a law that leaves only noise.
-_ORDER_MARGIN = 15.0
-# No second-order law betters a first-order one that fits at under this many nats a variable.
-_PLAIN_RATE = 9.0
-# An order that leaves this share of the variance, and ten times what the other does, has lost.
-_LOST = 0.05
+# Glitches are set aside only if they multiply the misfit by more than this.
+_GLITCH_COST = 1.5
 
 
 def discover(
@@ -42,13 +32,15 @@ def discover(
     *,
     initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
     effort: float = 1.0,
+    keep_glitches: bool = False,
     progress: Progress | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Discovery:
     """The simplest differential equation that explains `observed`, such as {"x": array}.
 
-    For several experiments, give lists of `t` and `observed`. NaN marks a missing value. `effort`
-    scales the work allowed. Raises `concurrent.futures.CancelledError` once `cancelled()` is true.
+    For several experiments, give lists of `t` and `observed`. NaN marks a missing value, and stray
+    readings count as missing unless you `keep_glitches`. `effort` scales the work allowed. Raises
+    `concurrent.futures.CancelledError` once `cancelled()` is true.
     """
     trajectories = as_trajectories(t, observed, initial)
     for name in trajectories[0].values:
@@ -59,7 +51,22 @@ def discover(
         if not readable:
             raise InputError(f"{name!r:.40} cannot name a variable. Use a name like x or theta_1.")
     effort = check_number(effort, "effort", 0.01, 100)
-    return search(trajectories, effort=effort, progress=progress, cancelled=cancelled)
+
+    def attempt(runs: Sequence[Trajectory], done: float, share: float) -> Discovery:
+        def report(spent: float, activity: str) -> None:
+            if progress:
+                progress(done + share * spent, activity)
+
+        return search(runs, effort=effort, progress=report, cancelled=cancelled)
+
+    sound, glitches = without_glitches(trajectories)
+    if keep_glitches or not glitches:
+        return attempt(trajectories, 0.0, 1.0)
+    # A law may account for what looks like a glitch, such as a peak that two samples caught.
+    found, on_all = attempt(sound, 0.0, 0.5), attempt(trajectories, 0.5, 0.5)
+    if 1 - on_all.match <= _GLITCH_COST * (1 - found.match):
+        return on_all
+    return replace(found, glitches=glitches, note=f"{found.note} {story.set_aside(glitches)}")
 
 
 def search(
@@ -69,93 +76,10 @@ def search(
     progress: Progress | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Discovery:
-    """`discover`, for checked input."""
-
+    """`discover`, for checked input, with every sample taken as it is."""
     with np.errstate(all="ignore"):
-        race = _Race(first_order(thinned(trajectories)), effort, progress, cancelled)
+        race = Race(first_order(thinned(trajectories)), effort, progress, cancelled)
         return conclude(race.run(), trajectories)
-
-
-class _Race:
-    """First order against second order. Most of the work goes to the one that is ahead."""
-
-    def __init__(
-        self,
-        samples: Samples,
-        effort: float,
-        progress: Progress | None,
-        cancelled: Callable[[], bool] | None,
-    ) -> None:
-        self.samples, self.progress, self.cancelled = samples, progress, cancelled
-        work = _WORK_A_VARIABLE * len(samples.variables) + _WORK_A_VALUE * samples.observed.size
-        self.allowed = self.limit = effort * min(work, _MOST_WORK)
-        self.entrants: list[Explorer] = []
-
-    @property
-    def spent(self) -> float:
-        return sum(explorer.trials.work for explorer in self.entrants)
-
-    def _allow(self) -> bool:
-        if self.cancelled and self.cancelled():
-            raise CancelledError
-        return self.spent < self.limit
-
-    def _report(self, activity: str) -> None:
-        if self.progress:
-            self.progress(min(1.0, self.spent / self.allowed), activity)
-
-    def _enter(self, samples: Samples, rates: Mapping[int, int]) -> Explorer:
-        prior = Prior(len(samples.variables), {**rates, **samples.rate_of})
-        self.entrants.append(explorer := Explorer(samples, prior, self._allow))
-        explorer.start()
-        return explorer
-
-    def run(self) -> list[Pool]:
-        self._report("Looking for terms along a smooth curve")
-        rates, n = measured_rates(self.samples), len(self.samples.variables)
-        first = self._enter(self.samples, rates)
-        for _ in range(n if n > 1 or _unexplained(first) < _LOST else 0):
-            first.advance(hurry=False)
-        plain = n > 2 or first.pool.best.form_cost < _PLAIN_RATE * n
-        longer = second_order(self.samples, rates)
-        if longer and not (plain and first.pool.only_noise_left) and self._allow():
-            self._enter(longer, rates)
-
-        running = self.entrants
-        while self._allow():
-            running, turn = _next_turn(running, first)
-            if turn is None:
-                break
-            self._report(f"Simulated {sum(e.trials.count for e in self.entrants)} forms")
-            turn.advance(hurry=self.spent > self.allowed / 2)
-        self._report("Fitting the best forms")
-        for explorer in running:
-            for stage in (explorer.approximate, explorer.trials.make_whole, explorer.approximate):
-                self.limit = self.spent + _CONCLUDING * self.allowed / len(running)
-                stage()
-        self._allow()
-        return [explorer.pool for explorer in running]
-
-
-def _next_turn(running: list[Explorer], first: Explorer) -> tuple[list[Explorer], Explorer | None]:
-    """Those that have not lost, and the one to advance."""
-    ranked = as_exact([explorer.pool for explorer in running])
-    lead = ranked[0]
-    behind = {standing.pool: standing.score - lead.score for standing in reversed(ranked)}
-    limit = max(_LOST, 10 * lead.candidate.unexplained.mean())
-    running = [e for e in running if e.pool is lead.pool or _unexplained(e) <= limit]
-    # Any first-order law can be differentiated, so a second-order one proves less by leading.
-    margin = _ORDER_MARGIN if lead.pool is first.pool and lead.pool.only_noise_left else np.inf
-    waiting = [e for e in running if not e.finished and behind[e.pool] <= margin]
-
-    def handicap(explorer: Explorer) -> float:
-        return 1 if explorer.pool is lead.pool or explorer is first else 4
-
-    return running, min(waiting, key=lambda e: e.trials.work * handicap(e), default=None)
-
-
-def _unexplained(explorer: Explorer) -> float:
-    return float(explorer.pool.best.unexplained.mean())
 
 
 def warm_up() -> None:

@@ -1,6 +1,6 @@
 """The way to a law, and how far to trust it, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from physix.equations import Expr, Name, to_text
@@ -59,3 +59,8 @@ def note(law: Law, white: bool, tied: Sequence[Law]) -> str:
         more = f" (or {len(tied) - 1} more)" * (len(tied) > 1)
         text += f" The data cannot tell it from {closest}{more}; another start may."
     return text
+
+
+def set_aside(glitches: Mapping[str, Sequence[float]]) -> str:
+    counts = ", ".join(f"{len(times)} of {name}" for name, times in glitches.items())
+    return f"Stray readings were left out: {counts}."

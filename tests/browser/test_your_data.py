@@ -116,3 +116,14 @@ def test_stop_drops_the_request_and_keeps_the_best_law_so_far(page, app):
     expect(tab.locator(".px-finding")).to_contain_text("Stopped early")
     eventually(lambda: app.router.requests[-1].abandoned)
     expect_buttons(tab, "Find the law")
+
+
+def test_a_glitch_is_skipped_until_the_visitor_keeps_it(page):
+    x = spring()
+    x[40] = 99.0
+    upload(page, "echo.csv", csv_of(x))
+    remarks = page.locator("#your-data .px-remarks")
+    expect(remarks).to_contain_text(f"Skipped 1 row at t = {T[40]:g}, where a glitch")
+    box(page, "Keep glitches").check()
+    expect(page.get_by_text("where a glitch")).to_have_count(0)
+    expect(box(page, "Keep glitches")).to_be_checked()

@@ -6,6 +6,7 @@ from scipy.integrate import solve_ivp
 
 from physix import InputError, discover, same_form, simulate
 from physix.equations import read_equation
+from physix.numerics import find_glitches
 
 T = np.linspace(0, 10, 150)
 SPRING = "x'' = -4*x - 0.3*vx"
@@ -185,3 +186,25 @@ def test_thinning_keeps_a_variable_that_was_measured_on_alternate_rows():
     t = np.linspace(0, 10, 4000)
     slow = np.where(np.arange(len(t)) % 2, np.exp(-0.5 * t), np.nan)
     assert has_form(discover(t, {"x": np.exp(-t), "y": slow}), "x' = -x; y' = -y")
+
+
+def test_stray_readings_are_left_out_and_named_unless_they_are_to_be_kept(measure):
+    observed = measure(SPRING, AT_REST, T)
+    observed["x"][[30, 95]] = 12.0, -3.0
+    shares = []
+    found = discover(T, observed, progress=lambda share, _: shares.append(share))
+    assert has_form(found, SPRING), found
+    assert found.glitches == {"x": (T[30], T[95])}
+    assert "left out: 2 of x" in found.note
+    assert shares == sorted(shares)
+    kept = discover(T, observed, keep_glitches=True, effort=0.1)
+    assert not kept.glitches
+    assert kept.match < 0.9 < found.match
+
+
+def test_what_looks_like_a_glitch_stays_if_a_law_accounts_for_it(measure):
+    observed = measure("x' = -60*x**2", {"x": 9.0}, T, noise=0.001)
+    assert find_glitches(T, observed["x"])[0]
+    found = discover(T, observed)
+    assert has_form(found, "x' = -60*x**2"), found
+    assert not found.glitches

@@ -12,7 +12,7 @@ from physix.problems.measured.limits import MIN_ROWS
 from physix.problems.measured.series import Series
 from physix.problems.measured.symbols import quantity_of
 from physix.problems.measured.table import Column
-from physix.problems.measured.thinning import merge_repeats, thin
+from physix.problems.measured.thinning import overview
 from physix.problems.measured.timing import counts_rows
 
 # More measured columns than this are channels of a logger rather than the state of one system.
@@ -53,11 +53,8 @@ def _samples(series: Series, *columns: Column) -> tuple[np.ndarray, np.ndarray]:
     """Times since the first, and values (rows, columns), where all the columns have one."""
     values = np.column_stack([column.values[series.rows] for column in columns])
     complete = np.isfinite(values).all(axis=1)
-    t, values = merge_repeats(series.time.values[series.rows][complete], values[complete])
-    if len(t) < 3:
-        return t, values
-    rows = thin(t, values).rows
-    return t[rows] - t[0], values[rows]
+    t, values = overview(series.time.values[series.rows][complete], values[complete])
+    return t - t[:1], values
 
 
 def _unusable(series: Series, column: Column) -> str:
@@ -96,19 +93,29 @@ def _by_values(series: Series, column: Column) -> str:
         return "nearly empty"
     if len(t) > 30 and noise_level(t, y) > 0.6 * y.std():
         return "mostly noise"
-    if np.abs(np.diff(y)).max() > 0.7 * np.ptp(y) and (jump := _kind_of_jump(y)):
-        return jump
+    if _is_spike(column.values[series.rows]):
+        return "a spike"
+    if _is_square_wave(y):
+        return "switches between two levels"
     return "rises evenly, like a clock" if _explained(y, t) > 0.999 else ""
 
 
-def _kind_of_jump(y: np.ndarray) -> str:
-    """The signal that drives a circuit is a pulse or a square wave."""
-    low, high = np.quantile(y, (0.02, 0.98))
-    if len(y) > 30 and np.ptp(y) > 10 * (high - low):
-        return "a spike"
-    levels = np.split(np.sort(y), [(y < (low + high) / 2).sum()])
+def _is_spike(y: np.ndarray) -> bool:
+    """One sudden pulse, as drives a circuit. Several far apart are more likely glitches."""
+    y = y[np.isfinite(y)]
+    far = np.flatnonzero(np.abs(y - np.median(y)) > np.ptp(y) / 2)
+    alone = len(y) > 30 and len(far) > 0 and np.ptp(far) < 0.02 * len(y)
+    return alone and _jumps(y) and bool(np.ptp(y) > 10 * np.ptp(np.quantile(y, (0.02, 0.98))))
+
+
+def _is_square_wave(y: np.ndarray) -> bool:
+    levels = np.split(np.sort(y), [(y < np.quantile(y, (0.02, 0.98)).mean()).sum()])
     flat = (len(v) > 1 and np.median(np.abs(v - np.median(v))) < 0.02 * np.ptp(y) for v in levels)
-    return "switches between two levels" if all(flat) else ""
+    return _jumps(y) and all(flat)
+
+
+def _jumps(y: np.ndarray) -> bool:
+    return bool(np.abs(np.diff(y)).max() > 0.7 * np.ptp(y))
 
 
 def _explained(y: np.ndarray, *terms: np.ndarray) -> float:

@@ -17,9 +17,9 @@ from physix.problems.measured.selection import Format, Selection
 from physix.problems.measured.series import Series
 from physix.problems.measured.symbols import assign_symbols
 from physix.problems.measured.table import Column
-from physix.problems.measured.thinning import MAX_POINTS, merge_repeats, thin
+from physix.problems.measured.thinning import MAX_POINTS, glitch_rows, merge_repeats, overview, thin
 from physix.problems.measured.window import Window, suggest_window
-from physix.problems.measured.wording import counted
+from physix.problems.measured.wording import counted, listed
 
 # Squares of anything larger overflow.
 _LARGEST = 1e150
@@ -37,7 +37,9 @@ class Measurements:
     """Every row of the run that holds a time and the chosen columns."""
     suggested: Window | None
     trajectory: Trajectory
-    """What a law is fitted to and scored on: the window, with repeats merged, and thinned."""
+    """What a law is fitted to and scored on: the window, merged, thinned and less glitches."""
+    glitches: np.ndarray
+    """The times of the rows that were left out as glitches."""
     other: Trajectory | None
     """Another run, if one was chosen as the check."""
     notes: tuple[str, ...]
@@ -71,7 +73,8 @@ def measure(document: Document, selection: Selection | None = None) -> Measureme
     symbols = assign_symbols(choice.columns, _rates(series, choice.columns))
     suggested = _suggestion(t, values)
     inside = _inside(t, _window(selection, suggested, notes))
-    trajectory = _prepared(t[inside], values[inside], symbols, notes)
+    prepared = _prepared(t[inside], values[inside], symbols, notes)
+    trajectory = _without_glitches(prepared, selection, notes)
     columns = dict(zip(symbols, choice.columns, strict=True))
     for symbol, column in columns.items():
         if np.ptp(trajectory.values[symbol]) == 0:
@@ -86,6 +89,7 @@ def measure(document: Document, selection: Selection | None = None) -> Measureme
         recording,
         suggested,
         trajectory,
+        np.setdiff1d(prepared.t, trajectory.t),
         other,
         tuple(notes),
     )
@@ -129,9 +133,8 @@ def _rates(series: Series, columns: Sequence[Column]) -> dict[int, int]:
 
 
 def _suggestion(t: np.ndarray, values: np.ndarray) -> Window | None:
-    t, values = merge_repeats(t, values[:, :1])
-    rows = thin(t, values).rows
-    return suggest_window(t[rows], values[rows, 0])
+    t, values = overview(t, values[:, :1])
+    return suggest_window(t, values[:, 0])
 
 
 def _window(selection: Selection, suggested: Window | None, notes: list[str]) -> Window:
@@ -185,6 +188,18 @@ def _prepared(
     return Trajectory(times[rows], dict(zip(symbols, columns, strict=True)))
 
 
+def _without_glitches(run: Trajectory, selection: Selection, notes: list[str]) -> Trajectory:
+    glitches = glitch_rows(run.t, np.column_stack(list(run.values.values())))
+    if selection.keep_glitches or not glitches.any():
+        return run
+    times = listed([f"{time:.10g}" for time in run.t[glitches]])
+    notes.append(
+        f"Skipped {counted(glitches.sum(), 'row')} at t = {times}, where a glitch takes a value "
+        "far from its neighbours (--keep-glitches)."
+    )
+    return Trajectory(run.t[~glitches], {x: y[~glitches] for x, y in run.values.items()})
+
+
 def _merging_note(values: np.ndarray, means: np.ndarray, times: int) -> str:
     note = f"Times repeat, so {len(values):,} rows were averaged into {times:,}."
     if ((values - means).var(axis=0) > 0.1 * values.var(axis=0)).any():
@@ -204,6 +219,7 @@ def _other_run(
     own: list[str] = []
     t, values = _complete_rows(series, columns, own)
     inside = _inside(t, _window(Selection(), _suggestion(t, values), own))
-    trajectory = _prepared(t[inside], values[inside], symbols, own)
+    prepared = _prepared(t[inside], values[inside], symbols, own)
+    trajectory = _without_glitches(prepared, selection, own)
     notes += [f"Run {selection.check_run}: {note.split(' (--')[0].rstrip('.')}." for note in own]
     return trajectory

@@ -44,6 +44,8 @@ class Selection:
     """Use the whole run even where a window would be suggested."""
     check_run: int | None = None
     """Another run, to be forecast in place of the last stretch of this one."""
+    keep_glitches: bool = False
+    """Use even the rows where a value jumps away from its neighbours and straight back."""
 
     def __post_init__(self) -> None:
         for run in (self.run, self.check_run):

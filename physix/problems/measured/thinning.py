@@ -1,9 +1,11 @@
-"""Fewer rows for the search, with every oscillation still drawn."""
+"""Fewer rows for the search: no repeats or glitches, and every oscillation still drawn."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import dct, next_fast_len
+
+from physix.numerics import find_glitches
 
 USUAL_POINTS = 5_000
 MAX_POINTS = 50_000
@@ -26,6 +28,19 @@ def merge_repeats(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.nda
         return t, values
     counts = np.diff(starts, append=len(t))
     return t[starts], np.add.reduceat(values, starts) / counts[:, None]
+
+
+def glitch_rows(t: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Whether each row holds a glitch in any column."""
+    return np.logical_or.reduce([find_glitches(t, y) for y in values.T])
+
+
+def overview(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Merged, thinned and without glitches: what guesses are made from."""
+    t, values = merge_repeats(t, values)
+    rows = thin(t, values).rows
+    rows = rows[~glitch_rows(t[rows], values[rows])]
+    return t[rows], values[rows]
 
 
 def thin(t: np.ndarray, values: np.ndarray) -> Thinned:

@@ -32,6 +32,7 @@ class Choices:
             with gr.Row(elem_classes="px-window"):
                 self.suggested = gr.Button("Use the suggested window", size="md", visible=False)
                 self.whole = gr.Button("Use the whole run", size="md", visible=False)
+            self.glitches = gr.Checkbox(label="Keep glitches", visible=False, interactive=True)
             self.check = _dropdown("Check the law on")
             with gr.Accordion("File format", open=False, elem_classes="px-fold") as self._format:
                 self.decimal = _option(
@@ -46,7 +47,7 @@ class Choices:
                 )
         self.inputs = [
             self.sheet, self.run, self.time, self.columns, self.start, self.end, self.check,
-            self.decimal, self.dates, self.interval,
+            self.glitches, self.decimal, self.dates, self.interval,
         ]  # fmt: skip
         self.ends = [self.start, self.end]
         self.outputs = [*self.inputs, self.suggested, self.whole, self._area, self._format]
@@ -90,6 +91,10 @@ class Choices:
             (
                 [self.check.input],
                 lambda desk, v: replace(desk.selection, check_run=v[self.check] or None),
+            ),
+            (
+                [self.glitches.input],
+                lambda desk, v: replace(desk.selection, keep_glitches=v[self.glitches]),
             ),
             ([self.decimal.input, self.dates.input], lambda desk, _: desk.selection),
             ([self.interval.blur, self.interval.submit], interval),
@@ -157,12 +162,14 @@ class Choices:
         }
 
     def _show_offers(self, desk: Desk) -> dict[Any, Any]:
-        found = desk.measurements
-        cut = (
-            not found
-            or [found.window.start, found.window.end] != found.recording.t[[0, -1]].tolist()
-        )
+        found, keep = desk.measurements, desk.selection.keep_glitches
+        cut = not found or not set(found.recording.t[[0, -1]]) <= {
+            found.window.start, found.window.end, *found.glitches
+        }  # fmt: skip
         return {
+            self.glitches: gr.update(
+                value=keep, visible=keep or bool(found and len(found.glitches))
+            ),
             self.suggested: gr.update(
                 visible=bool(found and found.suggested not in (None, found.window))
             ),

@@ -34,6 +34,7 @@ def add_discover(site: Site) -> None:
         interval: float | None = None,
         decimal: str | None = None,
         dates: str | None = None,
+        keep_glitches: bool = False,
     ) -> dict[str, Any]:
         """Find the law behind a measured file, which is deleted once read.
 
@@ -53,6 +54,7 @@ def add_discover(site: Site) -> None:
             interval: The time between rows, for a file that holds none.
             decimal: point or comma, where the file leaves it open.
             dates: dmy or mdy, likewise.
+            keep_glitches: Use even the rows where a value jumps far from its neighbours.
         """
 
         def inquire(data: bytes, name: str) -> Inquiry:
@@ -60,7 +62,7 @@ def add_discover(site: Site) -> None:
             names = tuple(str(column) for column in named if column not in (None, ""))
             own_time = None if time in (None, "") else str(time)
             selection = Selection(
-                own_time, names, run, sheet, interval, start, end, whole, check_run
+                own_time, names, run, sheet, interval, start, end, whole, check_run, keep_glitches
             )
             measurements = measure(open_bytes(data, name, Format(decimal, dates)), selection)
             if equation:
