@@ -17,7 +17,7 @@ _MATH = re.compile(
 )
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
-_LONE_DASH = re.compile(r"\A\s*- (?!.*\n\s*- )", re.DOTALL)
+_LONE_DASH = re.compile(r"\A\s*- (?!.*\n ?- )", re.DOTALL)
 _FINAL = re.compile(r"\bfinal (?:answer|equations?|law|proposal)[* ]*(?::|$)\**", re.I | re.M)
 _BOLD = re.compile(r"(?<![\w)'])\*\*(?=\S)([^\n]{1,400}?)(?<=\S)\*\*(?![\w(-])")
 _WORDS_IN_BRACKETS = r"\([A-Za-z]{3,}(?:[ -][A-Za-z]+)*\)"
@@ -41,11 +41,14 @@ def equations_in(text: str) -> str:
     # A list has more than one item, so a lone dash at the start is a minus sign.
     text = _LONE_DASH.sub("-", re.sub(r"[ \t]+", " ", text))
     boxed = [box for box in _BOXED.findall(text) if "=" in box]
+    *drafts, final = _FINAL.split(text)
     if any(map(_is_law, boxed)):
-        values = [s for s in _statements(_BOXED.sub("", text)) if _is_value(s)]
-        return "\n".join(boxed + values)
-    final = _statements(_FINAL.split(text)[-1])
-    return "\n".join(final if any(map(_is_law, final)) else _statements(text))
+        answer, rest = boxed, _BOXED.sub("", text)
+    elif drafts and any(map(_is_law, answer := _statements(final))):
+        rest = "\n".join(drafts)
+    else:
+        answer, rest = _statements(text), ""
+    return "\n".join(answer + [s for s in _statements(rest) if _is_value(s)])
 
 
 def _is_law(statement: str) -> bool:

@@ -15,7 +15,6 @@ from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose,
 from physix.verifier import CLASSIC
 from physix.verifier.features import measure
 
-
 MAX_ROWS = 1_000_000
 
 # Half of the prompts open an episode. The others teach a model to use its feedback.

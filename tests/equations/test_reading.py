@@ -96,7 +96,7 @@ DAMPED_SPRING_REPLIES = [
     "ẍ = -ω₀²x - 2ζω₀ẋ, ω₀ = 2, ζ = 0.075",
     "x'' = -R1*x - R2*vx, R1 = 4, R2 = 0.3",
     "x'' = -4x - 0.3vx, where vx is the velocity.\nThis gives R² = 0.99.",
-    "First try: x'' = -4x. It does not decay.\n\n**Final answer:** x'' = -4x - 0.3x'",
+    "k = 4\nFirst try: x'' = -kx. It does not decay.\n\n**Final answer:** x'' = -kx - 0.3x'",
     "x'' = -k*x - c*vx\n- **k**: 4 (stiffness)\n- **c**: 0.3 (damping)",
     r"\begin{align} \ddot{x}~&=~-4x \\ &\quad - 0.3\dot{x} \end{align}",
     '{"equation": "x\'\' = -k*x - c*vx"}\n{"params": {"k": 4, "c": 0.3}}',
