@@ -133,6 +133,7 @@ def replay(
             for turn in record["turns"]:
                 print_turn(turn, record["player"])
             print_ending(record, side)
+        say(f"\n{episode.UNCHECKED}")
     discrepancies = [side + line for side, audit in audits.items() for line in audit.discrepancies]
     if discrepancies:
         warn(

@@ -1,6 +1,6 @@
 """One problem played turn by turn, and its record."""
 
-from physix.episode.audit import Audit, audit_record, replay
+from physix.episode.audit import UNCHECKED, Audit, audit_record, replay
 from physix.episode.episode import DEFAULT_TURNS, FORMAT, MAX_TURNS, Episode
 from physix.episode.observation import Attempt, Observation
 from physix.episode.record import Record, dump_record, predictions
@@ -16,6 +16,7 @@ __all__ = [
     "LABELS",
     "MAX_TURNS",
     "RULES",
+    "UNCHECKED",
     "Attempt",
     "Audit",
     "Episode",

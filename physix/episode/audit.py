@@ -20,6 +20,8 @@ from physix.verifier import CLASSIC, SCORING_VERSION
 from physix.verifier.trial import mean_match, read_proposal, try_values
 
 MAX_RECORD_BYTES = 50_000_000
+UNCHECKED = "The verifier's sentences are shown as recorded, and are not checked."
+"""They are what the player was told, in the words of the version that told it."""
 # Another processor rounds differently, and a long simulation lets that grow.
 _TOLERANCE = 1e-4
 _RESCORED = ("turn", "equation", "params", "done", "reward", "error", "latex", "rhs", "initials")

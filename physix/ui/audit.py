@@ -4,7 +4,7 @@ import json
 
 import gradio as gr
 
-from physix.episode import Audit, replay
+from physix.episode import UNCHECKED, Audit, replay
 from physix.errors import InputError
 from physix.ui import views
 from physix.ui.site import html, listen
@@ -61,9 +61,9 @@ def _json_text(data: bytes) -> str:
 def _findings(audit: Audit) -> str:
     found = audit.discrepancies
     if not found:
-        text = "Every turn was simulated and scored again, with the same result."
+        text = f"Every turn was simulated and scored again, with the same result. {UNCHECKED}"
         return views.notice(text, "good", title="The scores follow from the data")
     if len(found) > MAX_FINDINGS:
         found = [*found[:MAX_FINDINGS], f"And {len(found) - MAX_FINDINGS} more."]
-    text = "\n".join([*found, "The scores below are the recomputed ones."])
+    text = "\n".join([*found, f"The scores below are the recomputed ones. {UNCHECKED}"])
     return views.notice(text, "bad", title="The scores do not follow from the data")
