@@ -53,9 +53,9 @@ def _decide(a: Record, b: Record) -> tuple[str | None, str]:
         return None, "No winner until both have finished."
     winner, loser = sorted(sides, key=lambda side: _rank(sides[side]))
     first, second = sides[winner], sides[loser]
-    label = first["verdict"]["label"]
-    if label != second["verdict"]["label"]:
-        reason = f"its verdict is {label}, against {second['verdict']['label']}"
+    label, other = (record["verdict"]["label"].replace("_", " ") for record in (first, second))
+    if label != other:
+        reason = f"its verdict is {label}, against {other}"
     elif _rank(first)[1] != _rank(second)[1]:
         turns = f"turn {len(second['turns'])}" if second["status"] == "converged" else "never"
         reason = (

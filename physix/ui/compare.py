@@ -9,7 +9,7 @@ from physix.players import SEARCH, ready_models
 from physix.ui import views
 from physix.ui.pane import Pane
 from physix.ui.picker import Picker, Values
-from physix.ui.settings import Settings, temperature_slider, twin_of
+from physix.ui.settings import Settings, twin_of
 from physix.ui.site import Site, html, in_browser
 from physix.ui.stage import Posed, Stage
 
@@ -26,9 +26,7 @@ def compare_tab(site: Site) -> Settings:
             run = gr.Button("Run both", variant="primary")
             reset = gr.Button("End both and reset", variant="stop", visible=False)
     with gr.Row(elem_classes="px-sides"):
-        with gr.Accordion("Temperature and turns", open=False, elem_classes="px-fold"):
-            temperature = temperature_slider()
-            settings.budget.render()
+        temperature = settings.render_effort()
         settings.render_difficulty()
 
     panes = []

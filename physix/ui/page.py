@@ -28,7 +28,7 @@ def build_page(site: Site) -> gr.Blocks:
     ) as page:
         html(HEADING)
         link_notice = html()
-        with gr.Tabs(elem_classes="px-tabs"):
+        with gr.Tabs(elem_classes="px-tabs", overflow_behavior="wrap"):
             with gr.Tab("Watch", elem_id="watch"):
                 watch = watch_tab(site)
             with gr.Tab("Compare", elem_id="compare"):

@@ -17,20 +17,8 @@ from physix.ui.site import listen
 MAX_NOISE_PERCENT = round(100 * MAX_NOISE)
 
 
-def temperature_slider() -> gr.Slider:
-    return gr.Slider(
-        0, MAX_TEMPERATURE, DEFAULT_TEMPERATURE, step=0.05, label="Temperature", buttons=[]
-    )
-
-
-def budget_slider(render: bool = True) -> gr.Slider:
-    return gr.Slider(
-        1, MAX_TURNS, DEFAULT_TURNS, step=1, label="Turn budget", buttons=[], render=render
-    )
-
-
 class Settings:
-    """A tab places these with `render_problem`, `render_difficulty` and `budget.render`."""
+    """A tab places these with the `render_` methods."""
 
     def __init__(self) -> None:
         choices = [(system.title, system_id) for system_id, system in systems().items()]
@@ -63,7 +51,9 @@ class Settings:
             info="Hide the hint and the variables' names, so that no law can be recalled.",
             render=False,
         )
-        self.budget = budget_slider(render=False)
+        self.budget = gr.Slider(
+            1, MAX_TURNS, DEFAULT_TURNS, step=1, label="Turn budget", buttons=[], render=False
+        )
         self.linked = {
             "system": self.system,
             "rules": self.rules,
@@ -76,6 +66,15 @@ class Settings:
     def render_problem(self) -> None:
         for control in (self.system, self.rules, self.seed):
             control.render()
+
+    def render_effort(self) -> gr.Slider:
+        """Gives the temperature's slider, which belongs to the player and not to the episode."""
+        with gr.Accordion("Temperature and turns", open=False, elem_classes="px-fold"):
+            temperature = gr.Slider(
+                0, MAX_TEMPERATURE, DEFAULT_TEMPERATURE, step=0.05, label="Temperature", buttons=[]
+            )
+            self.budget.render()
+        return temperature
 
     def render_difficulty(self) -> None:
         with gr.Accordion("Noise and blind play", open=False, elem_classes="px-fold"):

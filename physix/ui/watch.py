@@ -5,7 +5,7 @@ import gradio as gr
 from physix.ui import views
 from physix.ui.pane import Pane
 from physix.ui.picker import Picker
-from physix.ui.settings import Settings, temperature_slider
+from physix.ui.settings import Settings
 from physix.ui.site import Site, html, in_browser
 from physix.ui.stage import Posed, Stage
 
@@ -19,9 +19,7 @@ def watch_tab(site: Site) -> Settings:
     with gr.Row(elem_classes="px-layout"):
         with gr.Column(elem_classes="px-side"):
             pane = Pane(Picker(site))
-            with gr.Accordion("Temperature and turns", open=True, elem_classes="px-fold"):
-                temperature = temperature_slider()
-                settings.budget.render()
+            temperature = settings.render_effort()
             settings.render_difficulty()
         with gr.Column(elem_classes="px-main"):
             with gr.Row(elem_classes="px-toolbar", elem_id="watch-run"):

@@ -11,6 +11,7 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     page = visit()
     expect(card(page, "Built-in search")).to_be_checked()
     expect(button(page, "Run")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("slider")).to_have_count(0)
     press(page, "Run")
     expect_phase(page, "converged")
     assert not app.router.requests
@@ -28,8 +29,20 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     assert {(r.body["model"], r.token) for r in app.router.requests} == {("org/model", "hf_typed")}
 
 
+def test_tabbing_through_the_dropdowns_leaves_none_open(visit):
+    page = visit()
+    page.get_by_role("combobox", name="System").focus()
+    for label in ("Rules", "Seed"):
+        expect(page.get_by_role("listbox")).to_have_count(1)
+        page.keyboard.press("Tab")
+        expect(page.get_by_label(label)).to_be_focused()
+    expect(page.get_by_role("listbox")).to_have_count(0)
+
+
 def test_a_run_fits_the_width_of_a_phone(visit):
     page = visit("?system=projectile_drag", viewport={"width": 360, "height": 740})
+    expect(page.get_by_role("tab")).to_have_count(5)
+    expect(button(page, "Run")).to_be_in_viewport(ratio=1)
     press(page, "Run")
     expect(page.locator(".px-verdict")).to_be_visible()
     right_edges = "parts => parts.map(part => part.getBoundingClientRect().right)"

@@ -139,7 +139,8 @@ def test_every_setting_reaches_the_episode_and_its_link_opens_the_same_problem(a
     page.get_by_label("Seed").fill("")
     choose(page, "System", "Mass on a spring")
     choose(page, "Rules", "Discovery")
-    page.get_by_role("button", name="Noise and blind play").click()
+    for fold in ("Temperature and turns", "Noise and blind play"):
+        page.get_by_role("button", name=fold).click()
     for label, value in {"Temperature": "1.5", "Turn budget": "2", "Noise": "5"}.items():
         page.get_by_role("spinbutton", name=label).fill(value)
     page.get_by_role("checkbox", name="Blind").check()

@@ -177,6 +177,15 @@ window.physix = (() => {
     else if (frames) requestAnimationFrame(() => focusWhenShown(selector, frames - 1));
   }
 
+  // Gradio opens a dropdown on any key, so one that is left by Tab would stay open for good.
+  function leaveDropdown(event) {
+    if (event.key !== "Tab" || !event.target.matches("[role=combobox]")) return;
+    event.stopPropagation();
+    // A list that scrolls would take the focus, and lose it as it closes.
+    for (const list of all(document, "[role=listbox]")) list.tabIndex = -1;
+  }
+
+  document.addEventListener("keydown", leaveDropdown, { capture: true });
   document.addEventListener("click", ({ target, detail }) => {
     const byKeyboard = detail === 0;
     lastPressed = null;
