@@ -161,3 +161,9 @@ def test_importing_compiles_nothing_and_needs_no_writable_cache():
     # This locator serves only notebook cells, so it finds no folder for a file.
     env = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     subprocess.run([sys.executable, "-c", script], env=env, cwd=REPOSITORY, check=True)
+
+
+@pytest.mark.parametrize("force", ["x**2", "x**3", "x**2.5", "vx**2 + 1", "exp(x)"])
+def test_a_runaway_of_two_variables_diverges_and_is_not_called_undefined(force):
+    run = simulate(f"x'' = {force}", {}, {"x": 1.0, "vx": 0.0}, np.linspace(0, 20, 100))
+    assert run.status == "diverged"

@@ -139,11 +139,13 @@ def integrate(
         if error > tolerance:
             h, landing = h * max(0.1, factor), -1
             if h < max(4e-16 * now, 1e-40 * span):
-                undefined = False
+                # One variable that overflows turns the others into NaN too.
+                undefined = overflows = False
                 for i in range(n):
-                    undefined |= math.isnan(k[6, i]) and abs(y[i]) + abs(k[0, i]) < 1e290
-                    undefined |= math.isnan(k[0, i])
-                return UNDEFINED if undefined else DIVERGED, row, start + now, steps
+                    undefined |= math.isnan(k[0, i]) or math.isnan(k[6, i])
+                    overflows |= abs(y[i]) + abs(k[0, i]) > 1e290
+                status = UNDEFINED if undefined and not overflows else DIVERGED
+                return status, row, start + now, steps
             continue
 
         switch = tripped(registers, switches, sliding)
