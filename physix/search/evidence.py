@@ -86,6 +86,12 @@ def constants_cost(
     return cost, taken
 
 
+def doubtful(information: np.ndarray) -> np.ndarray:
+    """Whether each coefficient is within two standard errors of zero."""
+    strengths, axes = np.linalg.eigh(information)
+    return axes**2 @ (1 / (strengths.clip(0) + 1 / _PRIOR_VARIANCE)) > 1 / 2**2
+
+
 def starts_cost(information: np.ndarray) -> float:
     """Likewise, given the information about each start, in the variables' spreads."""
     return 0.5 * float(np.log1p(np.linalg.eigvalsh(information).clip(0) * _PRIOR_VARIANCE).sum())

@@ -48,7 +48,9 @@ class Explorer:
         """Polynomials have a head start: few of them fit by chance, and they are cheap to try."""
         for plain in (True, False):
             for centred in dict.fromkeys([(), self._far]):
-                self._seeder.from_curve(centred, plain)
+                self._seeder.from_curve(centred, self.trials.middles, plain)
+            if self._far:
+                self._seeder.from_curve(self._far, self.trials.floors, plain)
             left = self.pool.best.unexplained
             # One variable far worse than another may hold a transient that the curve missed.
             if left.max() > min(_ASTRAY, 100 * (left.min() + _CLEAN)):

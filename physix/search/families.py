@@ -43,7 +43,7 @@ def _when(applies: Callable[[np.ndarray], bool]) -> Grid:
     return lambda x: [()] if applies(x) else []
 
 
-def _positive(x: np.ndarray) -> bool:
+def is_positive(x: np.ndarray) -> bool:
     return bool(x.min() > -0.02 * x.max())  # A smooth curve may dip a little under zero.
 
 
@@ -67,7 +67,7 @@ def _ladder(low: float, high: float, count: int, sign: int = 1) -> list[Point]:
 
 
 def _half_way(x: np.ndarray) -> list[Point]:
-    return _ladder(0.02 * _reach(x), 4 * _reach(x), 8) if _positive(x) else []
+    return _ladder(0.02 * _reach(x), 4 * _reach(x), 8) if is_positive(x) else []
 
 
 def _half_way_squared(x: np.ndarray) -> list[Point]:
@@ -107,7 +107,7 @@ def _thresholds(x: np.ndarray) -> list[Point]:
 
 
 def _hill(x: np.ndarray) -> list[Point]:
-    ladder = _ladder(0.1 * _reach(x), _reach(x), 6) if _positive(x) else []
+    ladder = _ladder(0.1 * _reach(x), _reach(x), 6) if is_positive(x) else []
     return [(half, (n, 0.35 * n)) for (half,) in ladder for n in (3.0, 5.0)]
 
 
@@ -141,7 +141,7 @@ def _of(function: str) -> Callable[[Expr], Expr]:
     return lambda x: call(function, x)
 
 
-_ALWAYS, _ANGLE, _POSITIVE = _when(lambda x: True), _when(_near_one), _when(_positive)
+_ALWAYS, _ANGLE, _POSITIVE = _when(lambda x: True), _when(_near_one), _when(is_positive)
 _ONE_SIDED = _when(lambda x: x.min() > 0 or x.max() < 0)
 _SMALL = _when(lambda x: _near_one(x) and _reach(x) < 30)
 
@@ -161,12 +161,13 @@ FAMILIES: dict[str, Family] = {
     "sign": Family(_of("sign"), 7.0, _when(_crosses), degree=0, on_rate=2.5),
     "drag": Family(lambda x: x * call("abs", x), 5.5, _ALWAYS, degree=0, on_rate=1.0),
     "power": Family(
-        lambda x, p: x**p, 3.5, _exponents(_positive, -1.5, -0.5, 0.3, 0.7, 1.3, 1.7, 2.4, 3.3),
-        "p", absorbs=True,
+        lambda x, p: x**p, 3.5,
+        _exponents(is_positive, -3.3, -2.4, -1.5, -0.5, 0.3, 0.7, 1.3, 1.7, 2.4, 3.3), "p",
+        absorbs=True,
     ),
     "odd power": Family(
         lambda x, p: call("sign", x) * call("abs", x) ** p, 4.5,
-        _exponents(lambda x: not _positive(x), 0.4, 0.7, 1.4, 1.8, 2.4, 3.3), "p", absorbs=True,
+        _exponents(lambda x: not is_positive(x), 0.4, 0.7, 1.4, 1.8, 2.4, 3.3), "p", absorbs=True,
     ),
     "headroom": Family(lambda x, L, q: (L - x) ** q, 6.0, _ceilings, "Lq"),
     "saturation": Family(lambda x, K: x / (K + x), 3.0, _half_way, "K"),

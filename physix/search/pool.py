@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from physix.numerics.horizon import JOINED
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.search.evidence import Pin, constants_cost, natural_sizes
-from physix.search.forms import Form, coefficient, linear_term
+from physix.search.evidence import Pin, constants_cost, doubtful, natural_sizes
+from physix.search.forms import Form, coefficient, linear_term, origin
 from physix.search.prior import Prior
 from physix.search.residuals import NOISE_FLOOR, independence
 
@@ -26,6 +26,8 @@ LONG = 1000
 # Among approximations a constant costs this many nats, and a misfit under this share of the
 # variance may be the instrument's, unless the data is far cleaner than instruments are.
 ROUGH_CONSTANT, _INSTRUMENT_ERROR, _ERROR_TO_NOISE = 2.0, 3e-4, 1e3
+# An origin seldom lies further from the data than this many spreads.
+_REMOTE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,7 @@ class Pool:
         samples = shooter.samples
         rough = np.array([np.mean(r**2) for r in samples.residuals(samples.states)])
         self.tolerated = np.minimum(_INSTRUMENT_ERROR, _ERROR_TO_NOISE * rough) + NOISE_FLOOR**2
+        self._middles = np.median(samples.states, axis=0)
         self._unit_costs = {
             coefficient(position, linear_term(rate, prior.n)): -1.0
             for position, rate in prior.rate_of.items()
@@ -165,9 +168,27 @@ class Pool:
         if not np.isfinite(information).all():
             return None
         unexplained = samples.unexplained(estimate.predicted)
-        return self._keep(
-            Candidate(form, equation, program, estimate, sizes, information, form_cost, unexplained)
+        candidate = Candidate(
+            form, equation, program, estimate, sizes, information, form_cost, unexplained
         )
+        return self._keep(replace(candidate, form_cost=self._fitted_cost(candidate)))
+
+    def _fitted_cost(self, candidate: Candidate) -> float:
+        """The cost of the form that it has turned out to be, which may be more."""
+        form, values, samples = candidate.form, candidate.values, self.samples
+        # A term that does nothing must not spare the rest a cost, as for restating a curve.
+        idle = dict(zip(values, doubtful(candidate.information), strict=True))
+        core, cost = form, candidate.form_cost
+        for row, term in form.terms:
+            if idle[coefficient(row, term)] and len(core.rows[row]) > 1:
+                core = core.without(row, term)
+        if core is not form:
+            cost = max(cost, self.prior.form_cost(core))
+        # From a remote origin, a variable is a constant in disguise.
+        for i in form.centred:
+            distance = (values.get(origin(i), 0.0) - self._middles[i]) / samples.spreads[i]
+            cost += float(np.log1p((distance / _REMOTE) ** 2))
+        return cost
 
     def _rehearsed(self, program: Program, short: Estimate, rival: float) -> Estimate:
         """Fitted on ever longer segments, until the pool's own are near or `rival` is lost."""

@@ -24,11 +24,12 @@ _BESIDE_RATE = 3.0
 # What flows out of one variable often flows into another.
 _REPEATED_TERM, _REPEATED_FACTOR = 1.5, 2.0
 _ORIGIN, _OF_RATE = 1.7, 2.5
-# A rate that depends on time alone restates the curve, and explains nothing.
-_ONLY_TIME = 5.0
+# A rate that time alone drives restates the curve, and explains nothing.
+_RESTATES = 10.0
 # A rate that nobody measured is a hypothesis in its own right.
 _HIDDEN_RATE = 3.0
-# If each term holds that rate, the law is a first-order one with a constant hidden in its start.
+# If each term holds that rate or is a drive, the law is a first-order one with a constant hidden in
+# its start.
 _ONLY_RATE = 15.0
 # Many laws of motion are the same everywhere.
 _PLACE = 2.5
@@ -62,6 +63,13 @@ def _only_time(terms: Collection[Term]) -> bool:
     factors = [factor for term in terms for factor in term.factors]
     moved = any(sum(term.powers) for term in terms) or any(f.variables for f in factors)
     return bool(factors) and not moved
+
+
+def _restates(terms: Collection[Term], row: int) -> bool:
+    """Whether the rate is a function of time, or that times one of its own variable."""
+    timed = all(any(not factor.variables for factor in term.factors) for term in terms)
+    coupled = any(term.holds(i) for term in terms for i in range(len(term.powers)) if i != row)
+    return _only_time(terms) or (bool(terms) and timed and not coupled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +110,12 @@ class Prior:
         terms.sort(key=lambda placed: self.term_cost(placed[1], placed[0]))
         described = [term for _, term in terms]
         cost = sum(self.term_cost(term, row, described[:i]) for i, (row, term) in enumerate(terms))
-        cost += _ONLY_TIME * sum(map(_only_time, form.rows))
+        cost += _RESTATES * sum(_restates(terms, row) for row, terms in enumerate(form.rows))
         for position, rate in form.hidden:
             if force := form.rows[rate]:
                 cost += _ONLY_RATE * all(
-                    any(term.holds(v) for _, v in form.hidden) for term in force
+                    _only_time([term]) or any(term.holds(v) for _, v in form.hidden)
+                    for term in force
                 )
                 cost += _PLACE * any(term.holds(position) for term in force)
         origins = len(form.centred) * (_ORIGIN + 2 * log(self.n - len(self.rate_of)))

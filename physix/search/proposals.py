@@ -18,6 +18,7 @@ from physix.search.dictionary import (
     offshoots,
     standard_dictionary,
 )
+from physix.search.families import is_positive
 from physix.search.forms import Factor, Form, Term, coefficient, origin
 from physix.search.pool import NOISE_FLOOR, Candidate, Pool
 from physix.search.prior import Prior
@@ -41,7 +42,7 @@ class Suggestion:
 class Proposer:
     def __init__(self, samples: Samples, prior: Prior) -> None:
         self.samples, self.prior = samples, prior
-        self._dictionaries: dict[tuple[int, ...], Dictionary] = {}
+        self._dictionaries: dict[tuple[tuple[int, bool], ...], Dictionary] = {}
         self._costs: dict[tuple[Dictionary, int], np.ndarray] = {}
         self._monomials = Dictionary([monomial_block(prior.n)])
         self.work = 0.0
@@ -59,12 +60,12 @@ class Proposer:
         origins = np.array([values.get(origin(i), 0.0) * (i in form.centred) for i in rows])
         if plain:
             return self._monomials, origins
-        if form.centred not in self._dictionaries:
-            states = self.samples.states - origins
-            self._dictionaries[form.centred] = standard_dictionary(
-                states, self._frequencies, self.prior
-            )
-        return self._dictionaries[form.centred], origins
+        # Roots and logarithms apply only where an origin lies under the data.
+        states = self.samples.states - origins
+        key = tuple((i, is_positive(states[:, i])) for i in form.centred)
+        if key not in self._dictionaries:
+            self._dictionaries[key] = standard_dictionary(states, self._frequencies, self.prior)
+        return self._dictionaries[key], origins
 
     def _term_costs(self, standard: Dictionary, row: int, elsewhere: Sequence[Term]) -> np.ndarray:
         if (standard, row) not in self._costs:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -28,10 +28,12 @@ class Seeder:
         """The latest suggestions for each rate, by the variables that they centre."""
         self._polynomial_tried = False
 
-    def from_curve(self, centred: tuple[int, ...], plain: bool) -> None:
+    def from_curve(
+        self, centred: tuple[int, ...], origins: Mapping[str, float], plain: bool
+    ) -> None:
         trials = self.trials
         blank = replace(trials.blank, centred=centred)
-        self._try(blank, trials.proposer.from_curve(blank, trials.middles, trials.short, plain))
+        self._try(blank, trials.proposer.from_curve(blank, origins, trials.short, plain), origins)
 
     def from_polynomial(self) -> None:
         """Where a smooth curve misses quick turns, a full polynomial law may follow them."""
@@ -74,9 +76,11 @@ class Seeder:
     def _about(self, pool: Pool, guide: Candidate, plain: bool) -> None:
         blank, propose = self.trials.blank, self.trials.proposer.from_law
         found = {row: propose(pool, guide, row, plain, afresh=True) for row in blank.open_rows}
-        self._try(blank, found)
+        self._try(blank, found, {})
 
-    def _try(self, blank: Form, found: dict[int, Iterator[Suggestion]]) -> None:
+    def _try(
+        self, blank: Form, found: dict[int, Iterator[Suggestion]], origins: Mapping[str, float]
+    ) -> None:
         """The leading suggestions for all rates together, and then the others one by one."""
         trials, prior = self.trials, self.trials.prior
         seeds = {row: list(islice(each, 6 * _SEEDS)) for row, each in found.items()}
@@ -86,7 +90,7 @@ class Seeder:
             seeds[position][:0] = [link] * _JOINT_SEEDS
         self.seeds[blank.centred], ours = seeds, set()
         for together in islice(zip(*seeds.values(), strict=False), _JOINT_SEEDS):
-            form, values = blank, dict[str, float]()
+            form, values = blank, dict(origins)
             for row, suggestion in zip(seeds, together, strict=True):
                 form = form.with_row(row, suggestion.terms)
                 values.update(suggestion.values)

@@ -27,6 +27,8 @@ _MANY = 100
 _CHAOTIC_GROWTH = 300
 # A leading suggestion that ended this many nats behind may have had a poor start.
 _LEADING, _SUSPECT = 3, 20.0
+# Spreads between the lowest value and the first guess at a floor.
+_UNDER = 0.1
 
 
 class Trials:
@@ -43,6 +45,9 @@ class Trials:
         self.proposer = Proposer(samples, prior)
         self.blank = Form(((),) * prior.n, tuple(samples.rate_of.items()))
         self.middles = {origin(i): float(x) for i, x in enumerate(np.median(self.states, axis=0))}
+        floors = self.states.min(axis=0) - _UNDER * samples.spreads
+        self.floors = {origin(i): float(x) for i, x in enumerate(floors)}
+        """Like `middles`, a guess at each origin: that of an amount, which is never negative."""
         self.long = len(samples.t) > LONG
         """Whether fits are so dear that fewer must do."""
         self.count = 0

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from physix import InputError, discover, same_form, simulate
+from physix import Episode, InputError, discover, same_form, simulate
 from physix.equations import read_equation
 from physix.numerics import find_glitches
+from physix.search import search
 
 T = np.linspace(0, 10, 150)
 SPRING = "x'' = -4*x - 0.3*vx"
@@ -208,3 +209,29 @@ def test_what_looks_like_a_glitch_stays_if_a_law_accounts_for_it(measure):
     found = discover(T, observed)
     assert has_form(found, "x' = -60*x**2"), found
     assert not found.glitches
+
+
+@pytest.mark.parametrize(
+    ("truth", "start", "other", "noise"),
+    [
+        ("x' = -1.3*x + 2*sin(2.2*t)", 3.0, -2.0, 0.01),
+        ("x' = 0.05 - 0.05*exp(1.5*x)", 2.5, 1.8, 0.0),
+        ("x' = 0.5*x*log(9/x)", 0.1, 14.0, 0.002),
+    ],
+)
+def test_a_first_order_law_is_found_behind_a_sensor_s_offset(measure, truth, start, other, noise):
+    found = discover(T, {"x": measure(truth, {"x": start}, T, noise)["x"] - 100})
+    assert found.equation.variables == ("x",), found
+    predicted = simulate(found.equation, found.params, {"x": other - 100}, T).values["x"] + 100
+    assert predicted == pytest.approx(simulate(truth, {}, {"x": other}, T).values["x"], abs=0.2)
+
+
+def test_a_free_swing_is_not_put_down_to_a_drive(measure):
+    bond = "x'' = 4*exp(-2*x) - 4*exp(-x)"
+    found = discover(T, measure(bond, {"x": -0.5, "vx": 0.0}, T, noise=0, only=["x"]))
+    assert has_form(found, bond), found
+
+
+def test_a_steady_force_is_not_written_as_a_spring_from_far_away():
+    found = search(Episode("free_fall", seed=1_000_000).observation.experiments)
+    assert has_form(found, "y'' = -9.8"), found

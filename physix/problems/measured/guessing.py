@@ -105,7 +105,7 @@ def _is_spike(y: np.ndarray) -> bool:
     y = y[np.isfinite(y)]
     far = np.flatnonzero(np.abs(y - np.median(y)) > np.ptp(y) / 2)
     alone = len(y) > 30 and len(far) > 0 and np.ptp(far) < 0.02 * len(y)
-    return alone and _jumps(y) and bool(np.ptp(y) > 10 * np.ptp(np.quantile(y, (0.02, 0.98))))
+    return bool(alone and _jumps(y) and np.ptp(y) > 10 * np.ptp(np.quantile(y, (0.02, 0.98))))
 
 
 def _is_square_wave(y: np.ndarray) -> bool:
