@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from physix.episode import CONVERGED, Record
+from physix.episode import CONVERGED, Record, percent
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,7 +34,7 @@ def print_heading(record: Record) -> None:
 
 def print_turn(turn: Mapping[str, Any], player: str | None) -> None:
     reward = turn["reward"]
-    scores = f"R² {reward['match']:.1%}  reward {reward['total']:.2f}"
+    scores = f"R² {percent(reward['match'])}  reward {reward['total']:.2f}"
     say()
     say(
         f"Turn {turn['turn']}  {player or 'player'}  {scores}",
@@ -46,7 +46,7 @@ def print_turn(turn: Mapping[str, Any], player: str | None) -> None:
         say(f"  Player:   {' '.join(turn['rationale'].split())}")
     say(f"  Verifier: {turn['mismatch_summary']}")
     if turn["fitted"] and turn["fitted"]["match"] > reward["match"] + 0.01:
-        say(f"  With fitted constants this form would score {turn['fitted']['match']:.1%}.")
+        say(f"  With fitted constants this form would score {percent(turn['fitted']['match'])}.")
 
 
 def print_ending(record: Record, side: str = "") -> None:
@@ -57,7 +57,8 @@ def print_ending(record: Record, side: str = "") -> None:
     status = record["status"].replace("_", " ").capitalize()
     say(f"{side}{status} after {turns} of {record['max_turns']} turns.", bold=True)
     if verdict := record["verdict"]:
-        say(f"Verdict: {verdict['label']} (held-out R² {verdict['held_out_match']:.1%})", bold=True)
+        score = percent(verdict["held_out_match"])
+        say(f"Verdict: {verdict['label']} (held-out R² {score})", bold=True)
         say(f"  {verdict['meaning']}")
     if record["truth"]:
         say(f"  True law: {_law(record['truth'])}")

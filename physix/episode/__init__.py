@@ -6,7 +6,7 @@ from physix.episode.observation import Attempt, Observation
 from physix.episode.record import Record, dump_record, predictions
 from physix.episode.turn import Turn
 from physix.problems import DEFAULT_NOISE
-from physix.verifier import CONVERGED, LABELS, RULES
+from physix.verifier import CONVERGED, LABELS, RULES, percent
 
 __all__ = [
     "CONVERGED",
@@ -25,6 +25,7 @@ __all__ = [
     "Turn",
     "audit_record",
     "dump_record",
+    "percent",
     "predictions",
     "replay",
 ]

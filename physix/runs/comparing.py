@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from physix.episode import LABELS, Record
+from physix.episode import LABELS, Record, percent
 from physix.runs.run import Run
 
 # The page shows R² to a tenth of a percent, and a smaller lead is noise.
@@ -62,7 +62,7 @@ def _decide(a: Record, b: Record) -> tuple[str | None, str]:
             f"both are {label}, but it converged on turn {len(first['turns'])}, against {turns}"
         )
     elif _best_match(first) - _best_match(second) >= _LEAD:
-        matches = f"{_best_match(first):.1%}, against {_best_match(second):.1%}"
+        matches = f"{percent(_best_match(first))}, against {percent(_best_match(second))}"
         reason = f"both are {label}, but its best match is {matches}"
     else:
         return "tie", f"A tie: both are {label}, and neither converged sooner or matched better."

@@ -1,7 +1,7 @@
 """Reward, diagnostics, feedback and the verdict. Nothing here asks a language model."""
 
 from physix.verifier.assessment import Assessment, assess
-from physix.verifier.reward import WEIGHTS, Reward, reward_for
+from physix.verifier.reward import WEIGHTS, Reward, percent, reward_for
 from physix.verifier.rules import CLASSIC, CONVERGED, DISCOVERY, RULES, SCORING_VERSION
 from physix.verifier.trial import try_proposal
 from physix.verifier.verdict import LABELS, Verdict
@@ -18,6 +18,7 @@ __all__ = [
     "Reward",
     "Verdict",
     "assess",
+    "percent",
     "reward_for",
     "try_proposal",
 ]

@@ -33,3 +33,8 @@ def reward_for(law: Law, best_match: float = 0.0) -> Reward:
         "format": 1.0,
     }
     return Reward(**parts, total=sum(WEIGHTS[name] * value for name, value in parts.items()))
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 92.96% is not shown as the 93% that it failed to reach."""
+    return f"{int(1000 * share + 1e-9) / 10:.1f}%"

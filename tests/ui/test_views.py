@@ -4,7 +4,7 @@ import re
 import pytest
 
 from physix import InputError
-from physix.episode import Episode
+from physix.episode import Episode, percent
 from physix.ui import views
 from physix.ui.draft import Draft
 from physix.ui.settings import read_link
@@ -45,7 +45,7 @@ def test_a_bar_changes_colour_at_three_and_seven_tenths():
 
 
 def test_a_match_just_short_of_converging_is_not_rounded_up_to_it():
-    assert [views.percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
+    assert [percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
 
 
 @pytest.mark.parametrize(

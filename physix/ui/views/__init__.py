@@ -12,7 +12,6 @@ from physix.ui.views.markup import (
     notice,
     number,
     panel,
-    percent,
     placeholder,
 )
 from physix.ui.views.results import charts_panel, comparison_panels, observed_panel, verdict_panel
@@ -36,7 +35,6 @@ __all__ = [
     "number",
     "observed_panel",
     "panel",
-    "percent",
     "placeholder",
     "problem_link",
     "status_strip",

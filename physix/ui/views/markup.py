@@ -34,11 +34,6 @@ def number(value: float | None, digits: int = 4) -> str:
     return "?" if value is None else f"{value:.{digits}g}".replace("-", "−")
 
 
-def percent(share: float) -> str:
-    """Rounded down, so that 92.96% is not shown as the 93% that it failed to reach."""
-    return f"{int(1000 * share + 1e-9) / 10:.1f}%"
-
-
 def placeholder(text: str, busy: bool = False) -> str:
     return f'<div class="px-placeholder{" px-busy" * busy}">{_SKETCH}<p>{escape(text)}</p></div>'
 

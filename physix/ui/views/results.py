@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from physix.episode import Record
+from physix.episode import Record, percent
 from physix.equations import read_equation, to_latex
 from physix.plots import (
     Chart,
@@ -14,7 +14,7 @@ from physix.plots import (
     shown_turn,
 )
 from physix.runs import standing
-from physix.ui.views.markup import Tone, constants, equation, escape, panel, percent
+from physix.ui.views.markup import Tone, constants, equation, escape, panel
 from physix.ui.views.transcript import REWARDS, bars
 
 _OBSERVED = "Observed against predicted"

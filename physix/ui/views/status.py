@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlencode
 
-from physix.episode import Record, dump_record
+from physix.episode import Record, dump_record, percent
 from physix.plots import shown_turn
 from physix.problems import DEFAULT_NOISE, systems
-from physix.ui.views.markup import download_button, escape, percent
+from physix.ui.views.markup import download_button, escape
 
 Phase = Literal["idle", "starting", "running", "your turn", "paused", "error", "done", "converged"]
 

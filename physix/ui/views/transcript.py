@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from physix.episode import CONVERGED, Record
-from physix.ui.views.markup import constants, equation, escape, fold, percent
+from physix.episode import CONVERGED, Record, percent
+from physix.ui.views.markup import constants, equation, escape, fold
 
 Turn = Mapping[str, Any]
 
