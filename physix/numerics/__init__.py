@@ -1,7 +1,7 @@
 """Simulating an equation, and fitting its constants."""
 
 from physix.numerics.evaluation import evaluate
-from physix.numerics.fitting import fit, fit_trajectories
+from physix.numerics.fitting import fit, fit_trajectories, refit
 from physix.numerics.glitches import find_glitches
 from physix.numerics.law import Law
 from physix.numerics.noise import noise_level
@@ -20,6 +20,7 @@ __all__ = [
     "match",
     "noise_level",
     "r_squared",
+    "refit",
     "simulate",
     "warm_up",
 ]

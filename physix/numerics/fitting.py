@@ -23,6 +23,9 @@ MAX_CONSTANTS = 40
 _FEWEST_STARTS = 3
 # Few further starts are tried past this much work (see `Shooter.work`), plus some for each sample.
 _WORK, _WORK_PER_SAMPLE = 100_000, 150
+# A law with this match has kept in step with its data. New samples are a surprise if they leave
+# this many times the misfit.
+_FOLLOWS, _SURPRISE = 0.9, 3.0
 
 
 def fit(
@@ -81,6 +84,28 @@ def fit_trajectories(
             if as_guessed.match > law.match:
                 return replace(as_guessed, errors=law.errors, inseparable=law.inseparable)
     return law
+
+
+def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
+    """`law`, fitted to more samples of the trajectories that it was fitted to, from the same times.
+
+    Fresh starts are dear on real data, which never leaves only noise. They are tried only if the
+    new samples are a surprise.
+    """
+    equation, program = law.equation, compile_equation(law.equation)
+    with np.errstate(all="ignore"):
+        samples = Samples.of(trajectories, equation.variables, equation.rate_of)
+        constants = np.array([law.params[name] for name in program.constants])
+        starts = np.array([[start[x] for x in equation.variables] for start in law.initials])
+        if law.match > _FOLLOWS:
+            shooter = Shooter(samples)
+            near = shooter.descend(program, Estimate(constants, samples.runs, starts))
+            if _is_white(samples, near):
+                near = _polished(samples, program, near)
+            moved = law_from(equation, {}, shooter, program, near)
+            if 1 - moved.match < _SURPRISE * (1 - law.match):
+                return moved
+    return fit_trajectories(equation, trajectories, guess=law.params)
 
 
 def law_from(

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from physix.numerics import Law, Trajectory, fit_trajectories
+from physix.numerics import Law, Trajectory, refit
 from physix.numerics.fitting import law_from
 from physix.numerics.horizon import lengthen, whole
 from physix.numerics.law import simulated_law
@@ -74,7 +74,7 @@ def conclude(pools: Sequence[Pool], trajectories: Sequence[Trajectory]) -> Disco
 
     law, white = winner.fitted
     if len(winner.pool.samples.t) < sum(len(run.t) for run in trajectories):
-        law = fit_trajectories(law.equation, trajectories, guess=law.params)
+        law = refit(law, trajectories)
     rivals = [
         Rival(_extended(f.law, trajectories), max(0.0, f.score - winner.score), f in tied)
         for f in chosen[1:]

@@ -3,7 +3,7 @@ import pytest
 
 from physix import InputError
 from physix.equations import read_equation
-from physix.numerics import Trajectory, fit, fit_trajectories, noise_level, simulate
+from physix.numerics import Trajectory, fit, fit_trajectories, noise_level, refit, simulate
 
 T = np.linspace(0, 10, 200)
 SPRING = "x'' = -k*x - c*vx"
@@ -175,3 +175,13 @@ def test_a_pole_beside_the_data_does_not_end_the_fit():
 def test_a_curve_too_large_to_square_gets_match_zero_and_no_errors():
     law = fit("x' = 50*x + 0*a", T, {"x": np.exp(-T)}, initial={"x": 1.0})
     assert (law.match, law.errors) == (0, {})
+
+
+@pytest.mark.parametrize(("seen", "noise"), [(1600, 0.02), (40, 0.2)], ids=["most", "a glimpse"])
+def test_a_refit_to_a_longer_record_agrees_with_a_fresh_fit(seen, noise):
+    t = np.linspace(0, 200, 2000)
+    x = measure(SPRING, {"k": 9.0, "c": 0.01}, AT_REST, t, noise, only=["x"])["x"]
+    early = fit(SPRING, t[:seen], {"x": x[:seen]})
+    law, fresh = refit(early, [Trajectory(t, {"x": x})]), fit(SPRING, t, {"x": x})
+    assert law.params == pytest.approx(fresh.params, rel=1e-3)
+    assert law.errors == pytest.approx(fresh.errors, rel=0.05)

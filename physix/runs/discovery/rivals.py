@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from physix.equations import same_form
-from physix.numerics import Law, Trajectory, fit_trajectories
+from physix.numerics import Law, Trajectory, refit
 from physix.search.residuals import independence
 
 MAX_RIVALS = 4
@@ -14,6 +14,8 @@ MAX_RIVALS = 4
 _DECISIVE = 6.0
 # A smooth residual still says something. As in the search, it counts as this many samples.
 _FEWEST_SAMPLES = 12
+# A law with under this share of the chosen one's match is no rival, and is slow to fit.
+_HOPELESS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +33,13 @@ class Rival:
 
 def refitted(law: Law, run: Trajectory) -> Law:
     """The same form with its constants and start fitted to `run`."""
-    if np.array_equal(law.curves[0].t, run.t):
-        return law
-    return fit_trajectories(law.equation, [run], guess=law.params)
+    return law if np.array_equal(law.curves[0].t, run.t) else refit(law, [run])
 
 
 def rank_rivals(law: Law, run: Trajectory, candidates: Sequence[Candidate]) -> tuple[Rival, ...]:
     """The first few distinct `candidates`, fitted to `run` as `law` was, ties first."""
     rivals: list[Rival] = []
-    for candidate in candidates:
+    for candidate in (c for c in candidates if c.law.match > _HOPELESS * law.match):
         known = (law, *(rival.law for rival in rivals))
         if len(rivals) < MAX_RIVALS and not any(_alike(candidate.law, other) for other in known):
             fitted = refitted(candidate.law, run)
