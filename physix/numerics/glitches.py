@@ -19,6 +19,8 @@ _ABOVE_USUAL = 10.0
 _ABOVE_CALM, _CALM, _ABOVE_FLANKS = 5.0, 5.0, 25.0
 # It is also more than this share of the range, and than so many steps of a coarse instrument.
 _HARMLESS, _STEPS = 0.025, 3.0
+# Only this share of an error in the first or last sample shows as roughness.
+_END_WEIGHT = 0.12
 # More in a row, or a greater share of the record, belong to the motion.
 _LONGEST_BURST, _GREATEST_SHARE = 3, 0.1
 _LOOKS, _ROUNDS = 3, 40
@@ -45,18 +47,19 @@ def find_glitches(t: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _strays(t: np.ndarray, y: np.ndarray) -> np.ndarray:
-    step = np.diff(np.unique(y)).min()
-    least = max(_HARMLESS * np.ptp(np.quantile(y, (0.1, 0.9))), _STEPS * step)
-    aside = _unaccounted(t, y, least)
+    harmless = _HARMLESS * np.ptp(np.quantile(y, (0.1, 0.9)))
+    rounding = _STEPS * np.diff(np.unique(y)).min()
+    weights = np.pad(np.ones(len(y) - 6), 3, constant_values=_END_WEIGHT)
+    aside = _unaccounted(t, y, np.maximum(weights * harmless, rounding))
     if aside.all():
         return ~aside
     # What lies between its neighbours may be a step of the motion.
     trusted, after = y[~aside], np.cumsum(~aside)
     neighbours = trusted[np.clip([after - 1, after], 0, len(trusted) - 1)]
-    return aside & (np.abs(y - np.median([y, *neighbours], axis=0)) > least)
+    return aside & (np.abs(y - np.median([y, *neighbours], axis=0)) > max(harmless, rounding))
 
 
-def _unaccounted(t: np.ndarray, y: np.ndarray, least: float) -> np.ndarray:
+def _unaccounted(t: np.ndarray, y: np.ndarray, least: np.ndarray) -> np.ndarray:
     """A roughness under `least` is always accounted for."""
     rough = np.abs(roughness(t, y, _ORDER))
     usual = _usual(t, rough)
@@ -69,11 +72,14 @@ def _unaccounted(t: np.ndarray, y: np.ndarray, least: float) -> np.ndarray:
         added, around = _roughness_at(t, y, doubted, trusted)
         around *= np.where(around > _CALM * usual[doubted], _ABOVE_FLANKS, _ABOVE_CALM)
         doubt = added / np.maximum(allowed[doubted], around)
-        # One from each stretch at a time: across a wide gap, a glitch too would be accounted for.
-        stretches, count = label(aside)
-        likeliest = np.ravel(minimum_position(doubt, stretches[doubted], np.arange(count) + 1))
-        if doubt[likeliest].min() >= 1:
+        if doubt.min() >= 1:
             break
+        # One from each stretch at a time, and the record's ends last: across a wide gap, a glitch
+        # too would be accounted for.
+        beyond = np.abs(doubted - doubted.clip(trusted[0], trusted[-1]))
+        turn = np.where(doubt < 1, doubt + beyond, np.inf)
+        stretches, count = label(aside)
+        likeliest = np.ravel(minimum_position(turn, stretches[doubted], np.arange(count) + 1))
         aside[doubted[likeliest]] = doubt[likeliest] >= 1
     return aside
 

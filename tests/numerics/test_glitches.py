@@ -61,6 +61,12 @@ def test_sharp_motion_and_noise_are_no_glitches(y):
     assert not find_glitches(T, y).any()
 
 
+def test_a_sensor_s_first_reading_is_a_glitch_even_where_it_is_near_the_curve():
+    y = np.round(16 * noisy(22 + 55 * np.exp(-T / 3), 0.003)) / 16
+    y[0] = 85
+    assert np.flatnonzero(find_glitches(T, y)).tolist() == [0]
+
+
 def test_missing_values_and_repeated_times_are_passed_over():
     t = np.sort(np.append(T, T[50]))
     y = noisy(swing(t))
