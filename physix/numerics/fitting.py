@@ -92,20 +92,25 @@ def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     Fresh starts are dear on real data, which never leaves only noise. They are tried only if the
     new samples are a surprise.
     """
+    if law.match > _FOLLOWS:
+        with np.errstate(all="ignore"):
+            moved = _descended(law, trajectories)
+        if 1 - moved.match < _SURPRISE * (1 - law.match):
+            return moved
+    return fit_trajectories(law.equation, trajectories, guess=law.params)
+
+
+def _descended(law: Law, trajectories: Sequence[Trajectory]) -> Law:
+    """The nearest optimum to the constants and starts of `law`."""
     equation, program = law.equation, compile_equation(law.equation)
-    with np.errstate(all="ignore"):
-        samples = Samples.of(trajectories, equation.variables, equation.rate_of)
-        constants = np.array([law.params[name] for name in program.constants])
-        starts = np.array([[start[x] for x in equation.variables] for start in law.initials])
-        if law.match > _FOLLOWS:
-            shooter = Shooter(samples)
-            near = shooter.descend(program, Estimate(constants, samples.runs, starts))
-            if _is_white(samples, near):
-                near = _polished(samples, program, near)
-            moved = law_from(equation, {}, shooter, program, near)
-            if 1 - moved.match < _SURPRISE * (1 - law.match):
-                return moved
-    return fit_trajectories(equation, trajectories, guess=law.params)
+    samples = Samples.of(trajectories, equation.variables, equation.rate_of)
+    constants = np.array([law.params[name] for name in program.constants])
+    starts = np.array([[start[x] for x in equation.variables] for start in law.initials])
+    shooter = Shooter(samples)
+    near = shooter.descend(program, Estimate(constants, samples.runs, starts))
+    if _is_white(samples, near):
+        near = _polished(samples, program, near)
+    return law_from(equation, {}, shooter, program, near)
 
 
 def law_from(

@@ -112,6 +112,10 @@ class Samples:
         return np.concatenate([self.smoothed(r, self.t[a:b], 1) for r, (a, b) in runs])
 
     @cached_property
+    def middles(self) -> np.ndarray:
+        return np.median(self.states, axis=0)
+
+    @cached_property
     def spreads(self) -> np.ndarray:
         """How much each variable varies. NaN for one of which nothing is known."""
         spreads = np.full(len(self.variables), np.nan)

@@ -65,7 +65,6 @@ class Pool:
         samples = shooter.samples
         rough = np.array([np.mean(r**2) for r in samples.residuals(samples.states)])
         self.tolerated = np.minimum(_INSTRUMENT_ERROR, _ERROR_TO_NOISE * rough) + NOISE_FLOOR**2
-        self._middles = np.median(samples.states, axis=0)
         self._unit_costs = {
             coefficient(position, linear_term(rate, prior.n)): -1.0
             for position, rate in prior.rate_of.items()
@@ -186,7 +185,7 @@ class Pool:
             cost = max(cost, self.prior.form_cost(core))
         # From a remote origin, a variable is a constant in disguise.
         for i in form.centred:
-            distance = (values.get(origin(i), 0.0) - self._middles[i]) / samples.spreads[i]
+            distance = (values.get(origin(i), 0.0) - samples.middles[i]) / samples.spreads[i]
             cost += float(np.log1p((distance / _REMOTE) ** 2))
         return cost
 

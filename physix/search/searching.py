@@ -15,11 +15,7 @@ from physix.numerics.checks import Observed, Times, as_trajectories
 from physix.search import story
 from physix.search.conclusion import conclude
 from physix.search.discovery import Discovery
-from physix.search.preparation import (
-    first_order,
-    thinned,
-    without_glitches,
-)
+from physix.search.preparation import first_order, thinned, without_glitches
 from physix.search.race import Progress, Race
 
 # Glitches are set aside only if they multiply the misfit by more than this.
@@ -59,8 +55,8 @@ def discover(
 
         return search(runs, effort=effort, progress=report, cancelled=cancelled)
 
-    sound, glitches = without_glitches(trajectories)
-    if keep_glitches or not glitches:
+    sound, glitches = (trajectories, {}) if keep_glitches else without_glitches(trajectories)
+    if not glitches:
         return attempt(trajectories, 0.0, 1.0)
     # A law may account for what looks like a glitch, such as a peak that two samples caught.
     found, on_all = attempt(sound, 0.0, 0.5), attempt(trajectories, 0.5, 0.5)

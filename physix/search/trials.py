@@ -44,7 +44,7 @@ class Trials:
         )
         self.proposer = Proposer(samples, prior)
         self.blank = Form(((),) * prior.n, tuple(samples.rate_of.items()))
-        self.middles = {origin(i): float(x) for i, x in enumerate(np.median(self.states, axis=0))}
+        self.middles = {origin(i): float(x) for i, x in enumerate(samples.middles)}
         floors = self.states.min(axis=0) - _UNDER * samples.spreads
         self.floors = {origin(i): float(x) for i, x in enumerate(floors)}
         """Like `middles`, a guess at each origin: that of an amount, which is never negative."""

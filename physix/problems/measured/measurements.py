@@ -189,8 +189,10 @@ def _prepared(
 
 
 def _without_glitches(run: Trajectory, selection: Selection, notes: list[str]) -> Trajectory:
+    if selection.keep_glitches:
+        return run
     glitches = glitch_rows(run.t, np.column_stack(list(run.values.values())))
-    if selection.keep_glitches or not glitches.any():
+    if not glitches.any():
         return run
     times = listed([f"{time:.10g}" for time in run.t[glitches]])
     notes.append(

@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from physix.problems.measured import Column, Format, Selection
+from physix.problems.measured import Column, Format, Measurements, Selection
 from physix.ui.picker import Values
 from physix.ui.your_data.desk import Desk
 
@@ -163,9 +163,7 @@ class Choices:
 
     def _show_offers(self, desk: Desk) -> dict[Any, Any]:
         found, keep = desk.measurements, desk.selection.keep_glitches
-        cut = not found or not set(found.recording.t[[0, -1]]) <= {
-            found.window.start, found.window.end, *found.glitches
-        }  # fmt: skip
+        cut = not found or _is_cut(found)
         return {
             self.glitches: gr.update(
                 value=keep, visible=keep or bool(found and len(found.glitches))
@@ -177,6 +175,12 @@ class Choices:
                 visible=cut and (bool(found) or not desk.selection.leaves_window_open)
             ),
         }
+
+
+def _is_cut(found: Measurements) -> bool:
+    """Whether the window leaves out an end of the run. A glitch skipped there does not count."""
+    reached = (found.window.start, found.window.end, *found.glitches)
+    return any(end not in reached for end in found.recording.t[[0, -1]])
 
 
 def _shown_window(desk: Desk) -> tuple[float | None, float | None]:
