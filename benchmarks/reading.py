@@ -8,7 +8,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from physix.problems.measured import measure, open_bytes
+from physix.lab.measuring import measure
+from physix.tables import open_bytes
 
 ROWS = 1_000_000
 

@@ -13,12 +13,7 @@ from rich.table import Table
 from rich.text import Text
 from typer import Option
 
-from physix.cli import options
-from physix.cli.output import print_json, say, warn
-from physix.episode import DEFAULT_TURNS, Record
-from physix.players import DEFAULT_TEMPERATURE, SEARCH
-from physix.problems import DEFAULT_NOISE, TRAINING_SEEDS
-from physix.runs.bench import (
+from physix.bench import (
     BUILT_IN,
     Job,
     Outcome,
@@ -28,8 +23,13 @@ from physix.runs.bench import (
     read_seeds,
     summarise,
 )
-from physix.runs.bench.plan import is_file_suite
-from physix.runs.bench.playing import DEFAULT_CONCURRENCY
+from physix.bench.plan import is_file_suite
+from physix.bench.playing import DEFAULT_CONCURRENCY
+from physix.cli import options
+from physix.cli.output import print_json, say, warn
+from physix.episode import DEFAULT_TURNS, Record
+from physix.players import DEFAULT_TEMPERATURE, SEARCH
+from physix.problems import DEFAULT_NOISE, TRAINING_SEEDS
 from physix.verifier import CLASSIC, DISCOVERY
 
 

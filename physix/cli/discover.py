@@ -18,8 +18,8 @@ from physix.errors import InputError
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
 
 if TYPE_CHECKING:
-    from physix.problems.measured import Measurements
-    from physix.runs.discovery import Finding
+    from physix.lab import Finding
+    from physix.lab.measuring import Measurements
 
 
 class ColumnsInARow(TyperCommand):
@@ -80,15 +80,9 @@ def discover(
 ) -> None:
     """Find the equation behind a measured file. What you leave out is guessed, with a note."""
     # Loaded here, so that the other verbs start without the file readers.
-    from physix.problems.measured import (
-        MAX_BYTES,
-        Format,
-        Selection,
-        measure,
-        open_bytes,
-        open_file,
-    )
-    from physix.runs.discovery import Inquiry
+    from physix.lab import Inquiry
+    from physix.lab.measuring import Selection, measure
+    from physix.tables import MAX_BYTES, Format, open_bytes, open_file
 
     if equation is not None and (model != SEARCH or base_url):
         raise InputError("Give your own form (--equation) or a model (--model), not both.")

@@ -12,7 +12,7 @@ from typing import Any, Self
 from physix.episode.observation import Observation
 from physix.episode.turn import Turn
 from physix.equations import Proposal, parse_reply
-from physix.equations.limits import MAX_REPLY_CHARS
+from physix.equations.reading.limits import MAX_REPLY_CHARS
 from physix.errors import InputError, check_whole_number
 from physix.numerics import Law
 from physix.problems import DEFAULT_SYSTEM, EXPERIMENTS, Problem, pose

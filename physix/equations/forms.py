@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from physix.equations.equation import Equation
 from physix.equations.expansion import Factor, Sum, Term, divide, expand
-from physix.equations.reader import constant_values, read_equation
+from physix.equations.reading.reader import constant_values, read_equation
 from physix.equations.tree import Call, Expr, Number, call, walk
 
 EXPONENT_TOLERANCE = 0.05

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 
 from physix.equations.equation import Equation, rate_name
-from physix.equations.notation import GREEK
 from physix.equations.printing import (
     ATOM,
     PRODUCT,
@@ -14,6 +13,7 @@ from physix.equations.printing import (
     format_number,
     without_minus,
 )
+from physix.equations.reading.notation import GREEK
 from physix.equations.tree import Call, Expr, Name, Number
 
 _FUNCTIONS = {

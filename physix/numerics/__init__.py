@@ -2,12 +2,12 @@
 
 from physix.numerics.evaluation import evaluate
 from physix.numerics.fitting import fit, fit_trajectories, refit
-from physix.numerics.glitches import find_glitches
 from physix.numerics.law import Law
-from physix.numerics.noise import noise_level
 from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory, match, r_squared
 from physix.numerics.warming import warm_up
+from physix.signals.glitches import find_glitches
+from physix.signals.noise import noise_level
 
 __all__ = [
     "Law",

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from physix.equations import Equation
-from physix.numerics.noise import autocorrelation
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.simulation import Simulation, run_program
 from physix.numerics.trajectory import r_squared
+from physix.signals.noise import autocorrelation
 
 # A mix of unknowns that moves the curves this much less than each does alone has no effect.
 _NO_EFFECT = 1e-7

@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import BSpline
 
-from physix.numerics.noise import autocorrelation
-from physix.numerics.smoothing import smooth
 from physix.numerics.trajectory import Trajectory
+from physix.signals.noise import autocorrelation
+from physix.signals.smoothing import smooth
 
 # A first segment lasts this many of the data's own time constants: under half a cycle.
 _SEGMENT_TIME_CONSTANTS = 2.5

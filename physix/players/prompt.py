@@ -8,7 +8,7 @@ import numpy as np
 
 from physix.episode import Attempt, Observation
 from physix.equations import rate_name
-from physix.equations.functions import LISTED_FUNCTIONS
+from physix.equations.reading.functions import LISTED_FUNCTIONS
 from physix.numerics import Trajectory, noise_level
 from physix.verifier import CLASSIC, CONVERGED
 from physix.verifier.features import Features, measure

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from physix.lab import Finding, text_exports
+from physix.lab.measuring import Measurements
 from physix.plots.chart import Chart, Series
 from physix.plots.figures import chart_figure, figure_bytes
-from physix.problems.measured import Measurements
-from physix.runs.discovery import Finding, text_exports
 
 # Two points for each pixel of a wide chart.
 _BUCKETS = 1500

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct, rfft
 
-from physix.numerics.noise import differences, roughness
 from physix.numerics.samples import Samples
+from physix.signals.noise import differences, roughness
 
 # No data is taken to be more exact than this share of its spread.
 NOISE_FLOOR = 1e-5

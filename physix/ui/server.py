@@ -13,8 +13,8 @@ import gradio as gr
 
 from physix.errors import InputError
 from physix.players import Access
-from physix.problems.measured import MAX_BYTES
 from physix.search import warm_up
+from physix.tables import MAX_BYTES
 from physix.ui.page import build_page
 from physix.ui.site import Site
 from physix.ui.theme import THEME

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from physix import Episode, replay
-from physix.runs.bench import read_seeds
-from physix.runs.bench.summary import mean, rate
+from physix.bench import read_seeds
+from physix.bench.summary import mean, rate
 from tests.cli.test_play import physix
 from tests.support.endpoint import eventually, hang, status
 from tests.support.laws import true_reply

@@ -4,9 +4,10 @@ import asyncio
 
 import numpy as np
 
+from physix.lab import Inquiry
+from physix.lab.measuring import Selection, measure
 from physix.numerics import simulate
-from physix.problems.measured import Selection, measure, open_bytes
-from physix.runs.discovery import Inquiry
+from physix.tables import open_bytes
 
 T = 3 + np.arange(200) / 20
 SPRING = "x'' = -k*x - b*x'"

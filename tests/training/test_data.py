@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 
 from physix import Episode, InputError, systems
+from physix.bench import read_seeds
+from physix.bench.plan import MAX_SEEDS
 from physix.episode import CONVERGED, RULES
 from physix.players.prompt import build_messages
 from physix.problems import random_seed
-from physix.runs.bench import read_seeds
-from physix.runs.bench.plan import MAX_SEEDS
 from physix.training import TRAINING_SEEDS, example_rows, prompt_rows
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from physix.problems.measured import Column, Format, Measurements, Selection
+from physix.lab.measuring import Measurements, Selection
+from physix.tables import Column, Format
 from physix.ui.picker import Values
 from physix.ui.your_data.desk import Desk
 

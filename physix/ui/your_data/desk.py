@@ -4,15 +4,8 @@ import asyncio
 from dataclasses import dataclass, field
 
 from physix.errors import InputError
-from physix.problems.measured import (
-    Document,
-    Format,
-    Measurements,
-    Selection,
-    Table,
-    measure,
-    open_bytes,
-)
+from physix.lab.measuring import Measurements, Selection, measure
+from physix.tables import Document, Format, Table, open_bytes
 
 # Reading a file at the size limit takes a few gigabytes for some seconds.
 READERS = 4

@@ -7,9 +7,10 @@ import gradio as gr
 from gradio.data_classes import FileData
 
 from physix.errors import InputError, PlayerError
+from physix.lab import Inquiry
+from physix.lab.measuring import Selection, measure
 from physix.players import SEARCH, make_player
-from physix.problems.measured import Format, Selection, measure, open_bytes
-from physix.runs.discovery import Inquiry
+from physix.tables import Format, open_bytes
 from physix.ui.api import admitted, expose
 from physix.ui.site import Site
 from physix.ui.your_data.desk import READERS

@@ -8,10 +8,11 @@ from typing import Any
 import gradio as gr
 
 from physix.errors import InputError, PlayerError
+from physix.lab import Finding, Inquiry
+from physix.lab.measuring import Selection
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
-from physix.problems.measured import MAX_BYTES, Format, Selection
 from physix.resources import PRESETS
-from physix.runs.discovery import Finding, Inquiry
+from physix.tables import MAX_BYTES, Format
 from physix.ui import views
 from physix.ui.driver import POLL_S
 from physix.ui.picker import Picker, Values, enable_when_ready

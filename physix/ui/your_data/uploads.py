@@ -6,7 +6,7 @@ from pathlib import Path
 from gradio.utils import get_upload_folder
 
 from physix.errors import InputError
-from physix.problems.measured.files import read_bytes
+from physix.tables.files import read_bytes
 
 
 def take_upload(file: object) -> tuple[bytes, str]:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from physix.episode import Turn
 from physix.equations import to_latex
 from physix.equations.latex import symbol
+from physix.lab import Finding
+from physix.lab.measuring import Measurements
 from physix.numerics import Law
 from physix.plots.measured import (
     export_files,
@@ -14,8 +16,7 @@ from physix.plots.measured import (
     recording_charts,
     residual_charts,
 )
-from physix.problems.measured import Measurements, Table
-from physix.runs.discovery import Finding
+from physix.tables import Table
 from physix.ui import views
 from physix.ui.views import escape
 from physix.ui.views.markup import mathml

@@ -1,0 +1,84 @@
+"""Playing benchmark episodes: the search on every core, and models in concurrent requests."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+
+from physix.bench.plan import Job
+from physix.episode import Record
+from physix.players import SEARCH, Player, make_player
+from physix.runs.run import Run
+from physix.search import warm_up
+
+DEFAULT_CONCURRENCY = 8
+
+
+async def play_jobs(
+    jobs: Sequence[Job],
+    player_for: Callable[[str], Player],
+    finished: Callable[[Job, Record], None],
+    concurrency: int = DEFAULT_CONCURRENCY,
+) -> None:
+    """Call `finished` as each episode ends. `player_for` makes a new player of a given model."""
+    searches = [job for job in jobs if job.model == SEARCH]
+    requests = asyncio.Semaphore(concurrency)
+
+    async def play(job: Job, pool: ProcessPoolExecutor) -> None:
+        if job.model == SEARCH:
+            record = await asyncio.wrap_future(pool.submit(_play_search, job))
+        else:
+            async with requests:
+                record = await _play(job, player_for(job.model))
+        finished(job, record)
+
+    if jobs:
+        # Compiled once here, so that workers load the cache and no episode's time includes it.
+        warm_up()
+    with _workers(len(searches)) as pool:
+        await asyncio.gather(*(play(job, pool) for job in jobs))
+
+
+async def _play(job: Job, player: Player) -> Record:
+    run = Run(job.episode(), player)
+    started = time.perf_counter()
+    record = await run.finish()
+    facts = {"model": job.model, "seconds": round(time.perf_counter() - started, 3)}
+    if job.odebench:
+        best = run.episode.best_turn
+        facts |= job.odebench.scores(best.law if best else None)
+    return record | {"bench": facts}
+
+
+def _play_search(job: Job) -> Record:
+    return asyncio.run(_play(job, make_player(SEARCH)))
+
+
+@contextmanager
+def _workers(jobs: int) -> Iterator[ProcessPoolExecutor]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # Each worker has a core to itself, so threads within it would only fight.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(max(1, min(jobs, cores or 1)), context, _start_worker)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    def leave_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    warm_up()

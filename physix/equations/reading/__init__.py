@@ -1,0 +1,1 @@
+"""The path from text to a checked tree. Nothing here evaluates text."""

@@ -1,0 +1,102 @@
+"""Solving statements such as `m*x'' + k*x = 0` for their derivatives."""
+
+from collections.abc import Mapping
+
+from physix.equations.reading.limits import check_size
+from physix.equations.reading.parser import quoted
+from physix.equations.tree import Call, Expr, Name, Number, names_in, substitute
+from physix.errors import InputError
+
+_ZERO, _ONE = Number(0.0), Number(1.0)
+
+
+class Statement:
+    def __init__(self, left: Expr, right: Expr, text: str) -> None:
+        self.left, self.right, self.text = left, right, text
+        self.right_names = names_in(right)
+        self.names = list(dict.fromkeys(names_in(left) + self.right_names))
+        self.derivatives = [name for name in self.names if name.endswith("'")]
+
+    def substitute(self, replacements: Mapping[str, Expr]) -> "Statement":
+        if replacements.keys().isdisjoint(self.names):
+            return self
+        left, right = substitute(self.left, replacements), self.right
+        if not replacements.keys().isdisjoint(self.right_names):
+            right = check_size(substitute(right, replacements))
+        return Statement(check_size(left), right, self.text)
+
+
+def solve(statements: list[Statement]) -> dict[str, Expr]:
+    """Each differentiated variable's rate, by elimination. All derivatives are first ones."""
+    pending = list(statements)
+    solved: dict[str, Expr] = {}
+    used: set[str] = set()
+    while pending:
+        statement, *pending = sorted(pending, key=lambda each: len(each.derivatives))
+        if not statement.derivatives:
+            original = next(s for s in statements if s.text == statement.text)
+            raise InputError(
+                f"There are two equations for {original.derivatives[0][:-1]}; the second is "
+                f"{quoted(statement.text)}. Give one for each variable."
+            )
+        unknown, *others = statement.derivatives
+        answer = {unknown: _isolate(statement, unknown)}
+        if unknown in used:
+            solved = {name: check_size(substitute(rate, answer)) for name, rate in solved.items()}
+        solved |= answer
+        used.update(others)
+        pending = [other.substitute(answer) for other in pending]
+    if missing := sorted(used - solved.keys()):
+        raise InputError(f"There is no equation for {missing[0][:-1]}. Give one for each variable.")
+    return {name[:-1]: rate for name, rate in solved.items()}
+
+
+def _isolate(statement: Statement, unknown: str) -> Expr:
+    if statement.left == Name(unknown) and unknown not in statement.right_names:
+        return statement.right
+    left, right = _linear(statement.left, unknown), _linear(statement.right, unknown)
+    if left is None or right is None or left[0] == right[0]:
+        raise InputError(
+            f"{quoted(statement.text)} cannot be solved for its derivative. "
+            "Put the highest derivative alone on the left."
+        )
+    if left[0] == _ZERO:
+        left, right = right, left
+    return _combine("/", _combine("-", right[1], left[1]), _combine("-", left[0], right[0]))
+
+
+def _linear(expr: Expr, unknown: str) -> tuple[Expr, Expr] | None:
+    """(a, b) such that `expr` is a*unknown + b, or None if there are none."""
+    if expr == Name(unknown):
+        return _ONE, _ZERO
+    if not isinstance(expr, Call) or unknown not in names_in(expr):
+        return _ZERO, expr
+    operator, operands = expr.function, expr.arguments
+    if operator == "neg":
+        operator, operands = "-", (_ZERO, *operands)
+    if operator not in ("+", "-", "*", "/"):
+        return None
+    left, right = (_linear(operand, unknown) for operand in operands)
+    if left is None or right is None:
+        return None
+    if operator in ("+", "-"):
+        return _combine(operator, left[0], right[0]), _combine(operator, left[1], right[1])
+    if right[0] == _ZERO:
+        return _combine(operator, left[0], right[1]), _combine(operator, left[1], right[1])
+    if operator == "*" and left[0] == _ZERO:
+        return _combine("*", left[1], right[0]), _combine("*", left[1], right[1])
+    return None
+
+
+def _combine(operator: str, left: Expr, right: Expr) -> Expr:
+    """The operation, without the zeros and ones that would count against simplicity."""
+    if operator in ("+", "-"):
+        if right == _ZERO:
+            return left
+        if left == _ZERO:
+            return right if operator == "+" else Call("neg", (right,))
+    elif right == _ONE or left == _ZERO:
+        return left
+    elif operator == "*" and (left == _ONE or right == _ZERO):
+        return right
+    return Call(operator, (left, right))

@@ -1,0 +1,79 @@
+"""Splitting plain text into statements, and reading the values given to constants."""
+
+import re
+
+from physix.equations.reading.notation import to_plain
+
+_CONNECTIVE = r"(?:where|with|and)\b"
+_NEXT_IS_EQUATION = r"(?=\s*[\w'()/^]+\s*=)"
+_BREAK = re.compile(rf"[()\[\];,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION}")
+_BRACKETED_VALUES = re.compile(rf"\s\(\s*(?:{_CONNECTIVE})?\s*(\w+\s*=[^()]*)\)")
+_EQUALS = re.compile("==|:=")
+_LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
+# The `F =` of `F = m x'' = -k x`.
+_NAMED_SIDE = re.compile(r"^(?:a|F)(?:_?[xyz]|_net)?\s*=\s*(?=[A-Za-z][^=]*(?:''|/\s*dt)[^=]*=)")
+# These are units even without a space, and on the right of a law.
+_RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*(?:m|rad)/s(?:\^2|\^\(2\))?$")
+
+_UNIT = (
+    r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
+    r"|N\s?[ms]|[msNJWKCVAFHT])(?:\s*(?:\^|\*\*)\s*\(?-?\d\)?|\d)?"
+)
+# Prefixed units, degrees and percent are left out: dropping them would change the number.
+_UNITS = rf"(?:(?:1?\s*/|per)\s*)?{_UNIT}(?:\s*(?:[*/]|per|\s)\s*\(?{_UNIT}\)?){{0,5}}"
+_QUANTITY = re.compile(
+    rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\s+[(\[]?{_UNITS}[)\]]?|°C)?"
+)
+
+
+def split_statements(text: str) -> list[str]:
+    """The equations, definitions and values in `text`, in plain notation."""
+    text = re.sub(r"[ \t]{2,}", " ", text)
+    text = _BRACKETED_VALUES.sub(r"; \1", _EQUALS.sub("=", to_plain(text)))
+    statements: list[str] = []
+    start = depth = 0
+    for found in _BREAK.finditer(text):
+        if found[0] in "([":
+            depth += 1
+        elif found[0] in ")]":
+            depth -= 1
+        elif depth <= 0 and not (found[0] == "\n" and _continues(text, found.start())):
+            statements.append(text[start : found.start()])
+            start = found.end()
+    statements.append(text[start:])
+    trimmed = (statement.strip().removesuffix(".").strip() for statement in statements)
+    bare = (_RATE_UNIT.sub(r"\1", _NAMED_SIDE.sub("", s)) for s in _without_labels(list(trimmed)))
+    return [statement for statement in bare if statement]
+
+
+def _without_labels(statements: list[str]) -> list[str]:
+    """Bracketed numbers are labels, and no factors, if they count up from (1)."""
+    labels = [found[0].strip() for found in map(_LABEL.search, statements) if found]
+    if labels != [f"({n})" for n in range(1, len(labels) + 1)]:
+        return statements
+    return [_LABEL.sub("", statement, count=1) for statement in statements]
+
+
+def _continues(text: str, newline: int) -> bool:
+    """Whether the line break falls inside one long formula."""
+    following = text[newline:].lstrip().partition("\n")[0]
+    if following.startswith(tuple("+-*/")) and "=" not in following:
+        return True
+    return text[:newline].rstrip().endswith(tuple("+-*/="))
+
+
+def read_quantity(text: str) -> float | None:
+    """The number in `9.81` or `9.81 m/s^2`. None for anything else."""
+    found = _QUANTITY.fullmatch(text.strip())
+    return None if found is None else float(found[1])
+
+
+def stated_value(statement: str) -> tuple[str, float] | None:
+    """The name and number in `k = 4`. None for any other statement."""
+    name, _, right = statement.partition("=")
+    name = name.strip()
+    # `xdot = 2` and `dx_dt = 2` are laws.
+    if not name.isidentifier() or name.endswith(("dot", "dt", "dt2")):
+        return None
+    value = read_quantity(right)
+    return None if value is None else (name, value)

@@ -1,0 +1,175 @@
+"""Which columns hold the measurement, and why the others are passed over."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from physix.lab.measuring.symbols import quantity_of
+from physix.numerics import noise_level, r_squared
+from physix.signals.thinning import overview
+from physix.tables import headers
+from physix.tables.limits import MIN_ROWS
+from physix.tables.series import Series
+from physix.tables.table import Column
+from physix.tables.timing import counts_rows
+
+# More measured columns than this are channels of a logger rather than the state of one system.
+_MOST_GUESSED = 3
+_MOST_EXAMINED = 16
+# What a column's rate, change or uncertainty is called.
+_COMPANIONS = ("{}'", "d{}", "d_{}", "Δ{}", "u_{}", "s_{}", "e_{}")
+
+
+def guess_columns(series: Series) -> tuple[list[Column], dict[Column, str]]:
+    """The columns to find a law for, and the reason against each of the others."""
+    passed = {c: reason for c in series.columns if (reason := _unusable(series, c))}
+    usable = [column for column in series.columns if column not in passed]
+    # Each of these gives way if it would leave nothing.
+    for objection in (_by_name, _by_values):
+        reasons = {column: objection(series, column) for column in usable[:_MOST_EXAMINED]}
+        if not all(reasons.values()):
+            passed |= {column: reason for column, reason in reasons.items() if reason}
+            usable = [column for column in usable if column not in passed]
+    if not usable:
+        return [], passed
+    main = _main(series, usable[:_MOST_EXAMINED])
+    others = [column for column in usable if column is not main]
+    chosen = [main]
+    for column in others[:_MOST_EXAMINED]:
+        reasons_against = (_beside(series, column, other) for other in chosen)
+        if reason := next(filter(None, reasons_against), ""):
+            passed[column] = reason
+        else:
+            chosen.append(column)
+    if len(chosen) > _MOST_GUESSED or len(others) > _MOST_EXAMINED:
+        chosen = [main]
+    passed |= {c: "one of many channels" for c in others if c not in chosen and c not in passed}
+    return chosen, {column: passed[column] for column in series.columns if column in passed}
+
+
+def _samples(series: Series, *columns: Column) -> tuple[np.ndarray, np.ndarray]:
+    """Times since the first, and values (rows, columns), where all the columns have one."""
+    values = np.column_stack([column.values[series.rows] for column in columns])
+    complete = np.isfinite(values).all(axis=1)
+    t, values = overview(series.time.values[series.rows][complete], values[complete])
+    return t - t[:1], values
+
+
+def _unusable(series: Series, column: Column) -> str:
+    values = column.values[series.rows]
+    values = values[np.isfinite(values)]
+    if column.levels is not None:
+        return "text"
+    if column.cells.stamps or column.is_time_by_name:
+        return "a time"
+    if len(values) < min(MIN_ROWS, len(series.rows)):
+        return "nearly empty"
+    return "constant" if np.ptp(values) == 0 else ""
+
+
+def _by_name(series: Series, column: Column) -> str:
+    if headers.names_counter(column.label) and counts_rows(column):
+        return "a counter"
+    if headers.names_run(column.label) or headers.words(column.label) == "id":
+        return "an id"
+    if headers.names_uncertainty(column.label):
+        return "an uncertainty"
+    labels = [other.label for other in (series.time, *series.columns)]
+    if column.label in (form.format(label) for label in labels for form in _COMPANIONS):
+        return "an uncertainty" if np.nanmin(column.values) >= 0 else "derived"
+    return "derived" if headers.names_derived(column.label) else ""
+
+
+def _by_values(series: Series, column: Column) -> str:
+    t, values = _samples(series, column)
+    y = values[:, 0]
+    if counts_rows(column):
+        return "a counter"
+    if len(t) < 8:
+        return ""
+    if len(t) < 0.1 * min(len(series.rows), 1000):
+        return "nearly empty"
+    if len(t) > 30 and noise_level(t, y) > 0.6 * y.std():
+        return "mostly noise"
+    if _is_spike(column.values[series.rows]):
+        return "a spike"
+    if _is_square_wave(y):
+        return "switches between two levels"
+    return "rises evenly, like a clock" if _explained(y, t) > 0.999 else ""
+
+
+def _is_spike(y: np.ndarray) -> bool:
+    """One sudden pulse, as drives a circuit. Several far apart are more likely glitches."""
+    y = y[np.isfinite(y)]
+    far = np.flatnonzero(np.abs(y - np.median(y)) > np.ptp(y) / 2)
+    alone = len(y) > 30 and len(far) > 0 and np.ptp(far) < 0.02 * len(y)
+    return bool(alone and _jumps(y) and np.ptp(y) > 10 * np.ptp(np.quantile(y, (0.02, 0.98))))
+
+
+def _is_square_wave(y: np.ndarray) -> bool:
+    levels = np.split(np.sort(y), [(y < np.quantile(y, (0.02, 0.98)).mean()).sum()])
+    flat = (len(v) > 1 and np.median(np.abs(v - np.median(v))) < 0.02 * np.ptp(y) for v in levels)
+    return _jumps(y) and all(flat)
+
+
+def _jumps(y: np.ndarray) -> bool:
+    return bool(np.abs(np.diff(y)).max() > 0.7 * np.ptp(y))
+
+
+def _explained(y: np.ndarray, *terms: np.ndarray) -> float:
+    """R² of the best linear combination of `terms` and a constant."""
+    basis = np.column_stack([np.ones(len(y)), *((x - x.mean()) / (x.std() or 1) for x in terms)])
+    return r_squared(y, basis @ np.linalg.lstsq(basis, y)[0])
+
+
+def _main(series: Series, columns: Sequence[Column]) -> Column:
+    """A position or angle if there is one, else the first. Of its axes, the one that moves most."""
+    first = next(
+        (c for c in columns if quantity_of(c) in ("x", "h", "theta") and c.header), columns[0]
+    )
+    axes = [column for column in columns if column is first or _are_axes(first, column)]
+    spreads = [float(np.nanstd(column.values[series.rows])) for column in axes]
+    return next(c for c, spread in zip(axes, spreads, strict=True) if spread >= 0.7 * max(spreads))
+
+
+def _are_axes(a: Column, b: Column) -> bool:
+    """`Rotation x` and `Rotation z`, or `x` and `y`."""
+    rests = [re.subn(r"\b[xyz]\b|(?<=^[agv])[xyz]$", "", headers.words(c.label)) for c in (a, b)]
+    return a.unit == b.unit and rests[0] == rests[1] and rests[0][1] > 0
+
+
+def _beside(series: Series, column: Column, chosen: Column) -> str:
+    """Why `column` adds nothing to the law of `chosen`."""
+    t, values = _samples(series, chosen, column)
+    if len(t) < max(MIN_ROWS, 0.5 * len(_samples(series, chosen)[0])):
+        return f"mostly blank beside {chosen}"
+    x, y = values.T
+    if is_rate(series, column, chosen):
+        return f"the rate of {chosen}"
+    turns = _explained(x, t, t**2) < 0.5
+    if _explained(y, x) > 0.97 or (turns and _explained(y, x, (x - x.mean()) ** 2) > 0.8):
+        return f"follows from {chosen}"
+    axes = _are_axes(chosen, column)
+    if not axes and (column.unit, quantity_of(column)) != (chosen.unit, quantity_of(chosen)):
+        return "another quantity"
+    # Without a unit, sizes cannot be compared: there may be a hundred hares to a lynx.
+    return (
+        f"moves little beside {chosen}" if (axes or column.unit) and y.std() < 0.3 * x.std() else ""
+    )
+
+
+def is_rate(series: Series, rate: Column, position: Column) -> bool:
+    """Whether `rate` is the derivative of `position`, in the same units."""
+    t, values = _samples(series, position, rate)
+    if len(t) < MIN_ROWS:
+        return False
+    x, travelled = values[:, 0], cumulative_trapezoid(values[:, 1], t, initial=0)
+    # Over a few samples, so that noise in x does not swamp the change and errors do not add up.
+    for lag in (lag for lag in (1, 4, 16, 64) if lag < len(t) / 4):
+        change, expected = x[lag:] - x[:-lag], travelled[lag:] - travelled[:-lag]
+        size = float(expected @ expected)
+        if r_squared(change, expected) > 0.9 and abs(change @ expected - size) < 0.07 * size:
+            return True
+    return False

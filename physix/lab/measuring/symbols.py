@@ -1,0 +1,96 @@
+"""A short symbol for each column, which the equation reader takes for a variable."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
+
+from physix.equations import rate_name
+from physix.equations.reading.functions import FUNCTIONS
+from physix.equations.reading.vocabulary import looks_like_symbol
+from physix.equations.tree import PI, TIME
+from physix.tables.headers import words
+from physix.tables.table import Column
+
+# The first that matches a label decides, so a rate comes before what it is the rate of.
+_QUANTITIES = {
+    "omega": r"^ω|angular (vel|speed)|gyro|rotation [xyz]|winkelgeschw",
+    "a": r"^a ?[xyz]?$|^α$|accel|beschleun|aceler",
+    "v": r"^v ?[xyz]?$|veloc|speed|geschw|vitesse",
+    "theta": r"^[θφ]|angle|angul|ángul|winkel",
+    "h": r"height|höhe|altura|hauteur|level",
+    "x": r"posi[tc]|displace|distan|\bweg|auslenk|\bvalue|\bdata\b|\bcolumn",
+    "T": r"\btemp",
+    "V": r"volt|spannung|tensi|potential|\bch ?\d|channel",
+    "I": r"current|strom|corriente|courant",
+    "F": r"force|kraft|fuerza",
+    "p": r"press|druck|presi",
+    "N": r"popul|\bcount",
+}
+_BY_UNIT = {"rad": "theta", "deg": "theta", "°": "theta", "°C": "T", "°F": "T", "K": "T"}
+_BY_UNIT |= {"V": "V", "mV": "V", "A": "I", "mA": "I", "m": "x", "cm": "x", "mm": "x"}
+_RESERVED = {TIME, PI, "e", "d", *FUNCTIONS, *keyword.kwlist}
+_LONGEST = 8
+
+
+def quantity_of(column: Column) -> str | None:
+    """The usual symbol for what the column measures, if its label or unit tells."""
+    named = (s for s, pattern in _QUANTITIES.items() if re.search(pattern, words(column.label)))
+    symbol = next(named, None)
+    return _BY_UNIT.get(column.unit, symbol) if symbol in (None, "x") else symbol
+
+
+def symbol_for(column: Column) -> str:
+    written = re.sub(r"[{}\\$]", "", _in_ascii(column.label))
+    if re.fullmatch(r"[va]_[xyz]", written):
+        written = written.replace("_", "")
+    plain = looks_like_symbol(written) or re.fullmatch(r"[va][xyz]|[A-Z]{2}\d*", written)
+    if plain and len(written) <= _LONGEST and written.isascii():
+        return written
+    symbol = quantity_of(column)
+    if symbol == "x" and (axis := re.search(r"\b[xyz]\b", words(column.label))):
+        return axis[0]
+    initial = re.search(r"[A-Za-z]", written)
+    return symbol or (initial[0].upper() if initial else "x")
+
+
+def _in_ascii(label: str) -> str:
+    """With Greek letters spelled out and accents dropped."""
+
+    def spelled(character: str) -> str:
+        *kind, letter = unicodedata.name(character, "?").split()
+        if kind[:1] != ["GREEK"]:
+            return character if character.isascii() else ""
+        letter = letter.replace("LAMDA", "LAMBDA")
+        return letter.title() if "CAPITAL" in kind else letter.lower()
+
+    return "".join(map(spelled, unicodedata.normalize("NFKD", label)))
+
+
+def assign_symbols(columns: Sequence[Column], rate_of: Mapping[int, int]) -> list[str]:
+    """`rate_of` maps the index of each column that is a rate to that of its position.
+
+    Only such a column is named `vx` beside `x`, since that name makes it the rate in a law.
+    """
+    symbols: dict[int, str] = {}
+    for index, column in enumerate(columns):
+        if index not in rate_of:
+            wanted = symbol_for(column)
+            numbered = (f"{wanted[0]}{number}" for number in count(2))
+            options = chain(
+                [wanted], "xyzuw" if wanted in _RESERVED or wanted == "x" else "", numbered
+            )
+            symbols[index] = next(s for s in options if _is_free(s, list(symbols.values())))
+    for rate, position in rate_of.items():
+        symbols[rate] = rate_name(symbols[position])
+    return [symbols[index] for index in range(len(columns))]
+
+
+def _is_free(symbol: str, taken: Sequence[str]) -> bool:
+    def spellings(name: str) -> set[str]:
+        return {prefix + name.replace("_", "") for prefix in ("", "v", "d")}
+
+    return symbol not in _RESERVED and all(
+        spellings(symbol).isdisjoint(spellings(t)) for t in taken
+    )

@@ -1,8 +1,0 @@
-"""Many episodes for each of several players, on paired seeds."""
-
-from physix.runs.bench.plan import BUILT_IN, Job, Plan, read_seeds
-from physix.runs.bench.playing import play_jobs
-from physix.runs.bench.results import Results
-from physix.runs.bench.summary import Outcome, summarise
-
-__all__ = ["BUILT_IN", "Job", "Outcome", "Plan", "Results", "play_jobs", "read_seeds", "summarise"]

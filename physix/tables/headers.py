@@ -1,0 +1,108 @@
+"""What a column's header says: its label and unit, and what kind of thing it holds."""
+
+import re
+import unicodedata
+
+from physix.tables.units import is_unit, tidy_unit, time_unit
+
+_WIDE = str.maketrans("（）［］", "()[]")
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)?)[)\]]")
+_AFTER_LABEL = re.compile(r"(.+?)(?: / | in |, ?|/|_| )(\S+)")
+_RUN_TAG = re.compile(
+    r"(?<![^\W_])(?:latest|(?:run|trial|data ?set|messung|versuch|essai|serie)[ _]?#?\d+)\b:?",
+    re.IGNORECASE,
+)
+# Logger Pro puts the name of the data set first, whatever it was renamed to.
+_PREFIX = re.compile(r"^[^:()\[\]]{1,40}:\s*(?=[^\W\d])")
+_TIME = re.compile(
+    r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|when|epoch|zeit|uhrzeit|datum"
+    r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis)\b"
+    r"|時間|时间|시간"
+)
+_COUNTER = re.compile(
+    r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|(frame|sample|point|scan|reading)s?)"
+    r"( (number|no|index|id))?|unnamed.*"
+)
+_RUN_KEY = re.compile(
+    r"(run|trial|rep|replicate|series|experiment|track|particle)( (id|no|number))?"
+)
+_UNCERTAINTY = re.compile(
+    r"\b(err|errors?|unc|uncert\w*|std|stdev|stddev|sd|sem|sigma|fehler|unsicherheit"
+    r"|incert\w*)\b|±|\+/?-|^[σδ]|^u [a-z]$"
+)
+_DERIVED = re.compile(
+    r"\b(fft|fit|fitted|model|theory|theoretical|predicted|residuals?|derivative|ableitung|smoothed"
+    r"|frequency|frequenz|energy|absolute|magnitude|pixel[xy]|ln|log|log10)\b|^ln|²|\^2"
+)
+
+
+def label_and_unit(header: str) -> tuple[str, str]:
+    """`Time (s)`, `t [s]`, `Zeit t / s` and `time_ms` each give a label and a unit."""
+    text = unicodedata.normalize("NFC", header[:200]).translate(_WIDE)
+    text = _PREFIX.sub("", _RUN_TAG.sub("", text)).strip() or header
+    brackets = list(_BRACKETED.finditer(text))
+    if brackets and (label := text[: brackets[-1].start()] + text[brackets[-1].end() :]).strip():
+        return " ".join(label.split()), tidy_unit(brackets[-1][1])
+    found = _AFTER_LABEL.fullmatch(text)
+    if found and (" / " in text or _ends_in_unit(found[1], found[2], text)):
+        return found[1], tidy_unit(found[2])
+    return text, tidy_unit(text) if len(text) > 2 and is_unit(text) else ""
+
+
+def _ends_in_unit(label: str, unit: str, text: str) -> bool:
+    """The last letter of `V_C` or `mass A` is no unit, but that of `U/V` or `time_s` is."""
+    return is_unit(unit) and (len(unit) > 1 or unit.islower() or text[len(label)] in "/,")
+
+
+def run_tag(header: str) -> str:
+    """`Run #2` of `Time (s) Run #2`."""
+    found = _RUN_TAG.search(header)
+    return found[0].rstrip(":") if found else ""
+
+
+def prefix(header: str) -> str:
+    """`Hot` of `Hot: Time (s)`."""
+    return header.partition(":")[0] if _PREFIX.match(header) else ""
+
+
+def folded(text: str) -> str:
+    """For comparing a typed name with a header, whatever its case and spacing."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def stem(header: str) -> str:
+    """What the same column of different runs has in common: `theta` of `theta1` and `theta2`."""
+    return re.sub(r"[_.{#]*\d+}?$", "", folded(label_and_unit(header)[0]))
+
+
+def words(label: str) -> str:
+    """In lower case with single spaces: `elapsed time` of `ElapsedTime` or `elapsed_time`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label)
+    return " ".join(re.sub(r"[_\-.:{}]", " ", spaced).lower().split())
+
+
+def names_time(header: str, unit: str = "") -> bool:
+    label, own_unit = label_and_unit(header)
+    unit = own_unit or unit
+    if re.fullmatch(r"t(_?\{?\d+\}?)?|ts", label, re.IGNORECASE):
+        # T is a temperature, unless its unit says otherwise.
+        return bool(time_unit(unit)) if unit else label[0] == "t"
+    name = re.sub(r" ?\d+$", "", words(label))
+    return bool(_TIME.search(name)) or (name != "h" and bool(time_unit(name)))
+
+
+def names_counter(label: str) -> bool:
+    # N and I are also a population and a current.
+    return label not in ("N", "I") and _COUNTER.fullmatch(words(label)) is not None
+
+
+def names_run(label: str) -> bool:
+    return _RUN_KEY.fullmatch(words(label)) is not None
+
+
+def names_uncertainty(label: str) -> bool:
+    return _UNCERTAINTY.search(words(label)) is not None and not label.startswith("Δ")
+
+
+def names_derived(label: str) -> bool:
+    return _DERIVED.search(words(label)) is not None

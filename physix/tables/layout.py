@@ -1,0 +1,158 @@
+"""Which rows of a sheet are data, and which rows above them name the columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from physix.tables.headers import names_time
+from physix.tables.limits import MIN_ROWS
+from physix.tables.settings import names_setting
+from physix.tables.sheet import Sheet
+from physix.tables.units import is_unit
+
+# How far above its data a header may stand, with settings between them.
+_HEADER_REACH = 40
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Rows of the sheet."""
+
+    names: int | None = None
+    units: int | None = None
+    above: int | None = None
+    """Runs, as in Capstone, or long names, as in Logger Pro."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    heading: Heading
+    rows: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A sheet with its cells sorted into values, text and blanks. Masks are (rows, columns)."""
+
+    sheet: Sheet
+    value: np.ndarray
+    text: np.ndarray
+
+
+def settings_beside(grid: Grid) -> int:
+    """How many leading columns hold settings beside the first rows, as Tektronix writes them."""
+    rows = np.flatnonzero(grid.value.any(axis=1))
+    if not len(rows) or grid.value[:, 0].any() or not grid.text[:, 0].any():
+        return 0
+    blank = int((grid.value | grid.text)[rows[-1]].argmax())
+    return blank if blank >= 2 else 0
+
+
+def find_blocks(grid: Grid) -> list[Block]:
+    """The tables of a sheet, top to bottom. A repeated header does not start a new one."""
+    counts = grid.value.sum(axis=0)
+    # Side calculations and settings fill far fewer rows than a recording does.
+    main = (counts > 0) & (counts >= 0.3 * counts.max(initial=0))
+    stretches = [rows for rows in _stretches(grid, main) if len(rows)]
+    if not stretches:
+        return []
+    longest = max(stretches, key=len)
+    tables: list[tuple[Heading, list[np.ndarray]]] = []
+    previous = -1
+    for rows in stretches:
+        if _labelled(grid, rows) and not _labelled(grid, longest):
+            continue
+        heading = _heading(grid, rows, previous, main)
+        previous = int(rows[-1])
+        if tables and _continues(grid, tables[-1][0], tables[-1][1][-1], heading, rows):
+            tables[-1][1].append(rows)
+        else:
+            tables.append((heading, [rows]))
+    blocks = [Block(heading, np.concatenate(parts)) for heading, parts in tables]
+    most = max(len(block.rows) for block in blocks)
+    return [block for block in blocks if not _is_preamble(block, most)]
+
+
+def _is_preamble(block: Block, most: int) -> bool:
+    rows = len(block.rows)
+    return rows < min(MIN_ROWS, most) or (block.heading.names is None and 5 * rows < most)
+
+
+def _stretches(grid: Grid, main: np.ndarray) -> Iterator[np.ndarray]:
+    """Rows that hold values, between one row of words and the next."""
+    values = grid.value[:, main].sum(axis=1)
+    words = grid.text[:, main].sum(axis=1)
+    breaks = np.flatnonzero((values == 0) & (2 * words >= main.sum()) & (words > 0))
+    for start, stop in pairwise([-1, *breaks, len(values)]):
+        rows = start + 1 + np.flatnonzero(values[start + 1 : stop])
+        first, last = 0, len(rows)
+        while first < last and _is_labelled_row(grid, rows[first], main):
+            first += 1
+        while first < last and _is_labelled_row(grid, rows[last - 1], main):
+            last -= 1
+        yield rows[first:last]
+
+
+def _is_labelled_row(grid: Grid, row: int, main: np.ndarray) -> bool:
+    """`delta t, 0.001` above the data, or `Total, 12.5` below it."""
+    first = int((grid.value[row] | grid.text[row]).argmax())
+    label = grid.sheet.columns[first][row].strip()
+    return bool(grid.text[row, first] and (main[first] or names_setting(label)))
+
+
+def _labelled(grid: Grid, rows: np.ndarray) -> bool:
+    rows = rows[:100]
+    first = (grid.value[rows] | grid.text[rows]).argmax(axis=1)
+    return bool(grid.text[rows, first].mean() > 0.5)
+
+
+def _heading(grid: Grid, rows: np.ndarray, previous: int, main: np.ndarray) -> Heading:
+    filled = grid.value[rows[:100]].any(axis=0) & main
+    reach = range(rows[0] - 1, max(previous, rows[0] - _HEADER_REACH), -1)
+    above = [row for row in reach if (grid.value[row] | grid.text[row]).any()]
+    worded = [row for row in above if _is_worded(grid, row, filled)]
+    if not worded:
+        return Heading()
+    stack = above[above.index(worded[0]) :]
+    units = None
+    if len(stack) > 1 and stack[1] in worded and _holds_units(grid, stack[0], filled):
+        units, *stack = stack
+    return Heading(stack[0], units, stack[1] if len(stack) > 1 else None)
+
+
+def _is_worded(grid: Grid, row: int, filled: np.ndarray) -> bool:
+    """Whether the row could name the filled columns."""
+    cells = [cell for cell in grid.sheet.row(row) if cell]
+    if not cells or names_setting(cells[0]):
+        return False
+    if grid.value[row, filled].any():
+        return names_time(cells[0])  # Channels may be numbered: `x-axis, 1, 2`.
+    words = grid.text[row, filled].sum()
+    # A title fills one cell. So do the units of a table whose time has none.
+    return bool(
+        2 * words >= filled.sum() and (len(cells) > 1 or filled.sum() == 1 or is_unit(cells[0]))
+    )
+
+
+def _holds_units(grid: Grid, row: int, filled: np.ndarray) -> bool:
+    cells = [cell for cell, used in zip(grid.sheet.row(row), filled, strict=True) if used and cell]
+    units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("()", "[]")]
+    others = [cell for cell in cells if cell not in units]
+    return len(units) >= len(others) and not any(map(names_time, others))
+
+
+def _continues(
+    grid: Grid, first: Heading, before: np.ndarray, heading: Heading, rows: np.ndarray
+) -> bool:
+    """Whether `rows` go on with the table before them, past a message or its header again."""
+    if heading.names is None:
+        return True
+    names = grid.sheet.row(heading.names)
+    if first.names is None:
+        return not any(map(names_time, names)) and len(before) >= MIN_ROWS
+    if names == grid.sheet.row(first.names):
+        return True
+    same_shape = np.array_equal(grid.value[before[-1]], grid.value[rows[0]])
+    return same_shape and len(before) > 1 and not any(map(names_time, names))

@@ -1,0 +1,74 @@
+import csv
+import io
+import json
+import runpy
+
+import numpy as np
+import pytest
+
+from physix import replay
+from physix.lab import text_exports
+from physix.numerics import r_squared
+from tests.support.measured import SPRING, T, csv_of, fitted, spring
+
+ODD_HEADER = '=1+1 """ \\end{align*} {x} $a$ <b> (m)'
+
+
+@pytest.fixture(scope="module")
+def finding():
+    quoted = ODD_HEADER.replace('"', '""')
+    return fitted(csv_of(spring(offset=2), header=f't,"{quoted}"'), SPRING)
+
+
+def run_script(finding, folder):
+    (folder / "law.py").write_text(text_exports(finding)["law.py"], encoding="utf-8")
+    return runpy.run_path(str(folder / "law.py"))["predicted"]
+
+
+@pytest.mark.parametrize(
+    ("truth", "form", "t"),
+    [
+        ("x'' = -9*x - 0.3*x'", "x'' = -lambda*x - state*x'", T + 1.7e9),
+        ("x'' = -9*x - 0.7*sign(x')", "x'' = -k*x - f*sign(x')", T),
+        ("x'' = -9*atan(x) + cos(pi*t)", "x'' = -k*atan(x) + a*cos(pi*t)", T),
+    ],
+    ids=["keywords and Unix time", "dry friction that sticks", "functions of time"],
+)
+def test_the_script_reproduces_the_curve_without_physix(truth, form, t, tmp_path):
+    found = fitted(csv_of(spring(law=truth), t=t), form)
+    assert "import physix" not in text_exports(found)["law.py"]
+    assert found.law.match > 0.999
+    assert run_script(found, tmp_path)["x"] == pytest.approx(
+        found.law.curves[0].values["x"], abs=1e-3
+    )
+
+
+def test_the_predictions_are_the_curve_that_was_scored(finding):
+    _, *rows = csv.reader(io.StringIO(text_exports(finding)["predictions.csv"]))
+    t, measured, predicted, residual = np.array(rows, float).T
+    assert np.array_equal(t, T)
+    assert r_squared(measured, predicted) == pytest.approx(finding.law.match, abs=1e-12)
+    assert np.array_equal(residual, measured - predicted)
+
+
+def test_the_record_replays_and_carries_the_reported_law(finding):
+    text = text_exports(finding)["record.json"]
+    assert replay(text).discrepancies == []
+    assert json.loads(text)["discovery"]["law"]["rhs"] == finding.law.rhs
+
+
+def test_the_latex_holds_the_form_and_each_constant(finding):
+    latex = text_exports(finding)["law.tex"]
+    assert r"\ddot{x} &= -k\,\left(x - x_{0}\right) - b\,\dot{x}" in latex
+    assert f"k &= {finding.law.params['k']:.10g} \\pm" in latex
+
+
+def test_a_header_stays_text_in_every_export(finding, tmp_path):
+    files = text_exports(finding)
+    for name, comment in (("law.tex", "%"), ("law.py", "#")):
+        holding = [line for line in files[name].splitlines() if "=1+1" in line]
+        assert [line[0] for line in holding] == [comment]
+    headers = next(csv.reader(io.StringIO(files["predictions.csv"])))
+    assert "=1+1" in headers[1]
+    assert all(header[0].isalpha() for header in headers)
+    assert len(run_script(finding, tmp_path)["x"]) == len(T)

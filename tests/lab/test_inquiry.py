@@ -1,0 +1,195 @@
+import asyncio
+import json
+import runpy
+
+import numpy as np
+import pytest
+
+from physix import replay, same_form, simulate
+from physix.errors import InputError, PlayerError
+from physix.lab import Inquiry
+from physix.lab.measuring import read_measurements
+from physix.numerics import r_squared
+from physix.players import make_player
+from physix.resources import PRESETS
+from tests.cases import shared
+from tests.support.endpoint import status
+from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, spring
+
+EXAMPLES = PRESETS / "examples"
+
+
+def concluded(measurements, model="search", turns=8, **options):
+    return asyncio.run(Inquiry(measurements, make_player(model, **options), turns).conclude())
+
+
+def test_the_reported_law_gives_its_match_over_the_whole_window():
+    x = spring(offset=2)
+    law = fitted(csv_of(x), SPRING, start=4, end=12).to_dict()["law"]
+    inside = (T >= 4) & (T <= 12)
+    text = "; ".join(f"d{name}/dt = {rate}" for name, rate in law["rhs"].items())
+    curve = simulate(text, {}, law["initial"], T[inside]).values["x"]
+    assert r_squared(x[inside], curve) == pytest.approx(law["match"], abs=1e-9)
+    assert law["match"] > 0.999
+
+
+def test_position_alone_gives_the_constants_and_the_initial_rate():
+    law = fitted(csv_of(spring()), SPRING).law
+    assert law.params == pytest.approx({"k": 9, "b": 0.3}, rel=0.01)
+    assert law.initial == pytest.approx({"x": 1, "vx": 0.5}, abs=0.02)
+    assert all(0 < law.errors[name] < 0.01 for name in ("k", "b"))
+
+
+@pytest.mark.parametrize("offset", [0.05, -40])
+def test_an_offset_is_fitted_where_the_data_has_one(offset):
+    law = fitted(csv_of(spring(offset)), SPRING).law
+    assert law.params == pytest.approx({"k": 9, "b": 0.3, "x_0": offset}, rel=0.03)
+
+
+def test_a_form_that_has_its_own_offset_gets_no_second_one():
+    cooling = np.random.default_rng(0).normal(20 + 50 * np.exp(-0.3 * T), 0.02)
+    law = fitted(csv_of(cooling), "x' = -k*(x - c)").law
+    assert law.params == pytest.approx({"k": 0.3, "c": 20}, rel=0.01)
+
+
+def test_a_form_in_other_letters_is_renamed_to_the_columns():
+    law = fitted(csv_of(spring(), header="t,Angle (rad)"), SPRING).law
+    assert law.equation.variables == ("theta", "dtheta")
+    with pytest.raises(InputError, match="no equation for theta"):
+        fitted(csv_of(spring(), header="t,Angle (rad)"), "x' = y*k; y' = -x")
+
+
+def test_constants_that_cannot_be_separated_are_named():
+    finding = fitted(csv_of(spring()), "x'' = -k/m*x - b*x'")
+    assert any("k and m only together" in remark for remark in finding.remarks)
+
+
+def test_the_last_stretch_changes_the_check_but_not_the_forecast():
+    x = spring()
+    plain, pushed = (fitted(csv_of(y), SPRING, whole=True) for y in (x, x + 0.4 * (T > 11.2)))
+    assert plain.record["turns"][0]["params"] == pushed.record["turns"][0]["params"]
+    forecasts = [finding.verdict.predicted[0].values["x"] for finding in (plain, pushed)]
+    assert np.array_equal(*forecasts)
+    assert (plain.verdict.label, pushed.verdict.label) == ("predicts", "fits_only")
+
+
+def test_a_form_that_only_follows_the_curve_fails_its_forecast():
+    finding = fitted(csv_of(np.tanh(T - 6) + 0.002 * spring()), "x' = a + b*t + c*t**2 + d*t**3")
+    assert finding.record["turns"][0]["reward"]["match"] > 0.98
+    assert finding.verdict.label == "fits_only"
+
+
+def test_a_forecast_of_a_motion_that_has_died_down_is_called_weak():
+    assert fitted(csv_of(spring(law="x'' = -9*x - 1.2*x'")), SPRING).weakly_checked
+    assert not fitted(csv_of(spring()), SPRING).weakly_checked
+
+
+def test_a_form_that_does_not_fit_is_missed():
+    assert fitted(csv_of(spring()), "x' = -k*x").verdict.label == "missed"
+
+
+@pytest.mark.parametrize(("law", "label"), [("-9*x", "predicts"), ("-11*x", "fits_only")])
+def test_another_run_is_forecast_with_the_same_constants(law, label):
+    second = spring(start=-2, law=f"x'' = {law} - 0.3*x'")
+    text = csv_of(spring(), second, header="t,Trial 1,Trial 2")
+    finding = fitted(text, SPRING, check_run=2)
+    assert finding.verdict.label == label
+    assert len(finding.record["problem"]["experiments"][0]["t"]) == len(T)
+    assert replay(finding.record).discrepancies == []
+
+
+def test_a_handful_of_rows_gives_a_law_that_is_called_unchecked():
+    finding = fitted(csv_of(np.exp(-T[:7]), t=T[:7]), "x' = -k*x")
+    assert finding.law.params["k"] == pytest.approx(1, rel=1e-3)
+    assert not finding.checked
+    assert finding.to_dict()["verdict"]["held_out_match"] is None
+
+
+def test_a_model_is_sent_neither_the_last_stretch_nor_the_name_of_the_file(endpoint):
+    endpoint.script(SPRING)
+    x = spring(offset=2)
+    for y in (x, x + (T > 11.2)):
+        measurements = measurements_of(csv_of(y, header="t,Position (m)"), whole=True)
+        finding = concluded(measurements, "m", 1, base_url=endpoint.url)
+    first, second = (json.dumps(request.body["messages"]) for request in endpoint.requests)
+    assert first == second
+    assert "Position (m)" in first
+    assert "lab.csv" not in first
+    assert "x_0" in finding.law.params
+
+
+def test_rivals_that_fit_alike_give_cannot_tell(endpoint):
+    def rivals_tie(noise):
+        endpoint.script("x'' = -g - b*x'", "x'' = -g - q*x'*abs(x')")
+        x = simulate("x'' = -9.8 + 0.05*x'**2", {}, {"x": 20, "vx": 0}, t).values["x"]
+        y = x + 0.002 * np.sin(2.1 * np.arange(len(t))) + noise * np.sin(25 * t)
+        finding = concluded(measurements_of(csv_of(y, t=t)), "m", 2, base_url=endpoint.url)
+        assert finding.conclusion.startswith("Cannot tell") == finding.tied
+        return finding.tied
+
+    t = np.linspace(0, 1.5, 120)
+    assert rivals_tie(noise=0.1)
+    assert not rivals_tie(noise=0.002)
+
+
+def test_a_model_that_fails_or_gives_no_law_is_an_error(endpoint):
+    for step, message in ((status(401), "401|key|token"), ("I do not know.", "No law")):
+        endpoint.script(step)
+        with pytest.raises(PlayerError, match=message):
+            concluded(measurements_of(csv_of(spring())), "m", 1, base_url=endpoint.url)
+
+
+@pytest.mark.parametrize(
+    ("name", "truth"),
+    [
+        ("cooling_tea.csv", "T' = 0.04 - 0.002*T"),
+        ("ringing_circuit.csv", "CH1'' = -2e9*CH1 - 6800*CH1'"),
+    ],
+)
+def test_the_search_finds_the_law_of_an_example_with_no_options(name, truth):
+    finding = concluded(read_measurements(EXAMPLES / name))
+    law = finding.law
+    assert same_form(law.equation.filled(law.params), truth, law.equation.variables)
+    assert (finding.verdict.label, finding.checked) == ("predicts", True)
+    assert finding.rivals
+
+
+def test_a_short_fall_cannot_tell_linear_from_quadratic_drag():
+    t = np.linspace(0, 0.6, 25)
+    fall = simulate("y'' = -3 + 4*y'**2", {}, {"y": 0.5, "vy": -0.3}, t).values["y"]
+    text = csv_of(np.random.default_rng(1).normal(fall, 0.001), t=t, header="t,y")
+    finding = concluded(measurements_of(text))
+    laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
+    assert {"d2y/dt2 = -g - b*vy", "d2y/dt2 = -g - q*vy*abs(vy)"} <= {str(x.equation) for x in laws}
+    assert finding.to_dict()["cannot_tell"]
+
+
+def test_a_textbook_law_gives_way_where_the_data_is_clearly_against_it():
+    decay = simulate("k' = -0.4*k**2", {}, {"k": 5}, T).values["k"]
+    text = csv_of(np.random.default_rng(0).normal(decay, 0.01), header="t,k")
+    law = concluded(measurements_of(text)).law
+    assert same_form(law.equation.filled(law.params), "k' = -0.4*k**2", ["k"])
+
+
+def test_the_real_coffee_filter_ties_linear_and_quadratic_drag():
+    finding = concluded(read_measurements(shared("measured/coffee_filter.txt")))
+    laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
+    assert {frozenset("gb"), frozenset("gq")} <= {frozenset(law.params) for law in laws}
+
+
+def test_a_law_that_needed_the_last_stretch_is_not_called_checked():
+    growth = simulate("x' = 0.5*x*(1 - x**8)", {}, {"x": 0.012}, T).values["x"]
+    noisy = np.random.default_rng(0).normal(growth, 0.01)
+    finding = concluded(measurements_of(csv_of(noisy), whole=True))
+    assert finding.law.match > 0.995
+    assert finding.revised
+    assert not finding.checked
+
+
+def test_the_examples_are_what_their_script_writes(tmp_path):
+    runpy.run_path(str(EXAMPLES / "generate.py"))["main"](tmp_path)
+    for made in tmp_path.iterdir():
+        assert "Simulated" in (EXAMPLES / made.name).read_text(encoding="utf-8").splitlines()[0]
+        kept, fresh = (read_measurements(p).recording for p in (EXAMPLES / made.name, made))
+        for name, values in kept.values.items():
+            assert fresh.values[name] == pytest.approx(values, abs=0.01 * np.ptp(values))

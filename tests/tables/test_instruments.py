@@ -1,0 +1,125 @@
+"""Every file in samples/ holds the same twelve readings, as one instrument or person saves them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from physix.equations import read_equation
+from physix.lab.measuring import Selection, read_measurements
+from tests.cases import shared
+
+SAMPLES = Path(__file__).parent / "samples"
+T = np.arange(12) / 10
+X = np.round(1.5 * np.exp(-0.3 * T) * np.cos(4 * T), 3)
+
+# File: the symbol, header and unit of the measured column, and how many runs there are.
+EXPECTED = {
+    "aligned.dat": ("x", "Position (m)", "m", 1),
+    "arduino_monitor.txt": ("x", "Distance", "cm", 1),
+    "arduino_monitor_csv.txt": ("theta", "angle_deg", "deg", 1),
+    "arduino_named.log": ("x", "x", "", 1),
+    "capstone.csv": ("theta", "Angle (rad)", "rad", 2),
+    "cassy.csv": ("x", "Weg s_A1 / m", "m", 1),
+    "cassy_lab.txt": ("T", "Temperatur &J_A11 / °C", "°C", 1),
+    "date_and_clock.csv": ("h", "Level (cm)", "cm", 1),
+    "json_lines.log": ("x", "x", "", 1),
+    "keysight.csv": ("V", "1", "V", 1),
+    "keysight_values_only.csv": ("V", "", "V", 1),
+    "labview.lvm": ("V", "Voltage", "V", 1),
+    "labview_no_time.lvm": ("V", "Voltage", "V", 1),
+    "labview_waveform.csv": ("V_C", "V_C", "", 1),
+    "logger_pro.csv": ("x", "Run 1: Position (m)", "m", 2),
+    "logger_pro.txt": ("x", "x", "m", 2),
+    "long_format.csv": ("x", "value", "", 2),
+    "no_header.txt": ("x", "", "", 1),
+    "one_reading_a_line.log": ("T", "Temperature", "°C", 1),
+    "pasted.md": ("x", "x / m", "m", 1),
+    "phyphox.xls": ("a", "Acceleration z (m/s^2)", "m/s^2", 1),
+    "phyphox.zip": ("omega", "Gyroscope z (rad/s)", "rad/s", 1),
+    "plain.csv": ("x", "Position (m)", "m", 1),
+    "rigol.csv": ("CH1", "CH1", "V", 1),
+    "rigol_values_only.csv": ("CH1", "CH1(V)", "V", 1),
+    "siglent.csv": ("CH1", "CH1", "V", 1),
+    "stacked.csv": ("x", "x", "", 2),
+    "tektronix_mso.csv": ("CH2", "CH2", "V", 1),
+    "tektronix_tds.csv": ("V", "", "V", 1),
+    "tracker.txt": ("x", "x", "", 1),
+    "tracker_two_masses.csv": ("theta", "θ", "", 2),
+    "utf16.txt": ("phi", "φ [°]", "°", 1),
+    "workbook.xlsx": ("x", "Position", "m", 2),
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("[!.]*")))
+def test_a_file_is_read_rightly_with_no_options(name):
+    symbol, header, unit, runs = EXPECTED[name]
+    found = read_measurements(SAMPLES / name)
+    assert {s: (c.header, c.unit) for s, c in found.columns.items()} == {symbol: (header, unit)}
+    assert (found.rows, len(found.runs)) == (12, runs)
+    assert found.trajectory.t == pytest.approx(T)
+    assert found.trajectory.values[symbol] == pytest.approx(X)
+    assert read_equation(f"d2{symbol}/dt2 = -k*{symbol}", [symbol]).constants == ("k",)
+
+
+@pytest.mark.parametrize("name", [name for name, (*_, runs) in EXPECTED.items() if runs == 2])
+def test_the_second_run_is_named_in_a_note_and_can_be_chosen(name):
+    assert any("2 runs" in note for note in read_measurements(SAMPLES / name).notes)
+    found = read_measurements(SAMPLES / name, Selection(run=2))
+    (values,) = found.trajectory.values.values()
+    assert values[:9] == pytest.approx(2 * X[:9])
+    assert found.trajectory.t[:9] == pytest.approx(T[:9])
+
+
+@pytest.mark.parametrize(
+    ("name", "selection", "factor"),
+    [
+        ("logger_pro.csv", Selection(columns=("Latest: Position (m)",)), 2),
+        ("logger_pro.csv", Selection(time="4", columns=("5",)), 2),
+        ("logger_pro.csv", Selection(time="time", columns=("position",)), 1),
+        ("logger_pro.csv", Selection(columns=("Run 1: Position (m)",), run=2), 2),
+        ("logger_pro.txt", Selection(time="Time", columns=("Position",)), 1),
+        ("capstone.csv", Selection(time="Time (s)", columns=("Angle (rad)",)), 1),
+        ("capstone.csv", Selection(time="Time (s)", columns=("Angle (rad)",), run=2), 2),
+        ("capstone.csv", Selection(time="Date and Time", columns=("theta",)), 1),
+        ("workbook.xlsx", Selection(sheet="trial 2"), 2),
+        ("workbook.xlsx", Selection(time="2", columns=("3",)), 1),
+        ("rigol.csv", Selection(time="X", columns=("CH1",)), 1),
+        ("keysight.csv", Selection(time="1", columns=("2",)), 1),
+        ("tektronix_tds.csv", Selection(time="4", columns=("5",)), 1),
+    ],
+)
+def test_columns_are_found_by_header_label_symbol_or_position(name, selection, factor):
+    trajectory = read_measurements(SAMPLES / name, selection).trajectory
+    assert trajectory.t == pytest.approx(T)
+    assert [*trajectory.values.values()] == [pytest.approx(factor * X)]
+
+
+def test_a_column_is_named_as_a_rate_only_if_it_is_one():
+    def symbols(*columns):
+        return [*read_measurements(SAMPLES / "tracker.txt", Selection(columns=columns)).columns]
+
+    assert symbols("x", "v_{x}") == ["x", "vx"]
+    found = read_measurements(SAMPLES / "tracker_two_masses.csv", Selection(columns=("θ", "ω")))
+    assert [*found.columns] == ["theta", "dtheta"]
+
+
+def test_another_run_can_be_held_back_as_the_check():
+    found = read_measurements(SAMPLES / "capstone.csv", Selection(check_run=2))
+    assert found.trajectory.values["theta"] == pytest.approx(X)
+    assert found.other.values["theta"] == pytest.approx(2 * X)
+
+
+@pytest.mark.parametrize("index", range(13))
+def test_a_real_file_gives_the_rows_and_columns_of_its_manifest(index):
+    case = json.loads(shared("measured/manifest.json").read_text(encoding="utf-8"))[index]
+    path = shared(f"measured/{case['file']}")
+    named = read_measurements(path, Selection(str(case["time"]), tuple(map(str, case["columns"]))))
+    guessed = read_measurements(path)
+    assert named.rows == guessed.rows == case["rows"]
+    assert named.recording.t[[0, -1]] == pytest.approx([case["t_first"], case["t_last"]])
+    assert {c.position for c in guessed.columns.values()} == {
+        c.position for c in named.columns.values()
+    }
+    assert case["window"] or guessed.suggested is None
