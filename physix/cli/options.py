@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from physix.errors import InputError
-from physix.players import Player, default_model, make_player
+from physix.players import REASONING_EFFORTS, Player, default_model, make_player
 
 MODEL_HELP = (
     "search, physix-3b, qwen-3b, qwen-7b, an org/name id on the Hugging Face router or, "
@@ -20,19 +20,37 @@ BaseUrl = Annotated[
     Option(help="An OpenAI-compatible server. If it needs a key, set PHYSIX_API_KEY."),
 ]
 Temperature = Annotated[float, Option(help="The model's sampling temperature, 0 to 2.")]
+MaxTokens = Annotated[
+    int | None,
+    Option(
+        min=1, help="The budget of a reply, thinking included.", show_default="the model's card"
+    ),
+]
+ReasoningEffort = Annotated[
+    str | None,
+    Option(
+        help=f"How long it thinks: {', '.join(REASONING_EFFORTS)}.", show_default="the model's own"
+    ),
+]
 MaxTurns = Annotated[int, Option(help="The turn budget, 1 to 32.")]
 System = Annotated[str, Option(help="A system id; see `physix systems`.")]
 Seed = Annotated[
     int | None, Option(help="Fixes constants, start and noise.", show_default="random")
 ]
-Rules = Annotated[str, Option(help="classic or discovery.")]
+Rules = Annotated[str, Option(help="classic, discovery or experiment.")]
 Noise = Annotated[float, Option(help="Noise as a share of each curve's spread, 0 to 0.2.")]
 Blind = Annotated[bool, Option("--blind", help="Hide the hint and the variables' names.")]
 Plot = Annotated[Path | None, Option(help="Save a figure here: .png, .svg or .pdf.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 
 
-def player_for(model: str | None, base_url: str | None, temperature: float) -> Player:
+def player_for(
+    model: str | None,
+    base_url: str | None,
+    temperature: float,
+    max_tokens: int | None = None,
+    reasoning_effort: str | None = None,
+) -> Player:
     if base_url and not model:
         raise InputError("--base-url needs --model: the name of a model on that server.")
     return make_player(
@@ -41,4 +59,6 @@ def player_for(model: str | None, base_url: str | None, temperature: float) -> P
         token=os.environ.get("PHYSIX_API_KEY") if base_url else None,
         temperature=temperature,
         use_saved_token=True,
+        max_tokens=max_tokens,
+        reasoning_effort=reasoning_effort,
     )

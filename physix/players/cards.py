@@ -22,6 +22,8 @@ class Card:
     description: str
     server_model: str | None = None
     router_model: str | None = None
+    licence: str = ""
+    """A limit on the model's use that a visitor should know of."""
 
     @property
     def place(self) -> Literal["search", "server", "router"]:

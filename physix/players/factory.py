@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from physix.errors import InputError, check_number
+from physix.errors import InputError
 from physix.players.cards import SEARCH, Card, cards
 from physix.players.endpoint import (
     TOKEN_PAGE,
@@ -16,9 +16,9 @@ from physix.players.endpoint import (
     saved_token,
 )
 from physix.players.player import Player
+from physix.players.sampling import DEFAULT_TEMPERATURE, Sampling
 
-DEFAULT_TEMPERATURE = 0.4
-MAX_TEMPERATURE = 2
+HOW_TO_GET_A_MODEL = "To watch a language model play, pick its card and give a Hugging Face token."
 
 
 def make_player(
@@ -28,14 +28,20 @@ def make_player(
     token: str | None = None,
     temperature: float = DEFAULT_TEMPERATURE,
     use_saved_token: bool = False,
+    max_tokens: int | None = None,
+    reasoning_effort: str | None = None,
+    seed: int | None = None,
 ) -> Player:
     """The player that `model` names.
 
     `model` is a preset id or an "org/name" id on the router, or with `base_url` any name that
     server knows. `token` goes to `base_url` or the router, never to the model server. With
     `use_saved_token`, the router falls back on the token that huggingface_hub has.
+
+    `max_tokens` is the budget of a reply, thinking included, in place of the card's. `seed` is
+    for sampling, in place of the episode's.
     """
-    temperature = check_number(temperature, "The temperature", 0, MAX_TEMPERATURE)
+    sampling = Sampling.checked(temperature, max_tokens, reasoning_effort, seed)
     model = clean_model(model)
     # Players are imported here, so that only those in use are paid for: openai takes a second.
     if model == SEARCH:
@@ -58,7 +64,7 @@ def make_player(
 
     from physix.players.llm import LLMPlayer
 
-    return LLMPlayer(endpoint, card.model if card else model, temperature)
+    return LLMPlayer(endpoint, card.model if card else model, sampling)
 
 
 def endpoint_at(

@@ -13,6 +13,7 @@ from physix.players.endpoint import Endpoint
 from physix.players.faults import FEW_RETRIES, Fault, http_fault
 from physix.players.player import Reply
 from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
+from physix.players.sampling import Sampling
 
 # A 3B model on a laptop's CPU needs about a minute for a reply.
 DEFAULT_DEADLINE_S = 120.0
@@ -20,11 +21,11 @@ FIRST_RETRY_S = 0.5
 
 
 class LLMPlayer:
-    def __init__(self, endpoint: Endpoint, model: str, temperature: float) -> None:
+    def __init__(self, endpoint: Endpoint, model: str, sampling: Sampling) -> None:
         self.name = model
         self.activity = ""
         self._endpoint = endpoint
-        self._temperature = temperature
+        self._sampling = sampling
         self._deadline_s = _deadline_s()
         self._connection = Connection(endpoint)
 
@@ -66,9 +67,9 @@ class LLMPlayer:
         body = await self._connection.complete(
             self.name,
             messages=messages,
-            temperature=self._temperature,
+            temperature=self._sampling.temperature,
             # Not max_completion_tokens, which Ollama ignores and the router does not document.
-            max_tokens=MAX_REPLY_TOKENS,
+            max_tokens=self._sampling.max_tokens or MAX_REPLY_TOKENS,
         )
         if self._endpoint.place == "server":
             self._check_who_answered(body.get("model"))

@@ -1,5 +1,6 @@
-"""What a run needs of a player."""
+"""What a run needs of a player, and what a language model offers besides."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +14,23 @@ class Reply:
     """Prompt and completion together, where the endpoint counts them."""
     fault: str | None = None
     """What went wrong with a reply that did arrive: cut off, or reasoning with no answer."""
+    reasoning: str = ""
+    """What a model thought before it answered. It is shown, and never read as the answer."""
+    usage: Mapping[str, int] | None = None
+    """The tokens of the "input" and the "output", where the endpoint counts them."""
+    cut_off: bool = False
+    """The reply ran into its budget."""
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A reply as far as it has been written."""
+
+    reasoning: str = ""
+    text: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.reasoning or self.text)
 
 
 class Player(Protocol):
@@ -30,3 +48,18 @@ class Player(Protocol):
 
     async def close(self) -> None:
         """Release connections and threads. Safe to call twice."""
+
+
+def writing_of(player: Player) -> Writing:
+    """What `player` has written of its latest reply, if it keeps that in `writing`."""
+    writing = getattr(player, "writing", None)
+    return writing if isinstance(writing, Writing) else Writing()
+
+
+def share_seed(player: Player, seed: int | None) -> None:
+    """Let a player that samples do so repeatably, if it has a method `use_seed`.
+
+    The seed is kept out of the observation, since it determines the true law.
+    """
+    if seed is not None and (use_seed := getattr(player, "use_seed", None)):
+        use_seed(seed)
