@@ -1,6 +1,6 @@
 """Built-in systems, measured files, and the problems that they pose."""
 
-from physix.problems.catalogue import DEFAULT_SYSTEM, System, get_system, systems
+from physix.problems.catalogue import DEFAULT_SYSTEM, get_system, systems
 from physix.problems.posing import (
     DEFAULT_NOISE,
     EXPERIMENTS,
@@ -8,9 +8,11 @@ from physix.problems.posing import (
     MAX_SEED,
     TRAINING_SEEDS,
     pose,
+    pose_gently,
     random_seed,
 )
 from physix.problems.problem import Problem, Truth
+from physix.problems.system import System
 
 __all__ = [
     "DEFAULT_NOISE",
@@ -24,6 +26,7 @@ __all__ = [
     "Truth",
     "get_system",
     "pose",
+    "pose_gently",
     "random_seed",
     "systems",
 ]

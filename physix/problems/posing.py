@@ -1,17 +1,19 @@
 """From a system and a seed to a problem."""
 
 import secrets
-import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from physix.equations import read_equation
-from physix.errors import check_number, check_whole_number
-from physix.numerics import Trajectory, simulate
-from physix.problems.catalogue import Ranges, System, get_system
+from physix.errors import InputError, check_number, check_whole_number
+from physix.numerics import Trajectory
+from physix.problems.apparatus import generator, run_for, run_within, short, with_noise
+from physix.problems.catalogue import get_system
 from physix.problems.problem import Problem, Truth
+from physix.problems.system import Ranges, System, within
 from physix.problems.visibility import is_fair
 
 DEFAULT_NOISE = 0.02
@@ -21,7 +23,6 @@ MAX_SEED = 2**32 - 1
 TRAINING_SEEDS = range(1_000_000, MAX_SEED + 1)
 """Kept for training. A seed that is drawn for a visitor lies below these."""
 EXPERIMENTS = 3
-SAMPLES = 201
 _MAX_DRAWS = 1_000
 
 _read = lru_cache(maxsize=256)(read_equation)
@@ -44,10 +45,31 @@ def pose(
     system = get_system(system_id)
     seed = check_whole_number(random_seed() if seed is None else seed, "The seed", 0, MAX_SEED)
     noise = check_number(DEFAULT_NOISE if noise is None else noise, "The noise", 0, MAX_NOISE)
-    rng = np.random.default_rng([seed, zlib.crc32(system_id.encode())])
+    rng = generator(system_id, seed)
     truth, clean, held_out = _draw(system, rng)
-    shown = tuple(_with_noise(run, noise, rng) for run in clean[:experiments])
+    shown = tuple(with_noise(run, noise, rng) for run in clean[:experiments])
     problem = Problem(system_id, seed, system.hint, shown, held_out, truth, noise)
+    return problem.blinded() if blind else problem
+
+
+def pose_gently(
+    system_id: str, seed: int | None = None, *, noise: float | None = None, blind: bool = False
+) -> Problem:
+    """The law that `pose` draws, with one gentle experiment and room for the player's own."""
+    system, posed = get_system(system_id), pose(system_id, seed, noise=noise)
+    assert posed.truth and posed.seed is not None and posed.noise is not None
+    if any(within(run.initial or {}, system.allowed) for run in posed.held_out):
+        raise InputError(
+            f"Experiment rules judge a law on starts that no player can try, but new_start of "
+            f"{system_id} reaches into `allowed`. Move one of them."
+        )
+    rng = generator(system_id, posed.seed, 1)
+    allowed = {name: system.allowed[name] for name in system.variables}
+    (drawn,) = _starts([system.gentle], rng)
+    start = {name: float(np.clip(drawn[name], *span)) for name, span in allowed.items()}
+    law = posed.truth.equation, posed.truth.params
+    first = with_noise(run_within(system.limits, *law, start, system.duration), posed.noise, rng)
+    problem = replace(posed, experiments=(first,), allowed=allowed, limits=system.limits)
     return problem.blinded() if blind else problem
 
 
@@ -58,44 +80,30 @@ def _draw(
         chosen = {slot: str(rng.choice(terms)) for slot, terms in system.choices.items()}
         equation = _read(system.equation.format_map(chosen), system.variables)
         truth = Truth(
-            equation, {c: _short(rng.uniform(*system.params[c])) for c in equation.constants}
+            equation, {c: short(rng.uniform(*system.params[c])) for c in equation.constants}
         )
         clean = _experiments(truth, system.start, system.duration, rng)
         held_out = _experiments(truth, system.new_start, system.horizon or system.duration, rng)
-        if not system.choices or is_fair(truth, clean, held_out, DEFAULT_NOISE):
+        finite = all(np.isfinite(y).all() for run in clean + held_out for y in run.values.values())
+        if finite and (not system.choices or is_fair(truth, clean, held_out, DEFAULT_NOISE)):
             return truth, clean, held_out
-    raise RuntimeError(f"The terms and ranges of {system.system_id} give no fair problem.")
+    need = "stays under 50 and shows each of its terms" if system.choices else "runs to the end"
+    raise InputError(
+        f"In {_MAX_DRAWS:,} draws, {system.system_id} gave no law that {need}. "
+        "Change its params, its starts or its duration."
+    )
 
 
 def _experiments(
     truth: Truth, start: Ranges | Sequence[Ranges], duration: float, rng: np.random.Generator
 ) -> tuple[Trajectory, ...]:
-    t = np.arange(SAMPLES) * duration / (SAMPLES - 1)
-    return tuple(
-        Trajectory(t, simulate(truth.equation, truth.params, initial, t).values, initial)
-        for initial in _starts(start, rng)
-    )
+    return tuple(run_for(duration, truth.equation, truth.params, s) for s in _starts(start, rng))
 
 
 def _starts(start: Ranges | Sequence[Ranges], rng: np.random.Generator) -> list[dict[str, float]]:
     if not isinstance(start, Mapping):
-        return [{x: _short(rng.uniform(*span)) for x, span in ranges.items()} for ranges in start]
+        return [{x: short(rng.uniform(*span)) for x, span in ranges.items()} for ranges in start]
     # Each experiment takes its own third of each range, so that no two start alike.
     edges = {x: np.linspace(low, high, EXPERIMENTS + 1) for x, (low, high) in start.items()}
     thirds = {x: rng.permutation(rng.uniform(e[:-1], e[1:])) for x, e in edges.items()}
-    return [{x: _short(values[n]) for x, values in thirds.items()} for n in range(EXPERIMENTS)]
-
-
-def _short(value: float) -> float:
-    """Three digits, so that a prompt can state the value exactly."""
-    return float(f"{value:.3g}")
-
-
-def _with_noise(run: Trajectory, noise: float, rng: np.random.Generator) -> Trajectory:
-    def measured(clean: np.ndarray) -> np.ndarray:
-        spread = clean.std()
-        # Digits below a millionth of the spread would only swell the record.
-        decimals = 6 - int(np.floor(np.log10(spread)))
-        return np.round(clean + noise * spread * rng.standard_normal(len(clean)), decimals)
-
-    return Trajectory(run.t, {name: measured(y) for name, y in run.values.items()}, run.initial)
+    return [{x: short(values[n]) for x, values in thirds.items()} for n in range(EXPERIMENTS)]

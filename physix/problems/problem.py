@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from physix.equations import Equation, to_latex
+from physix.errors import InputError
 from physix.numerics import Trajectory
+from physix.problems.apparatus import check_start, generator, run_within, with_noise
+from physix.problems.system import Ranges, State
 
 BLIND_HINT = "Nothing is known about this system but its data."
 
@@ -38,18 +41,42 @@ class Problem:
     noise: float | None = None
     """As a share of each curve's standard deviation. None where it is not known."""
     blind: bool = False
+    allowed: Ranges | None = None
+    """Where the player may start experiments of its own, if it may."""
+    limits: Ranges = field(default_factory=dict)
+    """Such an experiment stops when a variable leaves its range here."""
 
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(self.experiments[0].values)
 
+    def with_experiment(self, start: State) -> Problem:
+        """With one more experiment, whose noise depends on the seed and its place in the row.
+
+        Raises `InputError`, in words for the player, if `start` cannot be used.
+        """
+        if not (self.allowed and self.truth):
+            raise InputError("No further experiment can be run on this problem.")
+        clean = run_within(
+            self.limits,
+            self.truth.equation,
+            self.truth.params,
+            check_start(start, self.allowed),
+            float(self.experiments[0].t[-1]),
+        )
+        rng = generator(self.system_id, self.seed or 0, 1 + len(self.experiments))
+        run = with_noise(clean, self.noise or 0.0, rng)
+        return replace(self, experiments=(*self.experiments, run))
+
     def blinded(self) -> Problem:
         """With no hint, and the variables named u1, u2, ..."""
         names = {name: f"u{number}" for number, name in enumerate(self.variables, 1)}
 
+        def rekeyed(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            return {names[name]: value for name, value in by_name.items()}
+
         def renamed(run: Trajectory) -> Trajectory:
-            initial = run.initial and {names[name]: value for name, value in run.initial.items()}
-            return Trajectory(run.t, {names[name]: y for name, y in run.values.items()}, initial)
+            return Trajectory(run.t, rekeyed(run.values), run.initial and rekeyed(run.initial))
 
         return replace(
             self,
@@ -58,14 +85,17 @@ class Problem:
             held_out=tuple(map(renamed, self.held_out)),
             truth=self.truth and Truth(self.truth.equation.rename(names), self.truth.params),
             blind=True,
+            allowed=self.allowed and rekeyed(self.allowed),
+            limits=rekeyed(self.limits),
         )
 
     def to_dict(self) -> dict[str, Any]:
         """The visible part alone."""
+        allowed = {name: list(span) for name, span in (self.allowed or {}).items()}
         return {
             "hint": self.hint,
             "variables": list(self.variables),
             "noise": self.noise,
             "blind": self.blind,
             "experiments": [experiment.to_dict() for experiment in self.experiments],
-        }
+        } | ({"allowed": allowed} if allowed else {})

@@ -52,6 +52,6 @@ def _effects(truth: Truth, run: Trajectory) -> np.ndarray:
 
 
 def _standard_errors(effects: np.ndarray) -> np.ndarray:
-    if not np.isfinite(effects).all():
+    if not np.isfinite(effects).all() or not np.linalg.det(effects @ effects.T):
         return np.full(len(effects), np.inf)
     return np.sqrt(np.abs(np.linalg.inv(effects @ effects.T).diagonal()))
