@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
@@ -22,6 +22,13 @@ def rate_name(position: str, variables: Collection[str] = ()) -> str:
     return next((name for name in spellings if name in variables), spellings[0])
 
 
+def shown_name(name: str, variables: Collection[str]) -> str:
+    """`omega'` for `vomega`, where `omega` is among `variables`. Any other name as it is."""
+    position = name[1:]
+    is_rate = position in variables and name == rate_name(position, variables)
+    return f"{position}'" if is_rate else name
+
+
 @dataclass(frozen=True)
 class Equation:
     """d(variables[i])/dt = rates[i]. A second-order law is held as its first-order pair."""
@@ -30,20 +37,34 @@ class Equation:
     rates: tuple[Expr, ...]
     stated: Mapping[str, float] = field(default_factory=dict, compare=False)
     """Values that the text gave beside the equation, as in `x' = -k*x, k = 4`."""
+    inputs: tuple[str, ...] = ()
+    """Measured drives: names that vary with time and have no law of their own."""
+    outputs: Mapping[str, Expr] = field(default_factory=dict, hash=False)
+    """Measured quantities that are formulas of the state, such as `Q = (T - Tm)/R`."""
 
     @classmethod
-    def of(cls, rates: Mapping[str, Expr]) -> Equation:
-        return cls(tuple(rates), tuple(rates.values()))
+    def of(cls, rates: Mapping[str, Expr], inputs: Iterable[str] = ()) -> Equation:
+        return cls(tuple(rates), tuple(rates.values())).driven_by(inputs)
+
+    def driven_by(self, names: Iterable[str]) -> Equation:
+        """With those of `names` that it uses as its inputs."""
+        used = tuple(name for name in names if name in self.names and name not in self.variables)
+        return self if used == self.inputs else replace(self, inputs=used)
 
     def items(self) -> list[tuple[str, Expr]]:
         return list(zip(self.variables, self.rates, strict=True))
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        """All that the right sides mention, in order of appearance."""
+        sides = (*self.rates, *self.outputs.values())
+        return tuple(dict.fromkeys(name for side in sides for name in names_in(side)))
+
+    @cached_property
     def constants(self) -> tuple[str, ...]:
         """The names that need a value, in order of appearance."""
-        bound = {*self.variables, TIME, PI}
-        names = (name for rate in self.rates for name in names_in(rate) if name not in bound)
-        return tuple(dict.fromkeys(names))
+        bound = {*self.variables, *self.inputs, TIME, PI}
+        return tuple(name for name in self.names if name not in bound)
 
     @cached_property
     def rate_of(self) -> dict[str, str]:
@@ -53,6 +74,11 @@ class Equation:
             for variable, rate in self.items()
             if isinstance(rate, Name) and rate.name in self.variables and rate.name != variable
         }
+
+    @cached_property
+    def derivatives(self) -> dict[str, str]:
+        """Each variable that is named as another's rate, and is that: `{"vx": "x"}`."""
+        return {v: x for x, v in self.rate_of.items() if v == rate_name(x, self.variables)}
 
     @cached_property
     def size(self) -> int:
@@ -65,11 +91,21 @@ class Equation:
         )
 
     def substitute(self, replacements: Mapping[str, Expr | float]) -> Equation:
-        return Equation(self.variables, tuple(substitute(r, replacements) for r in self.rates))
+        return self._mapped(lambda side: substitute(side, replacements))
+
+    def _mapped(self, rewrite: Callable[[Expr], Expr]) -> Equation:
+        rates = tuple(map(rewrite, self.rates))
+        outputs = {name: rewrite(formula) for name, formula in self.outputs.items()}
+        return Equation(self.variables, rates, inputs=self.inputs, outputs=outputs)
 
     def rename(self, names: Mapping[str, str]) -> Equation:
         renamed = self.substitute({old: Name(new) for old, new in names.items()})
-        return Equation(tuple(names.get(v, v) for v in self.variables), renamed.rates)
+        return Equation(
+            tuple(names.get(v, v) for v in self.variables),
+            renamed.rates,
+            inputs=tuple(names.get(u, u) for u in self.inputs),
+            outputs={names.get(y, y): formula for y, formula in renamed.outputs.items()},
+        )
 
     def filled(self, params: Mapping[str, float]) -> Equation:
         """With numbers in place of the constants that `params` holds."""
@@ -77,7 +113,7 @@ class Equation:
 
     def with_numbers_named(self) -> tuple[Equation, dict[str, float]]:
         """With a new constant for each written number but exponents, 0 and 1; and their values."""
-        taken = {*self.variables, *self.constants}
+        taken = {*self.variables, *self.outputs, *self.names}
         fresh = (f"c{n}" for n in count(1) if f"c{n}" not in taken)
         numbers: dict[str, float] = {}
 
@@ -92,7 +128,7 @@ class Equation:
                     return Call(function, tuple(map(named, arguments)))
             return expr
 
-        return Equation(self.variables, tuple(map(named, self.rates))), numbers
+        return self._mapped(named), numbers
 
     def rhs(self, params: Mapping[str, float] | None = None) -> dict[str, str]:
         """Each rate in Python syntax, with `params` filled in at full precision."""
@@ -100,8 +136,7 @@ class Equation:
 
     def lines(self) -> list[tuple[str, int, Expr]]:
         """(variable, order, right side), with `x' = vx; vx' = f` joined into `x'' = f`."""
-        rates = dict(self.items())
-        pairs = {x: v for x, v in self.rate_of.items() if v == rate_name(x, self.variables)}
+        rates, pairs = dict(self.items()), {x: v for v, x in self.derivatives.items()}
         pairs = {x: v for x, v in pairs.items() if x not in pairs.values()}
         return [
             (variable, 2, rates[pairs[variable]]) if variable in pairs else (variable, 1, rate)
@@ -111,9 +146,19 @@ class Equation:
 
     def text(self, digits: int | None = None) -> str:
         """As a player would write it: `d2x/dt2 = -k*x`."""
+        return self._written(("{}", "d{}/dt", "d2{}/dt2"), {}, digits)
+
+    def shown(self, digits: int | None = None) -> str:
+        """As people write it, with a rate as a derivative: `x'' = -k*x - c*x'`."""
+        primed = {rate: Name(f"{x}'") for rate, x in self.derivatives.items()}
+        return self._written(("{}", "{}'", "{}''"), primed, digits)
+
+    def _written(self, left: tuple[str, ...], names: Mapping[str, Expr], digits: int | None) -> str:
+        lines = [*self.lines(), *((name, 0, formula) for name, formula in self.outputs.items())]
         return "; ".join(
-            f"{f'd2{name}/dt2' if order == 2 else f'd{name}/dt'} = {to_text(rate, digits)}"
-            for name, order, rate in self.lines()
+            f"{left[order].format(name)} = "
+            + to_text(substitute(side, names) if names else side, digits)
+            for name, order, side in lines
         )
 
     def __str__(self) -> str:

@@ -30,7 +30,8 @@ def to_latex(
 ) -> list[str]:
     """One line for each law, with the values in `params` filled in."""
     dotted = {rate: x for x, rate in equation.rate_of.items() if rate == rate_name(x, [rate])}
-    lines = equation.filled(params or {}).lines()
+    filled = equation.filled(params or {})
+    lines = [*filled.lines(), *((name, 0, formula) for name, formula in filled.outputs.items())]
     typesetter = _Typesetter(dotted, digits)
     return [f"{symbol(name, dots=order)} = {typesetter.expr(rate)}" for name, order, rate in lines]
 
@@ -39,11 +40,14 @@ def symbol(name: str, dots: int = 0) -> str:
     """`omega_0` as `\\omega_{0}`."""
     found = re.fullmatch(r"([A-Za-z]+)_?(\w*)", name)
     stem, index = found.groups() if found else (name, "")
-    stem = _word(stem)
-    if dots:
-        stem = f"\\{'d' * dots}ot{{{stem}}}"
     index = ",".join(_word(part) for part in index.split("_") if part)
-    return f"{stem}_{{{index}}}" if index else stem
+    subscript = f"_{{{index}}}" if index else ""
+    if not dots:
+        return _word(stem) + subscript
+    if stem.islower() and (len(stem) == 1 or stem in _COMMANDS):
+        return f"\\{'d' * dots}ot{{{_word(stem)}}}{subscript}"
+    # A dot is lost against a capital, and over a word it seems to belong to one letter.
+    return _word(stem) + subscript + "'" * dots
 
 
 def _word(word: str) -> str:

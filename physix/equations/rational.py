@@ -4,8 +4,6 @@ SymPy objects are built from the checked tree, never from text. All that is not 
 polynomials stands in as a placeholder, so SymPy evaluates no function and no tower of powers.
 """
 
-import operator
-from collections.abc import Callable
 from decimal import Decimal
 from functools import reduce
 from typing import NamedTuple
@@ -13,13 +11,10 @@ from typing import NamedTuple
 import sympy
 
 from physix.equations.expansion import MAX_EXPANDED_POWER, MAX_TERMS, TooManyTermsError
+from physix.equations.symbolic import ARITHMETIC
 from physix.equations.tree import Call, Expr, Name, Number, call
 
 _MAX_DEGREE = 24
-_ARITHMETIC: dict[str, Callable[..., sympy.Expr]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
-    "neg": operator.neg,
-}  # fmt: skip
 
 
 class Fraction(NamedTuple):
@@ -97,10 +92,10 @@ def _to_sympy(expr: Expr, symbols: dict[Expr, sympy.Symbol]) -> sympy.Expr:
         return sympy.Rational(*Decimal(repr(expr.value)).as_integer_ratio())
     if power := _whole_power(expr):
         result = _to_sympy(power[0], symbols) ** power[1]
-    elif isinstance(expr, Name) or expr.function not in _ARITHMETIC:
+    elif isinstance(expr, Name) or expr.function not in ARITHMETIC:
         return symbols.setdefault(expr, sympy.Symbol(f"a{len(symbols)}"))
     else:
-        result = _ARITHMETIC[expr.function](*(_to_sympy(a, symbols) for a in expr.arguments))
+        result = ARITHMETIC[expr.function](*(_to_sympy(a, symbols) for a in expr.arguments))
     if result.has(sympy.zoo, sympy.nan):
         raise ZeroDivisionError
     return result

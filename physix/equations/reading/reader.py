@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 
 from physix.equations.equation import Equation, rate_name
+from physix.equations.printing import to_text
 from physix.equations.reading.derivatives import with_primes
 from physix.equations.reading.limits import MAX_EQUATION_CHARS, MAX_VARIABLES, check_length
 from physix.equations.reading.parser import parse_statement, quoted
 from physix.equations.reading.solving import Statement, solve
 from physix.equations.reading.statements import split_statements, stated_value
 from physix.equations.reading.vocabulary import Vocabulary, looks_like_symbol
-from physix.equations.tree import PI, TIME, Expr, Name
+from physix.equations.tree import PI, TIME, Expr, Name, names_in
 from physix.errors import InputError
 
 _DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w*+)('+)")
@@ -21,17 +22,52 @@ _INITIAL_CONDITION = re.compile(r"\s*\w+'*\s*\(\s*(?:t\s*=\s*)?0\s*\)\s*=")
 
 
 def read_equation(
-    text: str, variables: Iterable[str] | None = None, params: Mapping[str, float] | None = None
+    text: str,
+    variables: Iterable[str] | None = None,
+    params: Mapping[str, float] | None = None,
+    inputs: Iterable[str] = (),
 ) -> Equation:
     """Read `text` as a law for `variables`, or for whatever it differentiates.
 
     The result's variables begin with `variables`; any others, such as the rate of a second-order
     law, follow. Constants need no values, but the names in `params` settle spellings like `kx`.
     """
+    listed = list(variables or ())
+    texts, stated = _statements(text, listed)
+    names = listed or _differentiated(texts)
+    return _read(texts, stated, listed, names, params, list(inputs), [])
+
+
+def read_model(
+    text: str,
+    measured: Iterable[str],
+    inputs: Iterable[str] = (),
+    params: Mapping[str, float] | None = None,
+) -> Equation:
+    """Read `text` as an account of the `measured` columns, each by a law or by a formula.
+
+    A variable that has a law and is not measured is hidden.
+    """
+    columns, inputs = list(measured), list(inputs)
+    texts, stated = _statements(text, columns)
+    known = Vocabulary(columns + inputs, [*stated, *map(str, params or ())], ())
+
+    def meant(spelling: str) -> str:
+        return known.resolve(spelling, beside_operator=False)[-1].rstrip("'")
+
+    moving = [meant(f"{name}'") for name in _differentiated(texts)]
+    defined = [meant(found[1]) for text in texts if (found := _DEFINED.match(text))]
+    outputs = [name for name in columns if name in defined and name not in moving]
+    listed = [name for name in columns if name not in outputs]
+    names = dict.fromkeys([*listed, *(x for x in moving if x not in ("v", *inputs))] or moving)
+    return _read(texts, stated, listed, list(names), params, inputs, outputs)
+
+
+def _statements(text: str, listed: list[str]) -> tuple[list[str], dict[str, float]]:
+    """Laws and definitions with primes for derivatives, and the values stated beside them."""
     if not isinstance(text, str):
         raise InputError(f"An equation is text, such as \"x'' = -k*x\", not {type(text).__name__}.")
     check_length(text, MAX_EQUATION_CHARS, "equation")
-    listed = list(variables or ())
     texts, stated = separate_values(_with_accelerations(split_statements(text), listed))
     texts = [t for t in dict.fromkeys(map(with_primes, texts)) if not _INITIAL_CONDITION.match(t)]
     if fragment := next((t for t in texts if "=" not in t), None):
@@ -39,13 +75,52 @@ def read_equation(
             f"{quoted(fragment)} is not an equation. Write it like d2x/dt2 = -k*x, "
             "with a point for decimals."
         )
+    return texts, stated
 
-    names = listed or list(dict.fromkeys(x for x, _ in _DIFFERENTIATED.findall(" ".join(texts))))
-    vocabulary = _vocabulary(texts, names, [*stated, *map(str, params or ())])
+
+def _differentiated(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(x for x, _ in _DIFFERENTIATED.findall(" ".join(texts))))
+
+
+def _read(
+    texts: list[str],
+    stated: dict[str, float],
+    listed: list[str],
+    names: list[str],
+    params: Mapping[str, float] | None,
+    inputs: list[str],
+    outputs: list[str],
+) -> Equation:
+    vocabulary = _vocabulary(texts, names, [*stated, *map(str, params or ())], inputs + outputs)
     statements = [Statement(*parse_statement(t, vocabulary), t) for t in texts]
-    statements, positions = _first_order(_expand_definitions(statements, names), names)
-    solved = solve(statements) | positions
-    return _assemble(solved, listed, stated)
+    for name in inputs:
+        _check_input(name, statements, stated)
+    laws, definitions = _expand_definitions(statements, names)
+    laws, positions = _first_order(laws, names)
+    solved = solve(laws) | positions
+    formulas = {name: _of_the_state(definitions[name], solved) for name in outputs}
+    return _assemble(solved, listed, stated, formulas).driven_by(inputs)
+
+
+def _check_input(name: str, statements: list[Statement], stated: Mapping[str, float]) -> None:
+    if name in stated or any(statement.left == Name(name) for statement in statements):
+        raise InputError(f"'{name}' is a measured input, so it takes no value or formula.")
+    if any(used.rstrip("'") == name for s in statements for used in s.derivatives):
+        raise InputError(f"'{name}' is a measured input: it has no law, and no rate to use.")
+
+
+def _of_the_state(definition: Statement, solved: Mapping[str, Expr]) -> Expr:
+    """The right side of `I = C*V'`, with each derivative replaced by its law."""
+    rates = {f"{x}'": rate for x, rate in solved.items()}
+    rates |= {
+        f"{x}''": solved[rate.name]
+        for x, rate in solved.items()
+        if isinstance(rate, Name) and rate.name in solved
+    }
+    formula = definition.substitute(rates)
+    if formula.derivatives:
+        raise InputError(f"{quoted(formula.text)} uses {formula.derivatives[0]}, which has no law.")
+    return formula.right
 
 
 def _with_accelerations(statements: list[str], variables: list[str]) -> list[str]:
@@ -80,10 +155,11 @@ def constant_values(equation: Equation, params: Mapping[str, float] | None) -> d
     given = {**equation.stated, **(params or {})}
     for name in equation.constants:
         if name not in given:
-            rate = next(rate for rate in equation.rhs().values() if re.search(rf"\b{name}\b", rate))
+            sides = (*equation.rates, *equation.outputs.values())
+            side = to_text(next(side for side in sides if name in names_in(side)))
             raise InputError(
-                f"Unknown name '{name}' in {quoted(rate)}. Give it a value in params, "
-                f"or use one of: {', '.join((TIME, *equation.variables))}."
+                f"Unknown name '{name}' in {quoted(side)}. Give it a value in params, "
+                f"or use one of: {', '.join((TIME, *equation.variables, *equation.inputs))}."
             )
         if not _is_finite(given[name]):
             raise InputError(f"The constant '{name}' needs a finite number as its value.")
@@ -97,7 +173,9 @@ def _is_finite(value: object) -> bool:
         return False
 
 
-def _vocabulary(texts: list[str], variables: list[str], valued: list[str]) -> Vocabulary:
+def _vocabulary(
+    texts: list[str], variables: list[str], valued: list[str], measured: list[str]
+) -> Vocabulary:
     differentiated = _DIFFERENTIATED.findall(" ".join(texts))
     rates = [
         rate_name(x, variables) for x, primes in differentiated if x in variables and primes != "'"
@@ -107,16 +185,18 @@ def _vocabulary(texts: list[str], variables: list[str], valued: list[str]) -> Vo
         defined = [name for name in defined if name.lstrip("d2") not in variables]
     no_variables = {"v", *(constant + x for constant in valued for x in variables)}  # c_1x'
     defined += [x for x, _ in differentiated if looks_like_symbol(x) and x not in no_variables]
-    return Vocabulary(list(dict.fromkeys(variables + rates)), valued, defined)
+    return Vocabulary(list(dict.fromkeys(variables + rates + measured)), valued, defined)
 
 
-def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -> list[Statement]:
-    """Substitute helpers such as `w = sqrt(k/m)`, and keep the differential equations."""
+def _expand_definitions(
+    statements: list[Statement], variables: Sequence[str]
+) -> tuple[list[Statement], dict[str, Statement]]:
+    """The differential equations and the helpers, such as `w = sqrt(k/m)`, filled into both."""
     differentiated = {name.rstrip("'") for s in statements for name in s.derivatives}
     state = {*variables, *differentiated, TIME, PI}
     pending = [s for s in statements if s.left != s.right]
     laws: list[Statement] = []
-    defined = set()
+    defined: dict[str, Statement] = {}
     while pending:
         statement, *pending = pending
         name = statement.left.name if isinstance(statement.left, Name) else "'"
@@ -127,8 +207,8 @@ def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -
             raise InputError(f"'{name}' is defined in terms of itself. Give it a number.")
         if name in defined:
             raise InputError(f"'{name}' is defined twice. Keep one definition.")
-        defined.add(name)
         definition = {name: statement.right}
+        defined = {n: s.substitute(definition) for n, s in defined.items()} | {name: statement}
         laws = [law.substitute(definition) for law in laws]
         pending = [s if s.left == statement.left else s.substitute(definition) for s in pending]
 
@@ -140,7 +220,7 @@ def _expand_definitions(statements: list[Statement], variables: Sequence[str]) -
             f"{subject} derivative. Give the law of motion, not its solution: "
             f"d{x}/dt = ... or d2{x}/dt2 = ..."
         )
-    return laws
+    return laws, defined
 
 
 def _first_order(
@@ -179,12 +259,14 @@ def _first_order(
     return kept, {x: Name(rate) for x, rate in rates.items()}
 
 
-def _assemble(solved: dict[str, Expr], listed: list[str], stated: dict[str, float]) -> Equation:
+def _assemble(
+    solved: dict[str, Expr], listed: list[str], stated: dict[str, float], outputs: dict[str, Expr]
+) -> Equation:
     if reserved := solved.keys() & {TIME, PI}:
         raise InputError(f"'{min(reserved)}' cannot be a variable. Choose another name.")
     if len(solved) > MAX_VARIABLES:
         raise InputError(f"The law has {len(solved)} variables. The limit is {MAX_VARIABLES}.")
-    equation = Equation.of(solved)
+    equation = Equation(tuple(solved), tuple(solved.values()), outputs=outputs)
     # In `theta' = omega; omega' = ...`, omega is the listed dtheta under another name.
     aliases = {
         rate: proper
@@ -194,18 +276,22 @@ def _assemble(solved: dict[str, Expr], listed: list[str], stated: dict[str, floa
         and proper not in solved
     }
     if aliases:
-        solved = dict(equation.rename(aliases).items())
+        equation = equation.rename(aliases)
+        solved = dict(equation.items())
+    unlisted = [name for name in solved if name not in listed]
     if missing := [name for name in listed if name not in solved]:
+        strangers = ", ".join(x for x in unlisted if x not in equation.derivatives)
         raise InputError(
-            f"There is no equation for {', '.join(missing)}. The variables are "
+            f"This problem has no variable {strangers}. "
+            * bool(strangers)
+            + f"There is no equation for {', '.join(missing)}. The variables are "
             f"{', '.join(listed)}, and each needs one; a second-order equation covers a position "
             "and its rate."
         )
-    unlisted = [name for name in solved if name not in listed]
     if not listed:
         unlisted = _positions_before_rates(equation)
     order = (*listed, *unlisted)
-    return Equation(order, tuple(solved[name] for name in order), stated)
+    return Equation(order, tuple(solved[name] for name in order), stated, (), equation.outputs)
 
 
 def _positions_before_rates(equation: Equation) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from physix.equations.reading.functions import FUNCTIONS
@@ -30,6 +30,8 @@ _EQUATION_KEY = re.compile(
 )
 _PARAMS_KEY = re.compile(r"param(eter)?s?(values)?|constants|coefficients")
 _RATIONALE_KEY = re.compile(r"rationale|reason(ing)?|explanation|justification")
+_EXPERIMENT_KEY = re.compile(r"(next)?experiment")
+_FINAL_KEY = re.compile(r"(is)?final")
 _NO_VALUE = {"", "null", "none", "?", "unknown", "tbd", "..."}
 _ARITHMETIC = re.compile(r"[\w\s.+\-*/^()]+")
 # A number with a unit that was not understood, a range such as 3-5, or an overflow.
@@ -43,6 +45,10 @@ class Proposal:
     """In plain notation, not yet checked against any variables."""
     params: dict[str, float] = field(default_factory=dict)
     rationale: str = ""
+    experiment: dict[str, float] | None = field(default=None, repr=False)
+    """Under experiment rules, the start that the player wants measured next."""
+    final: bool = field(default=False, repr=False)
+    """Under experiment rules, whether the player stands by this law."""
 
 
 def parse_reply(text: str) -> Proposal:
@@ -57,14 +63,24 @@ def parse_reply(text: str) -> Proposal:
             # The constants may also be in an object around this one, or after it.
             params = next(filter(None, (_field(o, _PARAMS_KEY) for o in objects[index:])), None)
             rationale = _field(candidate, _RATIONALE_KEY)
-            return _proposal(
+            proposal = _proposal(
                 _as_statements(equation),
                 _loose_numbers(candidate) | _as_params(params),
                 rationale.removesuffix(CUT) if isinstance(rationale, str) else "",
             )
+            return _with_requests(proposal, objects[index:])
     if objects and answer.lstrip().startswith(("{", "```json")):
         raise InputError(f'The JSON has no "equation" field. Reply like {REPLY_EXAMPLE}')
     return _proposal(equations_in(answer), _as_params(objects[-1]) if objects else {}, "")
+
+
+def _with_requests(proposal: Proposal, objects: list[dict[str, Any]]) -> Proposal:
+    """A start that is no number becomes NaN, which only experiment rules have cause to refuse."""
+    asked = next(filter(None, (_field(o, _EXPERIMENT_KEY) for o in objects)), None)
+    texts = {_plain_or_as_is(x): _plain_or_as_is(v) for x, v in _as_params(asked).items()}
+    start = {x: math.nan if (v := read_quantity(text)) is None else v for x, text in texts.items()}
+    final = any(str(_field(o, _FINAL_KEY)).lower() in ("true", "yes", "1") for o in objects)
+    return replace(proposal, experiment=start or None, final=final)
 
 
 def _after_thinking(text: str) -> str:
