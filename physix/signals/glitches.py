@@ -4,9 +4,12 @@ Every sample near a rough spot is set aside, and then taken back if the samples 
 for it. A real jump or peak leaves its surroundings rough too, so all of it comes back.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.ndimage import label, maximum_filter1d, median_filter, minimum_position
 
+from physix.signals.levels import is_flat, resolution, snapped
 from physix.signals.noise import difference_weights, roughness
 
 _ORDER, _FEWEST_SAMPLES = 4, 16
@@ -18,7 +21,7 @@ _ABOVE_USUAL = 10.0
 # usual, they may be the flanks of a real peak.
 _ABOVE_CALM, _CALM, _ABOVE_FLANKS = 5.0, 5.0, 25.0
 # It is also more than this share of the range, and than so many steps of a coarse instrument.
-_HARMLESS, _STEPS = 0.025, 3.0
+_HARMLESS, _STEPS = 0.025, 3.5
 # Only this share of an error in the first or last sample shows as roughness.
 _END_WEIGHT = 0.12
 # More in a row, or a greater share of the record, belong to the motion.
@@ -34,9 +37,9 @@ def find_glitches(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     # Glitches that lie close together hide one another, so the rest is looked at again.
     for _ in range(_LOOKS):
         rest = rows[~found]
-        if len(rest) < _FEWEST_SAMPLES or np.ptp(y[rest]) == 0:
+        if len(rest) < _FEWEST_SAMPLES or is_flat(y[rest]):
             break
-        found[~found] = more = _strays(t[rest], y[rest] - np.median(y[rest]))
+        found[~found] = more = _strays(t[rest], snapped(y[rest]))
         if not more.any():
             break
     bursts = label(found)[0]
@@ -46,9 +49,19 @@ def find_glitches(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     return glitches
 
 
+def without_glitches(
+    t: np.ndarray, values: Mapping[str, np.ndarray]
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """With NaN for each glitch, and the times of those of each variable that has any."""
+    found = {name: find_glitches(t, y) for name, y in values.items()}
+    sound = {name: np.where(found[name], np.nan, y) for name, y in values.items()}
+    return sound, {name: t[glitches] for name, glitches in found.items() if glitches.any()}
+
+
 def _strays(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     harmless = _HARMLESS * np.ptp(np.quantile(y, (0.1, 0.9)))
-    rounding = _STEPS * np.diff(np.unique(y)).min()
+    # Beside a code for overload, all the true readings are one level, and no step of an instrument.
+    rounding = _STEPS * resolution(y) if harmless or len(np.unique(y)) > 3 else _HARMLESS
     weights = np.pad(np.ones(len(y) - 6), 3, constant_values=_END_WEIGHT)
     aside = _unaccounted(t, y, np.maximum(weights * harmless, rounding))
     if aside.all():

@@ -1,33 +1,39 @@
-"""Fewer rows for the search: no repeats or glitches, and every oscillation still drawn."""
+"""Fewer rows: no repeats, and every oscillation and every step of an input still drawn.
+
+`values` and `inputs` are (rows, columns), with NaN for a value that was not measured.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import dct, next_fast_len
 
+from physix.signals.cycles import fastest_cycles
 from physix.signals.glitches import find_glitches
 
 USUAL_POINTS = 5_000
 MAX_POINTS = 50_000
 # Twelve points draw a cycle well. Below four, a curve through them is no longer its only reading.
 _PER_CYCLE, _FEWEST_PER_CYCLE = 12, 4
+# An input steps where it moves by this share of its range from one row to the next.
+_STEP = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Thinned:
     rows: np.ndarray
-    """Indices of the rows kept, with the first and the last. None is averaged or made up."""
+    """Indices of the rows kept. None is averaged or made up."""
     resolved: bool = True
-    """False if the recording has more cycles than `MAX_POINTS` can draw."""
+    """False if the recording has more cycles than the rows can draw."""
 
 
 def merge_repeats(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of the rows that share a time. `t` never falls, and `values` is (rows, columns)."""
+    """The mean of the values that share a time. `t` never falls."""
     starts = np.flatnonzero(np.diff(t, prepend=-np.inf) > 0)
     if len(starts) == len(t):
         return t, values
-    counts = np.diff(starts, append=len(t))
-    return t[starts], np.add.reduceat(values, starts) / counts[:, None]
+    counts = np.add.reduceat(np.isfinite(values), starts, dtype=float)
+    sums = np.add.reduceat(np.nan_to_num(values), starts)
+    return t[starts], sums / np.where(counts > 0, counts, np.nan)
 
 
 def glitch_rows(t: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -43,24 +49,39 @@ def overview(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return t[rows], values[rows]
 
 
-def thin(t: np.ndarray, values: np.ndarray) -> Thinned:
-    """`t` rises, and `values` is (rows, columns)."""
-    if len(t) <= USUAL_POINTS:
+def thin(
+    t: np.ndarray,
+    values: np.ndarray,
+    inputs: np.ndarray | None = None,
+    *,
+    usual: int = USUAL_POINTS,
+    most: int = MAX_POINTS,
+    beginning: bool = False,
+) -> Thinned:
+    """Of each column, `usual` to twice as many samples, or up to `most` if cycles need them.
+
+    The first and the last are kept. But where `most` cannot draw all cycles well, `beginning` asks
+    for a first part that is drawn well.
+    """
+    if len(t) <= usual:
         return Thinned(np.arange(len(t)))
-    cycles = max(fastest_cycles(y) for y in values.T)
-    count = int(np.clip(_PER_CYCLE * cycles, USUAL_POINTS, MAX_POINTS))
-    # A whole stride keeps even sampling even.
-    stride = max(len(t) // count, -(-len(t) // MAX_POINTS))
-    rows = np.unique(np.append(np.arange(0, len(t), stride), len(t) - 1))
-    return Thinned(rows, stride == 1 or len(rows) >= _FEWEST_PER_CYCLE * cycles)
-
-
-def fastest_cycles(y: np.ndarray) -> float:
-    """Cycles per recording of the fastest motion that matters: 99% of the signal is slower."""
-    # A cosine transform, unlike Fourier's, sees no jump where the ends of a decay differ.
-    scaled = (y - y.mean()) / (np.ptp(y) or 1.0)
-    size = next_fast_len(len(y), real=True)
-    power = dct(np.pad(scaled, (0, size - len(y)), mode="reflect")) ** 2
-    # White noise exceeds 80 times its median power less than once in a hundred million.
-    signal = np.where(power > 80 * np.median(power), power, 0.0).cumsum()
-    return float(np.searchsorted(signal, 0.99 * signal[-1]) / 2 * len(y) / size)
+    drives = [] if inputs is None else list(inputs.T)
+    columns = [y for y in values.T if np.isfinite(y).any()]
+    steps = [np.flatnonzero(np.abs(np.diff(u)) > _STEP * np.ptp(u)) for u in drives]
+    # An input with few steps is drawn by keeping them. Any other is a curve like the rest.
+    curves = columns + [u for u, at in zip(drives, steps, strict=True) if not 0 < len(at) < usual]
+    cycles = max((fastest_cycles(y[np.isfinite(y)]) for y in curves), default=0.0)
+    wanted = max(int(_PER_CYCLE * cycles), usual)
+    kept = np.zeros(len(t), dtype=bool)
+    resolved = True
+    for measured in (np.flatnonzero(np.isfinite(y)) for y in columns):
+        # A whole stride keeps even sampling even.
+        stride = max(len(measured) // wanted, 1)
+        if not (beginning and wanted > most):
+            stride = max(stride, -(-len(measured) // most))
+        kept[measured[::stride]] = kept[measured[-1]] = True
+        resolved &= stride == 1 or len(measured) / stride >= _FEWEST_PER_CYCLE * cycles
+    for at in (at for at in steps if len(at) < usual):
+        kept[at] = kept[at + 1] = True
+    rows = np.flatnonzero(kept)
+    return Thinned(rows[:most] if beginning and wanted > most else rows, resolved)

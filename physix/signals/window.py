@@ -12,10 +12,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks
 
+from physix.signals.cycles import swings_and_period
+from physix.signals.levels import is_flat, resolution, snapped
 from physix.signals.noise import noise_level
 
 _FEWEST_SAMPLES = 20
 _FEWEST_TURNS = 7
+# Interpolating brings back the rounding that `snapped` took out.
+_DIGITS = 7
+_NO_JOLT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -26,14 +31,14 @@ class Window:
 
 def suggest_window(t: np.ndarray, values: np.ndarray) -> Window | None:
     """None if the whole recording looks like one motion. `t` rises."""
-    if len(t) < 2 * _FEWEST_SAMPLES or np.ptp(values) == 0:
+    if len(t) < 2 * _FEWEST_SAMPLES or is_flat(values):
         return None
     if t[1] - t[0] > 30 * np.diff(t[1:12]).max():
         # A log that was opened in mid-line begins with the last digits of a time.
         return suggest_window(t[1:], values[1:]) or Window(float(t[1]), float(t[-1]))
     grid, step = np.linspace(t[0], t[-1], len(t), retstep=True)
-    values = (values - np.median(values)) / np.ptp(values)
-    y, noise = np.interp(grid, t, values), _noise(t, values)
+    values = snapped(values)
+    y, noise = np.interp(grid, t, values).round(_DIGITS), _noise(t, values)
     turns = _turns(y, noise)
     swinging = len(turns) >= _FEWEST_TURNS
     first, last = _unhandled(y, noise, turns) if swinging else _between_kinks(y, noise)
@@ -46,9 +51,7 @@ def suggest_window(t: np.ndarray, values: np.ndarray) -> Window | None:
 
 def _noise(t: np.ndarray, y: np.ndarray) -> float:
     """At least the error of rounding, which a staircase hides from an estimate of roughness."""
-    steps = np.abs(np.diff(y))
-    rounding = min(float(steps[steps > 0].min()), 0.05) / np.sqrt(12)
-    return max(noise_level(t, y), rounding, 1e-6)
+    return max(noise_level(t, y), min(resolution(y), 0.05) / np.sqrt(12), 1e-6)
 
 
 def _turns(y: np.ndarray, noise: float) -> np.ndarray:
@@ -61,7 +64,7 @@ def _turns(y: np.ndarray, noise: float) -> np.ndarray:
 def _unhandled(y: np.ndarray, noise: float, turns: np.ndarray) -> tuple[int, int]:
     """The steady swinging, widened to each end of the recording that shows no jolt."""
     first, last = _steady(y, turns)
-    period = 2 * float(np.median(np.diff(turns[(first <= turns) & (turns <= last)])))
+    period = swings_and_period(np.arange(first, last + 1.0), y[first : last + 1], noise)[1] or 0.0
     # Chaos has steady stretches too, but none of them is much of the whole.
     if period < 10 or last - first < max(2 * period, 0.3 * (turns[-1] - turns[0])):
         return 0, len(y) - 1
@@ -69,7 +72,8 @@ def _unhandled(y: np.ndarray, noise: float, turns: np.ndarray) -> tuple[int, int
     # A nonlinear law strays from a linear rule too, but it does so in the steady stretch as well.
     usual = float(np.quantile(jolts[first:last], 0.75))
     limit = max(4 * usual, 0.03, 4 * noise)
-    calm = first + np.flatnonzero(jolts[first:last] <= usual)
+    # Of clean data the usual jolt is only rounding, which must not say where the calm begins.
+    calm = first + np.flatnonzero(jolts[first:last] <= max(usual, _NO_JOLT))
     lawless = np.minimum(jolts, _jolts(y, 0, len(y), period)) > limit
     return (
         int(calm[0]) if lawless[: first + 1].any() else 0,

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from physix.signals.glitches import find_glitches, simulate
+from physix.numerics import simulate
+from physix.signals.glitches import find_glitches
 
 T = np.linspace(0, 10, 200)
 UNEVEN = np.sort(np.random.default_rng(0).uniform(0, 10, 200))
@@ -20,7 +21,14 @@ def swing(t):
 @pytest.mark.parametrize("unit", [1e-12, 1e23])
 @pytest.mark.parametrize(
     ("rows", "value"),
-    [([70], 1.0), ([0], 85), ([199], -127), ([90, 91, 92], 3), ([20, 23, 60, 62, 150], -9999)],
+    [
+        ([70], 1.0),
+        ([0], 85),
+        ([199], -127),
+        ([90, 91, 92], 3),
+        ([20, 23, 60, 62, 150], -9999),
+        ([40, 110], 9.9e37),
+    ],
 )
 def test_stray_readings_are_found_and_nothing_else(t, noise, unit, rows, value):
     y = noisy(swing(t - t[0]), noise)
