@@ -77,10 +77,14 @@ def locators(whole_x: bool) -> tuple[MaxNLocator, MaxNLocator]:
     return MaxNLocator(8, steps=[1, 2, 5], integer=whole_x), MaxNLocator(6, steps=[1, 2, 2.5, 5])
 
 
+def in_reach(y: np.ndarray, limits: Limits) -> np.ndarray:
+    """Renderers overflow on a curve that runs off to 1e300."""
+    low, high = limits
+    return np.clip(y, low - 50 * (high - low), high + 50 * (high - low))
+
+
 def to_line(series: Series, y_limits: Limits) -> Line2D:
-    low, high = y_limits
-    # Renderers overflow on a curve that runs off to 1e300.
-    y = np.clip(series.y, low - 50 * (high - low), high + 50 * (high - low))
+    y = in_reach(series.y, y_limits)
     line = Line2D(series.x, y, color=COLOURS[series.colour], label=series.label, snap=False)
     if series.style == "dashed":
         line.set(linewidth=1.2, dashes=(4, 2.5), zorder=2.6)

@@ -1,16 +1,12 @@
 """Charts as inline SVG, cheap enough to draw for a crowd at every turn.
 
 Nearly all of a figure's 100 ms goes into building its axes and measuring their text. Here
-matplotlib chooses the ticks and draws the lines with no figure, and the browser sets the text.
+matplotlib chooses the ticks and thins the lines with no figure, and the browser sets the text.
 """
 
-import io
-import re
-from collections.abc import Iterable
-
 import numpy as np
-from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.lines import Line2D
+from matplotlib.path import Path
 from matplotlib.ticker import Locator, ScalarFormatter
 from matplotlib.transforms import Bbox, BboxTransform, Transform
 
@@ -19,9 +15,8 @@ from physix.plots.chart import COLOURS, PLAIN_POWERS, Chart, Limits, locators, t
 WIDTH, HEIGHT = 560, 200
 LEFT, RIGHT, TOP, BOTTOM = 36, WIDTH - 8, 12, HEIGHT - 22
 
-_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-_PATH = re.compile(r"<path [^>]*/>")
-_NEEDLESS_DIGITS = re.compile(r"(?<=\.\d\d)\d+(?= )")
+_VARIABLES = {colour: f"var(--plot-{name})" for name, colour in COLOURS.items()}
+_COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L"}
 
 
 def chart_svg(chart: Chart) -> str:
@@ -38,10 +33,10 @@ def chart_svg(chart: Chart) -> str:
         _text(LEFT, TOP - 6, y_scale, "start"),
     ]
 
-    # The renderer counts upwards from the bottom.
-    area = Bbox.from_extents(LEFT, HEIGHT - BOTTOM, RIGHT, HEIGHT - TOP)
+    area = Bbox.from_extents(LEFT, BOTTOM, RIGHT, TOP)
     to_page = BboxTransform(Bbox(np.transpose([x_limits, y_limits])), area)
-    curves = _paths((to_line(series, y_limits) for series in chart.series), to_page)
+    lines = sorted((to_line(series, y_limits) for series in chart.series), key=Line2D.get_zorder)
+    curves = "".join(_path(line, to_page) for line in lines)
     width, height = RIGHT - LEFT, BOTTOM - TOP
     # The inner <svg> clips the curves. A clip path would need an id that is unique on the page.
     return (
@@ -67,25 +62,24 @@ def _text(x: float, y: float, text: str, anchor: str) -> str:
     return text and f'<text x="{x:.1f}" y="{y:.1f}" dy=".35em" text-anchor="{anchor}">{text}</text>'
 
 
-def _paths(lines: Iterable[Line2D], to_page: Transform) -> str:
-    out = io.StringIO()
-    renderer = RendererSVG(WIDTH, HEIGHT, out, metadata=_NO_METADATA)
-    for line in sorted(lines, key=Line2D.get_zorder):
-        line.set_transform(to_page)
-        if line.get_marker() == "o":
-            _markers_to_strokes(line)
-        line.draw(renderer)
-    renderer.finalize()
-    svg = _NEEDLESS_DIGITS.sub("", "".join(_PATH.findall(out.getvalue())))
-    for name, colour in COLOURS.items():
-        svg = svg.replace(colour, f"var(--plot-{name})")
-    return svg
+def _path(line: Line2D, to_page: Transform) -> str:
+    points = to_page.transform(line.get_xydata())
+    width = line.get_linewidth()
+    if line.get_marker() == "o":
+        # Strokes of no length: one path, where circles would be an element each.
+        dots = points[np.isfinite(points).all(axis=1)].tolist()
+        steps, width = "".join(f"M{x:.1f} {y:.1f}h0" for x, y in dots), line.get_markersize()
+    else:
+        steps = _steps(points)
+    stroke = 'stroke-dasharray="5 3"' if line.is_dashed() else 'stroke-linecap="round"'
+    return (
+        f'<path d="{steps}" fill="none" stroke="{_VARIABLES[str(line.get_color())]}" {stroke} '
+        f'stroke-width="{width}" opacity="{line.get_alpha() or 1}"/>'
+    )
 
 
-def _markers_to_strokes(line: Line2D) -> None:
-    """Dots as strokes of no length: one path, where markers would be an element each."""
-    x, y = np.repeat(line.get_xydata(), 3, axis=0).T
-    y[2::3] = np.nan
-    line.set(data=(x, y), marker="none", linestyle="-", solid_capstyle="round")
-    line.set_linewidth(line.get_markersize())
-    line.get_path().should_simplify = False
+def _steps(points: np.ndarray) -> str:
+    """A line through `points`, broken at gaps, and without those too close to tell apart."""
+    path = Path(points).cleaned(remove_nans=True, simplify=True)
+    steps = zip(np.asarray(path.codes).tolist(), np.asarray(path.vertices).tolist(), strict=True)
+    return "".join(f"{_COMMANDS[code]}{x:.1f} {y:.1f}" for code, (x, y) in steps if code)

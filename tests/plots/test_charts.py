@@ -35,7 +35,7 @@ def played(*replies, end=True):
 
 
 def points(path):
-    return np.array(re.findall(r"[ML] (\S+) (\S+)", path.get("d", "")), dtype=float)
+    return np.array(re.findall(r"[ML]([-\d.]+) ([-\d.]+)", path.get("d", "")), dtype=float)
 
 
 def test_the_plotted_curve_is_the_one_that_was_scored():
