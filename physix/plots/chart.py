@@ -21,6 +21,8 @@ COLOURS = {
 # More dots than this run together, and are drawn as a thin line.
 MAX_DOTS = 1200
 
+SHADE_OPACITY = 0.18
+
 # Between these powers of ten, numbers on an axis are written out.
 PLAIN_POWERS = (-3, 5)
 
@@ -35,6 +37,8 @@ class Series:
     colour: str
     """A key of `COLOURS`."""
     style: Literal["dots", "line", "dashed", "band"] = "line"
+    spread: tuple[np.ndarray, np.ndarray] | None = None
+    """The lower and upper ends of an interval around `y`, which is shaded."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,15 @@ from matplotlib.figure import Figure
 
 from physix.episode import Record
 from physix.errors import InputError
-from physix.plots.chart import Chart, locators, style_axes, to_line
+from physix.plots.chart import (
+    COLOURS,
+    SHADE_OPACITY,
+    Chart,
+    in_reach,
+    locators,
+    style_axes,
+    to_line,
+)
 from physix.plots.charts import (
     comparison_charts,
     held_out_charts,
@@ -100,6 +108,10 @@ def _draw(chart: Chart, axes: Axes) -> None:
     axes.xaxis.set_major_locator(x_locator)
     axes.yaxis.set_major_locator(y_locator)
     for series in chart.series:
+        if series.spread:
+            ends = (in_reach(end, y_limits) for end in series.spread)
+            shade = axes.fill_between(series.x, *ends, alpha=SHADE_OPACITY, linewidth=0)
+            shade.set_color(COLOURS[series.colour])
         axes.add_line(to_line(series, y_limits))
 
 

@@ -10,7 +10,17 @@ from matplotlib.path import Path
 from matplotlib.ticker import Locator, ScalarFormatter
 from matplotlib.transforms import Bbox, BboxTransform, Transform
 
-from physix.plots.chart import COLOURS, PLAIN_POWERS, Chart, Limits, locators, to_line
+from physix.plots.chart import (
+    COLOURS,
+    PLAIN_POWERS,
+    SHADE_OPACITY,
+    Chart,
+    Limits,
+    Series,
+    in_reach,
+    locators,
+    to_line,
+)
 
 WIDTH, HEIGHT = 560, 200
 LEFT, RIGHT, TOP, BOTTOM = 36, WIDTH - 8, 12, HEIGHT - 22
@@ -36,7 +46,8 @@ def chart_svg(chart: Chart) -> str:
     area = Bbox.from_extents(LEFT, BOTTOM, RIGHT, TOP)
     to_page = BboxTransform(Bbox(np.transpose([x_limits, y_limits])), area)
     lines = sorted((to_line(series, y_limits) for series in chart.series), key=Line2D.get_zorder)
-    curves = "".join(_path(line, to_page) for line in lines)
+    curves = "".join(_shade(series, y_limits, to_page) for series in chart.series)
+    curves += "".join(_path(line, to_page) for line in lines)
     width, height = RIGHT - LEFT, BOTTOM - TOP
     # The inner <svg> clips the curves. A clip path would need an id that is unique on the page.
     return (
@@ -76,6 +87,16 @@ def _path(line: Line2D, to_page: Transform) -> str:
         f'<path d="{steps}" fill="none" stroke="{_VARIABLES[str(line.get_color())]}" {stroke} '
         f'stroke-width="{width}" opacity="{line.get_alpha() or 1}"/>'
     )
+
+
+def _shade(series: Series, y_limits: Limits, to_page: Transform) -> str:
+    if series.spread is None:
+        return ""
+    rows = np.column_stack([series.x, *(in_reach(end, y_limits) for end in series.spread)])
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    outline = to_page.transform(np.concatenate([rows[:, [0, 1]], rows[::-1, [0, 2]]]))
+    fill = f"var(--plot-{series.colour})"
+    return f'<path d="{_steps(outline)}" fill="{fill}" opacity="{SHADE_OPACITY}"/>'
 
 
 def _steps(points: np.ndarray) -> str:

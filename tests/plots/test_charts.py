@@ -11,6 +11,7 @@ from physix.numerics import match
 from physix.plots import (
     Chart,
     Series,
+    chart_figure,
     chart_svg,
     held_out_charts,
     match_chart,
@@ -80,6 +81,16 @@ def test_a_wild_prediction_leaves_the_data_in_view_in_any_units(scale, offset):
     dots, curve = map(points, svg.findall("svg/path"))
     assert ((dots >= 0) & (dots <= [560, 200])).all()
     assert np.isfinite(curve).all()
+
+
+def test_an_interval_is_shaded_between_its_ends_on_the_page_and_in_a_file():
+    upper = np.where(T < 9, T + 1, np.nan)
+    chart = Chart("t", "y", (Series(T, T, "law", "a", spread=(T - 1, upper)),))
+    shade, line = map(points, ElementTree.fromstring(chart_svg(chart)).findall("svg/path"))
+    one = (line[0, 1] - line[-1, 1]) / 10
+    assert shade[[0, -1], 1] == pytest.approx([line[0, 1] + one, line[0, 1] - one], abs=0.2)
+    [drawn] = chart_figure({"Law": [chart]}).axes[0].collections
+    assert drawn.get_paths()[0].get_extents().intervaly == pytest.approx([-1, 9.9])
 
 
 def test_charts_drawn_from_many_threads_are_the_same():
