@@ -6,6 +6,7 @@ from physix.ui.api import add_api
 from physix.ui.audit import audit_tab
 from physix.ui.banner import keep_banners_live
 from physix.ui.compare import compare_tab
+from physix.ui.mirror import add_mirror
 from physix.ui.play import PlayTab
 from physix.ui.settings import follow_links
 from physix.ui.site import Site, html
@@ -27,7 +28,7 @@ def build_page(site: Site) -> gr.Blocks:
         title="PhysiX", fill_width=True, analytics_enabled=False, delete_cache=(600, 3600)
     ) as page:
         html(HEADING)
-        link_notice = html()
+        site.alert.render()
         with gr.Tabs(elem_classes="px-tabs", overflow_behavior="wrap"):
             with gr.Tab("Watch", elem_id="watch"):
                 watch = watch_tab(site)
@@ -40,11 +41,12 @@ def build_page(site: Site) -> gr.Blocks:
             with gr.Tab("Check a record", elem_id="audit"):
                 audit_tab()
 
-        follow_links(page, [watch, compare, play], link_notice)
+        follow_links(page, [watch, compare, play], site.alert)
         keep_banners_live(site, page)
         for connect in site.on_load:
             connect(page)
         page.unload(site.leave)
+        add_mirror(site, page)
         add_api(site)
         add_discover(site)
     return page

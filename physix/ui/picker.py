@@ -1,7 +1,7 @@
 """Choosing a player: the cards, the token that one needs, and an endpoint of one's own."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gradio as gr
@@ -20,10 +20,7 @@ from physix.players import (
     saved_token,
 )
 from physix.ui import views
-from physix.ui.site import Site, html, in_browser, listen
-
-Values = Mapping[Any, Any]
-"""What Gradio hands to a listener whose inputs are a set: each component's value."""
+from physix.ui.site import Site, Values, html, in_browser, listen
 
 
 class Picker:
@@ -148,9 +145,15 @@ class Picker:
         return gr.update(choices=sorted(models), value=None, visible=True), ""
 
 
-def enable_when_ready(site: Site, button: gr.Button, pickers: Sequence[Picker]) -> None:
-    """Disable `button` while a picker lacks its token, or its card is not set up."""
+def enable_when_ready(
+    site: Site, button: gr.Button, pickers: Sequence[Picker], unless: gr.Textbox | None = None
+) -> None:
+    """Disable `button` while a picker lacks its token or its card is not set up.
+
+    With text in `unless`, no player is needed.
+    """
     boxes = [box for p in pickers for box in (p.cards, p.model, p.base_url, p.token)]
+    boxes += [unless] if unless else []
     script = pickers[0].script("ready")
 
     def connect(page: gr.Blocks) -> None:

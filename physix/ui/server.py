@@ -15,6 +15,7 @@ from physix.errors import InputError
 from physix.players import Access
 from physix.search import warm_up
 from physix.tables import MAX_BYTES
+from physix.ui.mirror import view_route
 from physix.ui.page import build_page
 from physix.ui.site import Site
 from physix.ui.theme import THEME
@@ -25,6 +26,7 @@ STATIC = Path(__file__).parent / "static"
 SPARE_SLOTS = 40
 # Gradio keeps a copy of the page's settings for each session. Nothing of a run is among them.
 KEPT_SESSIONS = 50
+SWEEP_S = 5.0
 
 
 def launch(host: str | None = None, port: int | None = None) -> None:
@@ -43,7 +45,9 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
     async def lifespan(_: object) -> AsyncIterator[None]:
         # asyncio's own pool has a few threads only, which as many long fits would fill.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * slots))
+        sweeping = asyncio.create_task(_sweep(site))
         yield
+        sweeping.cancel()
 
     skip_call_statistics()
     page = build_page(site).queue(max_size=slots)
@@ -55,7 +59,7 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
             prevent_thread_lock=True,
             theme=THEME,
             css_paths=sorted(STATIC.glob("*.css")),
-            head=_inline("script", "page.js") + _inline("style", "containers.css"),
+            head=_head(),
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "settings"],
             max_threads=slots,
@@ -65,7 +69,7 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
-            app_kwargs={"lifespan": lifespan},
+            app_kwargs={"lifespan": lifespan, "routes": [view_route(site, page)]},
         )
     except OSError as error:
         raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
@@ -74,8 +78,18 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
     return page, site
 
 
-def _inline(tag: str, file_name: str) -> str:
-    return f"<{tag}>{(STATIC / file_name).read_text(encoding='utf-8')}</{tag}>"
+def _head() -> str:
+    tags = dict.fromkeys(sorted(STATIC.glob("*.js")), "script") | {
+        STATIC / "containers.css": "style"
+    }
+    return "".join(f"<{tag}>{path.read_text('utf-8')}</{tag}>" for path, tag in tags.items())
+
+
+async def _sweep(site: Site) -> None:
+    while True:
+        await asyncio.sleep(SWEEP_S)
+        for store in site.stores:
+            store.sweep()
 
 
 def _warm_up() -> None:

@@ -1,7 +1,7 @@
 """What the tabs and the API of one launch share: who may do what, and how much at once."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,11 +9,17 @@ import gradio as gr
 
 from physix.errors import InputError
 from physix.players import Access, is_loopback
+from physix.ui.store import Store
+from physix.ui.visitors import Visitor, Visitors
 
 DEFAULT_MAX_RUNS = 100
 
 # A tunnel or a reverse proxy sets one of these, and brings strangers to a loopback port.
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+Values = Mapping[Any, Any]
+"""The value of each of a listener's inputs."""
+Action = Callable[[Visitor, Values, gr.Request], Awaitable[None]]
 
 
 class Site:
@@ -27,6 +33,33 @@ class Site:
         """Each adds the listeners that its part needs when the page loads."""
         self.banners: dict[gr.Radio, gr.HTML] = {}
         """Under each set of cards, the state of the model server."""
+        self.alert = html(render=False)
+        """Above the tabs, for what belongs to none of them."""
+        self.visitors = Visitors(self.alert)
+        self.stores: list[Store[Any]] = [self.visitors.kept]
+        self.typed: list[Any] = []
+
+    def on(
+        self, triggers: Sequence[Any], act: Action, inputs: Iterable[Any] = (), **options: Any
+    ) -> Any:
+        """A listener that acts on a visitor's work, and answers through `Visitor.show`."""
+        boxes = list(inputs)
+
+        async def handle(request: gr.Request, key: str, *values: Any) -> None:
+            await act(self.visitors.acting(key), dict(zip(boxes, values, strict=True)), request)
+
+        # The alert only holds a place among the inputs, which the browser fills with its id.
+        js = f"(_, ...values) => [physix.visitor, ...({options.pop('js', 'Array.of')})(...values)]"
+        return listen(triggers, handle, [self.alert, *boxes], js=js, **options)
+
+    def keep(self, *controls: Any) -> None:
+        """What a visitor types or picks in these outlasts a reload, in the browser alone."""
+        self.typed += controls
+
+    def store(self, lifetime_s: float, max_items: int, **options: Any) -> Store[Any]:
+        """A new store, which is swept for as long as the page is served."""
+        self.stores.append(Store(lifetime_s, max_items, **options))
+        return self.stores[-1]
 
     def access_of(self, request: gr.Request) -> Access:
         headers = request.headers

@@ -1,6 +1,6 @@
 // The little that happens in the browser. Python's listeners call these by name.
-window.physix = (() => {
-  const update = (props) => ({ __type__: "update", ...props });
+(() => {
+  const { update } = physix;
   const all = (root, selector) => [...root.querySelectorAll(selector)];
 
   // Tokens, each under the address of its endpoint. Storage can be barred, as in some iframes.
@@ -34,6 +34,8 @@ window.physix = (() => {
   const cardFor = (config, card, model) => (model?.trim() ? null : (card ?? config.fallback));
 
   function ready(config, ...values) {
+    const unless = values.length % 4 ? values.pop() : "";
+    if (unless?.trim()) return update({ interactive: true });
     let interactive = true;
     for (let i = 0; i < values.length - 3; i += 4) {
       const [card, model, url, token] = values.slice(i, i + 4);
@@ -196,8 +198,8 @@ window.physix = (() => {
     }
   });
 
-  return {
+  Object.assign(physix, {
     cardFor, focusWhenShown, keepState, ready, recall, remember, scrollTo, setUpCards, setUpSliders,
     sliderValues, tokenArea,
-  };
+  });
 })();

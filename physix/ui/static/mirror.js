@@ -1,0 +1,94 @@
+// Keeps the page in step with what the server holds for this tab. See ui/visitors.py.
+(() => {
+  const update = (props) => ({ __type__: "update", ...props });
+  const RETRY_MS = 400;
+  const SILENCE_MS = 15_000;
+
+  // Session storage is the tab's own, and outlasts a reload. It can be barred, as in some iframes.
+
+  function keep(name, value) {
+    try {
+      sessionStorage.setItem(`physix ${name}`, JSON.stringify(value));
+    } catch {}
+  }
+
+  function recalled(name) {
+    try {
+      return JSON.parse(sessionStorage.getItem(`physix ${name}`)) ?? undefined;
+    } catch {}
+  }
+
+  const kept = (names) =>
+    names.map(recalled).map((value) => update(value === undefined ? {} : { value }));
+
+  const hex = (byte) => byte.toString(16).padStart(2, "0");
+  const visitor =
+    recalled("visitor") ?? [...crypto.getRandomValues(new Uint8Array(16))].map(hex).join("");
+  keep("visitor", visitor);
+
+  // Edits wait in `pending` until the relay's listener hands them to Gradio.
+
+  const latest = {};
+  let pending = {};
+  let relay = () => {};
+  let seen = 0;
+
+  function receive({ version, edits }) {
+    for (const [id, prop, value, append] of edits) {
+      const key = `${id} ${prop}`;
+      (pending[id] ??= {})[prop] = latest[key] = append ? latest[key] + value : value;
+    }
+    seen = version;
+    if (edits.length) relay();
+  }
+
+  function setUpRelay(trigger) {
+    (relay = trigger)();
+  }
+
+  function edited(ids) {
+    const updates = ids.map((id) => update(pending[id]));
+    pending = {};
+    return updates;
+  }
+
+  async function follow() {
+    const connection = new AbortController();
+    const drop = () => connection.abort();
+    let watchdog = setTimeout(drop, SILENCE_MS);
+    addEventListener("online", drop, { signal: connection.signal });
+    try {
+      const response = await fetch(`${gradio_config.root}/physix/view`, {
+        method: "POST",
+        headers: { "x-physix-visitor": visitor, "x-physix-seen": seen },
+        signal: connection.signal,
+      });
+      if (!response.ok) return;
+      document.body.classList.remove("px-offline");
+      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+      for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+        clearTimeout(watchdog);
+        watchdog = setTimeout(drop, SILENCE_MS);
+        const lines = (rest + chunk.value).split("\n");
+        rest = lines.pop();
+        for (const line of lines) receive(JSON.parse(line));
+      }
+    } finally {
+      drop();
+    }
+  }
+
+  async function stayAttached() {
+    for (;;) {
+      await follow().catch(() => {});
+      document.body.classList.add("px-offline");
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+
+  const attach = () => void stayAttached();
+
+  Object.assign((window.physix ??= {}), {
+    attach, edited, keep, kept, recalled, setUpRelay, update, visitor,
+  });
+})();

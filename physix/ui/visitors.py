@@ -1,0 +1,141 @@
+"""A visitor's work lives here, apart from any one connection. The page is a view of it.
+
+Each browser tab draws a random id and keeps it. Under that id the server keeps the work, and the
+latest state of every component that the visitor was shown. One stream sends the page what it
+has not seen: everything after a reload, and what it missed after a lost connection.
+"""
+
+import asyncio
+import itertools
+import json
+import logging
+import re
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import suppress
+from typing import Any
+from weakref import WeakValueDictionary
+
+import gradio as gr
+
+from physix.errors import InputError
+from physix.ui import views
+from physix.ui.store import Store
+
+KEPT_S = 3600
+MAX_VISITORS, MAX_BYTES = 500, 500_000_000
+# Long enough for a reload on a slow line, and short enough not to spend tokens on nobody.
+GRACE_S = 15.0
+# Silence for much longer than this tells the page that its connection is dead.
+PULSE_S = 5.0
+
+BUG = "Something went wrong inside PhysiX, and the server's log has the details. Try again."
+
+Updates = Mapping[Any, Any]
+"""For each component, its new value or a `gr.update`."""
+
+log = logging.getLogger(__name__)
+
+# Begun at the clock, so that a restarted server's changes are new to a page that stayed open.
+_versions = itertools.count(time.time_ns() // 1000)
+
+
+class Visitor:
+    """One browser tab. For use on the event loop only."""
+
+    def __init__(self, alert: gr.HTML) -> None:
+        self.work: dict[Any, Any] = {}
+        """Whatever the tabs keep. An object's `size`, in bytes, counts towards `MAX_BYTES`."""
+        self._alert = alert
+        self._screen: dict[tuple[int, str], tuple[int, Any]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._pages: set[asyncio.Event] = set()
+        self._left_at = time.monotonic()
+
+    @property
+    def away_s(self) -> float:
+        return 0.0 if self._pages else time.monotonic() - self._left_at
+
+    @property
+    def size(self) -> int:
+        shown = sum(len(value) for _, value in self._screen.values() if isinstance(value, str))
+        return shown + sum(getattr(work, "size", 0) for work in self.work.values())
+
+    def show(self, updates: Updates) -> None:
+        """Now, or whenever a page next asks. Values reach the browser as they are, as JSON."""
+        version = next(_versions)
+        for component, update in updates.items():
+            props = update if isinstance(update, dict) else {"value": update}
+            for name in props.keys() - {"__type__"}:
+                self._screen[component._id, name] = version, props[name]
+        for changed in self._pages:
+            changed.set()
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Work that outlasts the request, and ends if the visitor is forgotten."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._settle)
+        return task
+
+    def forget(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self.work.clear()
+        self._screen.clear()
+
+    async def changes(self, seen: int, stays: Callable[[], bool]) -> AsyncIterator[str]:
+        """Lines of JSON for page.js, from version `seen` on, for as long as `stays()`."""
+        changed, sent_at = asyncio.Event(), 0.0
+        sent: dict[tuple[int, str], Any] = {}
+        self._pages.add(changed)
+        try:
+            while stays():
+                changed.clear()
+                new = {key: value for key, (at, value) in self._screen.items() if at > seen}
+                if new or time.monotonic() - sent_at > PULSE_S:
+                    edits = [(*key, *_edit(sent.get(key), value)) for key, value in new.items()]
+                    seen, sent_at = next(_versions), time.monotonic()
+                    sent |= new
+                    yield json.dumps({"version": seen, "edits": edits}) + "\n"
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await changed.wait()
+        finally:
+            self._pages.remove(changed)
+            self._left_at = time.monotonic()
+
+    def _settle(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.remove(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("A visitor's work failed", exc_info=error)
+            self.show({self._alert: views.error_row(BUG)})
+
+
+def _edit(old: object, new: object) -> tuple[object, bool]:
+    """What to send, and whether it is to be appended: a reply grows a few words at a time."""
+    if isinstance(old, str) and isinstance(new, str) and new.startswith(old):
+        return new[len(old) :], True
+    return new, False
+
+
+class Visitors:
+    """Only a visitor who has done something takes a place, so page views push out no work."""
+
+    def __init__(self, alert: gr.HTML) -> None:
+        self.kept: Store[Visitor] = Store(
+            KEPT_S, MAX_VISITORS, MAX_BYTES, lambda visitor: visitor.size, Visitor.forget
+        )
+        self._alert = alert
+        self._known: WeakValueDictionary[str, Visitor] = WeakValueDictionary()
+
+    def looking(self, key: object) -> Visitor:
+        if not (isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key)):
+            raise InputError("This request did not come from the page. Reload it.")
+        return self._known.setdefault(key, Visitor(self._alert))
+
+    def acting(self, key: str) -> Visitor:
+        visitor = self.looking(key)
+        if not self.kept.get(key):
+            self.kept.put(key, visitor)
+        return visitor
