@@ -1,13 +1,12 @@
 """Records, printed for people. Text from models and files is never read as markup or escapes."""
 
-import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import typer
 
-from physix.episode import CONVERGED, Record, percent
+from physix.episode import CONVERGED, EpisodeRecord, TurnRecord, dump_record, percent
+from physix.episode.record import TruthRecord
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -23,47 +22,41 @@ def warn(text: str) -> None:
 
 
 def print_json(content: Any) -> None:
-    typer.echo(json.dumps(content, allow_nan=False))
+    typer.echo(dump_record(content))
 
 
-def print_heading(record: Record) -> None:
-    seed = "" if record["seed"] is None else f", seed {record['seed']}"
-    say(f"{record['system_id']}{seed}, {record['rules']} rules", bold=True)
-    say(record["problem"]["hint"])
+def print_heading(record: EpisodeRecord) -> None:
+    seed = "" if record.seed is None else f", seed {record.seed}"
+    say(f"{record.system_id}{seed}, {record.rules} rules", bold=True)
+    say(record.problem.hint)
 
 
-def print_turn(turn: Mapping[str, Any], player: str | None) -> None:
-    reward = turn["reward"]
-    scores = f"R² {percent(reward['match'])}  reward {reward['total']:.2f}"
+def print_turn(turn: TurnRecord, player: str | None) -> None:
+    match, fitted = turn.reward.match, turn.fitted
+    scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}"
+    colour = "green" if match >= CONVERGED else None
+    say(f"\nTurn {turn.turn}  {player or 'player'}  {scores}", colour=colour, bold=True)
+    say(f"  {_law(turn) if turn.equation else 'No readable equation.'}")
+    if turn.rationale:
+        say(f"  Player:   {' '.join(turn.rationale.split())}")
+    say(f"  Verifier: {turn.mismatch_summary}")
+    if fitted and fitted.match > match + 0.01:
+        say(f"  With fitted constants this form would score {percent(fitted.match)}.")
+
+
+def print_ending(record: EpisodeRecord, side: str = "") -> None:
     say()
-    say(
-        f"Turn {turn['turn']}  {player or 'player'}  {scores}",
-        colour="green" if reward["match"] >= CONVERGED else None,
-        bold=True,
-    )
-    say(f"  {_law(turn) if turn['equation'] else 'No readable equation.'}")
-    if turn["rationale"]:
-        say(f"  Player:   {' '.join(turn['rationale'].split())}")
-    say(f"  Verifier: {turn['mismatch_summary']}")
-    if turn["fitted"] and turn["fitted"]["match"] > reward["match"] + 0.01:
-        say(f"  With fitted constants this form would score {percent(turn['fitted']['match'])}.")
+    if record.error:
+        warn(f"{side}Error: {record.error}")
+    status = record.status.replace("_", " ").capitalize()
+    say(f"{side}{status} after {len(record.turns)} of {record.max_turns} turns.", bold=True)
+    if verdict := record.verdict:
+        say(f"Verdict: {verdict.label} (held-out R² {percent(verdict.held_out_match)})", bold=True)
+        say(f"  {verdict.meaning}")
+    if record.truth:
+        say(f"  True law: {_law(record.truth)}")
 
 
-def print_ending(record: Record, side: str = "") -> None:
-    say()
-    if record["error"]:
-        warn(f"{side}Error: {record['error']}")
-    turns = len(record["turns"])
-    status = record["status"].replace("_", " ").capitalize()
-    say(f"{side}{status} after {turns} of {record['max_turns']} turns.", bold=True)
-    if verdict := record["verdict"]:
-        score = percent(verdict["held_out_match"])
-        say(f"Verdict: {verdict['label']} (held-out R² {score})", bold=True)
-        say(f"  {verdict['meaning']}")
-    if record["truth"]:
-        say(f"  True law: {_law(record['truth'])}")
-
-
-def _law(law: Mapping[str, Any]) -> str:
-    values = ", ".join(f"{name} = {value:.4g}" for name, value in law["params"].items())
-    return f"{law['equation']}   with {values}" if values else str(law["equation"])
+def _law(law: TurnRecord | TruthRecord) -> str:
+    values = ", ".join(f"{name} = {value:.4g}" for name, value in law.params.items())
+    return f"{law.equation}   with {values}" if values else law.equation

@@ -9,7 +9,7 @@ import typer
 from physix import episode, problems, runs
 from physix.cli import options
 from physix.cli.output import print_ending, print_heading, print_json, print_turn, say, warn
-from physix.episode import DEFAULT_TURNS, Episode, Record
+from physix.episode import DEFAULT_TURNS, Episode, EpisodeRecord, Record
 from physix.episode.audit import load_json
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
 from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM
@@ -40,10 +40,14 @@ def run(
     blind: options.Blind = False,
     plot: options.Plot = None,
     as_json: options.Json = False,
+    max_tokens: options.MaxTokens = None,
+    reasoning_effort: options.ReasoningEffort = None,
 ) -> None:
     """Play one episode. Exits with 1 if the model's endpoint fails."""
     game = Episode(system, seed, max_turns, rules, noise=noise, blind=blind)
-    played = Run(game, options.player_for(model, base_url, temperature))
+    played = Run(
+        game, options.player_for(model, base_url, temperature, max_tokens, reasoning_effort)
+    )
     record = asyncio.run(played.finish() if as_json else narrate(played))
     if as_json:
         print_json(record)
@@ -56,13 +60,13 @@ def run(
 
 async def narrate(played: Run) -> Record:
     """Play to the end, printing each turn as it comes."""
-    print_heading(played.to_dict())
+    print_heading(played.record)
     shown = 0
-    async for record in played.play():
-        for turn in record["turns"][shown:]:
-            print_turn(turn, record["player"])
-        shown = len(record["turns"])
-    print_ending(played.to_dict())
+    async for _ in played.play():
+        for turn in played.record.turns[shown:]:
+            print_turn(turn, played.player.name)
+            shown += 1
+    print_ending(played.record)
     return played.to_dict()
 
 
@@ -79,13 +83,15 @@ def compare(
     blind: options.Blind = False,
     plot: options.Plot = None,
     as_json: options.Json = False,
+    max_tokens: options.MaxTokens = None,
+    reasoning_effort: options.ReasoningEffort = None,
 ) -> None:
     """Set two players on the same problem. Exits with 1 if an endpoint fails."""
     seed = problems.random_seed() if seed is None else seed
     a, b = (
         Run(
             Episode(system, seed, max_turns, rules, noise=noise, blind=blind),
-            options.player_for(model, base_url, temperature),
+            options.player_for(model, base_url, temperature, max_tokens, reasoning_effort),
         )
         for model in (model_a, model_b)
     )
@@ -102,15 +108,16 @@ def compare(
 async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
     if quiet:
         return [both async for both in runs.compare(a, b)][-1]
-    print_heading(a.to_dict())
-    shown = {"a": 0, "b": 0}
-    async for both in runs.compare(a, b):
-        for side in shown:
-            for turn in both[side]["turns"][shown[side] :]:
-                print_turn(turn, f"{side.upper()}: {both[side]['player']}")
-            shown[side] = len(both[side]["turns"])
-    for side in shown:
-        print_ending(both[side], f"{side.upper()}: ")
+    print_heading(a.record)
+    sides, shown = {"A: ": a, "B: ": b}, {a: 0, b: 0}
+    async for _ in runs.compare(a, b):
+        for side, played in sides.items():
+            for turn in played.record.turns[shown[played] :]:
+                print_turn(turn, side + played.player.name)
+                shown[played] += 1
+    for side, played in sides.items():
+        print_ending(played.record, side)
+    both = runs.standing(a.record, b.record)
     say(f"\n{both['reason']}", bold=True)
     return both
 
@@ -124,14 +131,14 @@ def replay(
     is_pair = isinstance(stored, dict) and {"a", "b"} <= stored.keys()
     sides = {"A: ": stored["a"], "B: ": stored["b"]} if is_pair else {"": stored}
     audits = {side: episode.audit_record(record) for side, record in sides.items()}
-    records = [audit.record for audit in audits.values()]
+    records = [EpisodeRecord.read(audit.record) for audit in audits.values()]
     if as_json:
         print_json(runs.standing(*records) if is_pair else records[0])
     else:
         print_heading(records[0])
         for side, record in zip(sides, records, strict=True):
-            for turn in record["turns"]:
-                print_turn(turn, record["player"])
+            for turn in record.turns:
+                print_turn(turn, record.player)
             print_ending(record, side)
         say(f"\n{episode.UNCHECKED}")
     discrepancies = [side + line for side, audit in audits.items() for line in audit.discrepancies]

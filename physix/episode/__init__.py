@@ -1,9 +1,22 @@
 """One problem played turn by turn, and its record."""
 
 from physix.episode.audit import UNCHECKED, Audit, audit_record, replay
-from physix.episode.episode import DEFAULT_TURNS, FORMAT, MAX_TURNS, Episode
+from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.episode.observation import Attempt, Observation
-from physix.episode.record import Record, dump_record, predictions
+from physix.episode.record import (
+    FORMAT,
+    MAX_TURNS,
+    EpisodeRecord,
+    ExperimentRecord,
+    ProblemRecord,
+    Record,
+    TurnRecord,
+    VerdictRecord,
+    dump_record,
+    file_name,
+    predictions,
+)
+from physix.episode.reply import write_reply
 from physix.episode.turn import Turn
 from physix.problems import DEFAULT_NOISE
 from physix.verifier import CONVERGED, LABELS, RULES, percent
@@ -20,12 +33,19 @@ __all__ = [
     "Attempt",
     "Audit",
     "Episode",
+    "EpisodeRecord",
+    "ExperimentRecord",
     "Observation",
+    "ProblemRecord",
     "Record",
     "Turn",
+    "TurnRecord",
+    "VerdictRecord",
     "audit_record",
     "dump_record",
+    "file_name",
     "percent",
     "predictions",
     "replay",
+    "write_reply",
 ]

@@ -7,16 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from physix.episode.episode import FORMAT, Episode
-from physix.episode.record import Record
-from physix.episode.schema import StoredRecord, StoredTurn
+from physix.episode.episode import Episode
+from physix.episode.record import EpisodeRecord, Record, TurnRecord
 from physix.equations import Proposal, constant_values, read_equation
 from physix.errors import InputError
 from physix.numerics import Law, simulate
 from physix.problems import Problem, Truth
-from physix.verifier import CLASSIC, SCORING_VERSION
 from physix.verifier.trial import mean_match, read_proposal, try_values
 
 MAX_RECORD_BYTES = 50_000_000
@@ -42,8 +38,8 @@ def replay(source: Mapping[str, Any] | Path | str) -> Audit:
 
 def audit_record(record: Any) -> Audit:
     """`replay`, for any value that JSON can hold."""
-    stored = _checked(record)
-    episode = _Replay.on(_problem(stored), stored.max_turns, stored.rules)
+    stored = EpisodeRecord.read(record)
+    episode = _Replay(_problem(stored), None, stored.max_turns, stored.rules, show_fitted=False)
     discrepancies = list(_doubts_on_truth(episode.problem))
     for turn in stored.turns:
         if episode.done:
@@ -75,14 +71,11 @@ def load_json(source: Path | str) -> Any:
 class _Replay(Episode):
     """Uses the constants that a fit once found, so that no change to fitting alters a score."""
 
-    stored_turn: StoredTurn
-
-    def _begin(self, problem: Problem, max_turns: int, rules: str, show_fitted: bool) -> None:
-        super()._begin(problem, max_turns, rules, show_fitted=False)
+    stored_turn: TurnRecord
 
     def _try(self, proposal: Proposal) -> Law:
         problem, turn = self.problem, self.stored_turn
-        if self.rules == CLASSIC or not turn.equation:
+        if not (self.ruleset.fits_constants and turn.equation):
             return super()._try(proposal)
         if len(turn.initials) != len(problem.experiments):
             raise InputError("The turn does not give a start for each experiment.")
@@ -91,25 +84,7 @@ class _Replay(Episode):
         return try_values(problem, read_proposal(problem, proposal), turn.params, starts)
 
 
-def _checked(record: Any) -> StoredRecord:
-    if not isinstance(record, dict) or "format" not in record:
-        raise InputError('This is not a PhysiX record: it has no "format" field.')
-    for field, newest in (("format", FORMAT), ("scoring_version", SCORING_VERSION)):
-        if isinstance(record.get(field), int) and record[field] > newest:
-            raise InputError(
-                f"The record has {field} {record[field]}, and this PhysiX knows {newest}. "
-                "Upgrade it."
-            )
-    try:
-        return StoredRecord.model_validate(record)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))[:80] or "the top"
-        problem = first["msg"].removeprefix("Value error, ")
-        raise InputError(f"The record is damaged at {place}: {problem}.") from None
-
-
-def _problem(stored: StoredRecord) -> Problem:
+def _problem(stored: EpisodeRecord) -> Problem:
     shown, truth = stored.problem, None
     if stored.truth:
         try:

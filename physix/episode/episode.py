@@ -7,36 +7,45 @@ import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from physix.episode.observation import Observation
+from physix.episode.record import (
+    FORMAT,
+    MAX_TURNS,
+    EpisodeRecord,
+    ProblemRecord,
+    Record,
+    Status,
+    TruthRecord,
+    VerdictRecord,
+)
 from physix.episode.turn import Turn
 from physix.equations import Proposal, parse_reply
 from physix.equations.reading.limits import MAX_REPLY_CHARS
 from physix.errors import InputError, check_whole_number
 from physix.numerics import Law
-from physix.problems import DEFAULT_SYSTEM, EXPERIMENTS, Problem, pose
+from physix.problems import DEFAULT_SYSTEM, Problem
 from physix.verifier import CLASSIC, SCORING_VERSION, Reward, Verdict, assess, try_proposal
 from physix.verifier.forecast import forecast
 from physix.verifier.held_out import judge
-from physix.verifier.rules import DISCOVERY, check_rules
+from physix.verifier.rules import DISCOVERY, rules_named
 from physix.verifier.trial import with_fitted_constants
 
-FORMAT = 1
 DEFAULT_TURNS = 8
-MAX_TURNS = 32
 
 
 class Episode:
     """Shows an observation, scores replies to it, and gives a verdict once it is over.
 
     `seed=None` draws one. `noise` is a share of each curve's spread. `blind` hides the hint and
-    the variables' names. `show_fitted=False` saves the fit that classic turns carry for display.
+    the variables' names. A `Problem` in place of `system_id` has settled those three already.
+    `show_fitted=False` saves the fit that classic turns carry for display.
     """
 
     def __init__(
         self,
-        system_id: str = DEFAULT_SYSTEM,
+        system_id: str | Problem = DEFAULT_SYSTEM,
         seed: int | None = None,
         max_turns: int = DEFAULT_TURNS,
         rules: str = CLASSIC,
@@ -45,29 +54,23 @@ class Episode:
         blind: bool = False,
         show_fitted: bool = True,
     ) -> None:
-        experiments = 1 if check_rules(rules) == CLASSIC else EXPERIMENTS
-        problem = pose(system_id, seed, experiments=experiments, noise=noise, blind=blind)
-        self._begin(problem, max_turns, rules, show_fitted)
-
-    @classmethod
-    def on(cls, problem: Problem, max_turns: int = DEFAULT_TURNS, rules: str = DISCOVERY) -> Self:
-        """An episode on any problem, such as one from a measured file."""
-        if check_rules(rules) == CLASSIC and not all(run.initial for run in problem.experiments):
-            raise InputError("Classic rules need the exact start. Use discovery rules.")
-        episode = cls.__new__(cls)
-        episode._begin(problem, max_turns, rules, show_fitted=True)
-        return episode
-
-    def _begin(self, problem: Problem, max_turns: int, rules: str, show_fitted: bool) -> None:
-        self.problem = problem
+        self.rules, self.ruleset = rules, rules_named(rules)
         self.max_turns = check_whole_number(max_turns, "The turn budget", 1, MAX_TURNS)
-        self.rules = rules
+        if isinstance(system_id, Problem):
+            self.problem = self.ruleset.check(system_id)
+        else:
+            self.problem = self.ruleset.pose(system_id, seed, noise, blind)
         self.turns: list[Turn] = []
-        self._show_fitted = show_fitted and rules == CLASSIC
+        self._show_fitted = show_fitted and not self.ruleset.fits_constants
         self._ended = False
         self._verdict: Verdict | None = None
         # `end` may come from another thread while `step` is still scoring.
         self._lock = threading.Lock()
+
+    @classmethod
+    def on(cls, problem: Problem, max_turns: int = DEFAULT_TURNS, rules: str = DISCOVERY) -> Self:
+        """An episode on any problem, such as one from a measured file."""
+        return cls(problem, max_turns=max_turns, rules=rules)
 
     @property
     def seed(self) -> int | None:
@@ -86,7 +89,7 @@ class Episode:
         )
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         if self.turns and self.turns[-1].done:
             return "converged" if self.turns[-1].converged else "out_of_turns"
         return "ended" if self._ended else "running"
@@ -115,12 +118,17 @@ class Episode:
         latency_s: float = 0.0,
         tokens: int | None = None,
         fault: str | None = None,
+        reasoning: str = "",
+        usage: Mapping[str, int] | None = None,
+        cut_off: bool = False,
     ) -> Turn:
         """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
         self._check_open()
         turn = self.preview(text)
         if fault and not turn.law:
-            turn = replace(turn, mismatch_summary=f"{fault} {turn.mismatch_summary}")
+            # Of a blank reply, the reader could only say again that it is blank.
+            also = f" {turn.mismatch_summary}" if text.strip() else ""
+            turn = replace(turn, mismatch_summary=fault + also)
         turn = replace(
             turn,
             done=turn.converged or turn.turn == self.max_turns,
@@ -129,6 +137,9 @@ class Episode:
             else None,
             latency_s=latency_s,
             tokens=tokens,
+            reasoning=reasoning.encode(errors="replace").decode(),
+            usage=usage,
+            cut_off=cut_off,
         )
         with self._lock:
             self._check_open()
@@ -158,26 +169,30 @@ class Episode:
         with self._lock:
             self._ended = True
 
-    def to_dict(self) -> dict[str, Any]:
-        """The record."""
-        problem, verdict, best = self.problem, self.verdict, self.best_turn
-        return {
-            "format": FORMAT,
-            "episode_id": self.episode_id,
-            "system_id": problem.system_id,
-            "seed": problem.seed,
-            "rules": self.rules,
-            "player": None,
-            "max_turns": self.max_turns,
-            "status": self.status,
-            "error": None,
-            "scoring_version": SCORING_VERSION,
-            "problem": problem.to_dict(),
-            "turns": [turn.to_dict() for turn in self.turns],
-            "best_turn": best and best.turn,
-            "truth": verdict and problem.truth and problem.truth.to_dict(),
-            "verdict": verdict and verdict.to_dict() | {"turn": best and best.turn},
-        }
+    @property
+    def record(self) -> EpisodeRecord:
+        problem, verdict = self.problem, self.verdict
+        best = self.best_turn.turn if self.best_turn else None
+        return EpisodeRecord(
+            format=FORMAT,
+            episode_id=self.episode_id,
+            system_id=problem.system_id,
+            seed=problem.seed,
+            rules=self.rules,
+            player=None,
+            max_turns=self.max_turns,
+            status=self.status,
+            error=None,
+            scoring_version=SCORING_VERSION,
+            problem=ProblemRecord(**problem.to_dict()),
+            turns=[turn.record for turn in self.turns],
+            best_turn=best,
+            truth=TruthRecord(**problem.truth.to_dict()) if verdict and problem.truth else None,
+            verdict=VerdictRecord(**verdict.to_dict(), turn=best) if verdict else None,
+        )
+
+    def to_dict(self) -> Record:
+        return self.record.to_dict()
 
     @cached_property
     def episode_id(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from physix.numerics import Trajectory
+from physix.verifier import Rules, rules_named
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Observation:
     rules: str
     max_turns: int
     history: tuple[Attempt, ...] = ()
+
+    @property
+    def ruleset(self) -> Rules:
+        return rules_named(self.rules)
 
     @property
     def turn(self) -> int:

@@ -1,22 +1,218 @@
-"""Using a record: the JSON that every front end shows."""
+"""The record: what an episode writes, what every front end shows, and what the audit reads.
+
+Fields with a default came after the first release, or belong to one set of rules. Unknown fields
+are kept, so that a record may carry more than the episode needs.
+"""
 
 import json
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from physix.numerics import Simulation, simulate
+import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from physix.errors import InputError
+from physix.numerics import Simulation, Trajectory, simulate
+from physix.verifier import SCORING_VERSION, Rules, rules_named
+
+FORMAT = 1
+MAX_TURNS = 32
+_MAX_EXPERIMENTS = 100
 
 Record = dict[str, Any]
+"""An `EpisodeRecord` as JSON holds it, which is how exported functions take and give it."""
+
+Symbol = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+State = dict[Symbol, float]
+Status = Literal["running", "paused", "converged", "out_of_turns", "ended", "error"]
 
 
-def dump_record(record: Mapping[str, Any]) -> str:
+class _Part(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True, extra="allow")
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+
+class ExperimentRecord(_Part):
+    t: list[float] = Field(min_length=3)
+    values: dict[Symbol, list[float]] = Field(min_length=1)
+    initial: State | None
+
+    @model_validator(mode="after")
+    def _is_a_time_series(self) -> Self:
+        if any(len(values) != len(self.t) for values in self.values.values()):
+            raise ValueError("its values and times differ in number")
+        if (np.diff(self.t) < 0).any() or self.t[0] == self.t[-1]:
+            raise ValueError("its times do not rise")
+        if self.initial is not None and self.initial.keys() != self.values.keys():
+            raise ValueError("its start and its values name different variables")
+        return self
+
+    def trajectory(self) -> Trajectory:
+        values = {name: np.array(values) for name, values in self.values.items()}
+        return Trajectory(np.array(self.t), values, self.initial)
+
+
+class HeldOutRecord(ExperimentRecord):
+    predicted: dict[Symbol, list[float | None]]
+    """None past where the law stopped. Empty if there was no law."""
+
+
+class ProblemRecord(_Part):
+    hint: str
+    variables: list[Symbol]
+    noise: float | None = Field(ge=0)
+    blind: bool
+    experiments: list[ExperimentRecord] = Field(min_length=1, max_length=_MAX_EXPERIMENTS)
+
+
+class RewardRecord(_Part):
+    match: float
+    progress: float
+    simplicity: float
+    format: float
+    total: float
+    shape: float
+    freq: float
+    amplitude: float
+
+
+class FittedRecord(_Part):
+    match: float
+    params: State
+    latex: list[str]
+
+
+class TurnRecord(_Part):
+    turn: int
+    equation: str
+    params: dict[str, float]
+    rationale: str
+    raw_completion: str
+    latency_s: float
+    mismatch_summary: str
+    done: bool
+    reward: RewardRecord
+    error: str | None
+    latex: list[str]
+    rhs: dict[Symbol, str]
+    initials: list[State]
+    errors: State
+    fitted: FittedRecord | None
+    tokens: int | None
+    reasoning: str = ""
+    usage: dict[str, int] | None = None
+    """The tokens of the "input" and of the "output"."""
+    cut_off: bool = False
+
+
+class TruthRecord(_Part):
+    equation: str
+    params: State
+    latex: list[str]
+
+
+class VerdictRecord(_Part):
+    label: str
+    same_form: bool | None
+    held_out_match: float
+    meaning: str
+    experiments: list[HeldOutRecord] = Field(max_length=_MAX_EXPERIMENTS)
+    turn: int | None
+
+
+class EpisodeRecord(_Part):
+    format: int = Field(ge=1)
+    episode_id: str
+    system_id: str
+    seed: int | None
+    rules: str
+    player: str | None
+    max_turns: int = Field(ge=1, le=MAX_TURNS)
+    status: Status
+    error: str | None
+    """How the player's endpoint failed, if that is the last that was heard of it."""
+    scoring_version: int = Field(ge=1)
+    problem: ProblemRecord
+    turns: list[TurnRecord] = Field(max_length=MAX_TURNS)
+    best_turn: int | None
+    truth: TruthRecord | None
+    verdict: VerdictRecord | None
+
+    @classmethod
+    def read(cls, record: object) -> Self:
+        """From any value that JSON can hold. Raises `InputError`, which locates the damage."""
+        if isinstance(record, cls):
+            return record
+        if not isinstance(record, Mapping) or "format" not in record:
+            raise InputError('This is not a PhysiX record: it has no "format" field.')
+        for field, newest in (("format", FORMAT), ("scoring_version", SCORING_VERSION)):
+            if isinstance(record.get(field), int) and record[field] > newest:
+                raise InputError(
+                    f"The record has {field} {record[field]}, and this PhysiX knows {newest}. "
+                    "Upgrade it."
+                )
+        try:
+            return cls.model_validate(dict(record))
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))[:80] or "the top"
+            problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+            raise InputError(f"The record is damaged at {place}: {problem}.") from None
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        rules_named(self.rules)
+        held_out = self.verdict.experiments if self.verdict else []
+        for run in (*self.problem.experiments, *held_out):
+            if run.values.keys() != set(self.problem.variables):
+                raise ValueError("an experiment holds other variables than the problem")
+        if self.truth and not (held_out and all(run.initial for run in held_out)):
+            raise ValueError("the true law comes without its held-out experiments")
+        return self
+
+    @property
+    def ruleset(self) -> Rules:
+        return rules_named(self.rules)
+
+    @property
+    def best(self) -> TurnRecord | None:
+        """The turn that the verdict is, or would be, of."""
+        return next((turn for turn in self.turns if turn.turn == self.best_turn), None)
+
+    @property
+    def best_match(self) -> float:
+        return max((turn.reward.match for turn in self.turns), default=0.0)
+
+
+def dump_record(record: EpisodeRecord | Mapping[str, Any]) -> str:
     """Strict JSON: no NaN, so that any language can read it."""
-    return json.dumps(record, allow_nan=False)
+    return json.dumps(record, allow_nan=False, default=_Part.to_dict)
 
 
-def predictions(record: Record, turn: Mapping[str, Any]) -> list[Simulation]:
+def file_name(record: EpisodeRecord | Record) -> str:
+    """For a download. Two episodes, or two stages of one, get different names."""
+    record = EpisodeRecord.read(record)
+    seed = "" if record.seed is None else f"seed{record.seed}"
+    stage = f"{record.status}{len(record.turns)}"
+    parts = (record.system_id, seed, record.rules, record.player, stage, record.episode_id)
+    words = (re.sub(r"[^A-Za-z0-9.]+", "_", part)[:40] for part in parts if part)
+    return f"physix-{'-'.join(words)}.json"
+
+
+def predictions(
+    record: EpisodeRecord | Record, turn: TurnRecord | Mapping[str, Any]
+) -> list[Simulation]:
     """The curves that `turn` was scored on, one for each experiment. Empty if it was unreadable."""
-    if not turn["equation"]:
-        return []
-    runs = zip(record["problem"]["experiments"], turn["initials"], strict=True)
-    return [simulate(turn["equation"], turn["params"], initial, run["t"]) for run, initial in runs]
+    law = dict(turn)
+    runs = zip(EpisodeRecord.read(record).problem.experiments, law["initials"], strict=False)
+    return [simulate(law["equation"], law["params"], initial, run.t) for run, initial in runs]

@@ -1,10 +1,13 @@
 """The episode's answer to one reply."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from physix.episode.observation import Attempt
+from physix.episode.record import FittedRecord, RewardRecord, TurnRecord
 from physix.equations import to_latex
 from physix.numerics import Law
 from physix.verifier import Reward
@@ -27,6 +30,9 @@ class Turn:
     """Under classic rules, the same form with fitted constants. No player is told."""
     latency_s: float = 0.0
     tokens: int | None = None
+    reasoning: str = ""
+    usage: Mapping[str, int] | None = None
+    cut_off: bool = False
 
     @property
     def equation(self) -> str:
@@ -44,29 +50,36 @@ class Turn:
     def as_attempt(self) -> Attempt:
         return Attempt(self.equation, self.params, self.reward.match, self.mismatch_summary)
 
-    def to_dict(self) -> dict[str, Any]:
-        law, fitted = self.law, self.fitted
+    @cached_property
+    def record(self) -> TurnRecord:
+        law = self.law
         errors = law.errors if law else {}
-        return {
-            "turn": self.turn,
-            "equation": self.equation,
-            "params": self.params,
-            "rationale": self.rationale,
-            "raw_completion": self.raw_completion,
-            "latency_s": self.latency_s,
-            "mismatch_summary": self.mismatch_summary,
-            "done": self.done,
-            "reward": asdict(self.reward),
-            "error": self.error,
-            "latex": to_latex(law.equation) if law else [],
-            "rhs": law.rhs if law else {},
-            "initials": [dict(initial) for initial in law.initials] if law else [],
-            "errors": {name: error for name, error in errors.items() if math.isfinite(error)},
-            "fitted": fitted
-            and {
-                "match": fitted.match,
-                "params": dict(fitted.params),
-                "latex": to_latex(fitted.equation, fitted.params),
-            },
-            "tokens": self.tokens,
-        }
+        return TurnRecord(
+            turn=self.turn,
+            equation=self.equation,
+            params=self.params,
+            rationale=self.rationale,
+            raw_completion=self.raw_completion,
+            latency_s=self.latency_s,
+            mismatch_summary=self.mismatch_summary,
+            done=self.done,
+            reward=RewardRecord(**asdict(self.reward)),
+            error=self.error,
+            latex=to_latex(law.equation) if law else [],
+            rhs=law.rhs if law else {},
+            initials=[dict(initial) for initial in law.initials] if law else [],
+            errors={name: error for name, error in errors.items() if math.isfinite(error)},
+            fitted=_fitted_record(self.fitted) if self.fitted else None,
+            tokens=self.tokens,
+            reasoning=self.reasoning,
+            usage=dict(self.usage) if self.usage else None,
+            cut_off=self.cut_off,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.record.to_dict()
+
+
+def _fitted_record(law: Law) -> FittedRecord:
+    latex = to_latex(law.equation, law.params)
+    return FittedRecord(match=law.match, params=dict(law.params), latex=latex)

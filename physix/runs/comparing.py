@@ -1,15 +1,22 @@
 """Two players on one problem, and who won."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from typing import Any
+from typing import Any, NamedTuple
 
-from physix.episode import LABELS, Record, percent
+from physix.episode import LABELS, EpisodeRecord, Record, percent
 from physix.runs.run import Run
 
 # The page shows R² to a tenth of a percent, and a smaller lead is noise.
 _LEAD = 0.001
+
+
+class Decision(NamedTuple):
+    winner: str | None
+    """One of "a", "b" and "tie" once both have a verdict, and None until then."""
+    headline: str
+    detail: str
 
 
 async def compare(a: Run, b: Run) -> AsyncGenerator[dict[str, Any], None]:
@@ -20,7 +27,7 @@ async def compare(a: Run, b: Run) -> AsyncGenerator[dict[str, Any], None]:
         try:
             async with aclosing(run.play()) as records:
                 async for _ in records:
-                    updates.put_nowait(standing(a.to_dict(), b.to_dict()))
+                    updates.put_nowait(standing(a.record, b.record))
         finally:
             updates.put_nowait(None)
 
@@ -36,44 +43,37 @@ async def compare(a: Run, b: Run) -> AsyncGenerator[dict[str, Any], None]:
         await asyncio.wait(tasks)
 
 
-def standing(a: Record, b: Record) -> dict[str, Any]:
-    """`winner` is "a", "b" or "tie" once both have a verdict, and None until then."""
-    winner, reason = _decide(a, b)
-    return {"seed": a["seed"], "a": a, "b": b, "winner": winner, "reason": reason}
+def standing(a: EpisodeRecord | Record, b: EpisodeRecord | Record) -> dict[str, Any]:
+    """Both records, with the `winner` of their `Decision` and its `reason`."""
+    a, b = EpisodeRecord.read(a), EpisodeRecord.read(b)
+    winner, headline, detail = decide(a, b)
+    both = {"seed": a.seed, "a": a.to_dict(), "b": b.to_dict()}
+    return both | {"winner": winner, "reason": f"{headline}: {detail}"}
 
 
-def _decide(a: Record, b: Record) -> tuple[str | None, str]:
+def decide(a: EpisodeRecord, b: EpisodeRecord) -> Decision:
     sides = {"a": a, "b": b}
-    if failed := [side.upper() for side, record in sides.items() if record["status"] == "error"]:
-        return (
-            None,
-            f"No winner: the endpoint of {' and '.join(failed)} failed, which is no answer.",
-        )
-    if not (a["verdict"] and b["verdict"]):
-        return None, "No winner until both have finished."
-    winner, loser = sorted(sides, key=lambda side: _rank(sides[side]))
-    first, second = sides[winner], sides[loser]
-    label, other = (record["verdict"]["label"].replace("_", " ") for record in (first, second))
-    if label != other:
-        reason = f"its verdict is {label}, against {other}"
-    elif _rank(first)[1] != _rank(second)[1]:
-        turns = f"turn {len(second['turns'])}" if second["status"] == "converged" else "never"
-        reason = (
-            f"both are {label}, but it converged on turn {len(first['turns'])}, against {turns}"
-        )
-    elif _best_match(first) - _best_match(second) >= _LEAD:
-        matches = f"{percent(_best_match(first))}, against {percent(_best_match(second))}"
-        reason = f"both are {label}, but its best match is {matches}"
+    if failed := " and ".join(side.upper() for side, record in sides.items() if record.error):
+        return Decision(None, "No winner", f"the endpoint of {failed} failed, which is no answer.")
+    if not (a.verdict and b.verdict):
+        return Decision(None, "No winner yet", "both must finish first.")
+    ours, theirs = (verdict.label.replace("_", " ") for verdict in (a.verdict, b.verdict))
+    for (phrase, cost, shown), (_, other_cost, other) in zip(*map(_merits, (a, b)), strict=True):
+        if abs(cost - other_cost) >= _LEAD:
+            side, first, second = ("a", shown, other) if cost < other_cost else ("b", other, shown)
+            lead = f"both are {ours}, but " if ours == theirs else ""
+            headline = f"{side.upper()} ({sides[side].player}) wins"
+            return Decision(side, headline, f"{lead}{phrase} {first}, against {second}.")
+    return Decision("tie", "A tie", f"both are {ours}, and neither got there sooner or closer.")
+
+
+def _merits(record: EpisodeRecord) -> Iterator[tuple[str, float, str]]:
+    """What counts, weightiest first: its phrase, its value (lower is better) and that in words."""
+    assert record.verdict
+    label, turns = record.verdict.label, len(record.turns)
+    yield "its verdict is", LABELS.index(label), label.replace("_", " ")
+    if record.status == "converged":
+        yield "it converged on", turns, f"turn {turns}"
     else:
-        return "tie", f"A tie: both are {label}, and neither converged sooner or matched better."
-    return winner, f"{winner.upper()} ({first['player']}) wins: {reason}."
-
-
-def _rank(record: Record) -> tuple[int, float, float]:
-    """Lower is better: the verdict, then the turns to converge, then the match."""
-    turns = len(record["turns"]) if record["status"] == "converged" else float("inf")
-    return LABELS.index(record["verdict"]["label"]), turns, -_best_match(record)
-
-
-def _best_match(record: Record) -> float:
-    return max((turn["reward"]["match"] for turn in record["turns"]), default=0.0)
+        yield "it converged on", float("inf"), "never"
+    yield "its best match is", -record.best_match, percent(record.best_match)

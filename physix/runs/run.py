@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator
 
-from physix.episode import Episode, Record, Turn
+from physix.episode import Episode, EpisodeRecord, Record, Turn
 from physix.errors import PlayerError
 from physix.players import Player
+from physix.players.player import share_seed
 
 
 class Run:
@@ -17,16 +18,19 @@ class Run:
         self.player = player
         self.error: str | None = None
         self._paused = False
-        self._record = episode.to_dict()
+        self._record = episode.record
+        self._players: dict[int, str] = {}
+        """By the turn at which each took over."""
+        share_seed(player, episode.seed)
 
     @property
     def over(self) -> bool:
-        return self._record["verdict"] is not None
+        return self._record.verdict is not None
 
     @property
     def status(self) -> str:
         if self.over:
-            return str(self._record["status"])
+            return self._record.status
         return "error" if self.error else "paused" if self._paused else "running"
 
     async def advance(self) -> Turn | None:
@@ -53,17 +57,26 @@ class Run:
             latency_s=round(time.perf_counter() - started, 3),
             tokens=reply.tokens,
             fault=reply.fault,
+            reasoning=reply.reasoning,
+            usage=reply.usage,
+            cut_off=reply.cut_off,
         )
+        if [self.player.name] != [*self._players.values()][-1:]:
+            self._players[turn.turn] = self.player.name
         await self._refresh()
         return turn
+
+    def hand_over(self, player: Player) -> None:
+        """Let `player` take the turns that are left. The caller closes the one that it replaces."""
+        self.player = player
+        share_seed(player, self.episode.seed)
 
     def pause(self) -> None:
         self._paused = True
 
     async def end(self) -> None:
-        """Stop for good, and reach a verdict on the turns so far."""
+        """Stop for good, and reach a verdict on the turns so far. A failure stays on record."""
         self.episode.end()
-        self.error = None
         await self._refresh()
         await self.player.close()
 
@@ -84,13 +97,18 @@ class Run:
             pass
         return self.to_dict()
 
+    @property
+    def record(self) -> EpisodeRecord:
+        """Its `player` names all who have played a turn, or else the one who is about to."""
+        players = ", then ".join(
+            f"{name} from turn {turn}" if turn > 1 else name for turn, name in self._players.items()
+        )
+        state = {"player": players or self.player.name, "status": self.status, "error": self.error}
+        return self._record.model_copy(update=state)
+
     def to_dict(self) -> Record:
-        return self._record | {
-            "player": self.player.name,
-            "status": self.status,
-            "error": self.error,
-        }
+        return self.record.to_dict()
 
     async def _refresh(self) -> None:
         if not self.over:
-            self._record = await asyncio.to_thread(self.episode.to_dict)
+            self._record = await asyncio.to_thread(lambda: self.episode.record)

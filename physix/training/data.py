@@ -1,13 +1,12 @@
 """Seeded prompts for GRPO, and worked examples to warm-start on."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
-from physix.episode import Episode
+from physix.episode import Episode, write_reply
 from physix.errors import check_whole_number
 from physix.numerics import noise_level
 from physix.players.prompt import build_messages
@@ -61,13 +60,7 @@ def example_rows(
 def true_reply(problem: Problem) -> str:
     """The law behind a built-in problem, in the form that the prompt asks for."""
     assert problem.truth
-    return json.dumps(
-        {
-            "equation": problem.truth.equation.text(),
-            "params": dict(problem.truth.params),
-            "rationale": _rationale(problem),
-        }
-    )
+    return write_reply(problem.truth.equation, problem.truth.params, _rationale(problem))
 
 
 def training_seed(rng: np.random.Generator) -> int:

@@ -8,8 +8,7 @@ from typing import Any
 from physix.errors import InputError, check_number, check_whole_number
 from physix.problems import MAX_SEED, get_system
 from physix.training.data import MAX_ROWS
-from physix.verifier import CLASSIC
-from physix.verifier.rules import check_rules
+from physix.verifier import CLASSIC, rules_named
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Recipe:
     def __post_init__(self) -> None:
         for system_id in self.system_ids:
             get_system(system_id)
-        check_rules(self.rules)
+        rules_named(self.rules)
         check_whole_number(self.examples, "The number of examples", 0, MAX_ROWS)
         check_whole_number(self.batch_size, "The batch size", 1, 64)
         check_whole_number(self.steps, "The number of steps", 0, MAX_ROWS // self.batch_size)

@@ -2,7 +2,15 @@
 
 from physix.verifier.assessment import Assessment, assess
 from physix.verifier.reward import WEIGHTS, Reward, percent, reward_for
-from physix.verifier.rules import CLASSIC, CONVERGED, DISCOVERY, RULES, SCORING_VERSION
+from physix.verifier.rules import (
+    CLASSIC,
+    CONVERGED,
+    DISCOVERY,
+    RULES,
+    SCORING_VERSION,
+    Rules,
+    rules_named,
+)
 from physix.verifier.trial import try_proposal
 from physix.verifier.verdict import LABELS, Verdict
 
@@ -16,9 +24,11 @@ __all__ = [
     "WEIGHTS",
     "Assessment",
     "Reward",
+    "Rules",
     "Verdict",
     "assess",
     "percent",
     "reward_for",
+    "rules_named",
     "try_proposal",
 ]

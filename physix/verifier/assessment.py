@@ -10,7 +10,7 @@ from physix.verifier.comparison import compare_curves, diagnostics
 from physix.verifier.convergence import information_cost, only_noise_left
 from physix.verifier.feedback import classic_feedback, discovery_feedback
 from physix.verifier.reward import Reward, reward_for
-from physix.verifier.rules import CLASSIC, CONVERGED
+from physix.verifier.rules import CONVERGED, rules_named
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def assess(problem: Problem, rules: str, law: Law, best_match: float) -> Assessm
     with np.errstate(over="ignore", invalid="ignore"):
         comparisons = compare_curves(problem, law)
         reward = replace(reward_for(law, best_match), **diagnostics(comparisons))
-        if rules == CLASSIC:
+        if not rules_named(rules).fits_constants:
             converged = law.match >= CONVERGED
             feedback = classic_feedback(law, comparisons, converged)
             return Assessment(reward, converged, feedback, law.match)

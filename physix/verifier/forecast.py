@@ -45,18 +45,20 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
     score = float(np.clip(1 - error**2, 0, 1))
     what = "the last stretch" if continues else "another run"
 
+    weak = False
     if not fits:
         label, meaning = MISSED, "This law does not match the data that it was fitted to."
     elif _holds(
         error, relative_error(seen, law.curves[0], whole), relative_error(unseen, curve, unseen)
     ):
         label, meaning = PREDICTS, f"Chosen and fitted without {what}, this law forecasts it well."
-        if _barely_moves(unseen, whole):
+        if weak := _barely_moves(unseen, whole):
             meaning += f" {WEAK_CHECK}"
     else:
         label = FITS_ONLY
         meaning = f"This law fits the data that it saw, but its forecast of {what} strays."
-    return Verdict(label, meaning, None, score, (held_out,), (curve if continues else simulated,))
+    predicted = curve if continues else simulated
+    return Verdict(label, meaning, None, score, (held_out,), (predicted,), weak)
 
 
 def _holds(error: float, fit_error: float, own_error: float) -> bool:

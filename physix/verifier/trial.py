@@ -7,7 +7,7 @@ from physix.equations import Equation, Proposal, constant_values, read_equation
 from physix.errors import InputError
 from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, match, simulate
 from physix.problems import Problem
-from physix.verifier.rules import DISCOVERY
+from physix.verifier.rules import rules_named
 
 State = Mapping[str, float]
 
@@ -18,7 +18,7 @@ _MOST_CONSTANTS_SHOWN_FITTED = 12
 def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
     """The proposal as the rules score it. Raises `InputError` if it is no law for `problem`."""
     equation = read_proposal(problem, proposal)
-    if rules == DISCOVERY:
+    if rules_named(rules).fits_constants:
         return fit_trajectories(equation, problem.experiments, guess=proposal.params)
     return try_values(problem, equation, proposal.params)
 

@@ -27,6 +27,8 @@ class Verdict:
     held_out: tuple[Trajectory, ...]
     predicted: tuple[Simulation, ...] = ()
     """At the times of each of `held_out`. Empty if there was no law to try."""
+    weak: bool = False
+    """Whether a forecast held only over a stretch that has next to no motion."""
 
     def to_dict(self) -> dict[str, Any]:
         experiments: list[dict[str, Any]] = [

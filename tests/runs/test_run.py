@@ -103,3 +103,24 @@ def test_the_verdict_decides_before_turns_and_turns_before_match():
     assert winner([true_reply(Episode(seed=1), k=1.02)], [NEAR, TRUE]) == "a"
     assert winner([true_reply(Episode(seed=1), k=1.02)], [TRUE]) == "b"
     assert winner([TRUE], [TRUE]) == "tie"
+
+
+def test_a_side_whose_endpoint_failed_is_not_beaten_even_after_the_end():
+    async def scenario():
+        a, b = run_of(TRUE), run_of(NEAR, PlayerError("Down."))
+        await a.finish()
+        await b.finish()
+        await b.end()
+        return standing(a.to_dict(), b.to_dict())
+
+    both = asyncio.run(scenario())
+    assert (both["b"]["status"], both["b"]["error"], both["winner"]) == ("ended", "Down.", None)
+
+
+def test_a_run_that_changes_hands_names_who_played_what():
+    run, other = run_of(NEAR, PlayerError("Down.")), ScriptedPlayer(NEAR, TRUE)
+    other.name = "other"
+    asyncio.run(run.finish())
+    run.hand_over(other)
+    record = asyncio.run(run.finish())
+    assert (record["player"], record["error"]) == ("scripted, then other from turn 2", None)
