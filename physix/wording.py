@@ -1,8 +1,31 @@
 """Phrases that notes and errors share."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 _SHOWN = 4
+
+
+class Remark(str):
+    """A sentence that ends with the options which bear on it: `Passed over 'y' (--columns).`
+
+    It keeps the two apart, so that the page can name its own controls instead.
+    """
+
+    text: str
+    flags: tuple[str, ...]
+
+    def __new__(cls, text: str, *flags: str) -> Remark:
+        remark = super().__new__(cls, f"{text} ({', '.join(flags)})." if flags else f"{text}.")
+        remark.text, remark.flags = text, flags
+        return remark
+
+    def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.text, *self.flags
+
+    def about(self, subject: object) -> Remark:
+        return Remark(f"{subject} {self.text}", *self.flags)
 
 
 def quoted(text: str, width: int = 40) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from physix.tables.stamps import is_stamp
 from physix.tables.units import PREFIXES, conversion
+from physix.wording import Remark
 
 POINT, COMMA = ".", ","
 # Large enough to be quick, small enough that one stray word sends few cells the slow way.
@@ -45,9 +46,9 @@ class Parsed:
     values: np.ndarray
     text: np.ndarray
     unit: str = ""
-    note: str = ""
-    """How it was read, where that took a choice."""
-    doubt: str = ""
+    notes: tuple[Remark, ...] = ()
+    """How it was read, where that took a choice. The column is the subject of each."""
+    doubt: Remark | None = None
     """Why it cannot be used until the user settles something."""
     stamps: bool = False
 
@@ -151,4 +152,4 @@ def _scaled(
         factor = factors[unit]
         values[index] *= np.nan if factor is None else factor
         text[index] = factor is None
-    return Parsed(values, text, usual, note)
+    return Parsed(values, text, usual, (Remark(note),) if note else ())

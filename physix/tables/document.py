@@ -31,7 +31,8 @@ def open_bytes(data: bytes, name: str, format: Format | None = None) -> Document
     if not re.search(rb"[^\s\xef\xbb\xbf]", data):
         raise InputError(f"{name} is empty.")
     decimal = DECIMAL_MARKS.get(format.decimal or "")
-    tables = [t for sheet in read_sheets(data) for t in read_tables(sheet, decimal, format.dates)]
+    sheets = read_sheets(data, format.encoding)
+    tables = [t for sheet in sheets for t in read_tables(sheet, decimal, format.dates)]
     if not tables:
         raise InputError(
             f"{name} holds no rows of numbers. It needs a row for each sample, "

@@ -33,12 +33,12 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_sheets(data: bytes) -> list[Sheet]:
+def read_sheets(data: bytes, encoding: str | None) -> list[Sheet]:
     check_bytes(len(data), MAX_BYTES, "The file is")
     if not data.startswith((_ZIP, _XLS)):
-        return [_text_sheet(data)]
+        return [_text_sheet(data, encoding)]
     try:
-        return _archive(data) if data.startswith(_ZIP) else _workbook(data)
+        return _archive(data, encoding) if data.startswith(_ZIP) else _workbook(data)
     except InputError:
         raise
     except _DAMAGED as error:
@@ -48,13 +48,13 @@ def read_sheets(data: bytes) -> list[Sheet]:
         ) from error
 
 
-def _text_sheet(data: bytes, name: str = "") -> Sheet:
-    text, notes = decode(data)
+def _text_sheet(data: bytes, encoding: str | None, name: str = "") -> Sheet:
+    text, notes = decode(data, encoding)
     sheet = split_text(text)
     return Sheet(sheet.columns, sheet.lines, name, notes=notes + sheet.notes)
 
 
-def _archive(data: bytes) -> list[Sheet]:
+def _archive(data: bytes, encoding: str | None) -> list[Sheet]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         check_bytes(sum(m.file_size for m in members), MAX_UNPACKED_BYTES, "Unpacked, the file is")
@@ -65,7 +65,9 @@ def _archive(data: bytes) -> list[Sheet]:
         if not texts:
             raise InputError("The file is neither an xlsx workbook nor a zip of CSV files.")
         check_bytes(sum(member.file_size for member in texts), MAX_BYTES, "Unpacked, the file is")
-        return [_text_sheet(archive.read(m), PurePosixPath(m.filename).stem) for m in texts]
+        return [
+            _text_sheet(archive.read(m), encoding, PurePosixPath(m.filename).stem) for m in texts
+        ]
 
 
 def _is_text(path: PurePosixPath) -> bool:

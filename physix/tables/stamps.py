@@ -7,6 +7,8 @@ from datetime import date
 
 import numpy as np
 
+from physix.wording import Remark
+
 DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
 _DAY = 86_400
 
@@ -33,8 +35,8 @@ class Stamps:
     values: np.ndarray
     """Time since an arbitrary origin. NaN where a cell is no stamp."""
     unit: str
-    note: str = ""
-    doubt: str = ""
+    notes: tuple[Remark, ...] = ()
+    doubt: Remark | None = None
 
 
 def is_stamp(cell: str) -> bool:
@@ -58,7 +60,7 @@ def parse_stamps(cells: Sequence[str], order: str | None = None) -> Stamps:
     if precise:
         return Stamps(_past_midnight(seconds, (3600, _DAY // 2, _DAY)), "s")
     note = "counts in its last field: minutes if it is h:mm, seconds if it is m:ss"
-    return Stamps(_past_midnight(seconds / 60, (720, 1440, 3600)), "", note)
+    return Stamps(_past_midnight(seconds / 60, (720, 1440, 3600)), "", (Remark(note),))
 
 
 def _seconds(found: re.Match[str]) -> float:
@@ -104,15 +106,13 @@ def _dated(seconds: np.ndarray, dates: Sequence[str], order: str | None, unit: s
     # A wrong order turns the step into the next day or month into a leap.
     if other_jump > 10 * jump:
         first = "day" if best == DAY_FIRST else "month"
-        return Stamps(values, unit, f"was read {first} first, which spaces it evenly (--dates)")
+        note = Remark(f"was read {first} first, which spaces it evenly", "--dates")
+        return Stamps(values, unit, (note,))
     example = next(
         (d for d in dates if abs(_day(d, DAY_FIRST) - _day(d, MONTH_FIRST)) > 0), dates[-1]
     )
-    doubt = (
-        f"holds dates such as {example}, which read day first or month first. "
-        "Say which (--dates dmy or --dates mdy)"
-    )
-    return Stamps(values, unit, doubt=doubt)
+    doubt = f"holds dates such as {example}, which read day first (dmy) or month first (mdy)"
+    return Stamps(values, unit, doubt=Remark(f"{doubt}. Say which", "--dates"))
 
 
 def _elapsed(seconds: np.ndarray, dates: Sequence[str], order: str) -> np.ndarray:

@@ -15,7 +15,7 @@ from physix.tables.limits import MAX_TABLES, MIN_ROWS
 from physix.tables.settings import Settings, read_settings
 from physix.tables.sheet import Sheet, sample_of
 from physix.tables.units import is_unit, tidy_unit
-from physix.wording import counted, on_lines, quoted
+from physix.wording import Remark, counted, on_lines, quoted
 
 PREVIEW_ROWS = 6
 _LONGEST_HEADER = 200
@@ -75,9 +75,10 @@ class Table:
     settings: Settings
     notes: tuple[str, ...]
 
-    def skipped(self, rows: np.ndarray, why: str) -> str:
+    def skipped(self, rows: np.ndarray, why: str) -> Remark:
         """The note for rows that are left out."""
-        return f"Skipped {counted(len(rows), 'row')} {why} ({on_lines(self.lines[rows].tolist())})."
+        lines = on_lines(self.lines[rows].tolist())
+        return Remark(f"Skipped {counted(len(rows), 'row')} {why} ({lines})")
 
 
 def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Table]:
@@ -159,7 +160,7 @@ def _stamps(column: Sequence[str], order: str | None) -> Parsed:
     read = stamps.parse_stamps(column, order)
     text = np.isnan(read.values)
     text[text] = [not cells.is_missing(column[row]) for row in np.flatnonzero(text).tolist()]
-    return Parsed(read.values, text, read.unit, read.note, read.doubt, stamps=True)
+    return Parsed(read.values, text, read.unit, read.notes, read.doubt, stamps=True)
 
 
 def _undecided(column: Sequence[str], example: str | None, usual: str | None) -> Parsed:
@@ -169,10 +170,11 @@ def _undecided(column: Sequence[str], example: str | None, usual: str | None) ->
         return parsed
     if usual:
         note = f"has numbers such as {example}, read as thousands to agree with the other columns"
-        return replace(parsed, note=f"{note} (--decimal)")
-    doubt = (
+        return replace(parsed, notes=(Remark(note, "--decimal"),))
+    doubt = Remark(
         f"has numbers such as {example}, whose comma may mark decimals or thousands. "
-        "Say which mark is the decimal one (--decimal comma or --decimal point)"
+        "Say whether the decimal mark is the comma or the point",
+        "--decimal",
     )
     return replace(parsed, doubt=doubt)
 

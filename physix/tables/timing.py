@@ -11,6 +11,7 @@ from physix.tables.cells import Parsed
 from physix.tables.limits import MIN_ROWS
 from physix.tables.table import Column, Table
 from physix.tables.units import is_unit, time_unit
+from physix.wording import Remark
 
 # A spreadsheet counts days from 1900. These are 1968 and 2091.
 _SERIAL_DATES = (25_000, 70_000)
@@ -86,12 +87,12 @@ def _calendar(named: Sequence[Column]) -> Column | None:
         days = months.astype("datetime64[D]").astype(float) + parts["d"]
         days[np.isnan(values)] = np.nan
         values, unit = days - np.nanmin(days), "d"
-    cells = Parsed(
-        values,
-        np.zeros(len(values), bool),
-        unit,
-        "was put together from the columns of the calendar",
-    )
+    return _worked_out(values, unit, "was put together from the columns of the calendar")
+
+
+def _worked_out(values: np.ndarray, unit: str, note: str) -> Column:
+    """Its position is 0: it is not in the file."""
+    cells = Parsed(values, np.zeros(len(values), bool), unit, (Remark(note),))
     return Column(0, "time", "time", unit, cells)
 
 
@@ -108,12 +109,11 @@ def _leads(column: Column, table: Table) -> bool:
 
 
 def even_time(table: Table, interval: float, unit: str, start: float | None = None) -> Column:
-    """A time for each row, at a fixed interval. Its position is 0: it is not in the file."""
+    """A time for each row, at a fixed interval."""
     start = table.settings.start if start is None else start
     values = start + interval * np.arange(len(table.lines))
     note = f"is not in the file: the rows are taken to be {interval:g} {unit}".rstrip() + " apart"
-    cells = Parsed(values, np.zeros(len(values), bool), unit, note)
-    return Column(0, "time", "time", unit, cells)
+    return _worked_out(values, unit, note)
 
 
 def as_time(column: Column, table: Table) -> Column:
@@ -148,7 +148,7 @@ def _holds_serial_dates(column: Column) -> bool:
 
 
 def _with(column: Column, values: np.ndarray, unit: str, note: str) -> Column:
-    cells = replace(column.cells, values=values, note=note, doubt="")
+    cells = replace(column.cells, values=values, notes=(Remark(note),), doubt=None)
     return replace(column, label="time", unit=unit, cells=cells)
 
 

@@ -88,12 +88,26 @@ def test_the_same_table_reads_the_same_however_it_is_written(spelling):
     assert arrays(read(SPELLINGS[spelling])) == [pytest.approx(T), pytest.approx(X)]
 
 
-@pytest.mark.parametrize(
-    ("header", "encoding"), [("Höhe (µm)", "cp1252"), ("Температура воды (K)", "cp1251")]
-)
-def test_labels_survive_a_windows_encoding(header, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("header", ["Höhe (µm)", "Température (°C)", "a (m/s²)", "°"])
+def test_western_labels_survive_their_encoding(header, encoding):
     (column,) = read(table(T, header=f"t;{header}").encode(encoding)).columns.values()
     assert column.header == header
+
+
+@pytest.mark.parametrize(("header", "encoding"), [("Высота (K)", "cp1251"), ("温度、", "cp932")])
+def test_another_script_keeps_its_numbers_and_is_settled_by_naming_the_encoding(header, encoding):
+    data = table(T, header=f"t;{header}").encode(encoding)
+    assert arrays(read(data)) == [T, X]
+    assert noted(read(data), "--encoding")
+    settled = read(data, Format(encoding=encoding))
+    assert ([c.header for c in settled.columns.values()], settled.notes) == ([header], ())
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "rot13", "", 5])
+def test_an_unknown_encoding_is_refused(encoding):
+    with pytest.raises(InputError, match="no encoding"):
+        Format(encoding=encoding)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from physix.tables.limits import MIN_ROWS
 from physix.tables.series import Series, find_series
 from physix.tables.table import Column, Table
 from physix.tables.timing import even_time, guess_time
-from physix.wording import counted, listed, quoted
+from physix.wording import Remark, counted, listed, quoted
 
 # Each may bring an unmeasured rate into the law.
 MAX_MEASURED = MAX_VARIABLES // 2
@@ -35,7 +35,7 @@ def choose(document: Document, selection: Selection) -> Choice:
     notes = _run_notes(document, selection, runs, series)
     time = series.time
     if selection.time is None and not (time.is_time_by_name or time.cells.stamps):
-        notes.append(f"No header names a time, so {time} was taken for it (--time).")
+        notes.append(Remark(f"No header names a time, so {time} was taken for it", "--time"))
     if named:
         columns = [_named(found, series, runs, selection) for found in named]
         notes += _name_notes(selection.columns, named, columns, series)
@@ -87,10 +87,11 @@ def _runs(document: Document, selection: Selection) -> list[Series]:
     tables = _tables(document, selection)
     times = {table: time for table in tables if (time := _time(table, tables, selection))}
     if not times:
-        raise InputError(
-            "No column looks like a time. Name it (--time), or give the time between rows "
-            f"(--interval). The columns are {listed([*map(str, tables[0].columns)], 20)}."
+        columns = listed([*map(str, tables[0].columns)], 20)
+        text = (
+            f"No column looks like a time among {columns}. Name it, or give the time between rows"
         )
+        raise InputError(Remark(text, "--time", "--interval"))
     first = max(
         times, key=lambda table: (len(table.lines) >= MIN_ROWS, times[table].is_time_by_name)
     )
@@ -155,14 +156,11 @@ def _run_notes(
     used = {run.table.sheet for run in runs}
     unused = [quoted(sheet) for sheet in document.sheets if sheet not in used]
     if unused and selection.sheet is None:
-        notes.append(
-            f"Read the sheet {quoted(series.table.sheet)}, not {listed(unused)} (--sheet)."
-        )
+        text = f"Read the sheet {quoted(series.table.sheet)}, not {listed(unused)}"
+        notes.append(Remark(text, "--sheet"))
     if len(runs) > 1 and selection.run is None:
-        notes.append(
-            f"The file holds {len(runs)} runs. This is run {runs.index(series) + 1}: "
-            f"{series.label} (--run)."
-        )
+        text = f"The file holds {len(runs)} runs. This is run {runs.index(series) + 1}"
+        notes.append(Remark(f"{text}: {series.label}", "--run"))
     return notes
 
 
@@ -179,10 +177,8 @@ def _name_notes(
         if column not in found:
             notes.append(f"In this run, column {column.position} stands for {quoted(name)}.")
         elif len(twins) > 1:
-            notes.append(
-                f"{quoted(name)} heads columns {listed(twins)}. This is column {column.position}; "
-                "give a position for another (--columns)."
-            )
+            text = f"{quoted(name)} heads columns {listed(twins)}. This is column {column.position}"
+            notes.append(Remark(text, "--columns"))
         elif headed and name.isdecimal():
             notes.append(f"{name} was taken as a position, not as the header of another column.")
     return notes
@@ -191,11 +187,10 @@ def _name_notes(
 def _guess_notes(columns: Sequence[Column], passed: dict[Column, str], series: Series) -> list[str]:
     reasons = listed([f"{column} ({reason})" for column, reason in passed.items()], 8)
     if not columns:
-        raise InputError(
-            f"There is no measured column beside the time {series.time}"
-            + (f": {reasons}." if passed else ". If the file has no time, give --interval.")
-        )
-    return [f"Passed over {reasons} (--columns)."] if passed else []
+        text = f"There is no measured column beside the time {series.time}"
+        spaced = Remark(f"{text}. If the file has no time, give the step", "--interval")
+        raise InputError(f"{text}: {reasons}." if passed else spaced)
+    return [Remark(f"Passed over {reasons}", "--columns")] if passed else []
 
 
 def _check(series: Series, columns: Sequence[Column]) -> None:
@@ -211,4 +206,4 @@ def _check(series: Series, columns: Sequence[Column]) -> None:
             )
     for column in (series.time, *columns):
         if column.cells.doubt:
-            raise InputError(f"{column} {column.cells.doubt}.")
+            raise InputError(column.cells.doubt.about(column))

@@ -20,7 +20,7 @@ from physix.tables.document import Document, open_file
 from physix.tables.limits import MIN_ROWS
 from physix.tables.series import Series
 from physix.tables.table import Column
-from physix.wording import counted, listed
+from physix.wording import Remark, counted, listed
 
 # Squares of anything larger overflow.
 _LARGEST = 1e150
@@ -68,8 +68,7 @@ def measure(document: Document, selection: Selection | None = None) -> Measureme
     selection = selection or Selection()
     choice = choose(document, selection)
     series = choice.series
-    notes = [*series.table.notes, *choice.notes, *series.notes]
-    notes += [f"{c} {c.cells.note}." for c in (series.time, *choice.columns) if c.cells.note]
+    notes = [note.about(c) for c in (series.time, *choice.columns) for note in c.cells.notes]
     t, values = _complete_rows(series, choice.columns, notes)
     symbols = assign_symbols(choice.columns, _rates(series, choice.columns))
     suggested = _suggestion(t, values)
@@ -92,12 +91,12 @@ def measure(document: Document, selection: Selection | None = None) -> Measureme
         trajectory,
         np.setdiff1d(prepared.t, trajectory.t),
         other,
-        tuple(notes),
+        (*series.table.notes, *choice.notes, *series.notes, *notes),
     )
 
 
 def _complete_rows(
-    series: Series, columns: Sequence[Column], notes: list[str]
+    series: Series, columns: Sequence[Column], notes: list[Remark]
 ) -> tuple[np.ndarray, np.ndarray]:
     time = series.time
     values = np.column_stack([column.values for column in columns])
@@ -138,15 +137,15 @@ def _suggestion(t: np.ndarray, values: np.ndarray) -> Window | None:
     return suggest_window(t, values[:, 0])
 
 
-def _window(selection: Selection, suggested: Window | None, notes: list[str]) -> Window:
+def _window(selection: Selection, suggested: Window | None, notes: list[Remark]) -> Window:
     """The suggestion applies only where everything else was left to the guess, too."""
     if suggested and selection.leaves_window_open:
         cause = "The recording holds more than one motion, as from handling or a switch."
         ends = f"{suggested.start:.10g} to {suggested.end:.10g}"
         if selection.time is None and not selection.columns:
-            notes.append(f"{cause} Used t = {ends} (--from, --to, --whole).")
+            notes.append(Remark(f"{cause} Used t = {ends}", "--from", "--to", "--whole"))
             return suggested
-        notes.append(f"{cause} Try t = {ends} (--from, --to).")
+        notes.append(Remark(f"{cause} Try t = {ends}", "--from", "--to"))
     start, end = selection.start, selection.end
     return Window(-np.inf if start is None else start, np.inf if end is None else end)
 
@@ -164,54 +163,52 @@ def _inside(t: np.ndarray, window: Window) -> np.ndarray:
 
 
 def _prepared(
-    t: np.ndarray, values: np.ndarray, symbols: Sequence[str], notes: list[str]
+    t: np.ndarray, values: np.ndarray, symbols: Sequence[str], notes: list[Remark]
 ) -> Trajectory:
     times, means = merge_repeats(t, values)
     if len(times) < MIN_ROWS:
-        raise InputError(
+        text = (
             f"The rows have only {counted(len(times), 'distinct time')}, and a law needs at least "
-            f"{MIN_ROWS}. Choose another time (--time), or space the rows evenly (--interval)."
+            f"{MIN_ROWS}. Choose another time, or space the rows evenly"
         )
+        raise InputError(Remark(text, "--time", "--interval"))
     if len(times) < len(t):
         notes.append(_merging_note(values, means[np.searchsorted(times, t)], len(times)))
     thinned = thin(times, means)
     if not thinned.resolved:
-        raise InputError(
-            f"The recording has more cycles than {MAX_POINTS:,} points can draw. "
-            "Choose a shorter window (--from, --to)."
-        )
+        text = f"The recording has more cycles than {MAX_POINTS:,} points can draw"
+        raise InputError(Remark(f"{text}. Choose a shorter window", "--from", "--to"))
     rows = thinned.rows
     if len(rows) < len(times):
         notes.append(
-            f"Thinned {len(times):,} rows to {len(rows):,}, enough to draw each oscillation."
+            Remark(f"Thinned {len(times):,} rows to {len(rows):,}, enough to draw each oscillation")
         )
     columns = np.ascontiguousarray(means[rows].T)
     return Trajectory(times[rows], dict(zip(symbols, columns, strict=True)))
 
 
-def _without_glitches(run: Trajectory, selection: Selection, notes: list[str]) -> Trajectory:
+def _without_glitches(run: Trajectory, selection: Selection, notes: list[Remark]) -> Trajectory:
     if selection.keep_glitches:
         return run
     glitches = glitch_rows(run.t, np.column_stack(list(run.values.values())))
     if not glitches.any():
         return run
     times = listed([f"{time:.10g}" for time in run.t[glitches]])
-    notes.append(
-        f"Skipped {counted(glitches.sum(), 'row')} at t = {times}, where a glitch takes a value "
-        "far from its neighbours (--keep-glitches)."
-    )
+    text = f"Skipped {counted(glitches.sum(), 'row')} at t = {times}, where a glitch takes a value"
+    notes.append(Remark(f"{text} far from its neighbours", "--keep-glitches"))
     return Trajectory(run.t[~glitches], {x: y[~glitches] for x, y in run.values.items()})
 
 
-def _merging_note(values: np.ndarray, means: np.ndarray, times: int) -> str:
-    note = f"Times repeat, so {len(values):,} rows were averaged into {times:,}."
+def _merging_note(values: np.ndarray, means: np.ndarray, times: int) -> Remark:
+    note = f"Times repeat, so {len(values):,} rows were averaged into {times:,}"
     if ((values - means).var(axis=0) > 0.1 * values.var(axis=0)).any():
-        note += " That hides much of the motion. If they are rounded, give the step (--interval)."
-    return note
+        advice = "That hides much of the motion. If they are rounded, give the step"
+        return Remark(f"{note}. {advice}", "--interval")
+    return Remark(note)
 
 
 def _other_run(
-    choice: Choice, selection: Selection, symbols: Sequence[str], notes: list[str]
+    choice: Choice, selection: Selection, symbols: Sequence[str], notes: list[Remark]
 ) -> Trajectory | None:
     if selection.check_run is None:
         return None
@@ -219,10 +216,10 @@ def _other_run(
     if series is choice.series:
         raise InputError(f"Run {selection.check_run} is the one being fitted. Check on another.")
     columns = [counterpart(column, series, choice.runs) for column in choice.columns]
-    own: list[str] = []
+    own: list[Remark] = []
     t, values = _complete_rows(series, columns, own)
     inside = _inside(t, _window(Selection(), _suggestion(t, values), own))
     prepared = _prepared(t[inside], values[inside], symbols, own)
     trajectory = _without_glitches(prepared, selection, own)
-    notes += [f"Run {selection.check_run}: {note.split(' (--')[0].rstrip('.')}." for note in own]
+    notes += [Remark(f"Run {selection.check_run}: {note.text}") for note in own]
     return trajectory

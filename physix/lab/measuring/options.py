@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from physix.errors import InputError, check_number, check_whole_number
 from physix.tables.limits import MAX_ROWS
+from physix.wording import Remark
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,17 @@ class Selection:
         if self.interval is not None:
             check_number(self.interval, "The interval", 1e-30, 1e30)
             if self.time is not None:
-                raise InputError("Give a time column (--time) or a step (--interval), not both.")
+                raise InputError(
+                    Remark("Give a time column or a step, not both", "--time", "--interval")
+                )
         if len(ends) == 2 and ends[0] >= ends[1]:
             raise InputError(
                 f"The window from {ends[0]:g} to {ends[1]:g} must start before it ends."
             )
         if ends and self.whole:
-            raise InputError("Give a window (--from, --to) or the whole run (--whole), not both.")
+            raise InputError(
+                Remark("Give a window or the whole run, not both", "--from", "--to", "--whole")
+            )
 
     @property
     def leaves_window_open(self) -> bool:

@@ -10,12 +10,20 @@ from physix.lab.measuring import Measurements, Selection
 from physix.tables import Column, Format
 from physix.ui.picker import Values
 from physix.ui.your_data.desk import Desk
+from physix.ui.your_data.views import FOLDED
+from physix.wording import Remark
 
 Change = Callable[[Desk, Values], Selection]
 
 _AUTOMATIC = ""
 _LAST_STRETCH = 0
 _MOST_RUNS_LISTED = 500
+_ENCODINGS = {
+    "UTF-8": "utf-8", "UTF-16": "utf-16", "Western": "cp1252", "Western, Mac": "mac_roman",
+    "Western, DOS": "cp850", "Central European": "cp1250", "Cyrillic": "cp1251", "Greek": "cp1253",
+    "Turkish": "cp1254", "Japanese": "cp932", "Chinese, simplified": "gb18030",
+    "Chinese, traditional": "big5", "Korean": "cp949",
+}  # fmt: skip
 
 
 class Choices:
@@ -40,6 +48,7 @@ class Choices:
                     "Decimal mark", {"Point: 1.5": "point", "Comma: 1,5": "comma"}
                 )
                 self.dates = _option("Dates", {"Day first": "dmy", "Month first": "mdy"})
+                self.encoding = _option("Encoding", _ENCODINGS)
                 self.interval = gr.Number(
                     label="Time between rows",
                     info="For a file with no time column.",
@@ -48,7 +57,7 @@ class Choices:
                 )
         self.inputs = [
             self.sheet, self.run, self.time, self.columns, self.start, self.end, self.check,
-            self.glitches, self.decimal, self.dates, self.interval,
+            self.glitches, self.decimal, self.dates, self.encoding, self.interval,
         ]  # fmt: skip
         self.ends = [self.start, self.end]
         self.outputs = [*self.inputs, self.suggested, self.whole, self._area, self._format]
@@ -97,7 +106,10 @@ class Choices:
                 [self.glitches.input],
                 lambda desk, v: replace(desk.selection, keep_glitches=v[self.glitches]),
             ),
-            ([self.decimal.input, self.dates.input], lambda desk, _: desk.selection),
+            (
+                [self.decimal.input, self.dates.input, self.encoding.input],
+                lambda desk, _: desk.selection,
+            ),
             ([self.interval.blur, self.interval.submit], interval),
         ]
 
@@ -108,7 +120,7 @@ class Choices:
         return replace(desk.selection, start=start, end=end, whole=start is None and end is None)
 
     def format(self, values: Values) -> Format:
-        return Format(values[self.decimal] or None, values[self.dates] or None)
+        return Format(*(values[box] or None for box in (self.decimal, self.dates, self.encoding)))
 
     def show(self, desk: Desk) -> dict[Any, Any]:
         if not (desk.document and desk.table):
@@ -123,9 +135,10 @@ class Choices:
             self.end: end,
             self.decimal: desk.format.decimal or _AUTOMATIC,
             self.dates: desk.format.dates or _AUTOMATIC,
+            self.encoding: desk.format.encoding or _AUTOMATIC,
             self.interval: desk.selection.interval,
         }
-        if any(option in desk.error for option in ("--decimal", "--dates", "--interval")):
+        if isinstance(desk.error, Remark) and FOLDED.keys() & desk.error.flags:
             shown[self._format] = gr.update(open=True)
         return shown | self._show_columns(desk) | self._show_runs(desk) | self._show_offers(desk)
 

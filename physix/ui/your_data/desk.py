@@ -42,7 +42,7 @@ class Desk:
             self.measurements = measure(self.document, selection)
             self.table = self.measurements.series.table
         except InputError as error:
-            self.error = str(error)
+            self.error = error.args[0]
 
     def abandon(self) -> None:
         """Drop the search in progress, whose answer would be for something no longer on show."""

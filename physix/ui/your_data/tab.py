@@ -244,4 +244,4 @@ async def _follow(desk: Desk, inquiry: Inquiry) -> AsyncGenerator[str, None]:
 
 
 def _error(error: Exception) -> str:
-    return views.error_row(for_page(str(error)))
+    return views.error_row(for_page(error.args[0]))

@@ -1,6 +1,5 @@
 """A file, a search in progress and a finding, as HTML. All that a file holds is escaped."""
 
-import re
 from collections.abc import Sequence
 
 from physix.episode import Turn
@@ -21,6 +20,7 @@ from physix.ui import views
 from physix.ui.views import escape
 from physix.ui.views.markup import mathml
 from physix.ui.your_data.desk import Desk
+from physix.wording import Remark, listed
 
 _EXPORTS = {
     "law.tex": "LaTeX",
@@ -35,12 +35,21 @@ _LABELS = {
     "missed": ("does not fit", "bad"),
 }
 _MOST_COLUMNS_SHOWN = 30
+# The controls that lie folded away, by the option of the command line that each stands for.
+FOLDED = {
+    "--decimal": "Decimal mark",
+    "--dates": "Dates",
+    "--encoding": "Encoding",
+    "--interval": "Time between rows",
+}
 
 
 def for_page(message: str) -> str:
     """Notes name options of the command line. The page has a control for each."""
-    message = re.sub(r" \(--(decimal|dates|interval)[^)]*\)", " under “File format”", message)
-    return re.sub(r" \(--[^)]*\)", "", message)
+    if not isinstance(message, Remark):
+        return message
+    controls = listed([f"“{FOLDED[flag]}”" for flag in message.flags if flag in FOLDED])
+    return message.text + (f" ({controls}, under “File format”)." if controls else ".")
 
 
 def data_view(desk: Desk) -> str:
