@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from physix.errors import InputError
+from physix.numerics.drive import bridged
 from physix.numerics.trajectory import Trajectory
 
 MAX_SAMPLES = 2_000_000
 MIN_SAMPLES = 3
 
 Times = ArrayLike | Sequence[ArrayLike]
-Observed = Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]]
+Columns = Mapping[str, ArrayLike]
+"""Or a DataFrame."""
+Observed = Columns | Sequence[Columns]
 
 
 def as_number(value: object, role: str, name: str) -> float:
@@ -30,6 +34,8 @@ def as_series(values: ArrayLike, name: str) -> np.ndarray:
     """A fresh one-dimensional array of floats, which may hold NaN."""
     try:
         series = np.asarray(values)
+        if series.dtype == object and hasattr(values, "to_numpy"):  # pandas has a gap of its own.
+            series = values.to_numpy(na_value=np.nan)
         series = series.astype(float, casting="unsafe" if series.dtype == object else "same_kind")
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a list or array of real numbers.") from None
@@ -53,22 +59,43 @@ def as_times(values: ArrayLike) -> np.ndarray:
 def as_numbers(values: object, role: str) -> dict[str, float]:
     if values is None:
         return {}
-    if not isinstance(values, Mapping):
+    if not hasattr(values, "items"):
         raise InputError(f"{role} must map names to numbers, such as {{'k': 4.0}}.")
     return {name: as_number(value, f"In {role},", name) for name, value in values.items()}
 
 
-def as_trajectories(t: Times, observed: Observed, initial: object = None) -> list[Trajectory]:
-    """From one `t` and `observed`, or from a list of `observed` and one `t` or a list of them."""
-    runs = [observed] if isinstance(observed, Mapping) else observed
-    if not isinstance(runs, Sequence) or not runs or not all(isinstance(r, Mapping) for r in runs):
+def as_inputs(t: np.ndarray, inputs: object) -> dict[str, np.ndarray]:
+    """Each with a value at every time. One number stands for an input that never changes."""
+    checked = {}
+    for name, given in _as_columns(inputs, "inputs").items():
+        series = _as_column(t, given, name, spread=True)
+        if np.isnan(series).all():
+            raise InputError(f"The input {name} has no values.")
+        checked[name] = bridged(t, series)
+    return checked
+
+
+def as_trajectories(
+    t: Times,
+    observed: Observed,
+    initial: object = None,
+    inputs: object = None,
+    sigma: object = None,
+) -> list[Trajectory]:
+    """From one `observed` or a list of them. Each other argument is one for all, or a list too."""
+    runs = [observed] if _has_columns(observed) else observed
+    if not isinstance(runs, Sequence) or not runs or not all(map(_has_columns, runs)):
         raise InputError("observed must map each variable to its values, such as {'x': [...]}.")
-    several = not isinstance(observed, Mapping) and _is_nested(t)
-    times: Sequence = t if several else [t] * len(runs)  # type: ignore[assignment]
-    starts = initial if isinstance(initial, list | tuple) else [initial] * len(runs)
-    if not len(times) == len(starts) == len(runs):
-        raise InputError(f"observed holds {len(runs)} trajectories: so must t, and any initial.")
-    return [_as_trajectory(*run) for run in zip(times, runs, starts, strict=True)]
+    each: dict[str, Any] = {"t": t if runs is observed and _is_nested(t) else [t] * len(runs)}
+    for role, given in {"initial": initial, "inputs": inputs, "sigma": sigma}.items():
+        each[role] = given if isinstance(given, list | tuple) else [given] * len(runs)
+    if uneven := [role for role, given in each.items() if len(given) != len(runs)]:
+        raise InputError(f"observed holds {len(runs)} trajectories: so must {uneven[0]}.")
+    trajectories = [_as_trajectory(*run) for run in zip(runs, *each.values(), strict=True)]
+    for role in ("inputs", "sigma"):
+        if len({frozenset(getattr(run, role)) for run in trajectories}) > 1:
+            raise InputError(f"{role} must have the same names in every trajectory.")
+    return trajectories
 
 
 def _is_nested(t: object) -> bool:
@@ -77,16 +104,48 @@ def _is_nested(t: object) -> bool:
     return isinstance(t, Sequence) and len(t) > 0 and hasattr(t[0], "__len__")
 
 
-def _as_trajectory(t: ArrayLike, observed: Mapping[str, ArrayLike], initial: object) -> Trajectory:
-    times, values = as_times(t), {}
-    if not observed or not all(isinstance(name, str) for name in observed):
+def _has_columns(table: object) -> bool:
+    return isinstance(table, Mapping) or hasattr(table, "columns")
+
+
+def _as_columns(table: Any, role: str) -> dict[str, Any]:
+    if table is None:
+        return {}
+    names = list(getattr(table, "columns", table)) if _has_columns(table) else [None]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{role} must map names to values, such as {{'x': [...]}}.")
+    if len(set(names)) < len(names):
+        raise InputError(f"{role} has two columns named {max(names, key=names.count)}.")
+    return {name: table[name] for name in names}
+
+
+def _as_column(t: np.ndarray, given: Any, name: str, spread: bool = False) -> np.ndarray:
+    series = as_series([given] * len(t) if spread and np.isscalar(given) else given, name)
+    if len(series) != len(t):
+        raise InputError(f"{name} has {len(series)} values, but t has {len(t)}.")
+    if np.isinf(series).any():
+        raise InputError(f"{name}[{np.isinf(series).argmax()}] is infinite. Use NaN for a gap.")
+    return series
+
+
+def _as_trajectory(
+    observed: Columns, t: ArrayLike, initial: object, inputs: object, sigma: object
+) -> Trajectory:
+    times = as_times(t)
+    values = {x: _as_column(times, y, x) for x, y in _as_columns(observed, "observed").items()}
+    if not values:
         raise InputError("observed must name at least one variable, such as {'x': [...]}.")
-    for name, given in observed.items():
-        series = values[name] = as_series(given, name)
-        if len(series) != len(times):
-            raise InputError(f"{name} has {len(series)} values, but t has {len(times)}.")
-        if np.isinf(series).any():
-            raise InputError(f"{name}[{np.isinf(series).argmax()}] is infinite. Use NaN for a gap.")
+    for name, series in values.items():
         if len(np.unique(times[~np.isnan(series)])) < MIN_SAMPLES:
             raise InputError(f"{name} needs values at {MIN_SAMPLES} or more different times.")
-    return Trajectory(times, values, as_numbers(initial, "initial") or None)
+    drives, uncertainties = as_inputs(times, inputs), {}
+    if both := [name for name in drives if name in values]:
+        raise InputError(f"{both[0]} is both observed and an input. Leave it out of one of them.")
+    for name, given in _as_columns(sigma, "sigma").items():
+        if name not in values:
+            raise InputError(f"sigma names {name!r:.40}, which is not observed.")
+        series = uncertainties[name] = _as_column(times, given, f"The sigma of {name}", spread=True)
+        if not (series[~np.isnan(values[name])] > 0).all():
+            raise InputError(f"The sigma of {name} must be above 0 wherever {name} has a value.")
+    start = as_numbers(initial, "initial") or None
+    return Trajectory(times, values, start, drives, uncertainties)

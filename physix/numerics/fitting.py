@@ -33,6 +33,8 @@ def fit(
     t: Times,
     observed: Observed,
     *,
+    inputs: Observed | None = None,
+    sigma: Observed | None = None,
     fixed: Mapping[str, float] | None = None,
     guess: Mapping[str, float] | None = None,
     initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
@@ -42,11 +44,13 @@ def fit(
     For several trajectories, give lists of `t` and `observed`. NaN marks a missing value. Constants
     need no `guess`. Those in `fixed`, and the starts in `initial`, are held.
     """
-    trajectories = as_trajectories(t, observed, initial)
+    trajectories = as_trajectories(t, observed, initial, inputs, sigma)
     fixed, guess = as_numbers(fixed, "fixed"), as_numbers(guess, "guess")
     if isinstance(equation, str):
         measured = dict.fromkeys(name for run in trajectories for name in run.values)
-        equation = read_equation(equation, measured, guess | fixed)
+        equation = read_equation(
+            equation, measured, guess | fixed, inputs=tuple(trajectories[0].inputs)
+        )
     if not isinstance(equation, Equation):
         raise InputError("The equation must be text, such as \"x'' = -k*x\".")
     if unknown := [name for name in (*fixed, *guess) if name not in equation.constants]:
@@ -64,6 +68,7 @@ def fit_trajectories(
     *,
     guess: Mapping[str, float] | None = None,
     fixed: Mapping[str, float] | None = None,
+    effort: float = 1.0,
 ) -> Law:
     """`fit`, for checked input. Never worse than `guess`. A hopeless form gets match 0."""
     fixed = dict(fixed or {})
@@ -76,7 +81,7 @@ def fit_trajectories(
     with np.errstate(all="ignore"):
         samples = Samples.of(trajectories, equation.variables, equation.rate_of)
         shooter = Shooter(samples)
-        best = _positive(shooter, program, _best_estimate(shooter, free, guess))
+        best = _positive(shooter, program, _best_estimate(shooter, free, guess, effort))
         law = law_from(equation, fixed, Shooter(samples, allow_stiff=True), program, best)
         if len(guess) == len(free.constants):
             starts = np.where(np.isnan(samples.known), _first_states(samples), samples.known)
@@ -93,14 +98,14 @@ def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     new samples are a surprise.
     """
     if law.match > _FOLLOWS:
-        with np.errstate(all="ignore"):
-            moved = _descended(law, trajectories)
+        moved = descend(law, trajectories)
         if 1 - moved.match < _SURPRISE * (1 - law.match):
             return moved
     return fit_trajectories(law.equation, trajectories, guess=law.params)
 
 
-def _descended(law: Law, trajectories: Sequence[Trajectory]) -> Law:
+@np.errstate(all="ignore")
+def descend(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     """The nearest optimum to the constants and starts of `law`."""
     equation, program = law.equation, compile_equation(law.equation)
     samples = Samples.of(trajectories, equation.variables, equation.rate_of)
@@ -136,7 +141,9 @@ def _first_states(samples: Samples) -> np.ndarray:
     return np.where(measured, samples.observed[firsts], np.nan_to_num(samples.states[firsts]))
 
 
-def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, float]) -> Estimate:
+def _best_estimate(
+    shooter: Shooter, equation: Equation, guess: Mapping[str, float], effort: float
+) -> Estimate:
     """Tries starts until only noise is left or the work is spent."""
     samples, program = shooter.samples, compile_equation(equation)
     values = np.array([guess.get(name, 1.0) for name in program.constants])
@@ -149,7 +156,7 @@ def _best_estimate(shooter: Shooter, equation: Equation, guess: Mapping[str, flo
             return _polished(samples, program, best)
 
     tried: list[float] = []
-    budget = shooter.work + _WORK + _WORK_PER_SAMPLE * len(samples.t)
+    budget = shooter.work + effort * _WORK + effort * _WORK_PER_SAMPLE * len(samples.t)
     shooter.limit = budget
     for short in _short_fits(shooter, equation, guess):
         shooter.limit = shooter.work + budget

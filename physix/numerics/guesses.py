@@ -15,7 +15,6 @@ from scipy.optimize import least_squares
 from physix.equations import Call, Equation, Expr, Name
 from physix.equations.tree import TIME, names_in, walk
 from physix.numerics.evaluation import evaluate
-from physix.numerics.kernel.least_squares import rates_along
 from physix.numerics.magnitudes import exponents, magnitudes
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
@@ -79,28 +78,21 @@ class Guesser:
             _root_mean_square(samples.slopes[:, seen]), 0.01 * samples.spreads[seen] / samples.span
         )
         self.sizes = {TIME: samples.span / 4, **dict(zip(names, sizes, strict=True))}
+        self.sizes |= {name: _root_mean_square(u) for name, u in samples.inputs.items()}
         self.rate_sizes = dict(zip(names, rate_sizes, strict=True))
 
         rows = np.arange(len(samples.t))
         window = len(rows) / samples.span / len(samples.runs) * samples.time_constant / 2
         if len(rows) > _MAX_POINTS:
             rows = rows[:: int(max(1, min(len(rows) // _MAX_POINTS, window)))]
-        self.t, self.states, self.slopes = (
-            samples.t[rows],
-            samples.states[rows],
-            samples.slopes[rows],
-        )
+        self.t, self.inputs = samples.t[rows], samples.inputs_in(rows)
+        self.states, self.slopes = samples.states[rows], samples.slopes[rows]
         window = np.clip(window * len(rows) / len(samples.t), 1, max(1, len(rows) // 30))
         self.windows = np.arange(0, len(rows), int(window))
 
     def _mismatch(self, constants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rates less slopes, averaged over short windows, and its derivatives by the constants."""
-        program = self.program
-        out = np.empty((*self.states.shape, 1 + len(constants)))
-        rates_along(
-            program.setup, program.plain_code, program.outputs, program.loaded(constants),
-            self.t, self.states, out,
-        )  # fmt: skip
+        out = self.program.along(constants, self.t, self.states, self.inputs)
         self._work += 150 + 0.02 * out.size
         out[:, :, 0] -= self.slopes
         # Smoothing may stray just outside a root's domain. Many such points mean a bad draw.

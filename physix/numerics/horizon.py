@@ -74,6 +74,8 @@ def traced_back(shooter: Shooter, equation: Equation, short: Estimate) -> Estima
     Growth that begins below the noise says nothing about its start until it is well under way.
     """
     samples, program = shooter.samples, compile_equation(equation)
+    if program.inputs:  # What is driven does not grow from nothing.
+        return whole(shooter, short)
     reverse = equation.substitute({TIME: -Name(TIME)})
     reverse = Equation(reverse.variables, tuple(-rate for rate in reverse.rates))
     backwards, firsts, trials = compile_equation(reverse), short.segments[:, 0], []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -16,6 +17,8 @@ from physix.numerics.simulation import Simulation, run_program
 from physix.numerics.trajectory import r_squared
 from physix.signals.noise import autocorrelation
 
+ERRORS_METHOD = "lag-one"
+"""Names how `Law.errors` is computed, and changes when that does."""
 # A mix of unknowns that moves the curves this much less than each does alone has no effect.
 _NO_EFFECT = 1e-7
 
@@ -54,8 +57,8 @@ def simulated_law(
     """The law with these very values, and no word on their errors."""
     program, params = compile_equation(equation), {c: params[c] for c in equation.constants}
     curves = tuple(
-        run_program(program, list(params.values()), start, samples.t[first:end])
-        for start, (first, end) in zip(starts, samples.runs, strict=True)
+        run_program(program, list(params.values()), start, samples.t[rows], samples.inputs_in(rows))
+        for start, rows in zip(starts, starmap(slice, samples.runs), strict=True)
     )
     initials = tuple(dict(zip(equation.variables, s.tolist(), strict=True)) for s in starts)
     return Law(equation, params, initials, curves, _match(samples, curves), {}, ())

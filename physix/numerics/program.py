@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from physix.equations import Call, Equation, Expr, Name, Number
 from physix.equations.tree import PI, TIME
-from physix.numerics.kernel.machine import OPERATIONS
+from physix.numerics.kernel.machine import OPERATIONS, along
 
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
 # What a register depends on.
@@ -23,10 +24,13 @@ _CAUTIOUS_STEP = 1 / 400
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Registers hold the variables, the time, `constants`, and then numbers and results."""
+    """Registers hold the variables, the time, a piece of the drive, the constants, and the rest."""
 
     variables: tuple[str, ...]
+    """The equation's, and then its outputs, which stand still until `readout` fills them in."""
     constants: tuple[str, ...]
+    inputs: tuple[str, ...]
+    first_constant: int
     registers: np.ndarray
     setup: np.ndarray
     """Instructions that involve only constants, and so run once."""
@@ -37,26 +41,64 @@ class Program:
     outputs: np.ndarray
     switches: np.ndarray
     may_pulse: bool
+    readout: Program | None = None
+    """Gives the equation's outputs in place of its rates."""
 
     def loaded(self, values: np.ndarray | list[float]) -> np.ndarray:
         """Fresh registers, with `values` for the constants."""
         registers = self.registers.copy()
-        first = len(self.variables) + 1
-        registers[first : first + len(self.constants)] = values
+        registers[self.first_constant : self.first_constant + len(self.constants)] = values
         return registers
+
+    def along(
+        self,
+        constants: np.ndarray | list[float],
+        t: np.ndarray,
+        states: np.ndarray,
+        inputs: Mapping[str, np.ndarray] | None = None,
+        by_state: bool = False,
+    ) -> np.ndarray:
+        """At each time and state: each rate, and then its slope by each constant.
+
+        With `by_state`, the slopes by the variables come before those by the constants.
+        """
+        table = np.column_stack([states, t, *((inputs or {})[name] for name in self.inputs)])
+        tangents = self.seeds(by_state)
+        out = np.empty((len(t), len(self.outputs), 1 + tangents.shape[1]))
+        registers = self.loaded(constants)
+        along(self.setup, self.plain_code, self.outputs, registers, tangents, table, out)
+        return out
+
+    def seeds(self, by_state: bool) -> np.ndarray:
+        """Each register's tangents, before any instruction has run."""
+        n, count = len(self.variables) * by_state, len(self.constants)
+        tangents = np.zeros((len(self.registers), n + count))
+        np.fill_diagonal(tangents[:n], 1.0)
+        np.fill_diagonal(tangents[self.first_constant :, n:], 1.0)
+        return tangents
 
     def longest_step(self, span: float, samples: int) -> float:
         return span * min(_CAUTIOUS_STEP, 1 / samples) if self.may_pulse else span
 
 
 class _Assembler:
-    def __init__(self, variables: tuple[str, ...], constants: tuple[str, ...]) -> None:
-        names = (*variables, TIME, *constants)
-        self.known: dict[object, int] = {name: i for i, name in enumerate(names)}
-        self.values = [0.0] * len(names)
-        self.depends = [_STATE] * len(variables) + [_TIME] + [0] * len(constants)
+    def __init__(
+        self, variables: tuple[str, ...], inputs: tuple[str, ...], constants: tuple[str, ...]
+    ) -> None:
+        n, k = len(variables), len(inputs)
+        # The integrator lands wherever an input bends, so one hides no pulse, as time may.
+        piece = [_STATE] * (2 * k + 1 if inputs else 0)
+        self.depends = [_STATE] * n + [_TIME] + piece + [0] * len(constants)
+        self.values = [0.0] * len(self.depends)
+        self.first_constant = n + 1 + len(piece)
+        self.known: dict[object, int] = {name: i for i, name in enumerate((*variables, TIME))}
+        self.known |= {name: i for i, name in enumerate(constants, self.first_constant)}
         self.instructions: list[tuple[int, int, int, int]] = []
         self.may_pulse = False
+        for i, name in enumerate(inputs, n + 1):
+            elapsed = self.emit("-", n, self.first_constant - 1)
+            self.known[name] = self.emit("+", i, self.emit("*", i + k, elapsed))
+            self.depends[self.known[name]] = _STATE
 
     def allocate(self, key: object, value: float, depends: int) -> int:
         self.known[key] = len(self.values)
@@ -127,8 +169,17 @@ def _table(rows: list, columns: int) -> np.ndarray:
 @lru_cache(maxsize=512)
 def compile_equation(equation: Equation) -> Program:
     """Shares repeated subexpressions, and moves what is constant out of the loop."""
-    assembler = _Assembler(equation.variables, equation.constants)
-    outputs = [assembler.visit(rate) for rate in equation.rates]
+    rates = (*equation.rates, *[Number(0.0)] * len(equation.outputs))
+    formulas = tuple(equation.outputs.values())
+    return _assembled(equation, rates, _assembled(equation, formulas) if formulas else None)
+
+
+def _assembled(
+    equation: Equation, formulas: tuple[Expr, ...], readout: Program | None = None
+) -> Program:
+    variables = (*equation.variables, *equation.outputs)
+    assembler = _Assembler(variables, equation.inputs, equation.constants)
+    outputs = [assembler.visit(formula) for formula in formulas]
     if assembler.may_pulse:
         assembler.watch_moments()
     depends = assembler.depends
@@ -137,8 +188,10 @@ def compile_equation(equation: Equation) -> Program:
     # While a block sticks nothing moves, so step control would stride over the push that frees it.
     may_break_free = bool(switches) and any(depends[output] & _TIME for output in outputs)
     return Program(
-        variables=equation.variables,
+        variables=variables,
         constants=equation.constants,
+        inputs=equation.inputs,
+        first_constant=assembler.first_constant,
         registers=np.array(assembler.values),
         setup=_table([row for row in assembler.instructions if not depends[row[1]]], 4),
         code=_table([row for row in varying if row[0] != _CODES["sign"]], 4),
@@ -146,4 +199,5 @@ def compile_equation(equation: Equation) -> Program:
         outputs=np.array(outputs, dtype=np.uint32),
         switches=_table(switches, 2),
         may_pulse=assembler.may_pulse or may_break_free,
+        readout=readout,
     )

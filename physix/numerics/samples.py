@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import BSpline
 
+from physix.numerics.drive import Drive, bridged
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import autocorrelation
 from physix.signals.smoothing import smooth
@@ -34,6 +35,11 @@ class Samples:
     """Each trajectory's exact start, with NaN where it must be found."""
     rate_of: Mapping[int, int]
     """The column of a position's rate, by the position's column."""
+    inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Each in the shape of `t`."""
+    _drives: dict[tuple[str, ...], tuple[Drive, np.ndarray]] = field(
+        default_factory=dict, init=False
+    )
 
     @classmethod
     def of(
@@ -42,28 +48,46 @@ class Samples:
         variables: tuple[str, ...],
         rate_of: Mapping[str, str],
     ) -> Samples:
-        """Weighted by each curve's spread, so that least squares maximises R²."""
-        table = np.concatenate(
-            [
-                np.stack([run.values.get(v, np.full(len(run.t), np.nan)) for v in variables], 1)
-                for run in trajectories
-            ]
-        ).astype(float)
+        """Weighted by each curve's spread, so that least squares maximises R², or by its sigma."""
+        table = _stacked([(run.t, run.values) for run in trajectories], variables)
         measured = np.isfinite(table)
         ends = np.cumsum([0, *(len(run.t) for run in trajectories)])
         # A variable that hardly moves in one trajectory must not outweigh all the others.
         least = 0.01 * _spreads(table)
         spreads = [np.maximum(_spreads(table[a:b]), least) for a, b in pairwise(ends)]
+        weights = measured / np.repeat(spreads, np.diff(ends), axis=0)
+        sigma = _stacked([(run.t, run.sigma) for run in trajectories], variables)
+        for i in np.flatnonzero(((sigma > 0) | ~measured).all(axis=0) & measured.any(axis=0)):
+            kept = measured[:, i]
+            weights[kept, i] = np.median(weights[kept, i] * sigma[kept, i]) / sigma[kept, i]
         known = [[(run.initial or {}).get(v, np.nan) for v in variables] for run in trajectories]
         return cls(
             variables=variables,
             t=np.concatenate([run.t for run in trajectories]).astype(float),
             observed=np.where(measured, table, 0.0),
-            weights=measured / np.repeat(spreads, np.diff(ends), axis=0),
+            weights=weights,
             runs=np.stack([ends[:-1], ends[1:]], axis=1),
             known=np.array(known, dtype=float),
             rate_of={variables.index(x): variables.index(v) for x, v in rate_of.items()},
+            inputs={
+                name: np.concatenate([bridged(run.t, run.inputs[name]) for run in trajectories])
+                for name in trajectories[0].inputs
+            },
         )
+
+    def drive(self, names: tuple[str, ...]) -> tuple[Drive, np.ndarray]:
+        """Those inputs for the kernel, and the piece of them that begins at each sample."""
+        if names not in self._drives:
+            drive = Drive.of(self.t, [self.inputs[name] for name in names], self.runs)
+            self._drives[names] = drive, drive.find(self.run_of, self.t)
+        return self._drives[names]
+
+    def inputs_at(self, run: int, t: np.ndarray) -> dict[str, np.ndarray]:
+        rows = slice(*self.runs[run])
+        return {name: np.interp(t, self.t[rows], u[rows]) for name, u in self.inputs.items()}
+
+    def inputs_in(self, rows: slice | np.ndarray) -> dict[str, np.ndarray]:
+        return {name: u[rows] for name, u in self.inputs.items()}
 
     @cached_property
     def measured(self) -> list[int]:
@@ -187,6 +211,14 @@ class Samples:
             if not (size < 1e-5 or (white and size < 0.7)):
                 return False
         return True
+
+
+def _stacked(
+    runs: Sequence[tuple[np.ndarray, Mapping[str, np.ndarray]]], names: Sequence[str]
+) -> np.ndarray:
+    """A column for each name, with NaN for a run that lacks it."""
+    tables = [np.stack([run.get(x, np.full(len(t), np.nan)) for x in names], 1) for t, run in runs]
+    return np.concatenate(tables).astype(float)
 
 
 def _spreads(table: np.ndarray) -> np.ndarray:

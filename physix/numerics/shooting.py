@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from physix.numerics.kernel.integrator import OK, STIFF
-from physix.numerics.kernel.least_squares import damped_step, misfit, normal_equations, shoot
+from physix.numerics.kernel.least_squares import damped_step, normal_equations
 from physix.numerics.program import Program
 from physix.numerics.samples import Samples
-from physix.numerics.simulation import run_program
+from physix.numerics.simulation import StepControl, march, run_program
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,23 +70,34 @@ class Shooter:
         segments: np.ndarray,
         t: np.ndarray,
         directions: int,
+        runs: np.ndarray | None = None,
     ) -> np.ndarray | None:
-        """States and then tangents at each time in `t`, or None if a segment stops early."""
+        """States and then tangents at each time in `t`, or None if a segment stops early.
+
+        `runs` gives the trajectory whose inputs drive each segment. It is needed only where `t` is
+        not that of the samples, and there is more than one.
+        """
+        samples, firsts = self.samples, segments[:, 0]
         out = np.zeros((len(t), len(program.variables) * (1 + directions)))
-        longest = program.longest_step(self.samples.span, len(self.samples.t))
-        status, steps = shoot(
-            program.setup, program.code, program.outputs, program.switches,
-            program.loaded(constants), starts, free, segments, t, self._least_scale,
-            self.tolerance, longest, 1000 + self.steps_per_sample * len(t), out,
-        )  # fmt: skip
+        drive, pieces = samples.drive(program.inputs)
+        if t is samples.t:
+            pieces = pieces[firsts]
+        else:
+            pieces = drive.find(0 * firsts if runs is None else runs, t[firsts])
+        longest = program.longest_step(samples.span, len(samples.t))
+        max_steps = 1000 + self.steps_per_sample * len(t) + 2 * (len(drive.pieces) - 1)
+        control = StepControl(self._least_scale, self.tolerance, longest, max_steps)
+        status, _, _, steps, _ = march(
+            program, constants, starts, free, segments, t, drive, pieces, control, out
+        )
         per_step = 0.1 + 0.02 * (len(program.code) + 3 * len(starts[0])) * (1 + directions / 6)
         self.work += 20 + steps * per_step + 1e-3 * out.size * (4 + directions / 3)
-        if status == STIFF and self.allow_stiff:
-            pieces = [
-                _by_differences(program, np.append(start, constants), moving, t[first:end])
-                for start, moving, (first, end) in zip(starts, free, segments, strict=True)
+        if status == STIFF and self.allow_stiff and t is samples.t:
+            parts = [
+                _by_differences(program, np.append(start, constants), moving, samples, slice(*rows))
+                for start, moving, rows in zip(starts, free, segments, strict=True)
             ]
-            return out if np.isfinite(out := np.concatenate(pieces)).all() else None
+            return out if np.isfinite(out := np.concatenate(parts)).all() else None
         return out if status == OK else None
 
     def tangents(self, program: Program, estimate: Estimate) -> np.ndarray | None:
@@ -143,9 +154,13 @@ class Shooter:
         """With its misfit and normal equations, unless it stops early or is no better."""
         samples, n = self.samples, len(program.variables)
         if (out := self.tangents(program, at)) is not None:
-            data, variances = (out, samples.observed, samples.weights, at.segments), np.empty(n)
-            if (cost := misfit(*data, self.floor, variances)) < to_beat:
-                grams = normal_equations(*data, variances)
+            m = out.shape[1] // n - 1
+            grams = np.zeros((len(at.segments), m, m + 1))
+            cost = normal_equations(
+                out, samples.observed, samples.weights, at.segments, self.floor, to_beat,
+                np.empty(m + 1 + n), grams,
+            )  # fmt: skip
+            if cost < to_beat:
                 return Estimate(
                     at.constants, at.segments, at.starts, cost, out[:, :n].copy(), grams
                 )
@@ -165,18 +180,21 @@ class Shooter:
 def _stepped(estimate: Estimate, damping: float) -> tuple[Estimate, float]:
     """Where a step leads, and the fall in misfit that it promises."""
     constants, starts = estimate.constants.copy(), estimate.starts.copy()
-    promise = damped_step(estimate.grams, damping, constants, starts)
+    blocks = np.zeros((len(starts) + 1, *estimate.grams.shape[1:]))
+    blocks[:-1] = estimate.grams
+    promise = damped_step(blocks, damping, constants, starts)
     return Estimate(constants, estimate.segments, starts), promise
 
 
 def _by_differences(
-    program: Program, unknowns: np.ndarray, free: np.ndarray, t: np.ndarray
+    program: Program, unknowns: np.ndarray, free: np.ndarray, samples: Samples, rows: slice
 ) -> np.ndarray:
     """One segment of `Shooter.fly`, by finite differences. `unknowns` is start, then constants."""
-    n = len(free)
+    n, t, inputs = len(free), samples.t[rows], samples.inputs_in(rows)
 
     def states(values: np.ndarray) -> np.ndarray:
-        return np.stack(list(run_program(program, values[n:], values[:n], t).values.values()), 1)
+        curves = run_program(program, values[n:], values[:n], t, inputs).values
+        return np.stack(list(curves.values()), 1)
 
     centre = states(unknowns)
     tangents = np.zeros((len(t), n, len(unknowns)))

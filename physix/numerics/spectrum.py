@@ -1,11 +1,9 @@
 """The frequencies at which something outside may be driving the data."""
 
 import numpy as np
-from scipy.fft import next_fast_len, rfft, rfftfreq
 
 from physix.numerics.samples import Samples
-
-_PADDING = 16
+from physix.signals.cycles import spectrum
 
 
 def frequencies(samples: Samples, count: int = 6) -> list[float]:
@@ -22,7 +20,8 @@ def frequencies(samples: Samples, count: int = 6) -> list[float]:
     linear = np.column_stack([np.ones(len(states)), states])
     spectra = []
     for basis in (linear, np.column_stack([linear, states**2, states**3]), linear[:, :1]):
-        omega, power = _spectrum(samples, slopes - basis @ np.linalg.lstsq(basis, slopes)[0])
+        left = slopes - basis @ np.linalg.lstsq(basis, slopes)[0]
+        omega, power = spectrum([(samples.t[a:b], left[a:b]) for a, b in samples.runs])
         peaks = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
         spectra += [(-power[i] / power.max(), float(omega[i])) for i in peaks]
     found: list[float] = []
@@ -30,15 +29,3 @@ def frequencies(samples: Samples, count: int = 6) -> list[float]:
         if len(found) < count and all(abs(peak - other) * samples.span > 0.5 for other in found):
             found.append(peak)
     return found or [2 * np.pi / samples.span]
-
-
-def _spectrum(samples: Samples, signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    points = int(np.diff(samples.runs).max())
-    step, length = samples.span / points, next_fast_len(_PADDING * points)
-    power = np.zeros(length // 2 + 1)
-    for first, end in samples.runs:
-        t = samples.t[first:end]
-        for signal in signals[first:end].T:
-            even = np.interp(np.arange(t[0], t[-1], step), t, signal)
-            power += np.abs(rfft(even, length)) ** 2
-    return 2 * np.pi * rfftfreq(length, step), power

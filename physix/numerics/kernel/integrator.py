@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.integrate import RK45
 
-from physix.numerics.kernel.jit import inner, jit
-from physix.numerics.kernel.machine import rates, run
-from physix.numerics.kernel.switches import cross, slide, tripped
+from physix.numerics.kernel.jit import entry, inner, part
+from physix.numerics.kernel.machine import Machine, rates, run
+from physix.numerics.kernel.switches import SLIDING, Switches, cross, slide, tripped
 
 OK, DIVERGED, UNDEFINED, TOO_MANY_STEPS, STIFF = range(5)
 
@@ -16,6 +16,8 @@ _A = np.zeros((7, 6))
 _A[:6, :5], _A[6] = RK45.A, RK45.B
 _C = np.append(RK45.C, 1.0)
 _ERROR, _DENSE = np.array(RK45.E), np.array(RK45.P)
+# The rows of `k` hold the stages, then the state, and two more to work in.
+STATE, ROWS = 7, 10
 
 # A variable that has decayed below this share of its range is no longer followed in relative terms.
 # Nor is one that swings through zero, below this far larger share.
@@ -39,7 +41,7 @@ def _interpolate(y: np.ndarray, k: np.ndarray, h: float, share: float, out: np.n
         out[i] = y[i] + h * (early + w4 * k[4, i] + w5 * k[5, i] + w6 * k[6, i])
 
 
-@inner
+@part
 def _judge(
     y: np.ndarray, new: np.ndarray, k: np.ndarray, h: float, seen: np.ndarray, tiny: bool
 ) -> tuple[float, bool]:
@@ -70,49 +72,52 @@ def _judge(
     return worst, rate_gap > 2.5 * state_gap  # The method is stable up to h * eigenvalue = 3.3.
 
 
-@jit
-def integrate(
-    setup: np.ndarray,
-    code: np.ndarray,
-    outputs: np.ndarray,
-    switches: np.ndarray,
-    registers: np.ndarray,
-    tangents: np.ndarray,
-    y: np.ndarray,
+@part
+def _advance(
+    machine: Machine,
+    switching: Switches,
+    drive: np.ndarray,
+    piece: int,
+    k: np.ndarray,
+    seen: np.ndarray,
     t: np.ndarray,
-    least_scale: np.ndarray,
+    row: int,
+    last: int,
     tolerance: float,
     longest_step: float,
     max_steps: int,
     out: np.ndarray,
 ) -> tuple[int, int, float, int]:
-    """Advance `y` from t[0], and write it to a row of `out` at each time in `t`.
+    """Advance the state from t[row], and write it to `out` at each time up to t[last].
 
-    Returns the status, the rows written, the time reached and the steps tried.
+    Returns the status, the first row not written, the time reached and the steps tried.
     """
-    n, size, machine = len(outputs), len(y), (code, outputs, registers, tangents)
-    k, new, probe = np.zeros((7, size)), np.empty(size), np.empty(size)
-    sliding, seen = np.zeros(len(switches)), np.zeros((3, n))
-    for i in range(n):
-        seen[0, i], seen[1, i], seen[2, i] = y[i], y[i], least_scale[i]
-
-    start, span, n_sliding = t[0], t[-1] - t[0], 0
-    run(setup, registers, tangents)
-    for j in range(len(switches)):
-        rates(code, outputs, registers, tangents, start, y, probe)
-        registers[switches[j, 0]] = np.sign(registers[switches[j, 1]])
-        if registers[switches[j, 0]] == 0 and cross(machine, switches[j, 0], switches[j, 1], y):
-            sliding[j], n_sliding = 1, n_sliding + 1
-    row = 0
-    while row < len(t) and t[row] == start:
-        for i in range(size):
-            out[row, i] = y[i]
-        row += 1
+    code, outputs, registers, tangents = machine
+    switches, surfaces, _ = switching
+    y, new, probe = k[STATE], k[STATE + 1], k[STATE + 2]
+    n, size, start, span = len(outputs), len(y), t[row], t[last] - t[row]
 
     # Time is counted from the start, so that a calendar date costs no precision.
-    now, h, resume, halfway = 0.0, span / len(t), 0.0, 0.0
-    first_stage, landing, stiff_steps, steps = 0, -1, 0, 0
-    while row < len(t):
+    now, h, resume, halfway, until = 0.0, span / (last + 1 - row), 0.0, 0.0, 0.0
+    first_stage, landing, stiff_steps, steps, n_sliding = 0, np.int64(-1), 0, 0, 0
+    while row <= last:
+        if now >= until:  # The inputs bend or jump here, and may take a sign with them.
+            while drive[piece, -1] - start <= now:
+                piece += 1
+            for i in range(drive.shape[1] - 1):
+                registers[n + 1 + i] = drive[piece, i]
+            until, first_stage = drive[piece, -1] - start, 0
+            for j in range(len(switches)):
+                if not surfaces[j, SLIDING, 0]:
+                    rates(code, outputs, registers, tangents, start + now, y, probe)
+                    registers[switches[j, 0]] = np.sign(registers[switches[j, 1]])
+                    if registers[switches[j, 0]] == 0:
+                        n_sliding += cross(machine, switching, j, y)
+        if t[row] == start:
+            for i in range(size):
+                out[row, i] = y[i]
+            row += 1
+            continue
         if steps >= max_steps:
             # Steps that were long and have collapsed point to stiffness too, as at a steep `tanh`.
             stalled = 4 * stiff_steps > steps or 0.9 * now < halfway
@@ -120,7 +125,8 @@ def integrate(
         if 2 * steps <= max_steps:
             halfway = now
         steps += 1
-        h = min(h, longest_step, span - now)
+        stride, goal = min(h, longest_step), min(span, until)
+        h = min(stride, goal - now)
         for stage in range(first_stage, 7):
             for i in range(size):
                 new[i] = y[i]
@@ -131,7 +137,7 @@ def integrate(
             time = start + (now + _C[stage] * h)
             rates(code, outputs, registers, tangents, time, new, k[stage])
             if n_sliding:
-                slide(machine, switches, sliding, time, new, k[stage])
+                slide(machine, switching, time, new, k[stage])
         first_stage = 1
 
         error, stiff = _judge(y, new, k, h, seen, h < 1e-9 * span)
@@ -148,7 +154,7 @@ def integrate(
                 return status, row, start + now, steps
             continue
 
-        switch = tripped(registers, switches, sliding)
+        switch = tripped(registers, switches, surfaces)
         if landing < 0 and switch >= 0:
             low, high, landing = 0.0, 1.0, switch
             for _ in range(36):  # Bisection cannot be misled by a start a hair past the surface.
@@ -157,8 +163,8 @@ def integrate(
                 time = start + (now + middle * h)
                 rates(code, outputs, registers, tangents, time, new, probe)
                 if n_sliding:
-                    slide(machine, switches, sliding, time, new, probe)
-                switch = tripped(registers, switches, sliding)
+                    slide(machine, switching, time, new, probe)
+                switch = tripped(registers, switches, surfaces)
                 if switch >= 0:
                     high, landing = middle, switch
                 else:
@@ -166,8 +172,8 @@ def integrate(
             resume, h = h, max(high * h, 1e-14 * span)
             continue
 
-        end = span if h >= span - now else now + h
-        while row < len(t) and t[row] - start <= end:
+        end = goal if h >= goal - now else now + h
+        while row <= last and t[row] - start <= end:
             _interpolate(y, k, h, (t[row] - start - now) / h, out[row])
             row += 1
         now = end
@@ -176,14 +182,15 @@ def integrate(
         for i in range(n):
             seen[0, i], seen[1, i] = min(seen[0, i], y[i]), max(seen[1, i], y[i])
         h *= min(10.0, factor)
+        if now >= until:  # The step was cut short by the inputs, and not by its error.
+            h = max(h, stride)
 
         if landing >= 0:
-            sign, g = switches[landing, 0], switches[landing, 1]
-            if sliding[landing]:
-                registers[sign] = np.sign(registers[sign])
-                sliding[landing], n_sliding = 0, n_sliding - 1
-            elif cross(machine, sign, g, y):
-                sliding[landing], n_sliding = 1, n_sliding + 1
+            if surfaces[landing, SLIDING, 0]:
+                registers[switches[landing, 0]] = np.sign(registers[switches[landing, 0]])
+                surfaces[landing, SLIDING, 0], n_sliding = 0, n_sliding - 1
+            else:
+                n_sliding += cross(machine, switching, landing, y)
             h, first_stage, landing = resume, 0, -1
         stiff_steps += stiff
         if (
@@ -192,4 +199,56 @@ def integrate(
             and span - now > _STIFF_REMAINDER * h
         ):
             return STIFF, row, start + now, steps
-    return OK, row, t[-1], steps
+    return OK, row, t[last], steps
+
+
+@entry
+def integrate(
+    setup: np.ndarray,
+    code: np.ndarray,
+    outputs: np.ndarray,
+    switches: np.ndarray,
+    registers: np.ndarray,
+    tangents: np.ndarray,
+    surfaces: np.ndarray,
+    gradients: np.ndarray,
+    k: np.ndarray,
+    seen: np.ndarray,
+    drive: np.ndarray,
+    pieces: np.ndarray,
+    starts: np.ndarray,
+    free: np.ndarray,
+    segments: np.ndarray,
+    t: np.ndarray,
+    tolerance: float,
+    longest_step: float,
+    max_steps: int,
+    out: np.ndarray,
+) -> tuple[int, int, float, int]:
+    """Fill `out` with states and tangents, for each segment (first, end) of `t` from its start.
+
+    Tangents run along the start, where it is `free`, and then along the constants. A segment's
+    inputs begin at its row in `pieces` of `drive`. Returns what `_advance` does, for the last
+    segment begun, but with the steps of all.
+    """
+    machine, switching = (code, outputs, registers, tangents), (switches, surfaces, gradients)
+    n, directions = len(outputs), tangents.shape[1]
+    for d in range(n, directions):
+        tangents[d + drive.shape[1], d] = 1.0
+    run(setup, registers, tangents)
+    status, row, reached, spent = OK, 0, 0.0, 0
+    for s in range(len(segments)):
+        for i in range(n):
+            k[STATE, i] = seen[0, i] = seen[1, i] = starts[s, i]
+            for d in range(directions):
+                k[STATE, n + i * directions + d] = free[s, i] if d == i else 0.0
+        for j in range(len(switches)):
+            surfaces[j, SLIDING, 0] = 0
+        status, row, reached, steps = _advance(
+            machine, switching, drive, pieces[s], k, seen, t, segments[s, 0], segments[s, 1] - 1,
+            tolerance, longest_step, max_steps - spent, out,
+        )  # fmt: skip
+        spent += steps
+        if status != OK:
+            break
+    return status, row, reached, spent

@@ -1,7 +1,12 @@
-"""How the loops are compiled and cached."""
+"""How the loops are compiled and cached.
+
+Every first run waits for the compiler, so the loops are written to compile quickly. None of them
+allocates: callers pass in the arrays to work in, and numba need not count references to them.
+"""
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +15,22 @@ import numba
 # numba notices a change only in a function's own file, and not in those of the functions it calls.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
-def jit(function: Callable[..., Any], **extra: bool) -> Callable[..., Any]:
+def jit(function: Callable[..., Any], allocates: bool = True) -> Callable[..., Any]:
     """Compile on first use, with IEEE arithmetic (1/0 is inf) and without the GIL."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    options |= extra
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, nogil=True, _nrt=allocates, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return numba.njit(**options)(function)
+        return numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
 
 
-def inner(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`jit` for the innermost loops, which may not allocate.
-
-    Counting references to their arrays would take five times as long as the arithmetic.
-    """
-    return jit(function, _nrt=False, forceinline=True)
+entry = partial(jit, allocates=False)
+inner = partial(numba.njit, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+"""For a function that only other loops call."""
+hot = partial(inner, forceinline=True)
+"""For one that takes less time than passing its arrays would."""
+part = partial(inner, inline="always")
+"""For one that is called from one place, and so need not be compiled by itself as well."""

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from physix.numerics.kernel.jit import inner, jit
+from physix.numerics.kernel.jit import entry, hot, inner
 
 OPERATIONS = (
     "*", "+", "-", "/", "neg", "abs", "sin", "cos", "exp", "**", "sqrt", "log", "tanh",
@@ -24,7 +24,7 @@ Machine = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """Instructions, the register of each variable's rate, registers and tangents."""
 
 
-@jit
+@inner
 def _apply(operation: int, a: float, b: float, derive: bool) -> tuple[float, float, float]:
     """The value of a less common operation, and its derivatives by `a` and by `b`."""
     if operation == SIN:
@@ -48,7 +48,7 @@ def _apply(operation: int, a: float, b: float, derive: bool) -> tuple[float, flo
     if operation == TANH:
         value = math.tanh(a)
         return value, 1 - value * value, 0.0
-    if operation in (MIN, MAX):
+    if (operation == MIN) | (operation == MAX):
         first = math.isnan(a) or (a < b if operation == MIN else a > b)
         return (a, 1.0, 0.0) if first else (b, 0.0, 1.0)
     if operation == SIGN:
@@ -67,7 +67,7 @@ def _apply(operation: int, a: float, b: float, derive: bool) -> tuple[float, flo
     return math.cosh(a), math.sinh(a), 0.0
 
 
-@inner
+@hot
 def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
     directions = tangents.shape[1]
     for i in range(len(code)):
@@ -93,7 +93,7 @@ def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
             tangents[target, d] = by_a * tangents[left, d] + by_b * tangents[right, d]
 
 
-@inner
+@hot
 def rates(
     code: np.ndarray,
     outputs: np.ndarray,
@@ -115,3 +115,25 @@ def rates(
         out[i] = registers[outputs[i]]
         for d in range(directions):
             out[n + i * directions + d] = tangents[outputs[i], d]
+
+
+@entry
+def along(
+    setup: np.ndarray,
+    code: np.ndarray,
+    outputs: np.ndarray,
+    registers: np.ndarray,
+    tangents: np.ndarray,
+    table: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[row, i] is output i and its tangents, with table[row] in the first registers."""
+    run(setup, registers, tangents)
+    for row in range(len(table)):
+        for i in range(table.shape[1]):
+            registers[i] = table[row, i]
+        run(code, registers, tangents)
+        for i in range(len(outputs)):
+            out[row, i, 0] = registers[outputs[i]]
+            for d in range(tangents.shape[1]):
+                out[row, i, d + 1] = tangents[outputs[i], d]

@@ -7,100 +7,104 @@ points at that surface, the state slides along it (Filippov): this is how dry fr
 
 import numpy as np
 
-from physix.numerics.kernel.jit import inner, jit
+from physix.numerics.kernel.jit import hot, inner
 from physix.numerics.kernel.machine import Machine, rates, run
 
+Switches = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The switches; a surface for each; and room for each register's gradient by state and time."""
 
-@jit
-def _survey(
-    machine: Machine, sign: int, g: int, normal: np.ndarray, push: np.ndarray
-) -> tuple[float, float]:
-    """(drift, grip) in dg/dt = drift + grip * sign, at the state last evaluated.
-
-    Fills `normal`, the gradient of g by state and time, and `push`, that of the rates by the sign.
-    """
-    code, outputs, registers, _ = machine
-    n = len(outputs)
-    gradients = np.zeros((len(registers), n + 1))
-    for i in range(n + 1):
-        gradients[i, i] = 1.0
-    drift = grip = 0.0
-    for side in (-1.0, 1.0):
-        registers[sign] = side
-        run(code, registers, gradients)
-        for i in range(n):
-            half = 0.5 * registers[outputs[i]]
-            push[i] = -half if side < 0 else push[i] + half
-            drift += gradients[g, i] * half
-    for i in range(n + 1):
-        normal[i] = gradients[g, i]
-    for i in range(n):
-        grip += normal[i] * push[i]
-    return drift + normal[n], grip
+# A surface's rows: the gradient of g by state and time; that of the rates by the sign, and then
+# the grip; and, first in its row, whether the state slides along it.
+NORMAL, PUSH, SLIDING = range(3)
 
 
 @inner
-def tripped(registers: np.ndarray, switches: np.ndarray, sliding: np.ndarray) -> int:
+def _survey(machine: Machine, switching: Switches, j: int) -> tuple[float, float]:
+    """(drift, grip) in dg/dt = drift + grip * sign, at the state last evaluated.
+
+    Fills in the surface's normal and push.
+    """
+    code, outputs, registers, _ = machine
+    switches, surfaces, gradients = switching
+    n, sign, g = len(outputs), switches[j, 0], switches[j, 1]
+    for i in range(n + 1):
+        gradients[i, i] = 1.0
+    drift = grip = 0.0
+    for side in range(2):
+        registers[sign] = 2.0 * side - 1.0
+        run(code, registers, gradients)
+        for i in range(n):
+            half = 0.5 * registers[outputs[i]]
+            surfaces[j, PUSH, i] = surfaces[j, PUSH, i] + half if side else -half
+            drift += gradients[g, i] * half
+    for i in range(n + 1):
+        surfaces[j, NORMAL, i] = gradients[g, i]
+    for i in range(n):
+        grip += gradients[g, i] * surfaces[j, PUSH, i]
+    surfaces[j, PUSH, n] = grip
+    return drift + gradients[g, n], grip
+
+
+@hot
+def tripped(registers: np.ndarray, switches: np.ndarray, surfaces: np.ndarray) -> int:
     """The first switch whose sign no longer suits the state last evaluated, or -1."""
     for j in range(len(switches)):
         sign, g = registers[switches[j, 0]], registers[switches[j, 1]]
-        if abs(sign) > 1 if sliding[j] else (sign * g < 0 or (sign == 0 and g != 0)):
+        if abs(sign) > 1 if surfaces[j, SLIDING, 0] else (sign * g < 0) | ((sign == 0) & (g != 0)):
             return j
     return -1
 
 
-@jit
+@inner
 def slide(
-    machine: Machine,
-    switches: np.ndarray,
-    sliding: np.ndarray,
-    t: float,
-    y: np.ndarray,
-    slope: np.ndarray,
+    machine: Machine, switching: Switches, t: float, y: np.ndarray, slope: np.ndarray
 ) -> None:
     """Take from `slope`, the rates just evaluated, whatever would leave a sliding surface."""
     code, outputs, registers, tangents = machine
+    switches, surfaces, _ = switching
     n, directions = len(outputs), tangents.shape[1]
-    normals, pushes = np.zeros((len(switches), n + 1)), np.zeros((len(switches), n + 1))
     for j in range(len(switches)):
-        if sliding[j]:
-            drift, grip = _survey(machine, switches[j, 0], switches[j, 1], normals[j], pushes[j])
-            registers[switches[j, 0]], pushes[j, n] = -drift / grip, grip
+        if surfaces[j, SLIDING, 0]:
+            drift, grip = _survey(machine, switching, j)
+            registers[switches[j, 0]] = -drift / grip
     rates(code, outputs, registers, tangents, t, y, slope)
     for j in range(len(switches)):
-        for d in range(-1, directions if sliding[j] else -1):  # The values, then each tangent.
+        # The values, then each tangent.
+        for d in range(-1, directions if surfaces[j, SLIDING, 0] else -1):
             first, stride = (0, 1) if d < 0 else (n + d, directions)
-            leaving = normals[j, n] if d < 0 else 0.0
+            leaving = surfaces[j, NORMAL, n] if d < 0 else 0.0
             for i in range(n):
-                leaving += normals[j, i] * slope[first + i * stride]
+                leaving += surfaces[j, NORMAL, i] * slope[first + i * stride]
             for i in range(n):
-                slope[first + i * stride] -= pushes[j, i] * leaving / pushes[j, n]
-                if d < 0 and abs(slope[i]) < 1e-12 * abs(pushes[j, i]):
+                push = surfaces[j, PUSH, i]
+                slope[first + i * stride] -= push * leaving / surfaces[j, PUSH, n]
+                if (d < 0) & (abs(slope[i]) < 1e-12 * abs(push)):
                     slope[i] = 0.0  # Step control would chase the rounding error.
 
 
-@jit
-def cross(machine: Machine, sign: int, g: int, y: np.ndarray) -> bool:
+@inner
+def cross(machine: Machine, switching: Switches, j: int, y: np.ndarray) -> bool:
     """Set the sign for a state `y` that has reached the surface. Returns whether it slides."""
     _, outputs, registers, tangents = machine
-    n, directions = len(outputs), tangents.shape[1]
+    switches, surfaces, _ = switching
+    n, directions, sign, g = len(outputs), tangents.shape[1], switches[j, 0], switches[j, 1]
     before, miss = registers[sign], registers[g]
-    push = np.empty(n)
-    drift, grip = _survey(machine, sign, g, np.empty(n + 1), push)
+    drift, grip = _survey(machine, switching, j)
     slides = abs(drift) < -grip
     if slides:
         after = -drift / grip
         for i in range(n):
-            y[i] -= push[i] * miss / grip
+            y[i] -= surfaces[j, PUSH, i] * miss / grip
     elif abs(drift) > grip:
         after = np.sign(drift)
     else:  # Both sides lead away, or neither does.
         after = np.sign(miss) if before == 0 else -before
-    registers[sign] = after
+    registers[sign], surfaces[j, SLIDING, 0] = after, slides
     # A nearby trajectory crosses a little earlier or later, and so is pushed for longer or less.
     speed = drift + grip * before
-    if speed != 0 and before != 0:
+    if (speed != 0) & (before != 0):
         for i in range(n):
+            jump = (after - before) * surfaces[j, PUSH, i]
             for d in range(directions):
-                y[n + i * directions + d] += (after - before) * push[i] * tangents[g, d] / speed
+                y[n + i * directions + d] += jump * tangents[g, d] / speed
     return slides
