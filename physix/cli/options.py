@@ -10,8 +10,8 @@ from physix.errors import InputError
 from physix.players import REASONING_EFFORTS, Player, default_model, make_player
 
 MODEL_HELP = (
-    "search, physix-3b, qwen-3b, qwen-7b, an org/name id on the Hugging Face router or, "
-    "with --base-url, a model's name."
+    "search, physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face "
+    "router or, with --base-url, a model's name."
 )
 
 Model = Annotated[str | None, Option(help=MODEL_HELP, show_default="one that needs no token")]

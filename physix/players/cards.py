@@ -2,12 +2,13 @@
 
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from physix.errors import InputError
+from physix.players.budget import AMPLE, LEAST_CONTEXT, Budget
 from physix.players.endpoint import model_server
 from physix.resources import PRESETS
 
@@ -22,6 +23,9 @@ class Card:
     description: str
     server_model: str | None = None
     router_model: str | None = None
+    context_tokens: int | None = None
+    max_tokens: int | None = None
+    """The budget of a reply, thinking included."""
     licence: str = ""
     """A limit on the model's use that a visitor should know of."""
 
@@ -36,6 +40,13 @@ class Card:
     def model(self) -> str:
         """The name that is sent to the endpoint."""
         return (self.server_model if self.place == "server" else self.router_model) or SEARCH
+
+    @property
+    def budget(self) -> Budget:
+        if self.context_tokens and self.max_tokens:
+            return Budget.of(self.context_tokens, self.max_tokens)
+        usual = replace(AMPLE, reply_tokens=self.max_tokens or AMPLE.reply_tokens)
+        return usual.within(self.context_tokens or usual.context_tokens)
 
     @property
     def set_up(self) -> bool:
@@ -65,9 +76,24 @@ def _read_cards(path: Path) -> dict[str, Card]:
     for card in found.values():
         if card.card_id != SEARCH and not (card.server_model or card.router_model):
             raise InputError(f"[{card.card_id}] in {path} needs a server_model or a router_model.")
+        sizes = [size for size in (card.context_tokens, card.max_tokens) if size is not None]
+        counts = all(type(size) is int and size > 0 for size in sizes)
+        if not counts or card.budget.prompt_tokens < LEAST_CONTEXT // 2:
+            raise InputError(
+                f"[{card.card_id}] in {path} needs whole numbers for context_tokens and "
+                "max_tokens, that leave some 600 tokens or more for the prompt."
+            )
     if SEARCH not in found:
         raise InputError(f"{path} needs a [{SEARCH}] table, for visitors without a token.")
     return found
+
+
+def budget_for(model: str) -> Budget:
+    """That of the card which has a model of this name, and otherwise an ample one."""
+    for card in cards().values():
+        if model.lower() in (str(card.server_model).lower(), str(card.router_model).lower()):
+            return card.budget
+    return AMPLE
 
 
 def other_card(asked: str, answered: str) -> Card | None:

@@ -1,109 +1,136 @@
 """Single requests to an OpenAI-compatible endpoint, bounded in size and holding no stray secret."""
 
+import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any
 
 import httpx2
-import openai
 
 from physix.players.endpoint import Endpoint
-from physix.players.faults import FEW_RETRIES, Fault, http_fault
+from physix.players.faults import FEW_RETRIES, Fault, http_fault, silence, too_large
 
-# A reply of the length we ask for is a few kilobytes. The router's list of models is far longer.
 MAX_REPLY_BYTES = 1_000_000
+# The router's list of models is far longer than a reply.
 MAX_LIST_BYTES = 8_000_000
+# Each token comes wrapped in some 300 bytes.
+MAX_STREAM_BYTES = 64_000_000
 CONNECT_TIMEOUT_S = 10.0
-
-# The SDK adds whatever the OPENAI_* variables hold, whoever the endpoint is. Only these go out.
-_SENT_HEADERS = {
-    "accept",
-    "content-length",
-    "content-type",
-    "host",
-    "user-agent",
-    "x-stainless-raw-response",
-}
 
 
 class Connection:
-    """Every failure is raised as a `Fault`. Deadlines and retries are the caller's."""
+    """Every failure is raised as a `Fault`, and so is a silence of `silence_s`."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, silence_s: float | None = None) -> None:
         self.endpoint = endpoint
-        self._client = openai.AsyncOpenAI(
-            base_url=endpoint.base_url,
-            api_key="set in _choose_headers",
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
-            http_client=httpx2.AsyncClient(
-                verify=_tls_context(),
-                follow_redirects=False,
-                # A proxy could read the token in a plain request.
-                trust_env=endpoint.base_url.startswith("https:"),
-                event_hooks={"request": [self._choose_headers], "response": [self._limit_size]},
-            ),
+        self._silence_s = silence_s
+        # Uncompressed, so that the size limit counts what will be held in memory.
+        headers = {"accept-encoding": "identity", "user-agent": "physix"}
+        if endpoint.token:
+            headers["authorization"] = f"Bearer {endpoint.token}"
+        self._client = httpx2.AsyncClient(
+            headers=headers,
+            timeout=httpx2.Timeout(silence_s, connect=CONNECT_TIMEOUT_S),
+            verify=_tls_context(),
+            follow_redirects=False,
+            # A proxy could read the token in a plain request.
+            trust_env=endpoint.base_url.startswith("https:"),
         )
-        # The SDK imports these on first use, which would otherwise stall the event loop.
-        self._completions = self._client.chat.completions.with_raw_response
-        self._models = self._client.models.with_raw_response
 
-    async def complete(self, model: str, **request: Any) -> dict[str, Any]:
-        return await self._json(self._completions.create(model=model, **request), model)
+    async def complete(self, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
+        """The chunks of a chat completion, or the whole of one from a server that cannot stream."""
+        url = f"{self.endpoint.base_url}/chat/completions"
+        async with self._open(url, request) as response:
+            if not response.headers.get("content-type", "").startswith("text/event-stream"):
+                yield self._object(await self._body(response, MAX_REPLY_BYTES))
+                return
+            self._limit_size(response, MAX_STREAM_BYTES)
+            async for event in httpx2.EventSource(response):
+                if event.data.strip() == "[DONE]":
+                    return
+                if event.data.strip() and event.event in ("message", "error"):
+                    chunk = _parsed(event.data)
+                    if event.event == "error" or not isinstance(chunk, dict):
+                        raise http_fault(self.endpoint, request["model"], 200, chunk)
+                    yield chunk
+            raise self._dropped()
 
     async def models(self) -> list[str]:
-        listed = (await self._json(self._models.list(), "")).get("data")
-        entries = listed if isinstance(listed, list) else []
-        names = (entry.get("id") for entry in entries if isinstance(entry, dict))
+        listed = (await self._get(f"{self.endpoint.base_url}/models")).get("data")
+        names = (entry.get("id") for entry in _objects(listed))
         return [self.endpoint.redact(name) for name in names if isinstance(name, str)]
 
-    async def close(self) -> None:
-        await self._client.close()
-
-    async def _json(self, request: Awaitable[Any], model: str) -> dict[str, Any]:
-        # `from None` throughout: the SDK's exceptions carry the request.
-        who = self.endpoint.name
+    async def ollama_context(self, model: str) -> int | None:
+        """The context that Ollama has loaded `model` with, if it will say."""
         try:
-            body = json.loads((await request).content)
-        except openai.APIStatusError as error:
-            retry_after = error.response.headers.get("retry-after")
-            raise http_fault(
-                self.endpoint, model, error.status_code, error.body, retry_after
-            ) from None
-        except openai.APIConnectionError as error:
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                remedy = "Check that it is running and that its address is right, then resume."
-                raise Fault(f"{who} cannot be reached", remedy, FEW_RETRIES) from None
-            cause = f"the connection to {who} dropped before the reply was complete"
-            raise Fault(cause, "Resume to try again.", FEW_RETRIES) from None
-        except (ValueError, RecursionError):
-            body = None
-        if not isinstance(body, dict):
-            raise Fault(
-                f"{who} sent a web page or other text in place of a model's reply",
-                "Check that the base URL is that of the API, which usually ends in /v1. If the "
-                "server is still starting, wait, then resume.",
-            )
-        return body
+            loaded = await self._get(f"{self.endpoint.base_url.removesuffix('/v1')}/api/ps")
+        except Fault:
+            return None
+        for entry in _objects(loaded.get("models")):
+            name, size = str(entry.get("name")).lower(), entry.get("context_length")
+            if model.lower() in (name, name.removesuffix(":latest")) and isinstance(size, int):
+                return size
+        return None
 
-    async def _choose_headers(self, request: httpx2.Request) -> None:
-        for name in set(request.headers) - _SENT_HEADERS:
-            del request.headers[name]
-        # Uncompressed, so that the size limit counts what will be held in memory.
-        request.headers["accept-encoding"] = "identity"
-        if self.endpoint.token:
-            request.headers["authorization"] = f"Bearer {self.endpoint.token}"
+    async def close(self) -> None:
+        await self._client.aclose()
 
-    async def _limit_size(self, response: httpx2.Response) -> None:
-        limit = MAX_LIST_BYTES if response.request.method == "GET" else MAX_REPLY_BYTES
+    async def _get(self, url: str) -> dict[str, Any]:
+        async with self._open(url) as response:
+            return self._object(await self._body(response, MAX_LIST_BYTES))
+
+    @asynccontextmanager
+    async def _open(
+        self, url: str, request: dict[str, Any] | None = None
+    ) -> AsyncIterator[httpx2.Response]:
+        # `from None` throughout: the library's exceptions carry the request.
+        method, model = ("POST", request["model"]) if request else ("GET", "")
+        try:
+            async with self._client.stream(method, url, json=request) as response:
+                if not response.is_success:
+                    body = await self._body(response, MAX_REPLY_BYTES)
+                    pause = response.headers.get("retry-after")
+                    raise http_fault(self.endpoint, model, response.status_code, body, pause)
+                yield response
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL):
+            remedy = "Check that it is running and that its address is right, then resume."
+            raise Fault(f"{self.endpoint.name} cannot be reached", remedy, FEW_RETRIES) from None
+        except (httpx2.TimeoutException, TimeoutError):
+            raise silence(self.endpoint, self._silence_s or 0) from None
+        except httpx2.RequestError:
+            raise self._dropped() from None
+
+    async def _body(self, response: httpx2.Response, limit: int) -> object:
+        self._limit_size(response, limit)
+        # The client's deadline is on each read, which a body that trickles never exceeds.
+        async with asyncio.timeout(self._silence_s):
+            await response.aread()
+        return _parsed(response.text)
+
+    def _object(self, body: object) -> dict[str, Any]:
+        match body:
+            case dict(found) | [{"error": _} as found, *_]:
+                return dict(found)
+        raise Fault(
+            f"{self.endpoint.name} sent a web page or other text in place of a model's reply",
+            "Check that the base URL is that of the API, which usually ends in /v1. If the "
+            "server is still starting, wait, then resume.",
+        )
+
+    def _dropped(self) -> Fault:
+        cause = f"the connection to {self.endpoint.name} dropped before the reply was complete"
+        return Fault(cause, "Resume to try again.", FEW_RETRIES)
+
+    def _limit_size(self, response: httpx2.Response, limit: int) -> None:
         if isinstance(response.stream, httpx2.AsyncByteStream):
-            response.stream = _LimitedStream(response.stream, limit, self.endpoint.name)
+            response.stream = _LimitedStream(response.stream, limit, self.endpoint)
 
 
 class _LimitedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, limit: int, sender: str) -> None:
+    def __init__(self, stream: httpx2.AsyncByteStream, limit: int, sender: Endpoint) -> None:
         self._stream, self._limit, self._sender = stream, limit, sender
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -111,15 +138,25 @@ class _LimitedStream(httpx2.AsyncByteStream):
         async for chunk in self._stream:
             size += len(chunk)
             if size > self._limit:
-                raise Fault(
-                    f"{self._sender} sent a reply of more than {self._limit // 10**6} MB, "
-                    "which is too large to read",
-                    "Check that it honours max_tokens, then resume.",
-                )
+                raise too_large(self._sender, self._limit)
             yield chunk
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+
+def _parsed(text: str) -> object:
+    """As JSON, or else as it is."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _objects(listed: object) -> list[dict[str, Any]]:
+    return (
+        [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+    )
 
 
 @cache

@@ -37,7 +37,12 @@ class Endpoint:
     def redact(self, text: str) -> str:
         """`text` without the token, which a server may echo back."""
         # Shorter ones are placeholders such as "x", and would eat into equations.
-        return text.replace(self.token, "[token]") if len(self.token) >= 6 else text
+        if len(self.token) < 6:
+            return text
+        text = text.replace(self.token, "[token]")
+        # A reply that is still being written may end in the middle of it.
+        start = text.rfind(self.token[:6], -len(self.token))
+        return text[:start] if start >= 0 and self.token.startswith(text[start:]) else text
 
 
 def router_url() -> str:

@@ -4,7 +4,7 @@ import difflib
 import re
 
 from physix.errors import InputError
-from physix.players.cards import SEARCH, Card, cards
+from physix.players.cards import SEARCH, Card, budget_for, cards
 from physix.players.endpoint import (
     TOKEN_PAGE,
     Endpoint,
@@ -15,6 +15,7 @@ from physix.players.endpoint import (
     router_url,
     saved_token,
 )
+from physix.players.llm import LLMPlayer
 from physix.players.player import Player
 from physix.players.sampling import DEFAULT_TEMPERATURE, Sampling
 
@@ -43,8 +44,8 @@ def make_player(
     """
     sampling = Sampling.checked(temperature, max_tokens, reasoning_effort, seed)
     model = clean_model(model)
-    # Players are imported here, so that only those in use are paid for: openai takes a second.
     if model == SEARCH:
+        # Imported here, so that only those who use it wait for it.
         from physix.players.search import SearchPlayer
 
         return SearchPlayer()
@@ -62,9 +63,9 @@ def make_player(
                 f"Inference Providers permission at {TOKEN_PAGE}, or use the model 'search'."
             )
 
-    from physix.players.llm import LLMPlayer
-
-    return LLMPlayer(endpoint, card.model if card else model, sampling)
+    if card:
+        return LLMPlayer(endpoint, card.model, card.budget, sampling)
+    return LLMPlayer(endpoint, model, budget_for(model), sampling)
 
 
 def endpoint_at(

@@ -9,20 +9,34 @@ from physix.players.endpoint import TOKEN_PAGE, Endpoint
 
 MAX_QUOTE_LENGTH = 200
 
-# A blip passes within two more tries. A model that is loading gets as many as the deadline allows.
+# A blip passes within two more tries. A crowded server gets half a minute.
 FEW_RETRIES, MANY_RETRIES = 2, 6
 
-_WAKING = re.compile(r"\b(cold|loading|warming|waking|starting up|not ready)\b", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context|too long|too many tokens", re.IGNORECASE)
+TOO_LONG = re.compile(
+    r"context(?! (cancel|deadline))|too long|too many tokens|max_model_len|max_new_tokens",
+    re.IGNORECASE,
+)
+_WAKING = re.compile(
+    r"\b(cold|(?<!error )loading|being loaded|warming|waking|starting up|not ready)\b"
+    r"|pending_deploy",
+    re.IGNORECASE,
+)
+# An error within a stream comes with 200.
+_REFUSALS = (200, 400, 413, 422)
 _NO_MODEL = re.compile(
     r"model_not_|(unknown|invalid|no such) model"
-    r"|model\b.*\b(not (found|supported|available|exist)|unknown)",
+    r"|model\b[ :]*(\S+ )?(is |was |does )?(not (found|supported|available|exist)|unknown)",
     re.IGNORECASE,
 )
 
 
 class Fault(PlayerError):
     """A failed request, which may be worth `retries` more tries."""
+
+    cold = False
+    """The model is being loaded, which is worth a long wait."""
+    complaint = ""
+    """What the server found wrong with the request, if other terms might satisfy it."""
 
     def __init__(
         self, cause: str, remedy: str, retries: int = 0, wait_s: float | None = None
@@ -37,20 +51,41 @@ def http_fault(
     endpoint: Endpoint, model: str, status: int, body: object, retry_after: str | None = None
 ) -> Fault:
     said = _complaint(endpoint, body)
+    if status == 200 and (stated := re.search(r"\[([45]\d\d)\b[^\[]*\]$", said)):
+        status = int(stated[1])
     cause, remedy, retries = _explain(endpoint, model, status, said)
     wait_s = _seconds(retry_after) if retries else None
     if wait_s and wait_s >= 1:
         remedy = f"It asks for a pause of {wait_s:.0f} s. {remedy}"
     if said:
         remedy += f" It said: “{said[:MAX_QUOTE_LENGTH]}”"
-    return Fault(f"{cause} (HTTP {status})" if status != 200 else cause, remedy, retries, wait_s)
+    fault = Fault(f"{cause} (HTTP {status})" if status != 200 else cause, remedy, retries, wait_s)
+    # A sleeping Space answers with a web page.
+    asleep = status == 503 and ".hf.space" in endpoint.base_url
+    fault.cold = asleep or (status in (400, 503) and bool(_WAKING.search(said)))
+    if status in _REFUSALS and not (fault.cold or _lacks_model(status, said)):
+        fault.complaint = said
+    return fault
+
+
+def silence(endpoint: Endpoint, seconds: float) -> Fault:
+    cause = f"{endpoint.name} fell silent: no word came within {seconds:g} s"
+    return Fault(cause, "Resume to try again, or pick another model.")
+
+
+def too_large(endpoint: Endpoint, limit_bytes: int) -> Fault:
+    return Fault(
+        f"{endpoint.name} sent a reply of more than {limit_bytes // 10**6} MB, "
+        "which is too large to read",
+        "Check that it honours max_tokens, then resume.",
+    )
 
 
 def _explain(endpoint: Endpoint, model: str, status: int, said: str) -> tuple[str, str, int]:
     who, router = endpoint.name, endpoint.place == "router"
     if status == 401:
         return f"{who} did not accept the token", _token_remedy(endpoint), 0
-    if status == 402:
+    if status == 402 or "insufficient_quota" in said:
         remedy = "Add credits, use another token, or pick the built-in search."
         return "the account behind this token has used up its credits", remedy, 0
     if status == 403:
@@ -71,20 +106,26 @@ def _explain(endpoint: Endpoint, model: str, status: int, said: str) -> tuple[st
         return cause, "That can take a few minutes. Wait, then resume.", MANY_RETRIES
     if status >= 500 or status == 408:
         return f"{who} failed", "Resume to try again, or pick another model.", FEW_RETRIES
-    if status in (400, 404, 422) and _NO_MODEL.search(said):
+    if _lacks_model(status, said):
         remedy = (
             "Check the id, and that a provider for it is enabled in your Hugging Face settings."
             if router
             else "Check the name against the server's list of models."
         )
         return f"{who} does not serve the model '{model}'", remedy, 0
-    if status in (400, 413) and _TOO_LONG.search(said):
+    if status in _REFUSALS and TOO_LONG.search(said):
         return "the prompt is too long for the model", "Serve it with 4,096 tokens of context.", 0
     if status in (404, 405) or 300 <= status < 400:
         remedy = "Check the model's name and the base URL, which usually ends in /v1."
         verb = "sent a redirect, which is never followed" if status < 400 else "has no such path"
         return f"{who} {verb}", remedy, 0
+    if status == 200:
+        return f"{who} reported an error in place of a reply", "Resume to try again.", 0
     return f"{who} refused the request", "Check the model's name, or pick another model.", 0
+
+
+def _lacks_model(status: int, said: str) -> bool:
+    return status in (400, 404, 422) and bool(_NO_MODEL.search(said))
 
 
 def _token_remedy(endpoint: Endpoint) -> str:
@@ -96,20 +137,29 @@ def _token_remedy(endpoint: Endpoint) -> str:
 
 
 def _complaint(endpoint: Endpoint, body: object) -> str:
-    """The server's own words on one line, from any of the shapes that servers give them."""
-    if isinstance(body, dict):
-        inner = next((body[key] for key in ("error", "message", "detail") if body.get(key)), "")
-        code = body.get("code")
-        return _complaint(endpoint, inner) + (f" [{code}]" if _is_code(endpoint, code) else "")
-    if not isinstance(body, str) or body.lstrip().startswith("<"):
-        return ""
+    """The server's own words on one line."""
     # Redacted before it is cut, or half a token could survive.
-    words = endpoint.redact(body)[: 10 * MAX_QUOTE_LENGTH].split()
+    words = endpoint.redact(_words(body))[: 10 * MAX_QUOTE_LENGTH].split()
     return " ".join(words).encode(errors="replace").decode()
 
 
-def _is_code(endpoint: Endpoint, code: object) -> bool:
-    return isinstance(code, str) and bool(re.fullmatch(r"[a-z_]{1,40}", endpoint.redact(code)))
+def _words(body: object, depth: int = 6) -> str:
+    """From any of the shapes that servers give an error, with its code and subject in brackets."""
+    match body:
+        case str() if not body.lstrip().startswith("<"):
+            return body
+        case list() if depth:
+            return " ".join(_words(entry, depth - 1) for entry in body[:5])
+        case dict() if depth:
+            keys = ("error", "message", "detail", "msg")
+            inner = next((body[key] for key in keys if body.get(key)), "")
+            # Validation errors name the parameter at the end of `loc`.
+            place = body["loc"][-1:] if isinstance(body.get("loc"), list) else []
+            tags = [body.get("code") or body.get("type"), body.get("param"), *place]
+            tags += [f"n_ctx {body['n_ctx']}"] if "n_ctx" in body else []
+            named = ", ".join(str(tag) for tag in tags if isinstance(tag, str | int))
+            return _words(inner, depth - 1) + (named and f" [{named}]")
+    return ""
 
 
 def _seconds(retry_after: str | None) -> float | None:

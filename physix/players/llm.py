@@ -1,127 +1,141 @@
-"""A language model as a player."""
+"""A language model behind an endpoint, as a player."""
 
 import asyncio
 import math
 import os
+from contextlib import aclosing
 from typing import Any
 
 from physix.episode import Observation
-from physix.errors import InputError, PlayerError
+from physix.errors import InputError
+from physix.players.budget import Budget
 from physix.players.cards import other_card
-from physix.players.connection import Connection
+from physix.players.completion import Completion
+from physix.players.connection import MAX_REPLY_BYTES, Connection
 from physix.players.endpoint import Endpoint
-from physix.players.faults import FEW_RETRIES, Fault, http_fault
-from physix.players.player import Reply
-from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
+from physix.players.faults import FEW_RETRIES, Fault, http_fault, silence, too_large
+from physix.players.language_model import LanguageModel
 from physix.players.sampling import Sampling
 
-# A 3B model on a laptop's CPU needs about a minute for a reply.
-DEFAULT_DEADLINE_S = 120.0
-FIRST_RETRY_S = 0.5
+# A laptop's CPU can take minutes over the prompt, and some models think without sending a byte.
+DEFAULT_SILENCE_S = 180.0
+# A server that sends keep-alives and no words gets this many silences.
+WORDLESS_SILENCES = 4
+WHOLE_REPLY_S = 3600.0
+# Featherless says that a cold model takes five minutes.
+COLD_START_S = 360.0
+FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 16.0
+LONGEST_PAUSE_S = 120.0
+"""A server that asks for a longer one is not waited for."""
+_OLLAMA_DEFAULT_CONTEXT = 4096
 
 
-class LLMPlayer:
-    def __init__(self, endpoint: Endpoint, model: str, sampling: Sampling) -> None:
-        self.name = model
-        self.activity = ""
+class LLMPlayer(LanguageModel):
+    """What it learns of its server's limits holds for the rest of the run."""
+
+    def __init__(self, endpoint: Endpoint, model: str, budget: Budget, sampling: Sampling) -> None:
+        super().__init__(model, budget, sampling)
         self._endpoint = endpoint
-        self._sampling = sampling
-        self._deadline_s = _deadline_s()
-        self._connection = Connection(endpoint)
-
-    async def propose(self, observation: Observation) -> Reply:
-        messages = await asyncio.to_thread(build_messages, observation)
-        try:
-            # One deadline for the whole turn: the SDK's applies to each read, which a reply
-            # that trickles never exceeds.
-            async with asyncio.timeout(self._deadline_s) as deadline:
-                return await self._ask_with_retries(messages, deadline.when() or math.inf)
-        except TimeoutError:
-            raise PlayerError(
-                f"No complete reply came from {self._endpoint.name} within {self._deadline_s:g} s. "
-                "Resume to try again, or raise PHYSIX_TIMEOUT_S if the model is just slow."
-            ) from None
-        finally:
-            self.activity = ""
+        self._silence_s = _silence_s()
+        self._connection = Connection(endpoint, self._silence_s)
+        self._ollama_context = 0
 
     async def close(self) -> None:
         await self._connection.close()
 
-    async def _ask_with_retries(self, messages: list[dict[str, str]], deadline: float) -> Reply:
-        self.activity = f"Waiting for {self.name}"
-        tries = 0
+    async def _write(self, observation: Observation) -> None:
+        clock = asyncio.get_running_loop().time
+        started, tries, cold_tries = clock(), 0, 0
         while True:
             try:
-                return await self._ask(messages)
+                messages = await self._messages(observation)
+                return await self._ask(self._terms.request(self.name, messages))
             except Fault as fault:
-                wait_s = max(fault.wait_s or 0.0, FIRST_RETRY_S * 2**tries)
-                # Giving up now tells the user the cause. Running into the deadline would not.
-                if tries >= fault.retries or asyncio.get_running_loop().time() + wait_s > deadline:
-                    raise
-                self.activity = f"{fault.cause}. Waiting {wait_s:.3g} s to try again"
-                await asyncio.sleep(wait_s)
-                tries += 1
-                self.activity = f"{fault.cause}. Waiting for try {tries + 1}"
+                self._completion = Completion()
+                if adapted := self._terms.after(fault.complaint):
+                    self._terms = adapted
+                elif fault.cold and (waited_s := clock() - started) < COLD_START_S:
+                    self.activity = (
+                        f"{self.name} is cold, and is being loaded. That can take five minutes. "
+                        f"Waited {waited_s:.0f} s"
+                    )
+                    await asyncio.sleep(min(_pause_s(fault, cold_tries), LONGEST_PAUSE_S))
+                    cold_tries += 1
+                else:
+                    await self._wait_to_retry(fault, tries)
+                    tries += 1
 
-    async def _ask(self, messages: list[dict[str, str]]) -> Reply:
-        body = await self._connection.complete(
-            self.name,
-            messages=messages,
-            temperature=self._sampling.temperature,
-            # Not max_completion_tokens, which Ollama ignores and the router does not document.
-            max_tokens=self._sampling.max_tokens or MAX_REPLY_TOKENS,
-        )
-        if self._endpoint.place == "server":
-            self._check_who_answered(body.get("model"))
-        return read_completion(self._endpoint, self.name, body)
+    async def _wait_to_retry(self, fault: Fault, tries: int) -> None:
+        pause_s = _pause_s(fault, tries)
+        if fault.cold or tries >= fault.retries or pause_s > LONGEST_PAUSE_S:
+            raise fault
+        self.activity = f"{fault.cause}. Waiting {pause_s:.3g} s to try again"
+        await asyncio.sleep(pause_s)
+        self.activity = f"{fault.cause}. Waiting for try {tries + 2}"
 
-    def _check_who_answered(self, answered: object) -> None:
-        if isinstance(answered, str) and (card := other_card(self.name, answered)):
+    async def _ask(self, request: dict[str, Any]) -> None:
+        completion = self._completion = Completion(self._endpoint.redact)
+        try:
+            async with asyncio.timeout(max(WHOLE_REPLY_S, self._silence_s)):
+                await self._listen(request, completion)
+        except TimeoutError:
+            cause = f"{self._endpoint.name} had not finished its reply after an hour"
+            raise Fault(cause, "Lower the reply budget, or pick another model.") from None
+        except Fault:
+            # Only the count of tokens comes after the reason.
+            if completion.finish_reason in (None, "error"):
+                raise
+        if completion.is_blank:
+            cause = f"{self._endpoint.name} answered with no completion (its choices were empty)"
+            raise Fault(cause, "Resume to try again, or pick another model.", FEW_RETRIES)
+
+    async def _listen(self, request: dict[str, Any], completion: Completion) -> None:
+        clock, patience_s = asyncio.get_running_loop().time, WORDLESS_SILENCES * self._silence_s
+        try:
+            async with (
+                asyncio.timeout(patience_s) as wordless,
+                aclosing(self._connection.complete(request)) as chunks,
+            ):
+                async for chunk in chunks:
+                    if chunk.get("error"):
+                        raise http_fault(self._endpoint, self.name, 200, chunk)
+                    if not (size := completion.size):
+                        self._check_who_answered(str(chunk.get("model")))
+                        if chunk.get("system_fingerprint") == "fp_ollama":
+                            await self._check_ollama_context()
+                    completion.read(chunk)
+                    if completion.size > MAX_REPLY_BYTES:
+                        raise too_large(self._endpoint, MAX_REPLY_BYTES)
+                    if completion.size > size:
+                        self.activity = f"{self.name} is writing"
+                        wordless.reschedule(clock() + patience_s)
+        except TimeoutError:
+            raise silence(self._endpoint, patience_s) from None
+
+    def _check_who_answered(self, answered: str) -> None:
+        if self._endpoint.place == "server" and (card := other_card(self.name, answered)):
             raise Fault(
                 f"the model server answered with {card.label} in place of '{self.name}'",
                 "Load that model on the server, or pick the other card.",
             )
 
-
-def read_completion(endpoint: Endpoint, model: str, body: dict[str, Any]) -> Reply:
-    """The reply in a chat completion. Any field may be missing or of the wrong type."""
-    match body:
-        case {"choices": [{"message": dict(message)} as choice, *_]}:
-            cut_off = choice.get("finish_reason") == "length"
-        case {"error": error} if error:
-            raise http_fault(endpoint, model, 200, body)
-        case _:
-            cause = f"{endpoint.name} answered with no completion (its choices were empty)"
-            raise Fault(cause, "Resume to try again, or pick another model.", FEW_RETRIES)
-
-    text = _text_of(message.get("content"))
-    reasoning = _text_of(message.get("reasoning") or message.get("reasoning_content"))
-    fault = None
-    if not text.strip() and reasoning.strip():
-        # In a thinking block, so that it is shown but never read as the answer.
-        text = f"<think>{reasoning.replace('</think>', '')}</think>"
-        fault = "The reply held only reasoning and no answer. Think less, and give the equation."
-    elif cut_off:
-        fault = f"The reply was cut off at its limit of {MAX_REPLY_TOKENS} tokens. Be briefer."
-    elif not text.strip():
-        fault = "The reply was empty. Answer with an equation."
-
-    usage = body.get("usage")
-    tokens = usage.get("total_tokens") if isinstance(usage, dict) else None
-    counted = isinstance(tokens, int) and 0 <= tokens < 10**9
-    return Reply(endpoint.redact(text), tokens if counted else None, fault)
+    async def _check_ollama_context(self) -> None:
+        """Ollama cuts a prompt that is too long and says nothing, so complain on its behalf."""
+        if not self._ollama_context:
+            stated = await self._connection.ollama_context(self.name)
+            self._ollama_context = stated or _OLLAMA_DEFAULT_CONTEXT
+        if self._ollama_context < self._terms.budget.context_tokens:
+            complaint = f"The context length is {self._ollama_context}."
+            raise http_fault(self._endpoint, self.name, 200, complaint)
 
 
-def _text_of(content: object) -> str:
-    if isinstance(content, list):
-        return "".join(_text_of(part.get("text")) for part in content if isinstance(part, dict))
-    # JSON can hold half a surrogate pair, which nothing downstream could write out again.
-    return content.encode(errors="replace").decode() if isinstance(content, str) else ""
+def _pause_s(fault: Fault, tries: int) -> float:
+    return max(fault.wait_s or 0.0, min(FIRST_RETRY_S * 2 ** min(tries, 10), LONGEST_RETRY_S))
 
 
-def _deadline_s() -> float:
+def _silence_s() -> float:
     try:
-        seconds = float(os.environ.get("PHYSIX_TIMEOUT_S") or DEFAULT_DEADLINE_S)
+        seconds = float(os.environ.get("PHYSIX_TIMEOUT_S") or DEFAULT_SILENCE_S)
     except ValueError:
         seconds = math.nan
     if not 0 < seconds < math.inf:

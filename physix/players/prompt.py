@@ -1,4 +1,4 @@
-"""An observation as chat messages, within a 4,096-token context however long the episode."""
+"""An observation as chat messages, within a budget of tokens however long the episode."""
 
 import re
 from collections.abc import Sequence
@@ -10,18 +10,22 @@ from physix.episode import Attempt, Observation
 from physix.equations import rate_name
 from physix.equations.reading.functions import LISTED_FUNCTIONS
 from physix.numerics import Trajectory, noise_level
+from physix.players.budget import SMALL
 from physix.verifier import CLASSIC, CONVERGED
 from physix.verifier.features import Features, measure
 
-CONTEXT_TOKENS = 4096
-MAX_REPLY_TOKENS = 512
-# What is left for the chat template's own markers.
-MAX_PROMPT_TOKENS = CONTEXT_TOKENS - MAX_REPLY_TOKENS - 64
+Messages = list[dict[str, str]]
 
+CONTEXT_TOKENS = SMALL.context_tokens
+MAX_REPLY_TOKENS = SMALL.reply_tokens
+MAX_PROMPT_TOKENS = SMALL.prompt_tokens
+
+# For a small model. A larger budget multiplies these, up to `_MOST_DETAIL` times.
 _TABLE_TOKENS = 1400
 _ROWS_PER_CYCLE = 7
 _PLAIN_ROWS = 21
 _MOST_EXPERIMENTS = 3
+_MOST_DETAIL = 5
 
 _WORD_PIECE = re.compile(" ?[A-Za-z]{1,5}")
 
@@ -44,13 +48,14 @@ _DISCOVERY = (
 _measured: WeakKeyDictionary[Trajectory, dict[str, Features]] = WeakKeyDictionary()
 
 
-def build_messages(observation: Observation) -> list[dict[str, str]]:
+def build_messages(observation: Observation, tokens: int = MAX_PROMPT_TOKENS) -> Messages:
+    detail = min(tokens / MAX_PROMPT_TOKENS, _MOST_DETAIL)
     rules = _CLASSIC if observation.rules == CLASSIC else _DISCOVERY
     variables = f"Variables: {', '.join(observation.variables)}."
-    parts = [_shortened(observation.hint, 400), variables, _data(observation.experiments)]
+    parts = [_shortened(observation.hint, 400), variables, _data(observation.experiments, detail)]
     closing = f"Turn {observation.turn} of {observation.max_turns}. {_request(observation)}"
     system = f"{_TASK}\n{rules}"
-    room = MAX_PROMPT_TOKENS - estimate_tokens("\n".join([system, *parts, closing]))
+    room = tokens - estimate_tokens("\n".join([system, *parts, closing]))
     user = "\n".join([*parts, *_history(observation.history, room), "", closing])
     return [{"role": "system", "content": system}, {"role": "user", "content": user}]
 
@@ -60,14 +65,15 @@ def estimate_tokens(text: str) -> int:
     return len(_WORD_PIECE.sub("w", text).encode())
 
 
-def _data(experiments: tuple[Trajectory, ...]) -> str:
-    runs, lines = experiments[:_MOST_EXPERIMENTS], []
+def _data(experiments: tuple[Trajectory, ...], detail: float) -> str:
+    runs, lines = experiments[: round(_MOST_EXPERIMENTS * max(detail, 1))], []
+    tokens = round(_TABLE_TOKENS * detail) // len(runs)
     for number, run in enumerate(runs, 1):
         title = f"Experiment {number}" if len(runs) > 1 else "Data"
         features = _features(run)
         periods = [found.period for found in features.values() if found.period]
-        lines += ["", f"{title}{_start(run)}:", *_table(run, periods, _TABLE_TOKENS // len(runs))]
-        if number == 1:
+        lines += ["", f"{title}{_start(run)}:", *_table(run, periods, tokens, detail)]
+        if number == 1 or detail >= 2:
             lines += [_described(name, run.values[name], found) for name, found in features.items()]
     return "\n".join(lines)
 
@@ -85,22 +91,27 @@ def _start(run: Trajectory) -> str:
     return values and f", from exactly {values}"
 
 
-def _table(run: Trajectory, periods: list[float], tokens: int) -> list[str]:
+def _table(run: Trajectory, periods: list[float], tokens: int, detail: float) -> list[str]:
     """Enough rows to a cycle to show it. If that is too many, the first cycles alone."""
     span = float(np.ptp(run.t))
     wanted = max(_PLAIN_ROWS, round(_ROWS_PER_CYCLE * span / min(periods, default=np.inf)))
-    affordable = max(4, tokens // (estimate_tokens(_row(run, len(run.t) // 3, span / wanted)) + 2))
+    levels = 1000 if detail >= 2 else 100
+    typical = _row(run, len(run.t) // 3, span / wanted / max(detail, 1), levels)
+    affordable = max(4, tokens // (estimate_tokens(typical) + 2))
+    # Rows come closer together only once the whole run has room.
+    wanted = max(wanted, min(round(wanted * detail), affordable))
     rows = wanted if periods else min(wanted, affordable)
     times = np.linspace(run.t[0], run.t[-1], rows)[:affordable]
     indices = np.unique(np.searchsorted(run.t, times - 1e-9 * span).clip(max=len(run.t) - 1))
-    lines = [",".join(["t", *run.values]), *(_row(run, i, span / rows) for i in indices)]
+    lines = [",".join(["t", *run.values]), *(_row(run, i, span / rows, levels) for i in indices)]
     return lines + ([f"... on to t = {run.t[-1]:.6g}"] if affordable < rows else [])
 
 
-def _row(run: Trajectory, index: int, step: float) -> str:
+def _row(run: Trajectory, index: int, step: float, levels: int) -> str:
+    """Each value resolves its curve's range into at least `levels` steps."""
     cells = [_rounded(run.t[index], step / 5)]
     return ",".join(
-        cells + [_rounded(y[index], float(np.ptp(y)) / 100) for y in run.values.values()]
+        cells + [_rounded(y[index], float(np.ptp(y)) / levels) for y in run.values.values()]
     )
 
 

@@ -7,7 +7,7 @@ from physix.errors import InputError, check_number, check_whole_number
 DEFAULT_TEMPERATURE = 0.4
 MAX_TEMPERATURE = 2
 MAX_REPLY_BUDGET = 131_072
-REASONING_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh")
+REASONING_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @dataclass(frozen=True)

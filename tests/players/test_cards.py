@@ -13,6 +13,7 @@ def test_without_a_model_server_qwen_3b_uses_the_router_and_physix_says_how_to_s
         ("physix-3b", "server", False),
         ("qwen-3b", "router", True),
         ("qwen-7b", "router", True),
+        ("gpt-oss-120b", "router", True),
         ("search", "search", True),
     ]
     with pytest.raises(InputError, match=r"not set up.*PHYSIX_INFER_URL"):
@@ -35,10 +36,18 @@ def test_model_ids_come_from_a_file(tmp_path, monkeypatch):
     assert make_player("qwen-7b", token="hf_typed").name == "Qwen/Qwen2.5-7B:other"
 
 
-def test_a_card_without_a_model_is_refused_and_not_played_by_the_search(tmp_path, monkeypatch):
-    (tmp_path / "models.toml").write_text('[gpt]\nlabel = "GPT"\nbadge = ""\ndescription = ""')
-    monkeypatch.setenv("PHYSIX_MODELS", str(tmp_path / "models.toml"))
+def test_a_card_without_a_model_is_refused_and_not_played_by_the_search(with_card):
+    with_card("")
     with pytest.raises(InputError, match="needs a server_model or a router_model"):
+        cards()
+
+
+@pytest.mark.parametrize(
+    "sizes", ["context_tokens = '8k'", "context_tokens = 4096\nmax_tokens = 4096"]
+)
+def test_a_card_whose_sizes_leave_no_room_is_refused(with_card, sizes):
+    with_card(f'router_model = "org/model"\n{sizes}')
+    with pytest.raises(InputError, match=r"\[mine\].*context_tokens and max_tokens"):
         cards()
 
 
@@ -51,6 +60,8 @@ def test_a_card_without_a_model_is_refused_and_not_played_by_the_search(tmp_path
         ("qwen-7b", {"token": "hf_secret\nmore"}, "Copy it again"),
         ("hf_secret" + "x" * 30, {}, "looks like a token"),
         ("search", {"temperature": float("nan")}, "from 0 to 2"),
+        ("search", {"max_tokens": -5}, "reply budget.*from 1 to"),
+        ("search", {"reasoning_effort": "utmost"}, "one of none, minimal, low"),
         ("", {}, "Name a model"),
         ("m", {"base_url": "localhost:8000"}, "http://"),
         ("m", {"base_url": "http://localhost:port"}, "http://"),

@@ -4,13 +4,11 @@ import socket
 import time
 import traceback
 
-import numpy as np
 import pytest
 
 from physix import PlayerError
-from physix.episode import Observation
-from physix.numerics import Trajectory
-from physix.players import llm, make_player
+from physix.players import make_player
+from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import (
     ScriptedEndpoint,
     completion,
@@ -19,36 +17,12 @@ from tests.support.endpoint import (
     flood,
     hang,
     status,
+    streamed,
     trickle,
+    whole,
 )
 
 TOKEN = "hf_secretSECRETsecret0123"
-LAW = "dx/dt = -x"
-T = np.linspace(0, 3, 40)
-OBSERVATION = Observation(
-    "Something cools.", ("x",), (Trajectory(T, {"x": np.exp(-T)}, {"x": 1.0}),), "classic", 8
-)
-
-
-@pytest.fixture(autouse=True)
-def _quick_retries(monkeypatch):
-    monkeypatch.setattr(llm, "FIRST_RETRY_S", 0.001)
-
-
-def ask(player, times=1):
-    """What each of `times` proposals gave or raised."""
-
-    async def play():
-        results = []
-        for _ in range(times):
-            try:
-                results.append(await player.propose(OBSERVATION))
-            except PlayerError as error:
-                results.append(error)
-        await player.close()
-        return results
-
-    return asyncio.run(play())
 
 
 def test_the_request_carries_the_model_temperature_and_a_length_limit(router):
@@ -59,7 +33,7 @@ def test_the_request_carries_the_model_temperature_and_a_length_limit(router):
     assert (request.path, request.token) == ("/v1/chat/completions", TOKEN)
     assert request.body["model"] == "Qwen/Qwen2.5-7B-Instruct:featherless-ai"
     assert request.body["temperature"] == 1.5
-    assert request.body["max_tokens"] > 0
+    assert request.body["max_tokens"] == 512
 
 
 UNSUPPORTED = {"error": {"message": "No provider has it.", "code": "model_not_supported"}}
@@ -69,12 +43,16 @@ FAULTS = {
     "402": (status(402, {"error": "Pay up"}), 1, "credits.*Add credits.*Pay up"),
     "403": (status(403), 1, "Inference Providers permission"),
     "404": (status(404, "<html>Not here</html>"), 1, r"ends in /v1\.$"),
-    "long prompt": (status(400, {"message": "Exceeds the context size"}), 1, "4,096 tokens"),
+    "long prompt": (status(400, {"message": "Exceeds the context size"}), 3, "4,096 tokens"),
     "429": (status(429), 7, "rate of requests.*resume"),
     "429 for an hour": (status(429, retry_after=3600), 1, "pause of 3600 s"),
     "500": (status(500), 3, "failed.*Resume"),
     "503": (status(503), 7, "waking.*resume"),
-    "cold model": (status(400, {"error": "This model is cold"}), 7, "waking"),
+    "no quota": (status(429, {"error": {"code": "insufficient_quota"}}), 1, "credits"),
+    "a list": (status(400, [{"error": {"code": 400, "message": "Bad key"}}]), 1, "said: “Bad key"),
+    "broken stream": (streamed("dx/dt", drop), 3, "dropped.*Resume"),
+    "error in a stream": (streamed("dx", lambda e: e.event({"error": "No RAM"})), 1, "No RAM"),
+    "endless stream": (streamed(*["x" * 100_000] * 11), 1, "more than 1 MB"),
     "dropped": (drop, 3, "dropped.*Resume"),
     "html": (status(200, "<html>Welcome</html>"), 1, "web page.*base URL"),
     "no choices": (status(200, {"choices": []}), 3, "no completion.*Resume"),
@@ -98,12 +76,13 @@ def test_a_fault_is_explained_retried_only_if_worth_it_and_can_be_resumed(
     assert router.url not in str(error)
 
 
-@pytest.mark.parametrize("step", [trickle, hang])
+@pytest.mark.parametrize("step", [trickle, hang, streamed("dx/dt", hang)])
 def test_a_reply_that_never_ends_meets_the_deadline(endpoint, monkeypatch, step):
-    monkeypatch.setenv("PHYSIX_TIMEOUT_S", "0.7")
+    monkeypatch.setenv("PHYSIX_TIMEOUT_S", "0.3")
     endpoint.script(step)
     [error] = ask(make_player("m", base_url=endpoint.url))
-    assert "within 0.7 s" in str(error)
+    assert "within 0.3 s" in str(error)
+    assert "PHYSIX" not in str(error)
     eventually(lambda: endpoint.requests[0].abandoned)
 
 
@@ -133,8 +112,12 @@ def test_retry_after_is_obeyed_and_the_player_says_that_it_is_waiting(endpoint):
 @pytest.mark.parametrize(
     ("step", "text", "fault"),
     [
-        (completion(None, reasoning="Hm."), "<think>Hm.</think>", "only reasoning"),
-        (completion("", "length", reasoning_content="Hm."), "<think>Hm.</think>", "only reasoning"),
+        (completion(None, reasoning="Hm."), "", "only reasoning"),
+        (
+            completion("", "length", reasoning_content="Hm."),
+            "",
+            "16,384 tokens, with only reasoning",
+        ),
         (completion('{"equation": "dx/', "length"), '{"equation": "dx/', "cut off"),
         (completion(None), "", "empty"),
     ],
@@ -148,10 +131,15 @@ def test_a_reply_that_arrived_without_an_answer_names_the_cause(endpoint, step, 
 
 @pytest.mark.parametrize(
     ("content", "text"),
-    [([{"type": "text", "text": LAW}], LAW), (f"key {TOKEN}", "key [token]"), ("a\ud800", "a?")],
+    [
+        ([{"type": "text", "text": LAW}], LAW),
+        (f"key {TOKEN}", "key [token]"),
+        ("a\ud800", "a\ufffd"),
+    ],
 )
-def test_a_reply_is_plain_text_that_can_be_stored(endpoint, content, text):
-    endpoint.script(completion(content))
+@pytest.mark.parametrize("sent", [completion, whole])
+def test_a_reply_is_plain_text_that_can_be_stored(endpoint, sent, content, text):
+    endpoint.script(sent(content))
     assert ask(make_player("m", base_url=endpoint.url, token=TOKEN))[0].text == text
 
 

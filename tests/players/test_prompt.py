@@ -7,8 +7,8 @@ from physix.numerics import Trajectory
 from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
 
 
-def prompt(observation):
-    return "\n".join(message["content"] for message in build_messages(observation))
+def prompt(observation, tokens=MAX_PROMPT_TOKENS):
+    return "\n".join(message["content"] for message in build_messages(observation, tokens))
 
 
 def table(text):
@@ -27,6 +27,15 @@ def test_the_prompt_fits_its_context_at_turn_32(system_id, rules):
     assert estimate_tokens(text) <= MAX_PROMPT_TOKENS
     assert "BEST" in text
     assert "LAST" in text
+
+
+@pytest.mark.parametrize("system_id", ["kepler_orbit", "damped_spring", "newton_cooling"])
+def test_a_larger_budget_shows_more_rows_and_each_is_kept_to(system_id):
+    seen = Episode(system_id, seed=0, rules="discovery").observation
+    texts = {tokens: prompt(seen, tokens) for tokens in (1472, MAX_PROMPT_TOKENS, 16_000)}
+    assert all(estimate_tokens(text) <= tokens for tokens, text in texts.items())
+    least, usual, most = (len(table(text)) for text in texts.values())
+    assert least <= usual < most / 2
 
 
 def test_the_prompt_holds_hint_start_grammar_and_feedback_but_no_secret():

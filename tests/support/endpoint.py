@@ -3,10 +3,11 @@
     endpoint.script("dx/dt = -x", status(429, retry_after=1), slowly(0.5, "dx/dt = -2*x"))
 
 Each request takes the next step, and the last one repeats. A step is the text of a reply, or a
-function of the `Exchange`, such as those below.
+function of the `Exchange`, such as those below. A reply is streamed if the request asks for that.
 """
 
 import json
+import re
 import select
 import threading
 import time
@@ -59,6 +60,17 @@ class Exchange(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
 
+    def event(self, data):
+        """One server-sent event, in a chunk of its own. The first one begins the response."""
+        self.chunk(f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n")
+
+    def chunk(self, text):
+        if not self._streaming:
+            self._streaming = True
+            self.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        data = text.encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
     def wait(self, seconds):
         """Sleep, unless the client hangs up first."""
         if select.select([self.connection], [], [], seconds)[0]:
@@ -69,6 +81,7 @@ class Exchange(BaseHTTPRequestHandler):
 
     def _note(self, log, body):
         self.seen = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        self._streaming = False
         log.append(self.seen)
 
 
@@ -111,7 +124,28 @@ class ScriptedEndpoint(ThreadingHTTPServer):
         self.server_close()
 
 
+USAGE = {"prompt_tokens": 30, "completion_tokens": 12, "total_tokens": 42}
+
+
 def completion(content, finish_reason="stop", model=None, **message):
+    """Word by word if the request asks for a stream, and otherwise whole."""
+
+    def step(exchange):
+        if not exchange.seen.body.get("stream"):
+            return whole(content, finish_reason, model, **message)(exchange)
+        pieces = [
+            {field: piece}
+            for field, text in {**message, "content": content}.items()
+            for piece in (re.findall(r"\s*\S+\s*", text) if isinstance(text, str) else [text])
+        ]
+        return streamed(*pieces, finish_reason=finish_reason, model=model)(exchange)
+
+    return step
+
+
+def whole(content, finish_reason="stop", model=None, **message):
+    """From a server that does not stream."""
+
     def step(exchange):
         choice = {
             "index": 0,
@@ -119,9 +153,45 @@ def completion(content, finish_reason="stop", model=None, **message):
             "message": {"role": "assistant", "content": content, **message},
         }
         answered = model or exchange.seen.body["model"]
-        exchange.send(200, {"model": answered, "choices": [choice], "usage": {"total_tokens": 42}})
+        exchange.send(200, {"model": answered, "choices": [choice], "usage": USAGE})
 
     return step
+
+
+def streamed(*pieces, finish_reason="stop", **fields):
+    """A piece is text, a `thought`, seconds to pause, an event to wait for, `hang` or `drop`."""
+
+    def step(exchange):
+        envelope = fields | {"model": fields.get("model") or exchange.seen.body["model"]}
+
+        def send(delta, reason=None):
+            choice = {"index": 0, "delta": delta, "finish_reason": reason}
+            exchange.event(envelope | {"choices": [choice]})
+
+        send({"role": "assistant"})
+        for piece in pieces:
+            if piece is drop:
+                exchange.close_connection = True
+                return
+            if isinstance(piece, str | dict):
+                send({"content": piece} if isinstance(piece, str) else piece)
+            elif isinstance(piece, threading.Event):
+                when(piece, lambda _: None)(exchange)
+            elif callable(piece):
+                piece(exchange)
+            else:
+                exchange.wait(piece)
+        send({}, finish_reason)
+        if exchange.seen.body.get("stream_options"):
+            exchange.event(envelope | {"choices": [], "usage": USAGE})
+        # The last chunk goes in the same write, since a client may hang up at [DONE].
+        exchange.wfile.write(b"e\r\ndata: [DONE]\n\n\r\n0\r\n\r\n")
+
+    return step
+
+
+def thought(text):
+    return {"reasoning": text}
 
 
 def status(code, body=None, **headers):

@@ -1,0 +1,108 @@
+"""A model's reply, put together from its pieces as they arrive."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from physix.players.player import Reply, Writing
+
+_TAGS = "think|thinking|thought|reasoning"
+_START, _END = rf"(?:<(?:{_TAGS})>|\[THINK\])", rf"(?:</(?:{_TAGS})>|\[/THINK\])"
+_THOUGHT = re.compile(rf"{_START}(.*?)(?:{_END}|\Z)", re.IGNORECASE | re.DOTALL)
+_FIRST_TAG = re.compile(rf"{_START}|({_END})", re.IGNORECASE)
+
+
+class Completion:
+    """Adding a piece is cheap. They are joined only when someone looks."""
+
+    def __init__(self, redact: Callable[[str], str] = str) -> None:
+        self.size = 0
+        """In characters."""
+        self.finish_reason: str | None = None
+        self.usage: dict[str, Any] = {}
+        """As the OpenAI API names the counts."""
+        self._redact = redact
+        self._reasoning: list[str] = []
+        self._text: list[str] = []
+        self._joined = (0, Writing())
+
+    def add(self, text: str, reasoning: str = "") -> None:
+        self._text.append(text)
+        self._reasoning.append(reasoning)
+        self.size += len(text) + len(reasoning)
+
+    def read(self, chunk: dict[str, Any]) -> None:
+        """Take in a chunk of a stream, or a whole completion. Any field may be of any type."""
+        if isinstance(usage := chunk.get("usage"), dict):
+            self.usage = usage
+        match chunk.get("choices"):
+            case [dict(choice), *_]:
+                if isinstance(message := choice.get("delta") or choice.get("message"), dict):
+                    content = message.get("content")
+                    reasoning = message.get("reasoning") or message.get("reasoning_content")
+                    self.add(_text_of(content), _text_of(reasoning) or _thinking_in(content))
+                if reason := choice.get("finish_reason"):
+                    self.finish_reason = str(reason)
+
+    @property
+    def is_blank(self) -> bool:
+        """Not even an empty message has come."""
+        return not (self._text or self.finish_reason)
+
+    @property
+    def writing(self) -> Writing:
+        if self._joined[0] != (size := self.size):
+            thought, text = _split_thinking(self._whole(self._text))
+            reasoning = f"{self._whole(self._reasoning)}\n\n{thought}".strip()
+            self._joined = size, Writing(reasoning, text)
+        return self._joined[1]
+
+    def reply(self, budget_tokens: int) -> Reply:
+        written, cut_off = self.writing, self.finish_reason == "length"
+        read, wrote = self._count("prompt_tokens"), self._count("completion_tokens")
+        usage = None if read is None or wrote is None else {"input": read, "output": wrote}
+        tokens = self._count("total_tokens") or (sum(usage.values()) if usage else None)
+        fault = _fault(written, cut_off, budget_tokens)
+        return Reply(written.text, tokens, fault, written.reasoning, usage, cut_off)
+
+    def _whole(self, pieces: list[str]) -> str:
+        # A surrogate pair may be split over two chunks. Half of one could not be written out.
+        text = "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return self._redact(text)
+
+    def _count(self, name: str) -> int | None:
+        count = self.usage.get(name)
+        return count if type(count) is int and 0 <= count < 10**9 else None
+
+
+def _split_thinking(text: str) -> tuple[str, str]:
+    """The thinking that a server has left inline, and the rest."""
+    first = _FIRST_TAG.search(text)
+    if not first:
+        return "", text
+    # Some chat templates write the opening tag themselves, so the reply has only the closing one.
+    parts = _THOUGHT.split(f"<think>{text}" if first[1] else text)
+    return "\n\n".join(parts[1::2]).strip(), "".join(parts[::2]).strip()
+
+
+def _fault(written: Writing, cut_off: bool, budget_tokens: int) -> str | None:
+    cut = f"The reply was cut off at its limit of {budget_tokens:,} tokens"
+    if written.text.strip():
+        return f"{cut}. Be briefer." if cut_off else None
+    if cut_off:
+        return f"{cut}, with only reasoning and no answer. Think less, and give the equation."
+    if written.reasoning:
+        return "The reply held only reasoning and no answer. Give the equation after it."
+    return "The reply was empty. Answer with an equation."
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, list):
+        return "".join(_text_of(part.get("text")) for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
+def _thinking_in(content: object) -> str:
+    """Mistral sends it among the parts of the content."""
+    parts = content if isinstance(content, list) else []
+    return "".join(_text_of(part.get("thinking")) for part in parts if isinstance(part, dict))
