@@ -1,6 +1,7 @@
 """The preset players, as listed in presets/models.toml."""
 
 import os
+import re
 import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from physix.errors import InputError
-from physix.players.budget import AMPLE, LEAST_CONTEXT, Budget
+from physix.players.budget import AMPLE, LEAST_CONTEXT, SMALL, Budget
 from physix.players.endpoint import model_server
+from physix.players.hardware import can_run_models, on_zero_gpu
 from physix.resources import PRESETS
 
 SEARCH = "search"
@@ -23,6 +25,10 @@ class Card:
     description: str
     server_model: str | None = None
     router_model: str | None = None
+    local_model: str | None = None
+    """A Hub id or a folder of weights, to run in this process."""
+    local_on_zero_gpu_only: bool = False
+    """For weights too large to fetch and run on someone's laptop unasked."""
     context_tokens: int | None = None
     max_tokens: int | None = None
     """The budget of a reply, thinking included."""
@@ -30,34 +36,54 @@ class Card:
     """A limit on the model's use that a visitor should know of."""
 
     @property
-    def place(self) -> Literal["search", "server", "router"]:
-        """Who answers. A card that only the model server can answer stays there, set up or not."""
-        if self.server_model and (model_server() or not self.router_model):
+    def place(self) -> Literal["search", "server", "local", "router"]:
+        """Who answers. A card that nobody can answer stays where it could be set up."""
+        if self.server_model and model_server():
             return "server"
-        return "router" if self.router_model else "search"
+        wants_local = self.local_model and (on_zero_gpu() or not self.local_on_zero_gpu_only)
+        if wants_local and (can_run_models() or not self.router_model):
+            return "local"
+        if self.router_model:
+            return "router"
+        return "server" if self.server_model else "local" if self.local_model else "search"
 
     @property
     def model(self) -> str:
-        """The name that is sent to the endpoint."""
+        """The name that is sent to the endpoint, and that the record shows."""
+        if self.place == "local":
+            # A folder would show the owner's disk to every visitor.
+            source = str(self.local_model)
+            is_hub_id = re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not Path(source).exists()
+            return source if is_hub_id else self.label
         return (self.server_model if self.place == "server" else self.router_model) or SEARCH
 
     @property
     def budget(self) -> Budget:
         if self.context_tokens and self.max_tokens:
             return Budget.of(self.context_tokens, self.max_tokens)
-        usual = replace(AMPLE, reply_tokens=self.max_tokens or AMPLE.reply_tokens)
+        # Weights that run here are most likely small, or from `physix train`.
+        usual = SMALL if self.place == "local" and not self.context_tokens else AMPLE
+        usual = replace(usual, reply_tokens=self.max_tokens or usual.reply_tokens)
         return usual.within(self.context_tokens or usual.context_tokens)
 
     @property
     def set_up(self) -> bool:
+        if self.place == "local":
+            return can_run_models()
         return self.place != "server" or model_server() is not None
 
     @property
     def how_to_serve(self) -> str:
+        if self.place == "local":
+            return (
+                f"{self.label} is not set up here. It runs inside PhysiX, which takes torch and "
+                "transformers: the optional extra 'local'. docs/models.md has the command."
+            )
         return (
             f"{self.label} is not set up here. Serve its weights under the name "
             f"'{self.server_model}' with vLLM, Ollama or llama.cpp, and set PHYSIX_INFER_URL to "
-            "that server's address. docs/hosting.md has the commands."
+            "that server's address, or name them as the card's local_model. docs/models.md has "
+            "the commands."
         )
 
 
@@ -74,8 +100,13 @@ def _read_cards(path: Path) -> dict[str, Card]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot read the model cards in {path}: {error}") from None
     for card in found.values():
-        if card.card_id != SEARCH and not (card.server_model or card.router_model):
-            raise InputError(f"[{card.card_id}] in {path} needs a server_model or a router_model.")
+        if card.card_id != SEARCH and not (
+            card.server_model or card.router_model or card.local_model
+        ):
+            raise InputError(
+                f"[{card.card_id}] in {path} needs a server_model or a router_model, "
+                "or a local_model."
+            )
         sizes = [size for size in (card.context_tokens, card.max_tokens) if size is not None]
         counts = all(type(size) is int and size > 0 for size in sizes)
         if not counts or card.budget.prompt_tokens < LEAST_CONTEXT // 2:
@@ -91,7 +122,9 @@ def _read_cards(path: Path) -> dict[str, Card]:
 def budget_for(model: str) -> Budget:
     """That of the card which has a model of this name, and otherwise an ample one."""
     for card in cards().values():
-        if model.lower() in (str(card.server_model).lower(), str(card.router_model).lower()):
+        if model.lower() in (
+            name.lower() for name in (card.server_model, card.router_model) if name
+        ):
             return card.budget
     return AMPLE
 

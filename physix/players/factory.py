@@ -4,7 +4,7 @@ import difflib
 import re
 
 from physix.errors import InputError
-from physix.players.cards import SEARCH, Card, budget_for, cards
+from physix.players.cards import SEARCH, budget_for, cards
 from physix.players.endpoint import (
     TOKEN_PAGE,
     Endpoint,
@@ -15,7 +15,6 @@ from physix.players.endpoint import (
     router_url,
     saved_token,
 )
-from physix.players.llm import LLMPlayer
 from physix.players.player import Player
 from physix.players.sampling import DEFAULT_TEMPERATURE, Sampling
 
@@ -44,15 +43,22 @@ def make_player(
     """
     sampling = Sampling.checked(temperature, max_tokens, reasoning_effort, seed)
     model = clean_model(model)
+    # Players are imported here, so that only those in use are paid for.
     if model == SEARCH:
-        # Imported here, so that only those who use it wait for it.
         from physix.players.search import SearchPlayer
 
         return SearchPlayer()
 
     card = None if base_url else cards().get(model)
-    if card and card.place == "server":
-        endpoint = _server_of(card)
+    if card and not card.set_up:
+        raise InputError(card.how_to_serve)
+    if card and card.place == "local":
+        from physix.players.local import LocalPlayer
+
+        return LocalPlayer(card, sampling)
+
+    if card and card.place == "server" and (server := model_server()):
+        endpoint = server
     else:
         if not (card or base_url):
             _check_router_id(model)
@@ -62,6 +68,8 @@ def make_player(
                 f"{card.label if card else model} needs a Hugging Face token. Make one with the "
                 f"Inference Providers permission at {TOKEN_PAGE}, or use the model 'search'."
             )
+
+    from physix.players.llm import LLMPlayer
 
     if card:
         return LLMPlayer(endpoint, card.model, card.budget, sampling)
@@ -86,13 +94,8 @@ def ready_models(use_saved_token: bool = False) -> list[str]:
 
 
 def default_model(use_saved_token: bool = False) -> str:
-    return ready_models(use_saved_token)[0]
-
-
-def _server_of(card: Card) -> Endpoint:
-    if server := model_server():
-        return server
-    raise InputError(card.how_to_serve)
+    """The first language model that is ready, and failing that the search."""
+    return next((model for model in ready_models(use_saved_token) if model != SEARCH), SEARCH)
 
 
 def _check_router_id(model: str) -> None:

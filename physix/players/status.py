@@ -3,15 +3,15 @@
 import asyncio
 import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
-import httpx2
-
 from physix.errors import PlayerError
-from physix.players.connection import Connection
 from physix.players.endpoint import Endpoint, model_server
 from physix.players.faults import MANY_RETRIES, Fault
+
+if TYPE_CHECKING:
+    from physix.players.connection import Connection
 
 LOOKUP_TIMEOUT_S = 8.0
 
@@ -30,8 +30,8 @@ class ServerStatus:
 
 async def list_models(endpoint: Endpoint) -> list[str]:
     """The names that `endpoint` lists. Raises `PlayerError` if it does not answer."""
-    # In a thread, since the first connection loads the certificates.
-    connection = await asyncio.to_thread(Connection, endpoint)
+    # In a thread, since the first connection imports httpx2 and loads certificates.
+    connection = await asyncio.to_thread(_connect, endpoint)
     try:
         async with asyncio.timeout(LOOKUP_TIMEOUT_S):
             return await connection.models()
@@ -78,10 +78,17 @@ def space_ids(base_url: str) -> list[str]:
     return [f"{'-'.join(words[:i])}/{'-'.join(words[i:])}" for i in range(1, min(len(words), 4))]
 
 
+def _connect(endpoint: Endpoint) -> "Connection":
+    from physix.players.connection import Connection
+
+    return Connection(endpoint)
+
+
 async def _space_stage(server: Endpoint) -> str | None:
     """None if the server is no Space, or the Hub does not say."""
 
     def ask_the_hub(candidates: list[str]) -> str | None:
+        import httpx2
         from huggingface_hub import get_space_runtime
 
         for space_id in candidates:

@@ -8,29 +8,17 @@ from physix.episode import Episode, replay
 from physix.players import endpoint_at, list_models, make_player
 from physix.players.prompt import CONTEXT_TOKENS
 from physix.runs import Run
-from tests.support.ollama import Unavailable, download_weights, find_ollama, serving
 
 pytestmark = pytest.mark.llm
-
-
-@pytest.fixture
-def base_url(monkeypatch):
-    try:
-        find_ollama()
-        weights = download_weights()
-    except Unavailable as reason:
-        pytest.skip(str(reason))
-    # One busy core can take minutes over a reply.
-    monkeypatch.setenv("PHYSIX_TIMEOUT_S", "300")
-    with serving(weights, "smol") as url:
-        yield url
 
 
 def test_a_real_model_on_ollama_plays_an_episode_to_its_verdict(base_url):
     def play(model):
         episode = Episode("newton_cooling", seed=0, max_turns=2)
         return asyncio.run(
-            Run(episode, make_player(model, base_url=base_url, temperature=0)).finish()
+            Run(
+                episode, make_player(model, base_url=base_url, temperature=0, max_tokens=40)
+            ).finish()
         )
 
     assert asyncio.run(list_models(endpoint_at(base_url))) == ["smol:latest"]
@@ -41,5 +29,6 @@ def test_a_real_model_on_ollama_plays_an_episode_to_its_verdict(base_url):
     for turn in record["turns"]:
         assert turn["raw_completion"].strip()
         assert 100 < turn["tokens"] <= CONTEXT_TOKENS
+        assert turn["usage"]["output"] <= 40
         assert turn["reward"]["format"] == bool(turn["equation"])
     assert replay(record).discrepancies == []

@@ -29,6 +29,14 @@ def test_the_default_is_the_first_card_that_is_ready(endpoint, monkeypatch):
     assert default_model() == "physix-3b"
 
 
+def test_a_ready_model_is_the_default_even_where_the_search_is_listed_first(tmp_path, monkeypatch):
+    models, search = (PRESETS / "models.toml").read_text().split("\n[search]")
+    (tmp_path / "models.toml").write_text(f"[search]{search}\n{models}")
+    monkeypatch.setenv("PHYSIX_MODELS", str(tmp_path / "models.toml"))
+    monkeypatch.setenv("HF_TOKEN", "hf_saved")
+    assert default_model(use_saved_token=True) == "qwen-3b"
+
+
 def test_model_ids_come_from_a_file(tmp_path, monkeypatch):
     text = (PRESETS / "models.toml").read_text().replace("7B-Instruct:featherless-ai", "7B:other")
     (tmp_path / "models.toml").write_text(text)
@@ -111,4 +119,4 @@ def test_an_owner_who_shares_the_token_still_allows_no_urls(monkeypatch):
 def test_importing_physix_loads_neither_gradio_nor_a_model_client():
     code = "import sys, physix, physix.players; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"gradio", "openai", "huggingface_hub"} & set(loaded)
+    assert not {"gradio", "httpx2", "torch", "huggingface_hub"} & set(loaded)

@@ -1,0 +1,112 @@
+"""A language model that runs in this process, as a player."""
+
+import asyncio
+import contextvars
+import logging
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from physix.episode import Observation
+from physix.errors import PlayerError
+from physix.players.cards import Card, cards
+from physix.players.completion import Completion
+from physix.players.hardware import on_zero_gpu
+from physix.players.language_model import LanguageModel
+from physix.players.prompt import Messages, build_messages
+from physix.players.sampling import Sampling
+
+Generate = Callable[[str, Messages, int, Sampling], Generator[dict[str, Any], None, None]]
+
+# One reply keeps all of this machine busy, but ZeroGPU lends each a GPU of its own.
+_WRITERS = ThreadPoolExecutor(16 if on_zero_gpu() else 1, thread_name_prefix="physix-model")
+# A visitor's quota must cover all the time that is asked for, however little of it is used.
+_GPU_SETUP_S, _GPU_TOKENS_A_SECOND, _GPU_LONGEST_S = 10, 25, 120
+
+log = logging.getLogger(__name__)
+
+
+class LocalPlayer(LanguageModel):
+    def __init__(self, card: Card, sampling: Sampling) -> None:
+        super().__init__(card.model, card.budget, sampling)
+        self._source = str(card.local_model)
+
+    async def _write(self, observation: Observation) -> None:
+        stop = threading.Event()
+        # ZeroGPU finds the visitor to charge in the context of the request.
+        in_context = contextvars.copy_context().run
+        job = _WRITERS.submit(in_context, self._generate, observation, self._completion, stop)
+        try:
+            await asyncio.wrap_future(job)
+        except Exception as error:
+            # Loading, the device and ZeroGPU's quota each fail in ways of their own.
+            log.debug("A local model failed", exc_info=error)
+            said = " ".join(str(getattr(error, "message", error)).split())
+            said = said.replace(self._source, self.name)[:300].rstrip(".")
+            raise PlayerError(
+                f"{self.name} could not run here: {said}. "
+                "Resume to try again, or pick another model."
+            ) from None
+        finally:
+            stop.set()
+
+    def _generate(
+        self, observation: Observation, completion: Completion, stop: threading.Event
+    ) -> None:
+        def report(activity: str) -> None:
+            if not stop.is_set():
+                self.activity = activity
+
+        report(f"Loading {self.name}. The first time, that can take minutes")
+        from physix.players.generation import load
+
+        budget = self._terms.budget
+        budget = budget.within(load(self._source).context_tokens or budget.context_tokens)
+        self._terms = replace(self._terms, budget=budget)
+        if stop.is_set():
+            return
+        report(f"Waiting for {'a GPU' if on_zero_gpu() else self.name}")
+        messages = build_messages(observation, budget.prompt_tokens)
+        request = self._source, messages, budget.reply_tokens, self._terms.sampling
+        with closing(_generator()(*request)) as chunks:
+            for chunk in chunks:
+                if stop.is_set():
+                    return
+                completion.read(chunk)
+                report(f"{self.name} is writing")
+
+
+def prepare_zero_gpu() -> None:
+    """What a ZeroGPU Space must do before its page is launched. Elsewhere it does nothing."""
+    if not on_zero_gpu():
+        return
+    import spaces
+
+    local = [card for card in cards().values() if card.place == "local" and card.set_up]
+    if not local:
+        # Such a Space does not start unless some function asks for the GPU.
+        spaces.GPU(lambda: None)
+        return
+    from physix.players.generation import load
+
+    for card in local:
+        load(str(card.local_model))
+    _generator()
+
+
+@cache
+def _generator() -> Generate:
+    from physix.players.generation import generate
+
+    if not on_zero_gpu():
+        return generate
+    import spaces
+
+    def seconds(source: str, messages: Messages, max_tokens: int, sampling: Sampling) -> int:
+        return min(_GPU_SETUP_S + max_tokens // _GPU_TOKENS_A_SECOND, _GPU_LONGEST_S)
+
+    return spaces.GPU(duration=seconds)(generate)

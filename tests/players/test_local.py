@@ -1,0 +1,119 @@
+"""Models in this process, with stand-ins for the weights. tests/llm has real ones."""
+
+import asyncio
+import contextvars
+import importlib
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from physix import InputError
+from physix.players import cards, default_model, local, make_player
+from tests.players.asking import LAW, OBSERVATION, ask
+from tests.support.endpoint import eventually
+
+VISITOR = contextvars.ContextVar("visitor", default=None)
+
+
+def install(monkeypatch, installed):
+    module = importlib.import_module("physix.players.cards")
+    monkeypatch.setattr(module, "can_run_models", lambda: installed)
+
+
+@pytest.fixture
+def weights(monkeypatch):
+    """Stands in for `generation`, and notes what is asked of it."""
+    fake = SimpleNamespace(loaded=[], calls=[], pieces=[LAW], closed=False)
+
+    def load(source):
+        fake.loaded.append(source)
+        if "absent" in source:
+            raise OSError(f"{source} is not a folder.")
+        return SimpleNamespace(context_tokens=2048)
+
+    def generate(source, messages, max_tokens, sampling):
+        fake.calls.append((max_tokens, VISITOR.get()))
+        try:
+            for piece in fake.pieces:
+                yield {"choices": [{"delta": {"content": piece}}]}
+                time.sleep(0.01)
+        finally:
+            fake.closed = True
+
+    fake.load, fake.generate = load, generate
+    monkeypatch.setitem(sys.modules, "physix.players.generation", fake)
+    install(monkeypatch, True)
+    local._generator.cache_clear()
+    yield fake
+    local._generator.cache_clear()
+
+
+@pytest.fixture
+def gpu_tasks(monkeypatch):
+    """A ZeroGPU Space, and the functions that have asked it for the GPU."""
+    tasks = []
+
+    def gpu(task=None, duration=None):
+        return (tasks.append(task) or task) if task else gpu
+
+    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+    monkeypatch.setitem(sys.modules, "spaces", SimpleNamespace(GPU=gpu))
+    return tasks
+
+
+def test_a_local_card_needs_no_token_and_keeps_within_its_weights_context(with_card, weights):
+    with_card('local_model = "/home/me/merged"\nmax_tokens = 4000')
+    player = make_player(default_model())
+    assert (player.name, ask(player)[0].text, weights.calls) == ("Mine", LAW, [(512, None)])
+
+
+def test_without_the_extra_a_local_card_says_what_it_lacks(with_card, monkeypatch):
+    install(monkeypatch, False)
+    with_card('local_model = "org/model"')
+    assert default_model() == "search"
+    with pytest.raises(InputError, match="torch and transformers"):
+        make_player("mine")
+
+
+def test_weights_that_do_not_load_cost_no_turn_and_show_no_path(with_card, weights):
+    with_card('local_model = "/home/me/absent"')
+    assert str(ask(make_player("mine"))[0]).startswith("Mine could not run here: Mine is not a")
+
+
+def test_cancelling_stops_the_model(with_card, weights):
+    with_card('local_model = "org/model"')
+    weights.pieces = ["word "] * 100_000
+    player = make_player("mine")
+
+    async def cancel():
+        turn = asyncio.create_task(player.propose(OBSERVATION))
+        await asyncio.to_thread(eventually, lambda: player.writing)
+        turn.cancel()
+
+    asyncio.run(cancel())
+    eventually(lambda: weights.closed)
+
+
+def test_qwen_3b_is_fetched_on_zero_gpu_only(weights):
+    local.prepare_zero_gpu()
+    assert (cards()["qwen-3b"].place, weights.loaded) == ("router", [])
+
+
+def test_on_zero_gpu_the_first_click_is_qwen_3b_at_the_visitors_cost(weights, gpu_tasks):
+    local.prepare_zero_gpu()
+    assert (weights.loaded, gpu_tasks) == (["Qwen/Qwen2.5-3B-Instruct"], [weights.generate])
+
+    def visit():
+        VISITOR.set("Ada")
+        return ask(make_player(default_model()))
+
+    assert contextvars.copy_context().run(visit)[0].text == LAW
+    assert weights.calls == [(512, "Ada")]
+
+
+def test_a_zero_gpu_space_without_the_extra_still_starts(gpu_tasks, monkeypatch):
+    install(monkeypatch, False)
+    local.prepare_zero_gpu()
+    assert (len(gpu_tasks), default_model()) == (1, "search")
