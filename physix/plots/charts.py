@@ -5,83 +5,85 @@ from typing import Any
 
 import numpy as np
 
-from physix.episode import CONVERGED, Record, predictions
+from physix.episode import CONVERGED, EpisodeRecord, Record, TurnRecord, predictions
 from physix.plots.chart import Chart, Series
 
-Turn = Mapping[str, Any]
+AnyRecord = EpisodeRecord | Record
 
 
-def shown_turn(record: Record) -> Turn | None:
+def turn_on_show(record: EpisodeRecord) -> TurnRecord | None:
     """The best turn once the episode is over. Until then, the latest that could be read."""
-    if record["truth"] or record["verdict"]:
-        best = [turn for turn in record["turns"] if turn["turn"] == record["best_turn"]]
-        if best:
-            return best[0]
-    return next((turn for turn in reversed(record["turns"]) if not turn["error"]), None)
+    latest = next((turn for turn in reversed(record.turns) if not turn.error), None)
+    return (record.best if record.verdict else None) or latest
 
 
-def fit_charts(record: Record, turns: Mapping[str, Turn | None]) -> list[Chart]:
+def shown_turn(record: Record) -> dict[str, Any] | None:
+    """`turn_on_show`, for a plain record."""
+    turn = turn_on_show(EpisodeRecord.read(record))
+    return turn.to_dict() if turn else None
+
+
+def fit_charts(
+    record: AnyRecord, turns: Mapping[str, TurnRecord | Mapping[str, Any] | None]
+) -> list[Chart]:
     """The observed data, under the prediction of each of one or two `turns`, keyed by label."""
-    problem = record["problem"]
+    record = EpisodeRecord.read(record)
+    experiments = record.problem.experiments
     curves = [
-        (label, colour, predictions(record, turn))
+        (label, colour, simulation)
         for (label, turn), colour in zip(turns.items(), "ab", strict=False)
-        if turn
+        for simulation in (predictions(record, turn) if turn else ())
     ]
 
     def chart(name: str) -> Chart:
-        observed = [
-            _series(experiment["t"], experiment["values"][name], "observed", "data", "dots")
-            for experiment in problem["experiments"]
-        ]
-        predicted = [
-            Series(simulation.t, simulation.values[name], label, colour)
-            for label, colour, simulations in curves
-            for simulation in simulations
-        ]
+        observed = [_series(e.t, e.values[name], "observed", "data", "dots") for e in experiments]
+        predicted = [Series(run.t, run.values[name], *look) for *look, run in curves]
         return Chart("t", name, (*observed, *predicted))
 
-    return [chart(name) for name in problem["variables"]]
+    return [chart(name) for name in record.problem.variables]
 
 
-def record_charts(record: Record) -> list[Chart]:
+def record_charts(record: AnyRecord) -> list[Chart]:
     """Observed against predicted."""
-    turn = shown_turn(record)
-    return fit_charts(record, {f"predicted, turn {turn['turn']}": turn} if turn else {})
+    record = EpisodeRecord.read(record)
+    turn = turn_on_show(record)
+    return fit_charts(record, {f"predicted, turn {turn.turn}": turn} if turn else {})
 
 
-def comparison_charts(records: Mapping[str, Record]) -> list[Chart]:
+def comparison_charts(records: Mapping[str, AnyRecord]) -> list[Chart]:
     """The predictions of two runs, keyed by label, over the data that both saw."""
-    turns = {label: shown_turn(record) for label, record in records.items()}
+    turns = {label: turn_on_show(EpisodeRecord.read(record)) for label, record in records.items()}
     return fit_charts(next(iter(records.values())), turns)
 
 
-def held_out_charts(record: Record) -> list[Chart]:
+def held_out_charts(record: AnyRecord) -> list[Chart]:
     """The best turn against the truth from new starts. Empty until there is a verdict."""
-    experiments = (record["verdict"] or {}).get("experiments") or []
-    truth = "true law" if record["truth"] else "held out"
+    record = EpisodeRecord.read(record)
+    experiments = record.verdict.experiments if record.verdict else []
+    truth = "true law" if record.truth else "held out"
 
     def chart(name: str) -> Chart:
-        true = [_series(e["t"], e["values"][name], truth, "data", "band") for e in experiments]
+        true = [_series(e.t, e.values[name], truth, "data", "band") for e in experiments]
         predicted = [
-            _series(e["t"], e["predicted"][name], "predicted", "a", "line")
+            _series(e.t, e.predicted[name], "predicted", "a", "line")
             for e in experiments
-            if name in (e.get("predicted") or {})
+            if name in e.predicted
         ]
         return Chart("t", name, (*true, *predicted))
 
-    return [chart(name) for name in record["problem"]["variables"]] if experiments else []
+    return [chart(name) for name in record.problem.variables] if experiments else []
 
 
-def match_chart(records: Mapping[str, Record]) -> Chart:
+def match_chart(records: Mapping[str, AnyRecord]) -> Chart:
     """Match by turn, for one or two runs keyed by label."""
-    last = max(2, *(len(record["turns"]) for record in records.values()))
-    classic = all(record["rules"] == "classic" for record in records.values())
-    # The first series spans the turns. Discovery rules have no fixed match to reach.
-    goal, label = (CONVERGED, f"converged at {CONVERGED}") if classic else (np.nan, "")
+    runs = [EpisodeRecord.read(record) for record in records.values()]
+    last = max(2, *(len(record.turns) for record in runs))
+    # The first series spans the turns. Fitted constants have no fixed match to reach.
+    fitted = any(record.ruleset.fits_constants for record in runs)
+    goal, label = (np.nan, "") if fitted else (CONVERGED, f"converged at {CONVERGED}")
     series = [_series([0.8, last + 0.2], [goal, goal], label, "goal", "dashed")]
-    for (label, record), colour in zip(records.items(), "ab", strict=False):
-        matches = [turn["reward"]["match"] for turn in record["turns"]]
+    for label, record, colour in zip(records, runs, "ab", strict=False):
+        matches = [turn.reward.match for turn in record.turns]
         turns = range(1, len(matches) + 1)
         series += [_series(turns, matches, label, colour, style) for style in ("dots", "line")]
     return Chart("turn", "match", tuple(series), y_limits=(-0.06, 1.06), whole_x=True)

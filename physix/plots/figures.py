@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from physix.episode import Record
+from physix.episode import EpisodeRecord
 from physix.errors import InputError
+from physix.files import write_whole
 from physix.plots.chart import (
     COLOURS,
     SHADE_OPACITY,
@@ -22,6 +23,7 @@ from physix.plots.chart import (
     to_line,
 )
 from physix.plots.charts import (
+    AnyRecord,
     comparison_charts,
     held_out_charts,
     match_chart,
@@ -54,9 +56,10 @@ def chart_figure(columns: Mapping[str, Sequence[Chart]]) -> Figure:
     return figure
 
 
-def record_figure(record: Record) -> Figure:
+def record_figure(record: AnyRecord) -> Figure:
     """Observed against predicted, and beside it the held-out experiments of the verdict."""
-    label = (record["verdict"] or {}).get("label")
+    record = EpisodeRecord.read(record)
+    label = record.verdict and record.verdict.label
     return chart_figure(
         {_title(record): record_charts(record), f"Held out: {label}": held_out_charts(record)}
     )
@@ -64,12 +67,12 @@ def record_figure(record: Record) -> Figure:
 
 def comparison_figure(both: Mapping[str, Any]) -> Figure:
     """Both predictions over the observed data, and match by turn."""
-    records = {side.upper(): both[side] for side in "ab"}
+    records = {side.upper(): EpisodeRecord.read(both[side]) for side in "ab"}
     figure = chart_figure(
-        {_title(both["a"]): comparison_charts(records), "Match by turn": [match_chart(records)]}
+        {_title(records["A"]): comparison_charts(records), "Match by turn": [match_chart(records)]}
     )
     # Model ids are too long for a legend.
-    players = (f"{side}: {record['player']}" for side, record in records.items())
+    players = (f"{side}: {record.player}" for side, record in records.items())
     figure.suptitle("      ".join(players), fontsize=10, parse_math=False)
     return figure
 
@@ -85,14 +88,10 @@ def figure_bytes(figure: Figure, file_format: str = "png") -> bytes:
 
 def save_figure(figure: Figure, path: str | Path) -> None:
     """In the format that the suffix of `path` names."""
-    data = figure_bytes(figure, Path(path).suffix.lstrip(".").lower() or "png")
-    try:
-        Path(path).write_bytes(data)
-    except OSError as error:
-        raise InputError(f"Cannot write the plot to {path}: {error.strerror}.") from None
+    write_whole(path, figure_bytes(figure, Path(path).suffix.lstrip(".").lower() or "png"))
 
 
-def save_record_plot(record: Record, path: str | Path) -> None:
+def save_record_plot(record: AnyRecord, path: str | Path) -> None:
     save_figure(record_figure(record), path)
 
 
@@ -115,6 +114,6 @@ def _draw(chart: Chart, axes: Axes) -> None:
         axes.add_line(to_line(series, y_limits))
 
 
-def _title(record: Record) -> str:
-    seed = "" if record["seed"] is None else f", seed {record['seed']}"
-    return f"{record['system_id']}{seed}"
+def _title(record: EpisodeRecord) -> str:
+    seed = "" if record.seed is None else f", seed {record.seed}"
+    return f"{record.system_id}{seed}"

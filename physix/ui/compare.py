@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import gradio as gr
 
-from physix.episode import Record
+from physix.episode import EpisodeRecord
 from physix.players import SEARCH, ready_models
 from physix.ui import views
 from physix.ui.pane import Pane
@@ -73,8 +73,6 @@ def compare_tab(site: Site) -> Settings:
     return settings
 
 
-def _results(records: Sequence[Record], _: None) -> str:
+def _results(records: Sequence[EpisodeRecord], _: None) -> str:
     sides = zip("AB", records, strict=True)
-    return views.comparison_panels(
-        {f"{side}, {record['player']}": record for side, record in sides}
-    )
+    return views.comparison_panels({f"{side}, {record.player}": record for side, record in sides})

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from physix.episode import Record
+from physix.episode import EpisodeRecord, write_reply
 from physix.equations import Equation, parse_reply, to_latex
 from physix.equations.latex import symbol
 from physix.errors import InputError
@@ -47,7 +47,7 @@ class Draft:
         return cls(equation, params, typed)
 
     def reply(self) -> str:
-        return json.dumps({"equation": self.equation.text(), "params": self.params})
+        return write_reply(self.equation, self.params)
 
     def typeset(self) -> str:
         return views.equation(to_latex(self.equation), self.equation.text())
@@ -63,12 +63,12 @@ class Draft:
             for name, value in self.params.items()
         )
 
-    def plot(self, record: Record) -> str:
+    def plot(self, record: EpisodeRecord) -> str:
         """Only simulated. Scoring and fitting are what a turn is spent on."""
         initials = [
-            run["initial"]
-            or {name: run["values"].get(name, [0.0])[0] for name in self.equation.variables}
-            for run in record["problem"]["experiments"]
+            run.initial
+            or {name: run.values.get(name, [0.0])[0] for name in self.equation.variables}
+            for run in record.problem.experiments
         ]
         turn = {"equation": self.equation.text(), "params": self.params, "initials": initials}
         return views.observed_panel(record, fit_charts(record, {"your draft": turn}))

@@ -27,7 +27,7 @@ class Seat:
     def __init__(self, run: Run, changed: asyncio.Event) -> None:
         self.run = run
         self._changed = changed
-        self._record = run.to_dict()
+        self._record = run.record
         self._turns_wanted = 0.0
         self._task: asyncio.Task[None] | None = None
         self._ending = False
@@ -82,7 +82,7 @@ class Seat:
             return "running"
         if self.waiting:
             return "error" if self._error else "paused"
-        return "converged" if self._record["status"] == "converged" else "done"
+        return "converged" if self._record.status == "converged" else "done"
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
         self._task = asyncio.create_task(work)
@@ -104,13 +104,13 @@ class Seat:
                 self.fail(self.run.error or BUG)
             elif self._turns_wanted <= 0 and not self.run.over:
                 self.run.pause()
-            self._record = self.run.to_dict()
+            self._record = self.run.record
             self._changed.set()
 
     async def _end(self, playing: asyncio.Task[None] | None) -> None:
         await _stop(playing)
         await self.run.end()
-        self._record = self.run.to_dict()
+        self._record = self.run.record
 
 
 async def _stop(task: asyncio.Task[None] | None) -> None:

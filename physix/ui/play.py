@@ -8,7 +8,7 @@ from typing import Any
 
 import gradio as gr
 
-from physix.episode import Episode, Record
+from physix.episode import Episode, EpisodeRecord
 from physix.equations import rate_name
 from physix.errors import InputError
 from physix.ui import views
@@ -208,8 +208,8 @@ class PlayTab:
         return {self._error: views.error_row(str(error))}
 
 
-def _record(episode: Episode) -> Record:
-    return episode.to_dict() | {"player": "you"}
+def _record(episode: Episode) -> EpisodeRecord:
+    return episode.record.model_copy(update={"player": "you"})
 
 
 def _prompt_for(episode: Episode) -> dict[str, Any]:
@@ -220,7 +220,7 @@ def _prompt_for(episode: Episode) -> dict[str, Any]:
     sides = [f"d2{n}/dt2" if n in positions else f"d{n}/dt" for n in names if n not in rates]
     values = (
         "The verifier fits the constants, starting from their sliders."
-        if episode.rules == "discovery"
+        if episode.ruleset.fits_constants
         else "Any other name is a constant, and gets a slider."
     )
     return {
@@ -229,5 +229,5 @@ def _prompt_for(episode: Episode) -> dict[str, Any]:
     }
 
 
-def _comparison(records: Sequence[Record], yours: Record) -> str:
-    return views.comparison_panels({"A, you": yours, f"B, {records[0]['player']}": records[0]})
+def _comparison(records: Sequence[EpisodeRecord], yours: EpisodeRecord) -> str:
+    return views.comparison_panels({"A, you": yours, f"B, {records[0].player}": records[0]})

@@ -110,6 +110,6 @@ def test_plots_are_saved_in_the_format_that_their_name_gives(tmp_path):
     save_comparison_plot(standing(record, played("No idea.")), tmp_path / "both.svg")
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
     assert "<svg" in (tmp_path / "both.svg").read_text()
-    for path, message in (("run.doc", "Use .png"), ("missing/run.png", "Cannot write")):
+    for path, message in (("run.doc", "Use .png"), ("run.png/run.png", "Cannot write")):
         with pytest.raises(InputError, match=message):
             save_record_plot(record, tmp_path / path)

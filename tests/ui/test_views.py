@@ -1,5 +1,6 @@
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -40,7 +41,7 @@ def test_typesetting_keeps_layout_and_drops_links_and_styles():
 
 
 def test_a_bar_changes_colour_at_three_and_seven_tenths():
-    shown = bars(dict(zip(REWARDS, (0.29, 0.3, 0.69, 0.7), strict=True)), REWARDS)
+    shown = bars(SimpleNamespace(match=0.29, progress=0.3, simplicity=0.69, format=0.7), REWARDS)
     assert re.findall(r"px-bar px-(\w+)", shown) == ["bad", "warn", "warn", "good"]
 
 

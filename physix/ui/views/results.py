@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from physix.episode import Record, percent
+from physix.episode import EpisodeRecord, TurnRecord, percent
+from physix.episode.record import TruthRecord
 from physix.equations import read_equation, to_latex
 from physix.plots import (
     Chart,
@@ -11,17 +12,13 @@ from physix.plots import (
     held_out_charts,
     match_chart,
     record_charts,
-    shown_turn,
 )
-from physix.runs import standing
+from physix.plots.charts import AnyRecord, turn_on_show
+from physix.runs.comparing import decide
 from physix.ui.views.markup import Tone, constants, equation, escape, panel
 from physix.ui.views.transcript import REWARDS, bars
 
 _OBSERVED = "Observed against predicted"
-_RULES = {
-    "classic": "constants count as proposed, and R² of 93% converges",
-    "discovery": "the verifier fits the constants, and only noise may be left",
-}
 _VERDICT_TONES: dict[str, Tone] = {
     "recovered": "good",
     "right_form": "info",
@@ -51,77 +48,76 @@ def charts_panel(
     )
 
 
-def observed_panel(record: Record, charts: Sequence[Chart] | None = None) -> str:
+def observed_panel(record: AnyRecord, charts: Sequence[Chart] | None = None) -> str:
     """The data and the latest prediction, or other `charts` of that data."""
-    latest = ""
-    if record["turns"]:
-        latest = f'<div class="px-latest">{bars(record["turns"][-1]["reward"], REWARDS)}</div>'
+    record, latest = EpisodeRecord.read(record), ""
+    if record.turns:
+        latest = f'<div class="px-latest">{bars(record.turns[-1].reward, REWARDS)}</div>'
     law = ""
-    if not charts and (turn := shown_turn(record)):
-        scored = read_equation(turn["equation"], record["problem"]["variables"], turn["params"])
-        law = equation(to_latex(scored, turn["params"], digits=3))
+    if not charts and (turn := turn_on_show(record)):
+        scored = read_equation(turn.equation, record.problem.variables, turn.params)
+        law = equation(to_latex(scored, turn.params, digits=3))
     charts = charts or record_charts(record)
-    return charts_panel(_OBSERVED, charts, record["episode_id"], _about(record) + latest, law)
+    return charts_panel(_OBSERVED, charts, record.episode_id, _about(record) + latest, law)
 
 
-def verdict_panel(record: Record) -> str:
+def verdict_panel(record: AnyRecord) -> str:
     """Empty until the episode is over."""
-    verdict = record["verdict"]
+    record = EpisodeRecord.read(record)
+    verdict, best = record.verdict, record.best
     if not verdict:
         return ""
-    tone = _VERDICT_TONES.get(verdict["label"], "info")
-    label = f'<span class="px-label px-{tone}">{escape(verdict["label"].replace("_", " "))}</span>'
-    best = next((turn for turn in record["turns"] if turn["turn"] == verdict["turn"]), None)
-    laws = _law(f"Proposed, turn {best['turn']}" if best else "Proposed", best)
-    if record["truth"]:
-        laws += _law("True law", record["truth"])
+    tone = _VERDICT_TONES.get(verdict.label, "info")
+    label = f'<span class="px-label px-{tone}">{escape(verdict.label.replace("_", " "))}</span>'
+    laws = _law(f"Proposed, turn {best.turn}" if best else "Proposed", best)
+    if record.truth:
+        laws += _law("True law", record.truth)
     charts = held_out_charts(record)
-    title = f"Held-out experiments: R² {percent(verdict['held_out_match'])}"
+    title = f"Held-out experiments: R² {percent(verdict.held_out_match)}"
     body = (
-        f'<p class="px-meaning">{escape(verdict["meaning"])}</p><div class="px-laws">{laws}</div>'
-        f"{charts_panel(title, charts, record['episode_id']) if charts else ''}"
+        f'<p class="px-meaning">{escape(verdict.meaning)}</p><div class="px-laws">{laws}</div>'
+        f"{charts_panel(title, charts, record.episode_id) if charts else ''}"
     )
     return f'<div class="px-verdict">{panel("Verdict", body, label)}</div>'
 
 
-def comparison_panels(records: Mapping[str, Record]) -> str:
+def comparison_panels(records: Mapping[str, AnyRecord]) -> str:
     """Who won, both predictions and match by turn, for two records keyed by label."""
-    first = next(iter(records.values()))
-    key = first["episode_id"]
+    first, second = map(EpisodeRecord.read, records.values())
+    key = first.episode_id
     curves = charts_panel(_OBSERVED, comparison_charts(records), key, _about(first))
     matches = charts_panel("Match by turn", [match_chart(records)], f"{key} match")
-    return f'{_outcome(records)}<div class="px-pair">{curves}{matches}</div>'
+    return f'{_outcome(first, second)}<div class="px-pair">{curves}{matches}</div>'
 
 
-def _outcome(records: Mapping[str, Record]) -> str:
-    result = standing(*records.values())
-    headline, colon, why = result["reason"].partition(": ")
+def _outcome(a: EpisodeRecord, b: EpisodeRecord) -> str:
+    winner, headline, detail = decide(a, b)
     return (
-        f'<div class="px-outcome px-side-{result["winner"] or "none"}" role="status">'
-        f"<p><strong>{escape(headline + colon)}</strong>{escape(why)}</p>"
-        f"<span>Seed {escape(result['seed'])}</span></div>"
+        f'<div class="px-outcome px-side-{winner or "none"}" role="status">'
+        f"<p><strong>{escape(headline)}:</strong> {escape(detail)}</p>"
+        f"<span>Seed {a.seed}</span></div>"
     )
 
 
-def _law(title: str, law: Mapping | None) -> str:
+def _law(title: str, law: TurnRecord | TruthRecord | None) -> str:
     body = '<p class="px-unreadable">No equation was read.</p>'
-    if law and law["latex"]:
-        body = equation(law["latex"], law["equation"]) + constants(law["params"])
+    if law and law.latex:
+        body = equation(law.latex, law.equation) + constants(law.params)
     return f"<div><h4>{escape(title)}</h4>{body}</div>"
 
 
-def _about(record: Record) -> str:
-    problem = record["problem"]
-    experiments = problem["experiments"]
-    facts = [f"{sum(len(experiment['t']) for experiment in experiments):,} samples"]
+def _about(record: EpisodeRecord) -> str:
+    problem = record.problem
+    experiments = problem.experiments
+    facts = [f"{sum(len(experiment.t) for experiment in experiments):,} samples"]
     if len(experiments) > 1:
         facts.append(f"{len(experiments)} experiments")
-    facts.append(f"variables {', '.join(problem['variables'])}")
-    if problem["noise"] is not None:
-        facts.append(f"noise {100 * problem['noise']:.3g}%")
-    facts.append(_RULES[record["rules"]])
+    facts.append(f"variables {', '.join(problem.variables)}")
+    if problem.noise is not None:
+        facts.append(f"noise {100 * problem.noise:.3g}%")
+    facts.append(record.ruleset.summary)
     return (
-        f'<p class="px-hint"><strong>Hint</strong> {escape(problem["hint"])}</p>'
+        f'<p class="px-hint"><strong>Hint</strong> {escape(problem.hint)}</p>'
         f'<p class="px-note">{escape(" · ".join(facts))}</p>'
     )
 
