@@ -12,7 +12,7 @@ from scipy.interpolate import BSpline
 
 from physix.numerics.drive import Drive, bridged
 from physix.numerics.trajectory import Trajectory
-from physix.signals.noise import autocorrelation
+from physix.signals.noise import is_white
 from physix.signals.smoothing import smooth
 
 # A first segment lasts this many of the data's own time constants: under half a cycle.
@@ -35,8 +35,10 @@ class Samples:
     """Each trajectory's exact start, with NaN where it must be found."""
     rate_of: Mapping[int, int]
     """The column of a position's rate, by the position's column."""
-    inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    inputs: Mapping[str, np.ndarray]
     """Each in the shape of `t`."""
+    stated_noise: np.ndarray
+    """The size that its sigma gives each variable's weighted residual. 0 where there is none."""
     _drives: dict[tuple[str, ...], tuple[Drive, np.ndarray]] = field(
         default_factory=dict, init=False
     )
@@ -57,9 +59,11 @@ class Samples:
         spreads = [np.maximum(_spreads(table[a:b]), least) for a, b in pairwise(ends)]
         weights = measured / np.repeat(spreads, np.diff(ends), axis=0)
         sigma = _stacked([(run.t, run.sigma) for run in trajectories], variables)
+        stated_noise = np.zeros(len(variables))
         for i in np.flatnonzero(((sigma > 0) | ~measured).all(axis=0) & measured.any(axis=0)):
             kept = measured[:, i]
-            weights[kept, i] = np.median(weights[kept, i] * sigma[kept, i]) / sigma[kept, i]
+            stated_noise[i] = np.median(weights[kept, i] * sigma[kept, i])
+            weights[kept, i] = stated_noise[i] / sigma[kept, i]
         known = [[(run.initial or {}).get(v, np.nan) for v in variables] for run in trajectories]
         return cls(
             variables=variables,
@@ -73,6 +77,7 @@ class Samples:
                 name: np.concatenate([bridged(run.t, run.inputs[name]) for run in trajectories])
                 for name in trajectories[0].inputs
             },
+            stated_noise=stated_noise,
         )
 
     def drive(self, names: tuple[str, ...]) -> tuple[Drive, np.ndarray]:
@@ -200,15 +205,18 @@ class Samples:
         overall = squares.sum(axis=0) / np.maximum(1, counts.sum(axis=0)) + 1e-300
         # Two samples' worth of the overall level keeps a short trajectory from seeming exact.
         each = (np.add.reduceat(squares, self.runs[:, 0]) + 2 * overall) / (counts + 2)
-        return replace(self, weights=self.weights * np.sqrt(overall / each)[self.run_of])
+        factors = np.where(self.stated_noise, 1.0, np.sqrt(overall / each))
+        return replace(self, weights=self.weights * factors[self.run_of])
 
     def only_noise_left(self, predicted: np.ndarray) -> bool:
         """Whether each residual is white, or lost in the integrator's own error."""
         for i in self.measured:
             residual = (self.observed - predicted)[self.weights[:, i] > 0, i] / self.spreads[i]
-            size, limit = float(np.sqrt(np.mean(residual**2))), 3 / np.sqrt(len(residual))
-            white = all(autocorrelation(residual, lag) < min(limit, 0.4) for lag in (1, 2, 3, 4))
-            if not (size < 1e-5 or (white and size < 0.7)):
+            if self.stated_noise[i]:
+                weights = self.weights[self.weights[:, i] > 0, i]
+                residual *= weights / np.sqrt(np.mean(weights**2))
+            size = float(np.sqrt(np.mean(residual**2)))
+            if not (size < 1e-5 or (size < 0.7 and is_white(residual))):
                 return False
         return True
 

@@ -1,0 +1,88 @@
+"""Weights for noise that grows with the value, or differs from one experiment to the next."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from physix.numerics.samples import Samples
+from physix.signals.noise import differences, independence, roughness
+
+# No data is taken to be more exact than this share of its spread.
+NOISE_FLOOR = 1e-5
+# Noise is taken to go as hypot(value, floor), with the floor one of these shares of the values.
+_FLOORS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
+_ORDER = 4
+# Nats by which noise that varies must beat even noise.
+_EVIDENCE = 4.0
+# No experiment is taken to be more than this many times as precise as the average.
+_MOST_PRECISE = 30
+
+
+def _noise_shape(
+    errors: np.ndarray, squares: np.ndarray, runs: np.ndarray, least: float, worth: float
+) -> tuple[float, np.ndarray]:
+    """The likeliest floor (infinite for even noise), and the noise's size in each run.
+
+    `errors` stand at values with those `squares`, and count as `worth` independent samples.
+    """
+    counts, options = np.maximum(1, np.bincount(runs)), []
+    for floor in (np.inf, *(floor for floor in _FLOORS if floor >= least)):
+        shape = 1 + squares / floor**2
+        pooled = np.full(len(counts), np.mean(errors**2 / shape) + 1e-300)
+        apart = np.maximum(np.bincount(runs, errors**2 / shape) / counts, pooled / _MOST_PRECISE**2)
+        for levels, extra in ((pooled, 0), (apart, len(counts) - 1)):
+            misfit = 0.5 * worth * np.mean(np.log(shape * levels[runs]))
+            options.append((misfit + _EVIDENCE * ((floor < np.inf) + extra), floor, levels))
+    _, floor, levels = min(options, key=lambda option: option[0])
+    return floor, np.sqrt(levels)
+
+
+def _weighted(
+    samples: Samples, states: np.ndarray, shapes: dict[int, tuple[float, np.ndarray]]
+) -> Samples:
+    weights = (samples.weights > 0) / np.nan_to_num(samples.spreads, nan=1.0)
+    for i, (floor, levels) in shapes.items():
+        growth = np.hypot(np.nan_to_num(states[:, i]) / _size(samples, i) / floor, 1)
+        noise = growth * levels[np.minimum(samples.run_of, len(levels) - 1)] / levels.max()
+        weights[:, i] *= np.sqrt(np.mean(noise**2)) / noise
+    return replace(samples, weights=np.where(samples.stated_noise, samples.weights, weights))
+
+
+def _size(samples: Samples, i: int) -> float:
+    values = samples.observed[samples.weights[:, i] > 0, i]
+    return float(np.hypot(values.mean(), samples.spreads[i]))
+
+
+def weighted_by_roughness(samples: Samples) -> Samples:
+    """With weights that go as 1 / noise, judged before there is a law."""
+    shapes = {}
+    for i in samples.measured:
+        errors, squares, runs = [], [], []
+        for first, end in samples.stretches:
+            kept = first + np.flatnonzero(samples.weights[first:end, i])
+            t, once = np.unique(samples.t[kept], return_index=True)
+            if len(t) > 2 * _ORDER:
+                y = samples.observed[kept[once], i] / _size(samples, i)
+                errors.append(roughness(t, y, _ORDER))
+                nearby = sliding_window_view(y**2, _ORDER + 1)
+                squares.append((differences(t, _ORDER) ** 2 * nearby).sum(axis=1))
+                runs.append(np.full(len(t) - _ORDER, samples.run_of[first]))
+        if errors:
+            error, square, run = map(np.concatenate, (errors, squares, runs))
+            # Neighbouring differences share most of their samples.
+            shapes[i] = _noise_shape(error, square, run, 0.1, len(error) / 3)
+    return _weighted(samples, samples.states, shapes)
+
+
+def weighted_by_residual(samples: Samples, predicted: np.ndarray) -> Samples:
+    """Likewise, judged from what a good law leaves."""
+    shapes = {}
+    for i in samples.measured:
+        kept, size = samples.weights[:, i] > 0, _size(samples, i)
+        errors, values = (samples.observed - predicted)[kept, i] / size, predicted[kept, i] / size
+        # Near a crossing of zero the law's own error would outweigh the noise.
+        least = 0.03 if values.min() < 0 < values.max() else 0.0
+        worth = len(errors) * independence(errors)
+        shapes[i] = _noise_shape(errors, values**2, samples.run_of[kept], least, worth)
+    return _weighted(samples, predicted, shapes)
