@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from physix.signals.cycles import swings_and_period
+
 
 @dataclass(frozen=True)
 class Features:
@@ -21,13 +23,7 @@ def measure(t: np.ndarray, y: np.ndarray, noise: float = 0.0) -> Features:
     """`noise` is a standard deviation; swings that it could cause are passed over."""
     t, scale = t - t[0], float(np.abs(y).max()) or 1.0
     y = y / scale
-    swings = y - y.mean()
-    period = _period(t, swings, noise / scale)
-    if period is None:  # It may still swing about a drift.
-        centred = t - t.mean()
-        steady = swings - centred * (centred @ swings) / (centred @ centred)
-        if len(_crossings(t, steady, noise / scale)) > 3:
-            swings, period = steady, _period(t, steady, noise / scale)
+    swings, period = swings_and_period(t, y, noise / scale)
     distance = np.abs(y - y[0])
     return Features(
         mean=scale * float(y.mean()),
@@ -45,18 +41,3 @@ def _swing_kept(t: np.ndarray, swings: np.ndarray, period: float | None) -> floa
     first, last = swings[t <= length], swings[t >= t[-1] - length]
     # The two stretches are not quite half the span apart.
     return float((last.std() / (first.std() or 1.0)) ** (half / max(t[-1] - length, half / 2)))
-
-
-def _period(t: np.ndarray, swings: np.ndarray, noise: float) -> float | None:
-    crossings = _crossings(t, swings, noise)
-    # Whole cycles only, since the two halves of a cycle may differ in length.
-    cycles = (len(crossings) - 1) // 2
-    return float(crossings[2 * cycles] - crossings[0]) / cycles or None if cycles > 0 else None
-
-
-def _crossings(t: np.ndarray, swings: np.ndarray, noise: float) -> np.ndarray:
-    """The times at which `swings` passes through zero, from clearly one side to the other."""
-    clear = np.flatnonzero(np.abs(swings) > max(0.3 * swings.std(), 3 * noise, 1e-9))
-    turns = np.flatnonzero(np.diff(np.sign(swings[clear])))
-    before, after = clear[turns], clear[turns + 1]
-    return t[before] + (t[after] - t[before]) * swings[before] / (swings[before] - swings[after])
