@@ -29,16 +29,21 @@ def print_heading(record: EpisodeRecord) -> None:
     seed = "" if record.seed is None else f", seed {record.seed}"
     say(f"{record.system_id}{seed}, {record.rules} rules", bold=True)
     say(record.problem.hint)
+    if allowed := record.problem.allowed:
+        ranges = ", ".join(f"{x} from {low:g} to {high:g}" for x, (low, high) in allowed.items())
+        say(f"Experiments may start with {ranges}.")
 
 
 def print_turn(turn: TurnRecord, player: str | None) -> None:
     match, fitted = turn.reward.match, turn.fitted
-    scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}"
+    scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}{'  final' * turn.final}"
     colour = "green" if match >= CONVERGED else None
     say(f"\nTurn {turn.turn}  {player or 'player'}  {scores}", colour=colour, bold=True)
     say(f"  {_law(turn) if turn.equation else 'No readable equation.'}")
     if turn.rationale:
         say(f"  Player:   {' '.join(turn.rationale.split())}")
+    if turn.experiment:
+        say(f"  Measures: from {_values(turn.experiment)}")
     say(f"  Verifier: {turn.mismatch_summary}")
     if fitted and fitted.match > match + 0.01:
         say(f"  With fitted constants this form would score {percent(fitted.match)}.")
@@ -58,5 +63,8 @@ def print_ending(record: EpisodeRecord, side: str = "") -> None:
 
 
 def _law(law: TurnRecord | TruthRecord) -> str:
-    values = ", ".join(f"{name} = {value:.4g}" for name, value in law.params.items())
-    return f"{law.equation}   with {values}" if values else law.equation
+    return f"{law.equation}   with {_values(law.params)}" if law.params else law.equation
+
+
+def _values(values: dict[str, float]) -> str:
+    return ", ".join(f"{name} = {value:.4g}" for name, value in values.items())

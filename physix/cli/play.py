@@ -9,6 +9,7 @@ import typer
 from physix import episode, problems, runs
 from physix.cli import options
 from physix.cli.output import print_ending, print_heading, print_json, print_turn, say, warn
+from physix.cli.systems_file import SystemsFile
 from physix.episode import DEFAULT_TURNS, Episode, EpisodeRecord, Record
 from physix.episode.audit import load_json
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
@@ -17,7 +18,7 @@ from physix.runs import Run
 from physix.verifier import CLASSIC
 
 
-def systems(as_json: options.Json = False) -> None:
+def systems(as_json: options.Json = False, systems: SystemsFile = None) -> None:
     """List the built-in systems."""
     catalogue = problems.systems().values()
     if as_json:
@@ -42,6 +43,7 @@ def run(
     as_json: options.Json = False,
     max_tokens: options.MaxTokens = None,
     reasoning_effort: options.ReasoningEffort = None,
+    systems: SystemsFile = None,
 ) -> None:
     """Play one episode. Exits with 1 if the model's endpoint fails."""
     game = Episode(system, seed, max_turns, rules, noise=noise, blind=blind)
@@ -85,6 +87,7 @@ def compare(
     as_json: options.Json = False,
     max_tokens: options.MaxTokens = None,
     reasoning_effort: options.ReasoningEffort = None,
+    systems: SystemsFile = None,
 ) -> None:
     """Set two players on the same problem. Exits with 1 if an endpoint fails."""
     seed = problems.random_seed() if seed is None else seed
@@ -125,6 +128,7 @@ async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
 def replay(
     file: Annotated[Path, typer.Argument(help="A record, as `--json` or the page saved it.")],
     as_json: options.Json = False,
+    systems: SystemsFile = None,
 ) -> None:
     """Score a record again. Exits with 1 if its scores do not follow from its data."""
     stored = load_json(file)

@@ -11,6 +11,7 @@ from typer import Option
 
 from physix.cli import options
 from physix.cli.output import print_json, say
+from physix.cli.systems_file import SystemsFile
 from physix.errors import InputError
 from physix.training import Recipe
 
@@ -38,6 +39,7 @@ def train(
     bf16: Annotated[bool, Option(help="Turn off on hardware without bfloat16.")] = Recipe.bf16,
     seed: Annotated[int, Option(help="Fixes the problems and the sampling.")] = Recipe.seed,
     as_json: options.Json = False,
+    systems: SystemsFile = None,
 ) -> None:
     """Fine-tune a language model on the verifier: a warm start, then GRPO with LoRA."""
     recipe = Recipe(

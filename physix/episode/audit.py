@@ -73,10 +73,10 @@ class _Replay(Episode):
 
     stored_turn: TurnRecord
 
-    def _try(self, proposal: Proposal) -> Law:
-        problem, turn = self.problem, self.stored_turn
+    def _try(self, problem: Problem, proposal: Proposal) -> Law:
+        turn = self.stored_turn
         if not (self.ruleset.fits_constants and turn.equation):
-            return super()._try(proposal)
+            return super()._try(problem, proposal)
         if len(turn.initials) != len(problem.experiments):
             raise InputError("The turn does not give a start for each experiment.")
         runs = zip(problem.experiments, turn.initials, strict=True)

@@ -11,7 +11,6 @@ from typing import Self
 
 from physix.episode.observation import Observation
 from physix.episode.record import (
-    FORMAT,
     MAX_TURNS,
     EpisodeRecord,
     ProblemRecord,
@@ -33,6 +32,7 @@ from physix.verifier.rules import DISCOVERY, rules_named
 from physix.verifier.trial import with_fitted_constants
 
 DEFAULT_TURNS = 8
+_NONE_LEFT = 'No experiments are left. Give your law without "experiment".'
 
 
 class Episode:
@@ -60,6 +60,7 @@ class Episode:
             self.problem = self.ruleset.check(system_id)
         else:
             self.problem = self.ruleset.pose(system_id, seed, noise, blind)
+        self._first_experiments = self.problem.experiments
         self.turns: list[Turn] = []
         self._show_fitted = show_fitted and not self.ruleset.fits_constants
         self._ended = False
@@ -86,12 +87,18 @@ class Episode:
             self.rules,
             self.max_turns,
             history,
+            problem.allowed if self.ruleset.chooses_experiments else None,
+            self.experiments_left,
         )
 
     @property
+    def experiments_left(self) -> int:
+        return self.ruleset.own_experiments - sum(bool(turn.experiment) for turn in self.turns)
+
+    @property
     def status(self) -> Status:
-        if self.turns and self.turns[-1].done:
-            return "converged" if self.turns[-1].converged else "out_of_turns"
+        if self.turns and (last := self.turns[-1]).done:
+            return "converged" if last.converged else "ended" if last.final else "out_of_turns"
         return "ended" if self._ended else "running"
 
     @property
@@ -100,8 +107,10 @@ class Episode:
 
     @property
     def best_turn(self) -> Turn | None:
-        """Chosen on the visible data alone. None until a reply has been readable."""
-        readable = (turn for turn in self.turns if turn.law)
+        """The one that the verdict is of. None until a reply has been readable."""
+        readable = [turn for turn in self.turns if turn.law]
+        if self.ruleset.chooses_experiments:
+            del readable[:-1]
         return max(readable, key=lambda turn: (turn.converged, turn.merit), default=None)
 
     @property
@@ -124,14 +133,14 @@ class Episode:
     ) -> Turn:
         """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
         self._check_open()
-        turn = self.preview(text)
+        turn, problem = self._answer(text, {}, in_earnest=True)
         if fault and not turn.law:
             # Of a blank reply, the reader could only say again that it is blank.
             also = f" {turn.mismatch_summary}" if text.strip() else ""
             turn = replace(turn, mismatch_summary=fault + also)
         turn = replace(
             turn,
-            done=turn.converged or turn.turn == self.max_turns,
+            done=turn.converged or turn.final or turn.turn == self.max_turns,
             fitted=with_fitted_constants(self.problem, turn.law)
             if turn.law and self._show_fitted
             else None,
@@ -143,27 +152,16 @@ class Episode:
         )
         with self._lock:
             self._check_open()
+            self.problem = problem
             self.turns.append(turn)
         return turn
 
     def preview(self, text: str, params: Mapping[str, float] | None = None) -> Turn:
-        """What `step` would answer, at no cost. `params` overrides the reply's own values."""
-        if not isinstance(text, str):
-            raise InputError(f"A reply is text, not {type(text).__name__}.")
-        # One character past the limit is kept, so that a replay refuses the reply too.
-        text = text[: MAX_REPLY_CHARS + 1].encode(errors="replace").decode()
-        number, rationale = len(self.turns) + 1, ""
-        try:
-            proposal = parse_reply(text)
-            rationale = proposal.rationale
-            law = self._try(replace(proposal, params={**proposal.params, **(params or {})}))
-        except InputError as error:
-            return Turn(number, text, Reward(), str(error), rationale=rationale)
-        best_match = max((turn.reward.match for turn in self.turns), default=0.0)
-        found = assess(self.problem, self.rules, law, best_match)
-        return Turn(
-            number, text, found.reward, found.feedback, law, rationale, found.converged, found.merit
-        )
+        """What `step` would answer, at no cost. `params` overrides the reply's own values.
+
+        It runs no experiment, and takes no law as final.
+        """
+        return self._answer(text, params or {}, in_earnest=False)[0]
 
     def end(self) -> None:
         with self._lock:
@@ -171,10 +169,10 @@ class Episode:
 
     @property
     def record(self) -> EpisodeRecord:
-        problem, verdict = self.problem, self.verdict
+        verdict, problem = self.verdict, self.problem
         best = self.best_turn.turn if self.best_turn else None
         return EpisodeRecord(
-            format=FORMAT,
+            format=2 if self.ruleset.chooses_experiments else 1,
             episode_id=self.episode_id,
             system_id=problem.system_id,
             seed=problem.seed,
@@ -196,15 +194,51 @@ class Episode:
 
     @cached_property
     def episode_id(self) -> str:
-        """The same for any two episodes that show the same data under the same rules."""
+        """The same for any two episodes that begin with the same data under the same rules."""
         digest = hashlib.sha256(self.rules.encode())
-        for run in self.problem.experiments:
+        for run in self._first_experiments:
             for name, values in run.values.items():
                 digest.update(name.encode() + values.tobytes())
         return digest.hexdigest()[:8]
 
-    def _try(self, proposal: Proposal) -> Law:
-        return try_proposal(self.problem, proposal, self.rules)
+    def _answer(
+        self, text: str, params: Mapping[str, float], in_earnest: bool
+    ) -> tuple[Turn, Problem]:
+        """The turn, and the problem with the experiment that it asked for. A bad turn runs none."""
+        if not isinstance(text, str):
+            raise InputError(f"A reply is text, not {type(text).__name__}.")
+        # One character past the limit is kept, so that a replay refuses the reply too.
+        text = text[: MAX_REPLY_CHARS + 1].encode(errors="replace").decode()
+        number, problem, rationale = len(self.turns) + 1, self.problem, ""
+        may_ask = in_earnest and self.ruleset.chooses_experiments
+        try:
+            proposal = self._read(text)
+            rationale = proposal.rationale
+            if start := proposal.experiment if may_ask else None:
+                problem = self._measure(start)
+            law = self._try(problem, replace(proposal, params={**proposal.params, **params}))
+        except InputError as error:
+            return Turn(number, text, Reward(), str(error), rationale=rationale), self.problem
+        final = may_ask and proposal.final
+        last = final or (may_ask and number == self.max_turns)
+        best_match = max((turn.reward.match for turn in self.turns), default=0.0)
+        found = assess(problem, self.rules, law, best_match, last=last)
+        turn = Turn(
+            number, text, found.reward, found.feedback, law, rationale, found.converged, found.merit
+        )
+        ran = problem.experiments[-1].initial if start else None
+        return replace(turn, experiment=ran, final=final), problem
+
+    def _read(self, text: str) -> Proposal:
+        return parse_reply(text)
+
+    def _measure(self, start: Mapping[str, float]) -> Problem:
+        if not self.experiments_left:
+            raise InputError(_NONE_LEFT)
+        return self.problem.with_experiment(start)
+
+    def _try(self, problem: Problem, proposal: Proposal) -> Law:
+        return try_proposal(problem, proposal, self.rules)
 
     def _check_open(self) -> None:
         if self.done:

@@ -23,7 +23,8 @@ from physix.errors import InputError
 from physix.numerics import Simulation, Trajectory, simulate
 from physix.verifier import SCORING_VERSION, Rules, rules_named
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A record has format 1 where that can hold it."""
 MAX_TURNS = 32
 _MAX_EXPERIMENTS = 100
 
@@ -73,6 +74,7 @@ class ProblemRecord(_Part):
     noise: float | None = Field(ge=0)
     blind: bool
     experiments: list[ExperimentRecord] = Field(min_length=1, max_length=_MAX_EXPERIMENTS)
+    allowed: dict[Symbol, Annotated[list[float], Field(min_length=2, max_length=2)]] | None = None
 
 
 class RewardRecord(_Part):
@@ -113,6 +115,8 @@ class TurnRecord(_Part):
     usage: dict[str, int] | None = None
     """The tokens of the "input" and of the "output"."""
     cut_off: bool = False
+    experiment: State | None = None
+    final: bool = False
 
 
 class TruthRecord(_Part):
@@ -185,6 +189,10 @@ class EpisodeRecord(_Part):
         return rules_named(self.rules)
 
     @property
+    def experiments_left(self) -> int:
+        return self.ruleset.own_experiments - sum(bool(turn.experiment) for turn in self.turns)
+
+    @property
     def best(self) -> TurnRecord | None:
         """The turn that the verdict is, or would be, of."""
         return next((turn for turn in self.turns if turn.turn == self.best_turn), None)
@@ -212,7 +220,7 @@ def file_name(record: EpisodeRecord | Record) -> str:
 def predictions(
     record: EpisodeRecord | Record, turn: TurnRecord | Mapping[str, Any]
 ) -> list[Simulation]:
-    """The curves that `turn` was scored on, one for each experiment. Empty if it was unreadable."""
+    """The curves that `turn` was scored on, one for each experiment that there was by then."""
     law = dict(turn)
     runs = zip(EpisodeRecord.read(record).problem.experiments, law["initials"], strict=False)
     return [simulate(law["equation"], law["params"], initial, run.t) for run, initial in runs]

@@ -25,7 +25,7 @@ class Turn:
     converged: bool = False
     merit: float = -math.inf
     done: bool = False
-    """Whether this turn ended the episode, by converging or by being the last."""
+    """Whether this turn ended the episode, by converging, or as the final or the last one."""
     fitted: Law | None = None
     """Under classic rules, the same form with fitted constants. No player is told."""
     latency_s: float = 0.0
@@ -33,6 +33,10 @@ class Turn:
     reasoning: str = ""
     usage: Mapping[str, int] | None = None
     cut_off: bool = False
+    experiment: Mapping[str, float] | None = None
+    """The start of the experiment that was run for this turn, before its law was fitted."""
+    final: bool = False
+    """Whether the player stood by this law, under rules that let it."""
 
     @property
     def equation(self) -> str:
@@ -48,7 +52,8 @@ class Turn:
         return None if self.law else self.mismatch_summary
 
     def as_attempt(self) -> Attempt:
-        return Attempt(self.equation, self.params, self.reward.match, self.mismatch_summary)
+        feedback = self.mismatch_summary
+        return Attempt(self.equation, self.params, self.reward.match, feedback, self.experiment)
 
     @cached_property
     def record(self) -> TurnRecord:
@@ -74,6 +79,8 @@ class Turn:
             reasoning=self.reasoning,
             usage=dict(self.usage) if self.usage else None,
             cut_off=self.cut_off,
+            experiment=dict(self.experiment) if self.experiment else None,
+            final=self.final,
         )
 
     def to_dict(self) -> dict[str, Any]:

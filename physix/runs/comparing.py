@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from physix.episode import LABELS, EpisodeRecord, Record, percent
 from physix.runs.run import Run
+from physix.verifier import WORTH
+from physix.wording import counted
 
 # The page shows R² to a tenth of a percent, and a smaller lead is noise.
 _LEAD = 0.001
@@ -58,19 +60,27 @@ def decide(a: EpisodeRecord, b: EpisodeRecord) -> Decision:
     if not (a.verdict and b.verdict):
         return Decision(None, "No winner yet", "both must finish first.")
     ours, theirs = (verdict.label.replace("_", " ") for verdict in (a.verdict, b.verdict))
+    lead = f"both are {ours}; " if ours == theirs else ""
     for (phrase, cost, shown), (_, other_cost, other) in zip(*map(_merits, (a, b)), strict=True):
         if abs(cost - other_cost) >= _LEAD:
             side, first, second = ("a", shown, other) if cost < other_cost else ("b", other, shown)
-            lead = f"both are {ours}, but " if ours == theirs else ""
             headline = f"{side.upper()} ({sides[side].player}) wins"
             return Decision(side, headline, f"{lead}{phrase} {first}, against {second}.")
-    return Decision("tie", "A tie", f"both are {ours}, and neither got there sooner or closer.")
+    return Decision("tie", "A tie", f"{lead}neither got there sooner or closer.")
 
 
 def _merits(record: EpisodeRecord) -> Iterator[tuple[str, float, str]]:
     """What counts, weightiest first: its phrase, its value (lower is better) and that in words."""
     assert record.verdict
     label, turns = record.verdict.label, len(record.turns)
+    if record.ruleset.chooses_experiments:
+        # A good fit to what a player chose to see counts for nothing: it may not have looked.
+        yield "its verdict is", -WORTH[label], label.replace("_", " ")
+        used = len(record.problem.experiments)
+        yield "it needed", used if WORTH[label] == 1 else 0, counted(used, "experiment")
+        held_out = record.verdict.held_out_match
+        yield "its held-out match is", -held_out, percent(held_out)
+        return
     yield "its verdict is", LABELS.index(label), label.replace("_", " ")
     if record.status == "converged":
         yield "it converged on", turns, f"turn {turns}"

@@ -6,22 +6,25 @@ from physix.verifier.rules import (
     CLASSIC,
     CONVERGED,
     DISCOVERY,
+    EXPERIMENT,
     RULES,
     SCORING_VERSION,
     Rules,
     rules_named,
 )
 from physix.verifier.trial import try_proposal
-from physix.verifier.verdict import LABELS, Verdict
+from physix.verifier.verdict import LABELS, WORTH, Verdict
 
 __all__ = [
     "CLASSIC",
     "CONVERGED",
     "DISCOVERY",
+    "EXPERIMENT",
     "LABELS",
     "RULES",
     "SCORING_VERSION",
     "WEIGHTS",
+    "WORTH",
     "Assessment",
     "Reward",
     "Rules",

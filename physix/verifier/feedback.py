@@ -1,6 +1,7 @@
 """The verifier's sentences: measured facts that a player can act on."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from physix.numerics import Law
 from physix.problems import Problem
 from physix.verifier.comparison import Comparison
 from physix.verifier.convergence import scaled_residuals
+from physix.verifier.features import is_irregular
 from physix.verifier.missing_term import missing_term
+from physix.verifier.reward import percent
 
 _STOPS = {
     "diverged": "Your simulation diverges near t = {t}. Check the signs and the highest powers.",
@@ -17,6 +20,7 @@ _STOPS = {
     "too_many_steps": "Your simulation is far too fast for the data and was stopped near t = {t}. "
     "Check the size of the constants.",
 }
+_NO_FIT = "No constants were found that keep your law running."
 # The second half of a steady oscillation swings as widely as the first, give or take the noise.
 _DECAYS, _GROWS = 0.85, 1.18
 # Noise and decay shift the crossings from which a period is read by about this much.
@@ -35,7 +39,7 @@ def discovery_feedback(
     problem: Problem, law: Law, comparisons: list[Comparison], converged: bool
 ) -> str:
     if not comparisons:
-        return f"No constants were found that keep your law running. {_stop(law)}"
+        return f"{_NO_FIT} {_stop(law)}"
     sentences = []
     if law.params:
         sentences.append(f"Fitted {', '.join(f'{c} = {v:.4g}' for c, v in law.params.items())}.")
@@ -45,14 +49,33 @@ def discovery_feedback(
     if converged:
         return " ".join([*sentences, "Only noise is left."])
 
-    excess = max(np.sqrt(np.mean(r**2)) for r in scaled_residuals(comparisons).values())
-    size = f"The residual is {_times(excess)} the noise"
+    size = f"The residual is {_excess(comparisons)}"
     if found := missing_term(problem, law):
         pattern = "is a constant" if found.term == "1" else f"grows with {found.term}"
         sentences.append(f"{size}, and what is left in d{found.variable}/dt {pattern}.")
     else:
         sentences += [f"{size}, and no one simple term explains it.", _differences(comparisons)]
     return " ".join(sentences)
+
+
+def experiment_feedback(
+    law: Law, comparisons: list[Comparison], explained: bool, idle: bool
+) -> str:
+    """It names no term and no variable, so that obeying it finds no law."""
+    if not comparisons:
+        return f"{_NO_FIT} {_stop(law)}"
+    sentences = []
+    for number, group in groupby(comparisons, lambda c: c.experiment):
+        curves = list(group)
+        match = percent(float(np.mean([c.r_squared for c in curves])))
+        sentences.append(f"Experiment {number}: R² {match}, residual {_excess(curves)}.")
+    sentences.append("Only noise is left." if explained else "The residual is more than noise.")
+    return " ".join(sentences + ["A shorter law would do as well."] * idle)
+
+
+def _excess(comparisons: list[Comparison]) -> str:
+    excess = max(np.sqrt(np.mean(r**2)) for r in scaled_residuals(comparisons).values())
+    return f"{_times(excess)} the noise"
 
 
 def _stop(law: Law) -> str:
@@ -77,7 +100,16 @@ def _differences(comparisons: list[Comparison]) -> str:
     scores = [c.r_squared for c in comparisons]
     near_worst = 1 - 0.7 * (1 - min(scores))
     worst = next(c for c, score in zip(comparisons, scores, strict=True) if score <= near_worst)
-    facts = list(_oscillation_facts(worst) if worst.data.period else _trend_facts(worst))
+    # What moves with an irregular variable is irregular too, however it looks for a while.
+    if any(
+        is_irregular(c.t, y, c.noise)
+        for c in comparisons
+        if c.experiment == worst.experiment
+        for y in (c.observed, c.predicted)
+    ):
+        facts = list(_parting_facts(worst))
+    else:
+        facts = list(_oscillation_facts(worst) if worst.data.period else _trend_facts(worst))
     gap = np.abs(worst.predicted - worst.observed).argmax()
     facts = facts or [f"the widest gap is at t = {worst.t[gap]:.4g}, where {_values(worst, gap)}"]
     where = f" of experiment {worst.experiment}" if comparisons[-1].experiment > 1 else ""
@@ -86,6 +118,16 @@ def _differences(comparisons: list[Comparison]) -> str:
 
 def _values(c: Comparison, index: int | np.intp) -> str:
     return f"yours is {c.predicted[index]:.3g} and the data {c.observed[index]:.3g}"
+
+
+def _parting_facts(c: Comparison) -> Iterator[str]:
+    """What can be said of any two curves."""
+    apart = np.abs(c.predicted - c.observed) > max(0.5 * c.data.spread, 4 * c.noise)
+    if apart.any():
+        first = apart.argmax()
+        yield f"your curve leaves the data by t = {c.t[first]:.4g}, where {_values(c, first)}"
+        ours, theirs = (f"{y.min():.3g} to {y.max():.3g}" for y in (c.predicted, c.observed))
+        yield f"yours ranges from {ours} and the data from {theirs}"
 
 
 def _oscillation_facts(c: Comparison) -> Iterator[str]:

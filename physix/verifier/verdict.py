@@ -15,6 +15,9 @@ MISSED = "missed"
 LABELS = (RECOVERED, RIGHT_FORM, PREDICTS, FITS_ONLY, MISSED)
 """Best first."""
 
+WORTH = dict(zip(LABELS, (1.0, 0.5, 0.25, 0.0, 0.0), strict=True))
+"""What an episode earns under experiment rules. Fitting what one chose to see earns nothing."""
+
 
 @dataclass(frozen=True, eq=False)
 class Verdict:

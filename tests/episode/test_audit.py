@@ -93,7 +93,7 @@ def test_a_claim_that_does_not_follow_is_reported(record, path, value, claim):
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (("format",), 2, "Upgrade"),
+        (("format",), 3, "Upgrade"),
         (("scoring_version",), 2, "Upgrade"),
         (("turns", 0, "reward"), None, "turns.0.reward"),
         (("problem", "experiments", 0, "t"), [0, 1, 2], "differ in number"),

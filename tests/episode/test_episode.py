@@ -30,7 +30,8 @@ def test_a_finished_episode_takes_no_more_turns():
 
 def test_an_observation_holds_nothing_secret():
     assert vars(Episode(seed=1).observation).keys() == {
-        *("hint", "variables", "experiments", "rules", "max_turns", "history")
+        *("hint", "variables", "experiments", "rules", "max_turns", "history"),
+        *("allowed", "experiments_left"),
     }
 
 

@@ -79,3 +79,18 @@ def test_a_high_match_is_not_enough_under_discovery_rules():
 def test_constants_that_cannot_be_separated_are_named():
     turn = Episode("spring_mass", seed=1, rules="discovery").step("m*x'' + k*x = 0")
     assert "cannot separate k and m" in turn.mismatch_summary
+
+
+@pytest.mark.parametrize("rules", ["classic", "discovery"])
+@pytest.mark.parametrize(
+    ("system_id", "law"),
+    [
+        ("lorenz", "x' = 10*(y - x); y' = x*(15 - z) - y; z' = x*y - 2.7*z"),
+        ("lorenz", "x' = -3*y; y' = 3*x; z' = 0"),
+        ("coupled_springs", "x1'' = -3*x1 - 0.1*vx1; x2'' = -3*x2"),
+    ],
+)
+def test_chaos_and_beats_are_given_no_period_and_no_decay(system_id, law, rules):
+    for seed in range(8):
+        feedback = Episode(system_id, seed, rules=rules).preview(law).mismatch_summary
+        assert not re.search("period|decay|steady|oscillat|data grows", feedback), feedback
