@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
 
 from physix.lab.measuring.symbols import quantity_of
 from physix.numerics import noise_level, r_squared
+from physix.signals.rates import is_rate
 from physix.signals.thinning import overview
 from physix.tables import headers
 from physix.tables.limits import MIN_ROWS
@@ -146,7 +146,7 @@ def _beside(series: Series, column: Column, chosen: Column) -> str:
     if len(t) < max(MIN_ROWS, 0.5 * len(_samples(series, chosen)[0])):
         return f"mostly blank beside {chosen}"
     x, y = values.T
-    if is_rate(series, column, chosen):
+    if is_rate(t, x, y):
         return f"the rate of {chosen}"
     turns = _explained(x, t, t**2) < 0.5
     if _explained(y, x) > 0.97 or (turns and _explained(y, x, (x - x.mean()) ** 2) > 0.8):
@@ -158,18 +158,3 @@ def _beside(series: Series, column: Column, chosen: Column) -> str:
     return (
         f"moves little beside {chosen}" if (axes or column.unit) and y.std() < 0.3 * x.std() else ""
     )
-
-
-def is_rate(series: Series, rate: Column, position: Column) -> bool:
-    """Whether `rate` is the derivative of `position`, in the same units."""
-    t, values = _samples(series, position, rate)
-    if len(t) < MIN_ROWS:
-        return False
-    x, travelled = values[:, 0], cumulative_trapezoid(values[:, 1], t, initial=0)
-    # Over a few samples, so that noise in x does not swamp the change and errors do not add up.
-    for lag in (lag for lag in (1, 4, 16, 64) if lag < len(t) / 4):
-        change, expected = x[lag:] - x[:-lag], travelled[lag:] - travelled[:-lag]
-        size = float(expected @ expected)
-        if r_squared(change, expected) > 0.9 and abs(change @ expected - size) < 0.07 * size:
-            return True
-    return False

@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
 from physix.errors import InputError
 from physix.lab.measuring.choosing import Choice, choose, counterpart, numbered
-from physix.lab.measuring.guessing import is_rate
 from physix.lab.measuring.options import Selection
 from physix.lab.measuring.symbols import assign_symbols
 from physix.numerics import Trajectory
+from physix.signals.rates import measured_rates
 from physix.signals.thinning import MAX_POINTS, glitch_rows, merge_repeats, overview, thin
 from physix.signals.window import Window, suggest_window
 from physix.tables import Format
@@ -70,7 +69,7 @@ def measure(document: Document, selection: Selection | None = None) -> Measureme
     series = choice.series
     notes = [note.about(c) for c in (series.time, *choice.columns) for note in c.cells.notes]
     t, values = _complete_rows(series, choice.columns, notes)
-    symbols = assign_symbols(choice.columns, _rates(series, choice.columns))
+    symbols = assign_symbols(choice.columns, measured_rates([overview(t, values)]))
     suggested = _suggestion(t, values)
     inside = _inside(t, _window(selection, suggested, notes))
     prepared = _prepared(t[inside], values[inside], symbols, notes)
@@ -121,15 +120,6 @@ def _complete_rows(
         # To the nanosecond: the rest is the error of subtracting two clock readings.
         t = (t - time.values[series.rows[0]]).round(9)
     return t, values[rows]
-
-
-def _rates(series: Series, columns: Sequence[Column]) -> dict[int, int]:
-    rates: dict[int, int] = {}
-    for position, rate in permutations(range(len(columns)), 2):
-        unpaired = {position, rate}.isdisjoint([*rates, *rates.values()])
-        if unpaired and is_rate(series, columns[rate], columns[position]):
-            rates[rate] = position
-    return rates
 
 
 def _suggestion(t: np.ndarray, values: np.ndarray) -> Window | None:

@@ -68,21 +68,21 @@ def _in_ascii(label: str) -> str:
     return "".join(map(spelled, unicodedata.normalize("NFKD", label)))
 
 
-def assign_symbols(columns: Sequence[Column], rate_of: Mapping[int, int]) -> list[str]:
-    """`rate_of` maps the index of each column that is a rate to that of its position.
+def assign_symbols(columns: Sequence[Column], rates: Mapping[int, int]) -> list[str]:
+    """`rates` maps the index of a position to that of the column which is its rate.
 
     Only such a column is named `vx` beside `x`, since that name makes it the rate in a law.
     """
     symbols: dict[int, str] = {}
     for index, column in enumerate(columns):
-        if index not in rate_of:
+        if index not in rates.values():
             wanted = symbol_for(column)
             numbered = (f"{wanted[0]}{number}" for number in count(2))
             options = chain(
                 [wanted], "xyzuw" if wanted in _RESERVED or wanted == "x" else "", numbered
             )
             symbols[index] = next(s for s in options if _is_free(s, list(symbols.values())))
-    for rate, position in rate_of.items():
+    for position, rate in rates.items():
         symbols[rate] = rate_name(symbols[position])
     return [symbols[index] for index in range(len(columns))]
 
