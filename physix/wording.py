@@ -24,6 +24,11 @@ class Remark(str):
     def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.text, *self.flags
 
+    @staticmethod
+    def of(error: Exception) -> Remark:
+        message = error.args[0]
+        return message if isinstance(message, Remark) else Remark(str(error).removesuffix("."))
+
     def about(self, subject: object) -> Remark:
         return Remark(f"{subject} {self.text}", *self.flags)
 
@@ -35,7 +40,8 @@ def quoted(text: str, width: int = 40) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = f"{noun[:-1]}ies" if noun.endswith("ty") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def listed(items: Sequence[object], shown: int = _SHOWN) -> str:

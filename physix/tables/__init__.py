@@ -4,7 +4,7 @@ Bytes become sheets of cells (`files`, `splitting`, `logs`), sheets become table
 `stamps`, `layout`, `table`), and tables hold runs (`timing`, `series`).
 """
 
-from physix.tables.document import Document, open_bytes, open_file
+from physix.tables.document import Document, joined, open_bytes, open_file
 from physix.tables.format import DATE_ORDERS, DECIMAL_MARKS, Format
 from physix.tables.limits import MAX_BYTES, MAX_ROWS
 from physix.tables.table import Column, Table
@@ -18,6 +18,7 @@ __all__ = [
     "Document",
     "Format",
     "Table",
+    "joined",
     "open_bytes",
     "open_file",
 ]

@@ -1,13 +1,15 @@
 """A measured file, read once into tables that any choice of columns can be taken from."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from physix.errors import InputError
 from physix.tables.files import read_bytes, read_sheets
 from physix.tables.format import DECIMAL_MARKS, Format
 from physix.tables.table import Table, read_tables
+from physix.wording import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,30 @@ class Document:
     def sheets(self) -> list[str]:
         """The names of those that hold numbers. Empty for a text file."""
         return list(dict.fromkeys(table.sheet for table in self.tables if table.sheet))
+
+    @property
+    def files(self) -> list[str]:
+        """The names of those that were joined. One empty name for a single file."""
+        return list(dict.fromkeys(table.file for table in self.tables))
+
+
+def joined(documents: Sequence[Document]) -> Document:
+    """Several files as runs of one system, numbered through all of them."""
+    if len(documents) == 1:
+        return documents[0]
+    if not documents:
+        raise InputError("There is no file to read.")
+    names = [document.name for document in documents]
+    # A class hands in many a data.csv.
+    names = [
+        f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)
+    ]
+    tables = (
+        replace(table, file=name)
+        for name, document in zip(names, documents, strict=True)
+        for table in document.tables
+    )
+    return Document(listed(names, 3), tuple(tables))
 
 
 def open_file(path: str | Path, format: Format | None = None) -> Document:

@@ -88,7 +88,8 @@ def names_time(header: str, unit: str = "") -> bool:
         # T is a temperature, unless its unit says otherwise.
         return bool(time_unit(unit)) if unit else label[0] == "t"
     name = re.sub(r" ?\d+$", "", words(label))
-    return bool(_TIME.search(name)) or (name != "h" and bool(time_unit(name)))
+    # A lone s or h is as often a distance, a substrate or a height.
+    return bool(_TIME.search(name)) or (len(name) > 1 and bool(time_unit(name)))
 
 
 def names_counter(label: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from physix.tables.limits import check_shape
 from physix.tables.sheet import Sheet
-from physix.wording import counted, on_lines, quoted
+from physix.wording import Remark, counted, on_lines, quoted
 
 _CLOCK = r"(?:[\d/.-]{8,10}[ T])?\d{1,2}:\d\d:\d\d(?:[.,:]\d+)?"
 # A terminal's `[10:15:02]`, the Arduino monitor's `10:15:02 ->`, or ESP-IDF's `I (1234) tag:`.
@@ -91,10 +91,12 @@ def keyed_sheet(lines: Sequence[str], stamps: Sequence[str]) -> Sheet:
     return Sheet(columns, np.array([0, *starts]), notes=_skipped_note(lines, skipped))
 
 
-def _skipped_note(lines: Sequence[str], skipped: Sequence[int]) -> tuple[str, ...]:
+def _skipped_note(lines: Sequence[str], skipped: Sequence[int]) -> tuple[Remark, ...]:
     if not skipped:
         return ()
     return (
-        f"Skipped {counted(len(skipped), 'line')} with no reading ({on_lines(skipped)}), "
-        f"such as {quoted(lines[skipped[0] - 1])}.",
+        Remark(
+            f"Skipped {counted(len(skipped), 'line')} with no reading ({on_lines(skipped)}), "
+            f"such as {quoted(lines[skipped[0] - 1])}"
+        ),
     )

@@ -9,7 +9,7 @@ from physix.tables import headers
 from physix.tables.limits import MIN_ROWS
 from physix.tables.table import Column, Table
 from physix.tables.timing import as_time, numeric_columns, side_by_side
-from physix.wording import on_lines, quoted
+from physix.wording import Remark, on_lines, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Series:
     rows: np.ndarray
     """Indices into the table, in order of time. Each has a time."""
     label: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[Remark, ...] = ()
 
 
 def find_series(table: Table, time: Column) -> list[Series]:
@@ -33,6 +33,7 @@ def find_series(table: Table, time: Column) -> list[Series]:
         stacked, notes = _row_groups(table, own_time, columns)
         for rows in stacked:
             parts = [
+                table.file,
                 table.sheet,
                 label,
                 _row_label(table, columns, rows) if len(stacked) > 1 else "",
@@ -75,7 +76,7 @@ def _tag(column: Column) -> str:
 
 def _row_groups(
     table: Table, time: Column, columns: Sequence[Column]
-) -> tuple[list[np.ndarray], tuple[str, ...]]:
+) -> tuple[list[np.ndarray], tuple[Remark, ...]]:
     t = time.values
     rows, notes = _oldest_first(t)
     if (strays := _strays(t[rows])).any():
@@ -84,7 +85,7 @@ def _row_groups(
     pieces = np.split(rows, _restarts(t[rows]))
     if late := [row for piece in pieces for row in piece[1:][np.diff(t[piece]) < 0]]:
         where = on_lines(table.lines[late].tolist())
-        notes.append(f"Time steps back a little on {where}, so the rows were sorted.")
+        notes.append(Remark(f"Time steps back a little on {where}, so the rows were sorted"))
     ordered = (piece[np.argsort(t[piece], kind="stable")] for piece in pieces)
     groups = [group for piece in ordered for group in _by_label(t, piece, columns)]
     enough = min(MIN_ROWS, max(map(len, groups)))
@@ -93,15 +94,15 @@ def _row_groups(
     return [group for group in groups if len(group) >= enough], tuple(notes)
 
 
-def _oldest_first(t: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _oldest_first(t: np.ndarray) -> tuple[np.ndarray, list[Remark]]:
     """The rows that have a time. Occasional falls are left, since they may start a run."""
     rows = np.flatnonzero(np.isfinite(t))
     steps = np.diff(t[rows])
     falls = (steps < 0).sum()
     if falls > 9 * (steps > 0).sum():
-        return rows[::-1], ["The newest row comes first, so the rows were reversed."]
+        return rows[::-1], [Remark("The newest row comes first, so the rows were reversed")]
     if falls > max(0.3 * len(steps), 2):
-        note = "The rows are not in order of time, so they were sorted."
+        note = Remark("The rows are not in order of time, so they were sorted")
         return rows[np.argsort(t[rows], kind="stable")], [note]
     return rows, []
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from physix.wording import Remark
+
 _PLACES, _IN_A_ROW = 40, 6
 
 
@@ -16,7 +18,7 @@ class Sheet:
     name: str = ""
     typed: bool = False
     """Whether the file itself marks its numbers, as a workbook does: no decimal mark to guess."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Remark, ...] = ()
 
     def row(self, index: int) -> list[str]:
         return [column[index].strip() for column in self.columns]

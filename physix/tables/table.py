@@ -73,12 +73,14 @@ class Table:
     preview: tuple[tuple[str, ...], ...]
     """The first rows as written, a cell for each of `columns`."""
     settings: Settings
-    notes: tuple[str, ...]
+    notes: tuple[Remark, ...]
+    file: str = ""
+    """Its file's name, in a document of several files."""
 
-    def skipped(self, rows: np.ndarray, why: str) -> Remark:
+    def skipped(self, rows: np.ndarray, why: str, what: str = "row") -> Remark:
         """The note for rows that are left out."""
         lines = on_lines(self.lines[rows].tolist())
-        return Remark(f"Skipped {counted(len(rows), 'row')} {why} ({lines})")
+        return Remark(f"Skipped {counted(len(rows), what)} {why} ({lines})")
 
 
 def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Table]:
@@ -96,7 +98,7 @@ def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Ta
         raise InputError(f"The file has {len(blocks):,} tables, and the limit is {MAX_TABLES:,}.")
     notes = sheet.notes + _skipped(grid, blocks)
     if beside:
-        notes += ("Skipped the instrument's settings in the columns left of the data.",)
+        notes += (Remark("Skipped the instrument's settings in the columns left of the data"),)
     return [_table(grid, parsed, block, beside, notes) for block in blocks]
 
 
@@ -117,9 +119,9 @@ def _upright(sheet: Sheet) -> Sheet:
         or not headers.names_time(rows[0][0])
     ):
         return sheet
-    note = "The table lies on its side, so its rows were read as columns, and its columns as lines."
+    note = "The table lies on its side, so its rows were read as columns, and its columns as lines"
     lines = np.arange(1, len(sheet.columns) + 1)
-    return replace(sheet, columns=rows, lines=lines, notes=(*sheet.notes, note))
+    return replace(sheet, columns=rows, lines=lines, notes=(*sheet.notes, Remark(note)))
 
 
 def _with_clocks_dated(sheet: Sheet) -> Sheet:
@@ -179,7 +181,7 @@ def _undecided(column: Sequence[str], example: str | None, usual: str | None) ->
     return replace(parsed, doubt=doubt)
 
 
-def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[str, ...]:
+def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Remark, ...]:
     if not blocks:
         return ()
     unused = (grid.value | grid.text).any(axis=1)
@@ -192,16 +194,18 @@ def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[str, ...]:
     rows, start = np.flatnonzero(unused), blocks[0].rows[0]
     parts = {"above the table": rows[rows < start], "with no row of data": rows[rows > start]}
     return tuple(
-        f"Skipped {counted(len(part), 'line')} {where} "
-        f"({on_lines(grid.sheet.lines[part].tolist())}): "
-        f"{quoted(' '.join(grid.sheet.row(part[0])))}{' and so on' if len(part) > 1 else ''}."
+        Remark(
+            f"Skipped {counted(len(part), 'line')} {where} "
+            f"({on_lines(grid.sheet.lines[part].tolist())}): "
+            f"{quoted(' '.join(grid.sheet.row(part[0])))}{' and so on' if len(part) > 1 else ''}"
+        )
         for where, part in parts.items()
         if len(part)
     )
 
 
 def _table(
-    grid: Grid, parsed: Sequence[Parsed], block: Block, beside: int, notes: tuple[str, ...]
+    grid: Grid, parsed: Sequence[Parsed], block: Block, beside: int, notes: tuple[Remark, ...]
 ) -> Table:
     sheet, rows = grid.sheet, block.rows
     above = range(max(rows[0] - _SETTINGS_ROWS, 0), rows[0])

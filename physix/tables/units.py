@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2}
 PREFIXES |= {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
 
@@ -42,6 +44,11 @@ def tidy_unit(text: str) -> str:
     if text.lower() in ("value", "sequence", "unit", "units", "-"):
         return ""
     return (len(text) > 1 and time_unit(text)) or text
+
+
+def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
+    factor = conversion(unit, target)
+    return None if factor is None else values * factor
 
 
 def conversion(unit: str, target: str) -> float | None:

@@ -1,12 +1,13 @@
 """Which columns hold the measurement, and why the others are passed over."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from physix.lab.measuring.symbols import quantity_of
 from physix.numerics import noise_level, r_squared
+from physix.signals.levels import is_flat
 from physix.signals.rates import is_rate
 from physix.signals.thinning import overview
 from physix.tables import headers
@@ -18,16 +19,23 @@ from physix.tables.timing import counts_rows
 # More measured columns than this are channels of a logger rather than the state of one system.
 _MOST_GUESSED = 3
 _MOST_EXAMINED = 16
+UNCERTAINTY = "an uncertainty"
 # What a column's rate, change or uncertainty is called.
 _COMPANIONS = ("{}'", "d{}", "d_{}", "Δ{}", "u_{}", "s_{}", "e_{}")
 
 
-def guess_columns(series: Series) -> tuple[list[Column], dict[Column, str]]:
-    """The columns to find a law for, and the reason against each of the others."""
-    passed = {c: reason for c in series.columns if (reason := _unusable(series, c))}
-    usable = [column for column in series.columns if column not in passed]
+def guess_columns(
+    series: Series, columns: Sequence[Column], likely_inputs: Collection[Column]
+) -> tuple[list[Column], dict[Column, str]]:
+    """Which of `columns` to find a law for, and the reason against each of the others."""
+
+    def as_input(_: Series, column: Column) -> str:
+        return "perhaps an input" * (column in likely_inputs)
+
+    passed = {c: reason for c in columns if (reason := unusable(series, c))}
+    usable = [column for column in columns if column not in passed]
     # Each of these gives way if it would leave nothing.
-    for objection in (_by_name, _by_values):
+    for objection in (_by_name, as_input, _by_values):
         reasons = {column: objection(series, column) for column in usable[:_MOST_EXAMINED]}
         if not all(reasons.values()):
             passed |= {column: reason for column, reason in reasons.items() if reason}
@@ -46,10 +54,10 @@ def guess_columns(series: Series) -> tuple[list[Column], dict[Column, str]]:
     if len(chosen) > _MOST_GUESSED or len(others) > _MOST_EXAMINED:
         chosen = [main]
     passed |= {c: "one of many channels" for c in others if c not in chosen and c not in passed}
-    return chosen, {column: passed[column] for column in series.columns if column in passed}
+    return chosen, {column: passed[column] for column in columns if column in passed}
 
 
-def _samples(series: Series, *columns: Column) -> tuple[np.ndarray, np.ndarray]:
+def samples(series: Series, *columns: Column) -> tuple[np.ndarray, np.ndarray]:
     """Times since the first, and values (rows, columns), where all the columns have one."""
     values = np.column_stack([column.values[series.rows] for column in columns])
     complete = np.isfinite(values).all(axis=1)
@@ -57,33 +65,35 @@ def _samples(series: Series, *columns: Column) -> tuple[np.ndarray, np.ndarray]:
     return t - t[:1], values
 
 
-def _unusable(series: Series, column: Column) -> str:
+def unusable(series: Series, column: Column) -> str:
     values = column.values[series.rows]
     values = values[np.isfinite(values)]
     if column.levels is not None:
         return "text"
-    if column.cells.stamps or column.is_time_by_name:
+    if column.cells.stamps:
         return "a time"
     if len(values) < min(MIN_ROWS, len(series.rows)):
         return "nearly empty"
-    return "constant" if np.ptp(values) == 0 else ""
+    return "constant" if is_flat(values) else ""
 
 
 def _by_name(series: Series, column: Column) -> str:
+    if column.is_time_by_name:
+        return "a time"
     if headers.names_counter(column.label) and counts_rows(column):
         return "a counter"
     if headers.names_run(column.label) or headers.words(column.label) == "id":
         return "an id"
     if headers.names_uncertainty(column.label):
-        return "an uncertainty"
+        return UNCERTAINTY
     labels = [other.label for other in (series.time, *series.columns)]
     if column.label in (form.format(label) for label in labels for form in _COMPANIONS):
-        return "an uncertainty" if np.nanmin(column.values) >= 0 else "derived"
+        return UNCERTAINTY if np.nanmin(column.values) >= 0 else "derived"
     return "derived" if headers.names_derived(column.label) else ""
 
 
 def _by_values(series: Series, column: Column) -> str:
-    t, values = _samples(series, column)
+    t, values = samples(series, column)
     y = values[:, 0]
     if counts_rows(column):
         return "a counter"
@@ -95,9 +105,7 @@ def _by_values(series: Series, column: Column) -> str:
         return "mostly noise"
     if _is_spike(column.values[series.rows]):
         return "a spike"
-    if _is_square_wave(y):
-        return "switches between two levels"
-    return "rises evenly, like a clock" if _explained(y, t) > 0.999 else ""
+    return "rises evenly, like a clock" if explained(y, t) > 0.999 else ""
 
 
 def _is_spike(y: np.ndarray) -> bool:
@@ -105,20 +113,11 @@ def _is_spike(y: np.ndarray) -> bool:
     y = y[np.isfinite(y)]
     far = np.flatnonzero(np.abs(y - np.median(y)) > np.ptp(y) / 2)
     alone = len(y) > 30 and len(far) > 0 and np.ptp(far) < 0.02 * len(y)
-    return bool(alone and _jumps(y) and np.ptp(y) > 10 * np.ptp(np.quantile(y, (0.02, 0.98))))
+    jumps = np.abs(np.diff(y)).max() > 0.7 * np.ptp(y)
+    return bool(alone and jumps and np.ptp(y) > 10 * np.ptp(np.quantile(y, (0.02, 0.98))))
 
 
-def _is_square_wave(y: np.ndarray) -> bool:
-    levels = np.split(np.sort(y), [(y < np.quantile(y, (0.02, 0.98)).mean()).sum()])
-    flat = (len(v) > 1 and np.median(np.abs(v - np.median(v))) < 0.02 * np.ptp(y) for v in levels)
-    return _jumps(y) and all(flat)
-
-
-def _jumps(y: np.ndarray) -> bool:
-    return bool(np.abs(np.diff(y)).max() > 0.7 * np.ptp(y))
-
-
-def _explained(y: np.ndarray, *terms: np.ndarray) -> float:
+def explained(y: np.ndarray, *terms: np.ndarray) -> float:
     """R² of the best linear combination of `terms` and a constant."""
     basis = np.column_stack([np.ones(len(y)), *((x - x.mean()) / (x.std() or 1) for x in terms)])
     return r_squared(y, basis @ np.linalg.lstsq(basis, y)[0])
@@ -142,14 +141,14 @@ def _are_axes(a: Column, b: Column) -> bool:
 
 def _beside(series: Series, column: Column, chosen: Column) -> str:
     """Why `column` adds nothing to the law of `chosen`."""
-    t, values = _samples(series, chosen, column)
-    if len(t) < max(MIN_ROWS, 0.5 * len(_samples(series, chosen)[0])):
+    t, values = samples(series, chosen, column)
+    if len(t) < max(MIN_ROWS, 0.5 * len(samples(series, chosen)[0])):
         return f"mostly blank beside {chosen}"
     x, y = values.T
     if is_rate(t, x, y):
         return f"the rate of {chosen}"
-    turns = _explained(x, t, t**2) < 0.5
-    if _explained(y, x) > 0.97 or (turns and _explained(y, x, (x - x.mean()) ** 2) > 0.8):
+    turns = explained(x, t, t**2) < 0.5
+    if explained(y, x) > 0.97 or (turns and explained(y, x, (x - x.mean()) ** 2) > 0.8):
         return f"follows from {chosen}"
     axes = _are_axes(chosen, column)
     if not axes and (column.unit, quantity_of(column)) != (chosen.unit, quantity_of(chosen)):

@@ -68,19 +68,21 @@ def _in_ascii(label: str) -> str:
     return "".join(map(spelled, unicodedata.normalize("NFKD", label)))
 
 
-def assign_symbols(columns: Sequence[Column], rates: Mapping[int, int]) -> list[str]:
+def assign_symbols(
+    measured: Sequence[Column], rates: Mapping[int, int], inputs: Sequence[Column]
+) -> list[str]:
     """`rates` maps the index of a position to that of the column which is its rate.
 
     Only such a column is named `vx` beside `x`, since that name makes it the rate in a law.
     """
     symbols: dict[int, str] = {}
+    columns = [*measured, *inputs]
     for index, column in enumerate(columns):
         if index not in rates.values():
             wanted = symbol_for(column)
             numbered = (f"{wanted[0]}{number}" for number in count(2))
-            options = chain(
-                [wanted], "xyzuw" if wanted in _RESERVED or wanted == "x" else "", numbered
-            )
+            spare = "uw" if column in inputs else "xyzuw" * (wanted in (*_RESERVED, "x"))
+            options = chain([wanted], spare, numbered)
             symbols[index] = next(s for s in options if _is_free(s, list(symbols.values())))
     for position, rate in rates.items():
         symbols[rate] = rate_name(symbols[position])
