@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,14 @@ from physix.errors import InputError, check_number
 from physix.numerics import Trajectory
 from physix.numerics import warm_up as warm_up_numerics
 from physix.numerics.checks import Observed, Times, as_trajectories
-from physix.search import story
-from physix.search.conclusion import conclude
-from physix.search.discovery import Discovery
-from physix.search.preparation import first_order, thinned, without_glitches
-from physix.search.race import Progress, Race
+from physix.search.budget import Budget
+from physix.search.exploring.orders import Progress, Race
+from physix.search.textbook import textbook_laws
+from physix.selection import Candidate, Discovery, story
+from physix.selection.admission import admit
+from physix.selection.conclusion import conclude
+from physix.selection.evidence import Evidence
+from physix.signals.glitches import without_glitches
 
 # Glitches are set aside only if they multiply the misfit by more than this.
 _GLITCH_COST = 1.5
@@ -55,7 +58,7 @@ def discover(
 
         return search(runs, effort=effort, progress=report, cancelled=cancelled)
 
-    sound, glitches = (trajectories, {}) if keep_glitches else without_glitches(trajectories)
+    sound, glitches = (trajectories, {}) if keep_glitches else _without_glitches(trajectories)
     if not glitches:
         return attempt(trajectories, 0.0, 1.0)
     # A law may account for what looks like a glitch, such as a peak that two samples caught.
@@ -65,17 +68,37 @@ def discover(
     return replace(found, glitches=glitches, note=f"{found.note} {story.set_aside(glitches)}")
 
 
+def _without_glitches(
+    trajectories: Sequence[Trajectory],
+) -> tuple[list[Trajectory], dict[str, tuple[float, ...]]]:
+    sound, glitches = [], dict[str, tuple[float, ...]]()
+    for run in trajectories:
+        values, times = without_glitches(run.t, run.values)
+        sound.append(replace(run, values=values))
+        glitches |= {name: (*glitches.get(name, ()), *times[name]) for name in times}
+    return sound, glitches
+
+
 def search(
     trajectories: Sequence[Trajectory],
     *,
+    candidates: Iterable[Candidate] = (),
     effort: float = 1.0,
     progress: Progress | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Discovery:
-    """`discover`, for checked input, with every sample taken as it is."""
+    """`discover`, for checked input, with every sample taken as it is.
+
+    `candidates` join the search's own forms and the textbook laws in one ranking.
+    """
     with np.errstate(all="ignore"):
-        race = Race(first_order(thinned(trajectories)), effort, progress, cancelled)
-        return conclude(race.run(), trajectories)
+        evidence = Evidence(trajectories)
+        race = Race(evidence, Budget(effort), progress, cancelled)
+        pools = race.run()
+        for candidate in (*textbook_laws(evidence), *candidates):
+            race.allow()
+            admit(candidate, evidence, pools)
+        return conclude(pools, evidence)
 
 
 def warm_up() -> None:

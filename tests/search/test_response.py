@@ -6,7 +6,7 @@ from physix.numerics import Trajectory, simulate
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.search.response import about_law
+from physix.search.proposing.response import about_law
 
 
 @pytest.mark.parametrize("law", ["x'' = -5*sin(x) - 0.2*vx", "x'' = -5*x - 0.9*sign(vx)"])

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from physix.search.subsets import Regression, Scoring
+from physix.search.proposing.subsets import Regression, Scoring
 
 
 def left_by(columns, target):

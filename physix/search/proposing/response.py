@@ -12,11 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from physix.equations import Equation, Name
-from physix.numerics.kernel.least_squares import rates_along
-from physix.numerics.program import Program, compile_equation
+from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.search.kernels import propagate
+from physix.search.proposing.kernels import propagate
 
 # A term counts as constant across a cell, which ends when a variable has moved by this share of
 # its spread, or a share of the time has passed. Samples that are denser than that are pooled.
@@ -99,7 +98,8 @@ class Response:
     def _propagated(self, push: np.ndarray, columns: np.ndarray) -> np.ndarray:
         out = np.empty((np.count_nonzero(self.weights), columns.shape[1]))
         push, columns = np.ascontiguousarray(push), np.ascontiguousarray(columns)
-        propagate(self.carry, push, columns, self.weights, out)
+        shifts = np.zeros((2, push.shape[1], columns.shape[1]))
+        propagate(self.carry, push, columns, self.weights, shifts, out)
         return out
 
     def _with_starts_refitted(self, shifts: np.ndarray) -> np.ndarray:
@@ -141,7 +141,7 @@ def about_law(
     """The response about a fitted law, and the time and state in the middle of each cell."""
     samples, n = shooter.samples, len(equation.variables)
     law = equation.filled(dict(zip(equation.constants, estimate.constants, strict=True)))
-    pushed = [Name(f"push{i}") + rate for i, rate in enumerate(law.rates)]
+    pushed = [Name(f"push {i}") + rate for i, rate in enumerate(law.rates)]
     program, no_push = compile_equation(Equation(law.variables, tuple(pushed))), np.zeros(n)
     cells = Cells.along(samples, estimate.segments, estimate.predicted)
     starts, count = estimate.starts, len(cells.edges)
@@ -160,13 +160,3 @@ def about_law(
     residual = samples.observed - estimate.predicted
     response = Response(cells, tangents[:, :, :n], tangents[:, :, n:], weights, residual, free)
     return response, cells.middles, out[1::3, :n].copy()
-
-
-def rates_and_slopes(
-    program: Program, constants: np.ndarray, t: np.ndarray, states: np.ndarray
-) -> np.ndarray:
-    """Shape (times, variables, 1 + constants)."""
-    out = np.empty((*states.shape, 1 + len(constants)))
-    registers = program.loaded(constants)
-    rates_along(program.setup, program.plain_code, program.outputs, registers, t, states, out)
-    return out

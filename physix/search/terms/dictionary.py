@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
 from operator import mul
 
 import numpy as np
@@ -13,12 +13,18 @@ import numpy as np
 from physix.equations import Expr, Name, Number
 from physix.equations.tree import TIME
 from physix.numerics.evaluation import compute
-from physix.search.families import FAMILIES, WAVES, Point
-from physix.search.forms import Factor, Form, Term, factor_expr, variable
-from physix.search.prior import Prior, monomial_cost, monomials
+from physix.search.terms.families import FAMILIES, WAVES, Point
+from physix.search.terms.forms import (
+    Constant,
+    Factor,
+    Form,
+    Powers,
+    Term,
+    monomials,
+    name_of,
+    power_of,
+)
 
-# The dearest terms are left out to keep the table this narrow. They can still be grown.
-MAX_COLUMNS = 2500
 _NUDGE = 1e-4
 
 
@@ -27,7 +33,7 @@ class Block:
     """A product of functions, at each point of a grid of its constants, times each monomial."""
 
     factors: tuple[Factor, ...]
-    powers: Sequence[tuple[int, ...]]
+    powers: Sequence[Powers]
     points: Sequence[Point] = ((),)
     """With empty points, any constants are held at the values that they have."""
 
@@ -42,8 +48,9 @@ class Block:
 
     @cached_property
     def expr(self) -> Expr:
-        states = [Name(variable(i)) for i in range(len(self.powers[0]))]
-        parts = [factor_expr(factor, states) for factor in self.factors]
+        """In quantities that are named by their number."""
+        quantities = [Name(str(i)) for i in range(len(self.powers[0]))]
+        parts = [factor.expr(quantities) for factor in self.factors]
         return reduce(mul, parts) if parts else Number(1.0)
 
     @property
@@ -51,17 +58,20 @@ class Block:
         """Each point has a column for its value, and one for its slope along each constant."""
         return len(self.points) * (1 + len(self.points[0]))
 
-    def functions(self, values: Mapping[str, np.ndarray | float]) -> np.ndarray:
-        """Shape (times, width), given the variables as columns. Slopes are per step of the grid."""
+    @cached_property
+    def _trials(self) -> dict[str, np.ndarray]:
+        """Each constant at each point, and then nudged along each constant."""
         count = self.grid.shape[1]
         nudges = _NUDGE * np.eye(1 + count, count, -1)
-        trials = (self.grid[:, None, :, 0] + nudges * self.grid[:, None, :, 1]).reshape(
-            self.width, -1
-        )
-        names = self.terms[0].constants[:count]
+        trials = self.grid[:, None, :, 0] + nudges * self.grid[:, None, :, 1]
+        names = [name_of(constant).name for constant in self.terms[0].constants[:count]]
+        return dict(zip(names, trials.reshape(self.width, -1).T, strict=True))
+
+    def functions(self, values: Mapping[str, np.ndarray | float]) -> np.ndarray:
+        """Shape (times, width), given the variables as columns. Slopes are per step of the grid."""
         table = np.empty((np.size(values[TIME]), self.width))
-        table[:] = compute(self.expr, {**values, **dict(zip(names, trials.T, strict=True))})
-        grouped = table.reshape(len(table), -1, 1 + count)
+        table[:] = compute(self.expr, {**values, **self._trials})
+        grouped = table.reshape(len(table), len(self.points), -1)
         grouped[:, :, 1:] = (grouped[:, :, 1:] - grouped[:, :, :1]) / _NUDGE
         return table
 
@@ -86,10 +96,12 @@ class Dictionary:
         sizes = [(len(grid), 1 + grid.shape[1]) for grid in self.grids]
         return np.array(sizes, dtype=np.int64).reshape(-1, 2)
 
-    def table(self, t: np.ndarray, states: np.ndarray, known: Mapping[str, float]) -> np.ndarray:
+    def table(
+        self, t: np.ndarray, states: np.ndarray, known: Mapping[Constant, float]
+    ) -> np.ndarray:
         """Every column at (t, states). One that is undefined anywhere is zero."""
-        values = {**known, **{variable(i): x[:, None] for i, x in enumerate(states.T)}}
-        values[TIME] = t[:, None]
+        values: dict[str, np.ndarray | float] = {name_of(c).name: v for c, v in known.items()}
+        values |= {TIME: t[:, None]} | {str(i): x[:, None] for i, x in enumerate(states.T)}
         every = list(dict.fromkeys(p for block in self.blocks for p in block.powers))
         ladder = np.cumprod(np.repeat(states[:, :, None], 1 + np.max(every), axis=2), axis=2)
         ladder = np.concatenate([np.ones((*states.shape, 1)), ladder], axis=2)
@@ -105,23 +117,10 @@ class Dictionary:
         return table
 
 
-def _multipliers(factors: tuple[Factor, ...], n: int, degree: int) -> list[tuple[int, ...]]:
-    absorbed = [i for f in factors if FAMILIES[f.family].absorbs for i in f.variables]
+def multipliers(factors: Iterable[Factor], n: int, degree: int) -> list[Powers]:
+    absorbed = [p for f in factors if FAMILIES[f.family].absorbs for p in f.argument[:1]]
     every = (powers for d in range(degree + 1) for powers in monomials(n, d))
-    return [powers for powers in every if not any(powers[i] for i in absorbed)]
-
-
-def _function_blocks(states: np.ndarray, frequencies: np.ndarray) -> Iterator[Block]:
-    n, waves = states.shape[1], []
-    varying = [i for i in range(n) if np.ptp(states[:, i]) > 0]
-    for name, family in FAMILIES.items():
-        for variables in combinations(varying, family.arity):
-            factor = Factor(name, variables)
-            if points := family.grid(states[:, variables] if variables else frequencies):
-                yield Block((factor,), _multipliers((factor,), n, family.degree), points)
-                waves += [factor] * (name in WAVES)
-    for pair in combinations_with_replacement(sorted(waves), 2):
-        yield Block(pair, monomials(n, 0))
+    return [powers for powers in every if not any(np.dot(powers, p) for p in absorbed)]
 
 
 def monomial_block(n: int) -> Block:
@@ -130,21 +129,30 @@ def monomial_block(n: int) -> Block:
     return Block((), [p for p in every if sum(p) <= 3 or n <= 2 or max(p) == sum(p)])
 
 
-def standard_dictionary(states: np.ndarray, frequencies: np.ndarray, prior: Prior) -> Dictionary:
+def function_blocks(states: np.ndarray, frequencies: np.ndarray) -> Iterator[Block]:
     """What is worth trying on data that takes these `states`, whatever has been found so far."""
-    n = states.shape[1]
-    blocks = [monomial_block(n), *_function_blocks(states, frequencies)]
-    offers = []
-    for number, block in enumerate(blocks):
-        functions = min(sum(prior.factor_cost(f, row) for f in block.factors) for row in range(n))
-        for powers in block.powers:
-            cost = monomial_cost(powers, powers.index(max(powers)), bool(block.factors))
-            offers.append((functions + cost + np.log(block.width), number, powers))
-    kept: dict[int, list[tuple[int, ...]]] = {}
-    columns = 0
+    n, waves = states.shape[1], []
+    varying = [i for i in range(n) if np.ptp(states[:, i]) > 0]
+    for name, family in FAMILIES.items():
+        for variables, power in product(combinations(varying, family.arity), family.powers):
+            factor = Factor(name, tuple(power_of(i, n, power) for i in variables))
+            if points := family.grid(states[:, variables] ** power if variables else frequencies):
+                yield Block((factor,), multipliers((factor,), n, family.degree), points)
+                waves += [factor] * (name in WAVES)
+    for pair in combinations_with_replacement(sorted(waves), 2):
+        yield Block(pair, monomials(n, 0))
+
+
+def cheapest(blocks: Sequence[Block], cost: Callable[[Term], float], columns: int) -> Dictionary:
+    """The terms that are likeliest for the columns that they take."""
+    offers = [
+        (cost(term) + np.log(block.width), number, term.powers)
+        for number, block in enumerate(blocks)
+        for term in block.terms
+    ]
+    kept: dict[int, list[Powers]] = {}
     for _, number, powers in sorted(offers):
-        columns += blocks[number].width
-        if columns <= MAX_COLUMNS:
+        if (columns := columns - blocks[number].width) >= 0:
             kept.setdefault(number, []).append(powers)
     return Dictionary([Block(blocks[i].factors, kept[i], blocks[i].points) for i in sorted(kept)])
 
@@ -152,25 +160,25 @@ def standard_dictionary(states: np.ndarray, frequencies: np.ndarray, prior: Prio
 def offshoots(
     form: Form,
     row: int,
-    values: Mapping[str, float],
-    steps: Mapping[str, float],
+    values: Mapping[Constant, float],
+    steps: Mapping[Constant, float],
     standard: Dictionary,
 ) -> Dictionary:
     """What `form` suggests for `row`: first that row's own terms, with their constants as fitted.
 
     Then come the functions that it holds, times other monomials, and its terms times a function.
     """
-    n = len(form.rows)
     blocks = [
         Block(term.factors, [term.powers], [tuple((values[c], steps[c]) for c in term.constants)])
         for term in form.rows[row]
     ]
     seen = {*standard.terms, *form.rows[row]}
     simple = [b.factors for b in standard.blocks if len(b.factors) == 1 and not b.points[0]]
-    wanted: dict[tuple[Factor, ...], list[tuple[int, ...]]] = {}
+    wanted: dict[tuple[Factor, ...], list[Powers]] = {}
     for where, term in form.terms:
+        n = len(term.powers)
         raised = [tuple(p + (i == j) for j, p in enumerate(term.powers)) for i in range(n)]
-        others = _multipliers(term.factors, n, 2) if term.factors else []
+        others = multipliers(term.factors, n, 2) if term.factors else []
         wanted.setdefault(term.factors, []).extend([term.powers, *raised, *others])
         if where == row and 0 < len(term.factors) < 3:
             for extra in simple:

@@ -2,23 +2,28 @@
 
 import numpy as np
 
-from physix.numerics.kernel.jit import jit
+from physix.numerics.kernel.jit import entry
 
 # A column with less than this share of its square left over is taken to repeat earlier ones.
 _DEPENDENT = 1e-12
 
 
-@jit
+@entry
 def propagate(
-    carry: np.ndarray, push: np.ndarray, columns: np.ndarray, weights: np.ndarray, out: np.ndarray
+    carry: np.ndarray,
+    push: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    shifts: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """How the samples move if a column is added to one rate, for each column.
 
     In each cell, shift <- carry @ shift + push * column. Every variable that has weight at the
-    cell's end gives the next row of `out`.
+    cell's end gives the next row of `out`. `shifts` is zero, of shape (2, variables, columns).
     """
     n, width = carry.shape[1], columns.shape[1]
-    shift, previous = np.zeros((n, width)), np.zeros((n, width))
+    shift, previous = shifts[0], shifts[1]
     row = 0
     for cell in range(len(carry)):
         shift, previous = previous, shift
@@ -38,7 +43,7 @@ def propagate(
                 row += 1
 
 
-@jit
+@entry
 def extend(
     gram: np.ndarray,
     slots: np.ndarray,
@@ -47,6 +52,7 @@ def extend(
     norms: np.ndarray,
     neighbours: np.ndarray,
     layout: np.ndarray,
+    rows: np.ndarray,
     left: np.ndarray,
     picks: np.ndarray,
 ) -> float:
@@ -55,9 +61,9 @@ def extend(
     Row `slots[c]` of `gram` holds the products of column c with all the others, `target` theirs
     with the target, and `neighbours[k, c]` that of columns c and c + 1 + k. A term's `layout` is
     (first column, atoms, columns in each). Its best atom goes to `picks`, as (first column, count).
+    `rows` is room to work in: four rows more than are chosen, and two columns of zeros more.
     """
     width = len(norms)
-    rows = np.zeros((len(chosen) + 4, width + 2))
     square, along, next_to, beyond = rows[-1], rows[-2], rows[-3], rows[-4]
     for c in range(width):
         square[c], along[c] = norms[c], target[c]
@@ -66,6 +72,8 @@ def extend(
     for k in range(len(chosen)):
         pivot, row = chosen[k], rows[k]
         if square[pivot] < _DEPENDENT:
+            for c in range(width):
+                row[c] = 0.0
             continue
         scale = 1 / np.sqrt(square[pivot])
         share = along[pivot] * scale

@@ -10,12 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from physix.numerics.shooting import Shooter
-from physix.search.standings import TIED, Standing
+from physix.selection.standings import Standing
 
 _VOTERS, _FURTHEST_VOTER = 25, 9.0
 _STARTS, _TIMES = 12, 40
-# The prior is itself a guess, so odds count by their square root.
-_TEMPERATURE = 2.0
 # Curves agree at an R² of 0.9. The leader yields only to clearly more agreement.
 _AGREEMENT, _CLEAR_GAIN = 0.1, 0.05
 _ALIKE = 0.01
@@ -23,22 +21,22 @@ _ALIKE = 0.01
 
 def by_consensus(standings: Sequence[Standing]) -> list[Standing]:
     """`standings`, with the law that is most agreed with moved to the front."""
-    leader = standings[0]
+    leader, prior = standings[0], standings[0].pool.prior
     voters = [
         s for s in standings if s.pool is leader.pool and s.score < leader.score + _FURTHEST_VOTER
     ][:_VOTERS]
     behind = np.array([voter.score - leader.score for voter in voters])
     # Approximations are not candidates for the truth, so their agreement means nothing.
-    if np.count_nonzero(behind < TIED) < 2 or not leader.exact:
+    if np.count_nonzero(behind < prior.tied) < 2 or not leader.exact:
         return list(standings)
     curves = np.array([_curves(voter, _starts(leader)) for voter in voters])
     errors = ((curves[:, None] - curves) ** 2).mean(axis=3).sum(axis=3)
     agreement = (errors < _AGREEMENT * (curves.var(axis=2).sum(axis=2) + 1e-9)).mean(axis=2)
-    odds = np.exp(-behind / _TEMPERATURE)
+    odds = np.exp(-behind / prior.temperature)
     support = agreement @ odds / odds.sum()
-    terms = set(leader.candidate.form.terms)
-    padded = [terms < set(voter.candidate.form.terms) for voter in voters]
-    support[(behind >= TIED) | padded] = -1.0
+    terms = leader.fit.anatomy.terms
+    padded = [terms < voter.fit.anatomy.terms for voter in voters]
+    support[(behind >= prior.tied) | padded] = -1.0
     chosen = voters[int(np.argmax(support >= support.max() - _CLEAR_GAIN))]
     return [replace(chosen, score=leader.score), *(s for s in standings if s is not chosen)]
 
@@ -54,7 +52,7 @@ def behave_alike(one: Standing, other: Standing) -> bool:
 
 def _starts(leader: Standing) -> np.ndarray:
     """Up to half the data's range beyond it, or, for what is positive, by a factor of two or so."""
-    states = leader.candidate.estimate.predicted
+    states = leader.fit.estimate.predicted
     low, high = states.min(axis=0), states.max(axis=0)
     shares = np.random.default_rng(0).uniform(size=(_STARTS, len(low)))
     least = np.maximum(low, 0.03 * high) / 2
@@ -65,15 +63,14 @@ def _starts(leader: Standing) -> np.ndarray:
 
 
 def _curves(voter: Standing, starts: np.ndarray) -> np.ndarray:
-    """Shape (starts, times, variables), in the variables' spreads. NaN for a run that stops."""
-    samples, candidate = voter.pool.samples, voter.candidate
+    """Shape (starts, times, measured variables), in their spreads. NaN for a run that stops."""
+    samples, fit = voter.pool.samples, voter.fit
     shooter, whole = Shooter(samples, tolerance=1e-4), np.array([[0, _TIMES]])
     t = samples.t[0] + np.linspace(0, min(samples.span, 30 * samples.time_constant), _TIMES)
-    curves = np.full((len(starts), _TIMES, starts.shape[1]), np.nan)
+    measured = samples.measured
+    curves = np.full((len(starts), _TIMES, len(measured)), np.nan)
     for curve, start in zip(curves, starts[:, None], strict=True):
-        out = shooter.fly(
-            candidate.program, candidate.estimate.constants, start, start, whole, t, 0
-        )
+        out = shooter.fly(fit.program, fit.estimate.constants, start, start, whole, t, 0)
         if out is not None:
-            curve[:] = out / samples.spreads
+            curve[:] = (out / samples.spreads)[:, measured]
     return curves

@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""What selection returns."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ class Rival:
     """Nats of description length behind the law that was chosen. Each is a factor e in the odds."""
     tied: bool
     """Whether the data leaves it about as likely."""
+    source: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Discovery(Law):
     """A sentence or two on how far to trust it."""
     glitches: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """The times of each variable's stray readings, which count as missing, in `match` too."""
+    source: str = ""
+    """Who suggested the form: the search, a textbook, or whoever gave it as a candidate."""
 
     @property
     def tied(self) -> bool:

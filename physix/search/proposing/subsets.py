@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physix.search.kernels import extend
+from physix.search.proposing.kernels import extend
 
 MAX_TERMS = 7
 # Beside the likeliest subsets, the beam keeps those that would be likeliest on this few samples.
@@ -117,12 +117,12 @@ class Regression:
         self._load(c for columns in chosen for c in columns)
         left = np.empty((len(beam), len(self.layout)))
         picks = np.zeros((*left.shape, 2), dtype=np.int64)
-        rests = []
+        rests, rows = [], np.zeros((max(map(len, chosen)) + 4, len(self.norms) + 2))
         for i, columns in enumerate(chosen):
             rests.append(
                 extend(
                     self.gram, self.slots, np.array(columns, dtype=np.int64), self.target,
-                    self.norms, self.neighbours, self.layout, left[i], picks[i],
+                    self.norms, self.neighbours, self.layout, rows, left[i], picks[i],
                 )
             )  # fmt: skip
             left[i, list(beam[i])] = np.inf

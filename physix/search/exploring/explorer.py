@@ -3,45 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 
-from physix.numerics.samples import Samples
-from physix.search.crossing import crossings, mirrored
-from physix.search.forms import Form, Term, coefficient, origin
-from physix.search.pool import Candidate, Pool
-from physix.search.prior import Prior
-from physix.search.proposals import Suggestion
-from physix.search.residuals import NOISE_FLOOR
-from physix.search.seeding import Seeder
-from physix.search.trials import Trials
-
-_FITS_A_MOVE, _CROSSINGS = 10, 16
-# A form this many nats behind the best is no longer built on.
-_WORTH_IMPROVING = 10.0
-# So many spreads from zero, the origin of a variable may well be arbitrary.
-_FAR = 4.0
-# Shares of the variance: data is clean if a law can leave less than one, and a law that leaves
-# more than the other has not followed it.
-_CLEAN, _ASTRAY = 1e-6, 0.05
-# On clean data, a rate of this many nats may stand in for a function, and gets more fits.
-_LONG_RATE, _DEEPER = 10.0, 3
+from physix.numerics.weighting import NOISE_FLOOR
+from physix.search.exploring.seeding import Seeder
+from physix.search.exploring.trials import Trials
+from physix.search.proposing.edits import crossings, mirrored
+from physix.search.proposing.proposals import Suggestion
+from physix.search.terms.forms import Draft, Form, Term, values_of
+from physix.selection.pool import Fit, Pool
 
 
 class Explorer:
-    def __init__(self, samples: Samples, prior: Prior, allow: Callable[[], bool]) -> None:
-        self.trials, self.prior = Trials(samples, prior, allow), prior
-        self.rows = self.trials.blank.open_rows
+    def __init__(self, trials: Trials) -> None:
+        self.trials, self.frame, self.budget = trials, trials.frame, trials.budget
+        self.rows = trials.frame.rows
         self.finished = False
         self._seeder = Seeder(self.trials)
-        self._varied: set[tuple[Candidate, int, bool]] = set()
+        self._varied: set[tuple[Fit[Draft], int, bool]] = set()
         self._turns: Counter[int] = Counter()
         self._rethought: set[Form] = set()
         self._stale = 0
 
     @property
-    def pool(self) -> Pool:
+    def pool(self) -> Pool[Draft]:
         return self.trials.pool
 
     def start(self) -> None:
@@ -53,11 +38,11 @@ class Explorer:
                 self._seeder.from_curve(self._far, self.trials.floors, plain)
             left = self.pool.best.unexplained
             # One variable far worse than another may hold a transient that the curve missed.
-            if left.max() > min(_ASTRAY, 100 * (left.min() + _CLEAN)):
+            if left.max() > min(self.budget.astray, 100 * (left.min() + self.pool.prior.clean)):
                 self._seeder.from_polynomial()
             self.trials.lengthen(eager=False)
             self._improve_polynomial()
-        self._seeder.from_textbook()
+        self._seeder.from_common_forces()
 
     def advance(self, hurry: bool) -> None:
         """Vary one rate, and now and then lengthen the segments. Sets `finished`."""
@@ -73,30 +58,39 @@ class Explorer:
             self._stale = 0
         else:
             self.finished = not move or self._stale >= self._patience * rows
-        if self._stale >= rows and self.pool.best.form not in self._rethought and not self._exact:
+        if (
+            self._stale >= rows
+            and self.pool.best.candidate.form not in self._rethought
+            and not self._exact
+        ):
             self._rethink()
 
     def approximate(self) -> None:
         """Where no law leaves only noise, improve on the best simple one."""
         for row in () if self.pool.only_noise_left else 2 * self.rows:
             leader, trials = self.pool.leader, self.trials
+            terms = leader.candidate.form.rows[row]
             additions = [
-                Suggestion((*leader.form.rows[row], term), {coefficient(row, term): 0.0})
-                for term in trials.proposer.commonest(trials.blank, row)
-                if term not in leader.form.rows[row] and row not in self.prior.rate_of
+                Suggestion({row: (*terms, term)}, {term.coefficient(row): 0.0})
+                for term in trials.proposer.commonest(row)
+                if term not in terms and row not in self.frame.rate_of
             ]
-            trials.graft(leader, row, additions, 2 * len(additions), near=True)
+            trials.graft(leader, additions, 2 * len(additions), near=True)
             self._vary(self.pool.leader, row)
 
     @property
     def _positions(self) -> list[int]:
         """The variables that are not rates."""
-        return [i for i in range(self.prior.n) if i not in self.prior.rate_of.values()]
+        return [i for i in range(len(self.frame.variables)) if i not in self.frame.rate_of.values()]
 
     @property
     def _far(self) -> tuple[int, ...]:
         middles, spreads = self.trials.middles, self.trials.samples.spreads
-        return tuple(i for i in self._positions if abs(middles[origin(i)]) > _FAR * spreads[i])
+        return tuple(
+            i
+            for i in self._positions
+            if abs(middles[self.frame.origin(i)]) > self.budget.far * spreads[i]
+        )
 
     @property
     def _exact(self) -> bool:
@@ -112,42 +106,44 @@ class Explorer:
     def _rethink(self) -> None:
         """Choose all rates afresh: varying one at a time cannot undo an idea that they share."""
         trials, best = self.trials, self.pool.best
-        self._rethought.add(best.form)
+        self._rethought.add(best.candidate.form)
         for plain in (True, False) if len(self._rethought) < 3 else (True,):
             if trials.allow():
                 self._seeder.from_law(best, plain)
         self._improve_polynomial()
-        for form, values in islice(crossings(self.pool), _CROSSINGS):
-            trials.attempt(form, values, best, near=True)
+        mixes = crossings(self.pool, trials.proposer)
+        trials.graft(self.pool.best, mixes, self.budget.crossings, near=True)
         if self.pool.best is not best:
             self._stale, self.finished = 0, False
 
     def _improve_polynomial(self) -> None:
         for row in 2 * self.rows:
-            plain = (c for c in self.pool.ranked() if c.form.plain and c.form.terms)
-            parent = next((c for c in plain if c.form.centred in ((), self._far)), None)
+            plain = (
+                f for f in self.pool.ranked() if f.candidate.form.plain and f.candidate.form.terms
+            )
+            parent = next((f for f in plain if f.candidate.form.centred in ((), self._far)), None)
             if parent and (parent, row, True) not in self._varied and self.trials.allow():
                 self._varied.add((parent, row, True))
                 suggestions = self.trials.proposer.from_law(self.pool, parent, row, plain=True)
-                count = 2 if row in self.prior.rate_of else _FITS_A_MOVE
-                self.trials.graft(parent, row, suggestions, count, near=True)
+                count = 2 if row in self.frame.rate_of else self.budget.fits_a_move
+                self.trials.graft(parent, suggestions, count, near=True)
 
-    def _next(self) -> tuple[Candidate, int] | None:
+    def _next(self) -> tuple[Fit[Draft], int] | None:
         """The best form with a rate that has not yet been varied."""
         ranked, turns = self.pool.ranked(), self._turns
-        limit = self.pool.score(ranked[0]) + _WORTH_IMPROVING
+        limit = self.pool.score(ranked[0]) + self.budget.worth_improving
         # A position's rate seldom needs more than the variable that measures it.
-        rows = sorted(self.rows, key=lambda row: turns[row] + 2 * (row in self.prior.rate_of))
-        for place, candidate in enumerate(ranked):
-            if place >= 3 and self.pool.score(candidate) > limit:
+        rows = sorted(self.rows, key=lambda row: turns[row] + 2 * (row in self.frame.rate_of))
+        for place, fit in enumerate(ranked):
+            if place >= 3 and self.pool.score(fit) > limit:
                 break
             for row in rows:
-                settled = row in self.prior.rate_of and place > 0
-                if not settled and (candidate, row, False) not in self._varied:
-                    return candidate, row
+                settled = row in self.frame.rate_of and place > 0
+                if not settled and (fit, row, False) not in self._varied:
+                    return fit, row
         return None
 
-    def _vary(self, parent: Candidate, row: int) -> None:
+    def _vary(self, parent: Fit[Draft], row: int) -> None:
         trials = self.trials
         if (parent, row, False) in self._varied or not trials.allow():
             return
@@ -156,23 +152,24 @@ class Explorer:
         self._turns[row] += 1
         suggestions = trials.proposer.from_law(self.pool, parent, row, plain=False)
         # With few variables a fit is cheap, and there are few moves to make.
-        count = _FITS_A_MOVE + 16 // self.prior.n**2
-        cost = sum(self.prior.term_cost(term, row) for term in parent.form.rows[row])
-        stand_in = parent.unexplained.max() < _CLEAN and cost > _LONG_RATE
-        trials.graft(parent, row, suggestions, count * (_DEEPER if stand_in else 1), near=True)
-        trials.graft(parent, row, mirrored(parent, row), 1, near=False)
-        if seeds := self._seeder.seeds.get(parent.form.centred):
-            trials.graft(parent, row, seeds[row], 2, near=False)
+        count = self.budget.fits_a_move + 16 // len(self.frame.variables) ** 2
+        cost = sum(trials.proposer.cost(term, row) for term in parent.candidate.form.rows[row])
+        stand_in = parent.unexplained.max() < self.pool.prior.clean and cost > self.budget.long_rate
+        trials.graft(parent, suggestions, count * (3 if stand_in else 1), near=True)
+        trials.graft(parent, mirrored(parent, row, self.frame), 1, near=False)
+        if seeds := self._seeder.seeds.get(parent.candidate.form.centred):
+            trials.graft(parent, seeds[row], 2, near=False)
 
-    def _recentre(self, parent: Candidate) -> None:
+    def _recentre(self, parent: Fit[Draft]) -> None:
         """Try each variable with a fitted origin, if it has none, and the other way round."""
-        form, constant = parent.form, Term((0,) * self.prior.n)
+        form, constant = parent.candidate.form, Term((0,) * len(self.frame.names))
+        values = values_of(parent)
         for i in self._positions:
             toggled = replace(form, centred=tuple(sorted({*form.centred} ^ {i})))
-            if toggled in self.pool.attempts:
+            if self.trials.tried(toggled):
                 continue
-            self.trials.attempt(toggled, {origin(i): 0.0} | parent.values, parent, near=True)
+            self.trials.attempt(toggled, {self.frame.origin(i): 0.0} | values, parent, near=True)
             for row in self.rows:
                 if i not in form.centred and constant in form.rows[row]:
                     shifted = toggled.without(row, constant)
-                    self.trials.attempt(shifted, parent.values, parent, near=False)
+                    self.trials.attempt(shifted, values, parent, near=False)

@@ -1,0 +1,1 @@
+"""Where the work goes: from first guesses to ever better laws."""

@@ -1,0 +1,140 @@
+"""Putting suggested forms to the test, on segments that lengthen as the laws get better."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from physix.numerics.horizon import JOINED, is_chaotic, lengthen, whole
+from physix.numerics.samples import Samples
+from physix.numerics.weighting import weighted_by_residual
+from physix.search.budget import Budget
+from physix.search.proposing.proposals import Proposer, Suggestion
+from physix.search.terms.forms import Constant, Draft, Form, Frame, name_of, values_of
+from physix.selection.evidence import Evidence
+from physix.selection.pool import LONG, Fit, Pool
+
+# So many suggestions get another start if they ended far behind.
+_LEADING = 3
+# Spreads between the lowest value and the first guess at a floor.
+_UNDER = 0.1
+
+
+class Trials:
+    """`allow` is asked before each fit whether there is work to spare."""
+
+    def __init__(
+        self, evidence: Evidence, frame: Frame, budget: Budget, allow: Callable[[], bool]
+    ) -> None:
+        self.evidence, self.frame, self.budget, self.allow = evidence, frame, budget, allow
+        links = {frame.variables[x]: frame.variables[v] for x, v in frame.hidden.items()}
+        self.samples = samples = evidence.with_hidden([*links.values()], links)
+        self.short = samples.short_segments()
+        self.states = samples.states
+        """The best guess at the true states, from which short segments start."""
+        self.pool: Pool[Draft] = evidence.pool(samples, self.short)
+        self.proposer = Proposer(samples, frame, self.pool.pricing, budget)
+        self.middles = {frame.origin(i): float(x) for i, x in enumerate(samples.middles)}
+        floors = self.states.min(axis=0) - _UNDER * samples.spreads
+        self.floors = {frame.origin(i): float(x) for i, x in enumerate(floors)}
+        """Like `middles`, a guess at each origin: that of an amount, which is never negative."""
+        self.long = len(samples.t) > LONG
+        """Whether fits are so dear that fewer must do."""
+        self.count = 0
+        self._reweighted = False
+        self.pool.attempt(frame.draft(frame.blank), {}, self.states[self.short[:, 0]])
+
+    @property
+    def work(self) -> float:
+        return self.pool.shooter.work + self.proposer.work
+
+    def tried(self, form: Form) -> bool:
+        return self.frame.draft(form) in self.pool.attempts
+
+    def attempt(
+        self, form: Form, values: Mapping[Constant, float], parent: Fit | None, near: bool
+    ) -> None:
+        """Fit `form`. `near` says that `values` suit the whole length of the segments."""
+        if self.allow():
+            self.count += 1
+            pool, draft = self.pool, self.frame.draft(form)
+            named = {name_of(c).name: value for c, value in {**self.middles, **values}.items()}
+            starts = parent.estimate.starts if parent else self.states[pool.segments[:, 0]]
+            if not near or pool.attempt(draft, named, starts) is None:
+                pool.attempt(draft, named, starts, (self.short, self.states[self.short[:, 0]]))
+
+    def graft(
+        self, parent: Fit[Draft], suggestions: Iterable[Suggestion], count: int, near: bool
+    ) -> None:
+        """Try `count` new suggestions in place of some rates of `parent`."""
+        count, values = -(-count // 2) if self.long else count, values_of(parent)
+        for rank, suggestion in enumerate(islice(suggestions, 6 * count)):
+            form = parent.candidate.form.with_rows(suggestion.rows)
+            if not self.tried(form) or (near and rank < _LEADING and self.suspect(form)):
+                self.attempt(form, {**values, **suggestion.values}, parent, near)
+                if not (count := count - 1):
+                    return
+
+    def suspect(self, form: Form) -> bool:
+        """Whether it is untried, or may have had a poor start."""
+        pool, draft = self.pool, self.frame.draft(form)
+        known = pool.fits.get(draft)
+        close = known and pool.score(known) < pool.score(pool.best) + self.budget.suspect
+        return not close and pool.attempts.get(draft, 0) < 3
+
+    def lengthen(self, eager: bool) -> bool:
+        """Move on to the longest segments that the best law can follow, and to better weights."""
+        pool, best, budget = self.pool, self.pool.best, self.budget
+        current, samples, shooter = best.estimate, pool.samples, pool.shooter
+        eager |= len(current.segments) > budget.many_segments
+        while len(current.segments) > len(samples.runs):
+            joined = shooter.joined(current, JOINED)
+            lengths = np.diff(samples.t[joined.segments - [0, 1]])
+            if np.median(lengths) > budget.longest_segment * self.samples.time_constant:
+                break
+            longer = shooter.descend(best.program, joined, 15, 0.1)
+            if not longer.ok or is_chaotic(shooter, best.program, longer, budget.chaotic_growth):
+                break
+            before, after = (np.sqrt(pool.variances(e.predicted)) for e in (current, longer))
+            if (after > np.maximum(1.3 * before, 0.3 if eager else 0.03)).any():
+                break
+            current = longer
+        if not self._reweighted and samples.only_noise_left(current.predicted):
+            self._reweighted, samples = True, weighted_by_residual(samples, current.predicted)
+        elif current is best.estimate:
+            return False
+        return self._move_to(samples, replace(best, estimate=current), gently=False)
+
+    def make_whole(self) -> bool:
+        """Move on to whole trajectories, unless chaos forbids it."""
+        pool, best, shooter = self.pool, self.pool.leader, self.pool.shooter
+        if len(pool.segments) == len(self.samples.runs):
+            return False
+        if is_chaotic(
+            shooter, best.program, whole(shooter, best.estimate), self.budget.chaotic_growth
+        ):
+            return False
+        estimate = lengthen(shooter, best.program, best.estimate)[0]
+        return estimate.ok and self._move_to(pool.samples, replace(best, estimate=estimate), True)
+
+    def _move_to(self, samples: Samples, leader: Fit[Draft], gently: bool) -> bool:
+        old, starts = self.pool, leader.estimate.starts
+        left = np.minimum(leader.unexplained, self.samples.unexplained(self.samples.states))
+        new = self.evidence.pool(samples, leader.estimate.segments, left)
+        new.shooter.work = old.shooter.work
+        new.attempt(self.frame.draft(self.frame.blank), {}, starts)
+        if new.attempt(leader.candidate, leader.values, starts) is None:
+            return False
+        self.pool, ranked = new, old.ranked()
+        gently |= len(old.segments) > JOINED**2 * len(new.segments)
+        plain = [fit for fit in ranked if fit.candidate.form.plain]
+        rough = sorted(ranked, key=old.rough_score)
+        carried = self.budget.carried // (4 if self.long else 1)
+        for fit in rough[: carried // 2 + 2] + plain[:2] + ranked[:carried]:
+            if fit.candidate not in new.attempts and self.allow():
+                rehearsal = (old.segments, fit.estimate.starts) if gently else None
+                new.attempt(fit.candidate, fit.values, starts, rehearsal)
+        return True

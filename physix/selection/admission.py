@@ -1,0 +1,54 @@
+"""Fitting a candidate that comes with no more than a guess, beside those of the same variables."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from physix.equations import Equation
+from physix.errors import InputError
+from physix.numerics import fit_trajectories
+from physix.numerics.guesses import Guesser
+from physix.selection.candidates import Candidate
+from physix.selection.evidence import Evidence
+from physix.selection.pool import Pool
+
+# The work allowed for the last descent, in the units of `Shooter.work`.
+WORK_A_LAW = 1e5
+
+
+def admit(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> None:
+    """Add it to one of `pools`, or to a new one there, unless it cannot be simulated."""
+    equation = candidate.equation
+    if missing := [x for x in evidence.measured if x not in equation.variables]:
+        raise InputError(f"The candidate {equation} has no law for {missing[0]}.")
+    pool = next((p for p in pools if {*p.samples.variables} == {*equation.variables}), None)
+    if pool is None:
+        hidden = [x for x in equation.variables if x not in evidence.measured]
+        samples = evidence.with_hidden(hidden, equation.rate_of)
+        pool = evidence.pool(samples, samples.runs)
+    rates, samples = dict(equation.items()), pool.samples
+    ordered = Equation.of({x: rates[x] for x in samples.variables}, equation.inputs)
+    candidate = replace(candidate, equation=ordered, guess={**equation.stated, **candidate.guess})
+    pool.shooter.limit = pool.shooter.work + WORK_A_LAW
+    (_from_regression if candidate.familiar else _from_many_starts)(candidate, evidence, pool)
+    if pool.fits and pool not in pools:
+        pools.append(pool)
+
+
+def _from_regression(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:
+    """A familiar law is simple, and so one start will do."""
+    samples, names = pool.samples, candidate.equation.constants
+    guesser = Guesser(candidate.equation, samples)
+    guess = guesser.draw(0.0) | dict(candidate.guess)
+    values = guesser.regress(np.array([guess[name] for name in names]))[1]
+    short = samples.short_segments()
+    starts, first = (samples.states[segments[:, 0]] for segments in (pool.segments, short))
+    pool.attempt(candidate, dict(zip(names, values, strict=True)), starts, (short, first))
+
+
+def _from_many_starts(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:
+    law = fit_trajectories(candidate.equation, evidence.thinned, guess=candidate.guess)
+    starts = np.array([list(initial.values()) for initial in law.initials])
+    if len(pool.segments) > len(starts):  # Chaos keeps this pool's segments short.
+        starts = pool.best.estimate.starts
+    pool.attempt(candidate, law.params, starts, hopeless=True)

@@ -1,0 +1,189 @@
+"""From pools of fitted candidates to a `Discovery`: the winner, its rivals, and the way to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from physix.equations import Equation
+from physix.equations.tree import TIME
+from physix.errors import InputError
+from physix.numerics import Law, Trajectory, refit
+from physix.numerics.fitting import law_from
+from physix.numerics.horizon import lengthen, whole
+from physix.numerics.law import simulated_law
+from physix.numerics.program import compile_equation
+from physix.numerics.samples import Samples
+from physix.numerics.shooting import Estimate, Shooter
+from physix.numerics.simulation import TOLERANCE
+from physix.numerics.weighting import NOISE_FLOOR
+from physix.selection import story
+from physix.selection.admission import WORK_A_LAW, admit
+from physix.selection.candidates import Candidate
+from physix.selection.consensus import behave_alike, by_consensus
+from physix.selection.discovery import Discovery, Rival
+from physix.selection.evidence import Evidence
+from physix.selection.parts import Remainder, parts_of
+from physix.selection.pool import Pool
+from physix.selection.standings import Standing, final_standings
+from physix.selection.writing import written
+
+_MOST_TIED, _MOST_SIZES, _MOST_STEPS = 5, 4, 4
+# A law that leaves under this many times what another does fits about as well.
+_AS_WELL = 1.5
+# Nats that a term must gain to stay.
+_NEXT_TO_NOTHING = 1.5
+
+
+def select(trajectories: Sequence[Trajectory], candidates: Iterable[Candidate]) -> Discovery:
+    """The best of `candidates`, with the others as its rivals."""
+    evidence, pools = Evidence(trajectories), list[Pool]()
+    with np.errstate(all="ignore"):
+        for candidate in candidates:
+            admit(candidate, evidence, pools)
+        if not pools:
+            raise InputError("None of the candidates can be simulated over this data.")
+        return conclude(pools, evidence)
+
+
+class _Finalist(Standing):
+    @cached_property
+    def fitted(self) -> tuple[Law, bool]:
+        return self.refitted(*written(self.fit, self.pool.constants_cost(self.fit)[1]))
+
+    @property
+    def law(self) -> Law:
+        return self.fitted[0]
+
+    def refitted(self, equation: Equation, params: Mapping[str, float]) -> tuple[Law, bool]:
+        """A form near its own, fitted to whole trajectories, and whether only noise is left."""
+        samples, program = self.pool.samples, compile_equation(equation)
+        shooter = Shooter(samples, NOISE_FLOOR, TOLERANCE, limit=WORK_A_LAW)
+        values = np.array([params[name] for name in program.constants])
+        first = Estimate(values, self.pool.segments, self.fit.estimate.starts)
+        estimate = shooter.descend(program, first, iterations=15)
+        white = estimate.ok and samples.only_noise_left(estimate.predicted)
+        longer = lengthen(shooter, program, estimate)[0] if estimate.ok else whole(shooter, first)
+        return law_from(equation, {}, shooter, program, longer), white
+
+    def parts(self, equation: Equation, params: Mapping[str, float], count: int) -> list[Remainder]:
+        samples = self.pool.samples
+        states = dict(zip(samples.variables, self.fit.estimate.predicted.T, strict=True))
+        along = {**params, **states, TIME: samples.t}
+        return list(islice(parts_of(equation, along, self.fit.candidate.required), count))
+
+
+def conclude(pools: Sequence[Pool], evidence: Evidence) -> Discovery:
+    trajectories, ranked = evidence.trajectories, _finalists(by_consensus(final_standings(pools)))
+    winner = next((f for f in ranked[:10] if all(c.ok for c in f.law.curves)), ranked[0])
+    winner = _pruned(pools, winner)
+    others = [f for f in _finalists(final_standings(pools)) if f.fit is not winner.fit]
+    tied = _tied(winner, others)
+    by_size = {f.size: f for f in reversed(others) if 0 < f.size <= winner.size + 1}
+    sized = [by_size[size] for size in sorted(by_size)[-_MOST_SIZES:]]
+    given = [f for f in others if not (f.fit.candidate.letters or f.fit.candidate.familiar)]
+    chosen = _distinct([winner, *tied, *sized, *(f for f in given if f.fit.candidate.source)])
+
+    law, white = winner.fitted
+    if len(winner.pool.samples.t) < sum(len(run.t) for run in trajectories):
+        law = refit(law, trajectories)
+    rivals = [
+        Rival(
+            _extended(f.law, trajectories),
+            behind=max(0.0, f.score - winner.score),
+            tied=f in tied,
+            source=f.fit.candidate.source,
+        )
+        for f in chosen[1:]
+        if f.law.match > 0
+    ]
+    parts = [
+        (part, _extended(winner.refitted(part.equation, law.params)[0], trajectories))
+        for part in winner.parts(law.equation, law.params, _MOST_STEPS - 1)
+    ]
+    return Discovery(
+        **{field.name: getattr(law, field.name) for field in fields(Law)},
+        rivals=tuple(sorted(rivals, key=lambda rival: len(rival.law.params))),
+        steps=story.steps(law, parts),
+        adequate=bool(white or law.match > story.ADEQUATE_MATCH),
+        note=story.note(law, white, [rival.law for rival in rivals if rival.tied]),
+        source=winner.fit.candidate.source,
+    )
+
+
+def _finalists(standings: Sequence[Standing]) -> list[_Finalist]:
+    return [_Finalist(s.pool, s.fit, s.score, s.exact) for s in standings]
+
+
+def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
+    """A draft without the terms that gain next to nothing, or only follow a solver's error.
+
+    The next few parts join the pool as rivals.
+    """
+    pool, best, fits = winner.pool, winner.fit, []
+    draft = best.candidate
+    pool.shooter.limit = pool.shooter.work + WORK_A_LAW
+    for part in winner.parts(draft.equation, best.values, 2 * _MOST_STEPS * bool(draft.letters)):
+        smaller = Candidate(
+            part.equation, source=draft.source, letters=draft.letters, required=draft.required
+        )
+        starts = best.estimate.starts
+        fits.append(pool.attempt(smaller, best.values, starts, iterations=10, hopeless=True))
+    scores = {standing.fit: standing.score for standing in final_standings(pools)}
+    for fit in filter(None, fits):
+        worse = scores[fit] > winner.score + _NEXT_TO_NOTHING
+        if worse and fit.unexplained.max() > pool.prior.solver_error:
+            break
+        winner = replace(winner, fit=fit, score=min(winner.score, scores[fit]))
+    return winner
+
+
+def _tied(winner: _Finalist, others: Sequence[_Finalist]) -> list[_Finalist]:
+    """Really different laws that the data leaves about as likely. Closest first."""
+    best, prior = winner.fit, winner.pool.prior
+    as_well = [
+        f
+        for f in others
+        if f.pool is not winner.pool
+        and f.score < winner.score + prior.other_order
+        and len(f.fit.values) <= len(best.values)
+        and (f.fit.unexplained < _AS_WELL * (best.unexplained + f.pool.tolerated)).all()
+    ][:8]
+    other_order = [
+        f
+        for i, f in enumerate(as_well)
+        if not any(g.pool is f.pool and behave_alike(g, f) for g in as_well[:i])
+    ][: _MOST_TIED - 1]
+    close = [
+        f
+        for f in others[: 3 * _MOST_TIED]
+        if f.pool is winner.pool
+        and f.score < winner.score + prior.tied
+        and not best.anatomy.terms <= f.fit.anatomy.terms
+        and not behave_alike(winner, f)
+    ]
+    return _distinct([winner, *close])[1 : 1 + _MOST_TIED - len(other_order)] + other_order
+
+
+def _distinct(finalists: Sequence[_Finalist]) -> list[_Finalist]:
+    """Without those that are an earlier one rearranged, and so have its very curves."""
+    kept: list[_Finalist] = []
+    for finalist in finalists:
+        miss = 1 - finalist.law.match
+        if all(abs(1 - other.law.match - miss) > 1e-6 * miss for other in kept):
+            kept.append(finalist)
+    return kept
+
+
+def _extended(law: Law, trajectories: Sequence[Trajectory]) -> Law:
+    """At every sample, of which selection may have seen only some."""
+    if all(len(c.t) == len(run.t) for c, run in zip(law.curves, trajectories, strict=True)):
+        return law
+    samples = Samples.of(trajectories, law.equation.variables, law.equation.rate_of)
+    starts = np.array([list(initial.values()) for initial in law.initials])
+    extended = simulated_law(law.equation, law.params, samples, starts)
+    return replace(law, curves=extended.curves, match=extended.match)

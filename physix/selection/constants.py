@@ -1,0 +1,118 @@
+"""What a form's constants cost, and which of them are better replaced by a round value or a twin.
+
+This is Laplace's approximation to the marginal likelihood. Each constant is measured in a size of
+its own, so the cost does not depend on units.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physix.selection.anatomy import Kind, Role
+from physix.selection.prior import Prior
+
+# A pin is considered if it would move a constant by less than this share.
+_NEAR = 0.3
+
+
+@dataclass(frozen=True)
+class Pin:
+    """`name` is `factor`, or `factor` times the constant `twin`."""
+
+    name: str
+    factor: float
+    twin: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Constants:
+    names: Sequence[str]
+    roles: Sequence[Role]
+    values: np.ndarray
+    sizes: np.ndarray
+    information: np.ndarray
+    """About the constants, each in its size, with the starts left free."""
+
+    @classmethod
+    def of(
+        cls,
+        roles: Mapping[str, Role],
+        values: np.ndarray,
+        information: np.ndarray,
+        spreads: Mapping[str, float],
+        prior: Prior,
+    ) -> Constants:
+        sizes = np.abs(values) + 1e-300
+        for i, role in enumerate(roles.values()):
+            if role.is_point and (spread := spreads.get(str(role.of))):
+                sizes[i] = np.hypot(spread, min(sizes[i], prior.farthest_place * spread))
+            elif role.kind == Kind.EXPONENT:
+                sizes[i] = max(0.5, 0.3 * sizes[i])
+        scaled = sizes[:, None] * information * sizes
+        return cls(list(roles), list(roles.values()), values, sizes, scaled)
+
+    def doubtful(self, prior: Prior) -> set[str]:
+        """Those within two standard errors of zero."""
+        precision = self.information + np.eye(len(self.names)) / prior.variance
+        strengths, axes = np.linalg.eigh(precision)
+        variances = axes**2 @ (1 / strengths.clip(1 / prior.variance))
+        return {name for name, v in zip(self.names, variances, strict=True) if v > 1 / 2**2}
+
+    def cost(self, prior: Prior, trust: float, links: Collection[str]) -> tuple[float, list[Pin]]:
+        """In nats, and the pins that bring it that low. Each of `links` is expected to be 1."""
+        information = trust * self.information
+        strengths, axes = np.linalg.eigh(information)
+        precisions = strengths.clip(0) + 1 / prior.variance
+        cost = 0.5 * float(np.log(precisions * prior.variance).sum())
+        for role, value, z in zip(self.roles, self.values, information.diagonal(), strict=True):
+            cost += prior.pole * bool(role.kind == Kind.DENOMINATOR and value < 0)
+            cost += prior.idle * bool(role.kind == Kind.COEFFICIENT and z < 1)
+
+        # Pin the constant that saves most, condition the others on it, and repeat.
+        pins, rows, gaps, prices = self._offers(prior, links)
+        covariance, taken = (axes / precisions) @ axes.T, []
+        while pins:
+            leverage = rows @ covariance
+            variances = np.maximum(np.einsum("ij,ij->i", leverage, rows), 1e-300)
+            savings = 0.5 * (np.log(prior.variance / variances) - gaps**2 / variances) - prices
+            best = int(np.argmax(savings))
+            if not savings[best] > 0:
+                break
+            cost, pin = cost - float(savings[best]), pins[best]
+            gaps = gaps - rows @ leverage[best] * gaps[best] / variances[best]
+            covariance = covariance - np.outer(leverage[best], leverage[best]) / variances[best]
+            prices[[pin.name in (other.name, other.twin) for other in pins]] = np.inf
+            taken.append(pin)
+        return cost, taken
+
+    def _offers(
+        self, prior: Prior, links: Collection[str]
+    ) -> tuple[list[Pin], np.ndarray, np.ndarray, np.ndarray]:
+        """Each conceivable pin, as a linear condition on the constants, its miss and its price."""
+        offers, unit = [], np.eye(len(self.names))
+        values, sizes = self.values.tolist(), self.sizes.tolist()
+        for i, (name, role, value) in enumerate(zip(self.names, self.roles, values, strict=True)):
+            if role.is_point:
+                continue
+            factor, price = (1.0 if value > 0 else -1.0), prior.unit * (name not in links)
+            if role.kind == Kind.EXPONENT:
+                factor, price = float(round(value)), prior.whole_exponent
+            if abs(factor - value) < _NEAR * abs(factor):
+                offers.append((Pin(name, factor), unit[i], (factor - value) / sizes[i], price))
+            for j, other in enumerate(self.roles[:i]):
+                factor = 1.0 if value * values[j] > 0 else -1.0
+                gap = factor * values[j] - value
+                if other.kind == role.kind and abs(gap) < _NEAR * abs(value):
+                    row = unit[i] - factor * sizes[j] / sizes[i] * unit[j]
+                    price = prior.same_term if other == role else prior.twin
+                    offers.append((Pin(name, factor, self.names[j]), row, gap / sizes[i], price))
+        rows, gaps, prices = (np.array([offer[k] for offer in offers]) for k in (1, 2, 3))
+        return [offer[0] for offer in offers], rows, gaps, prices
+
+
+def starts_cost(information: np.ndarray, prior: Prior) -> float:
+    """In nats, given the information about each start, in the variables' spreads."""
+    return 0.5 * float(np.log1p(np.linalg.eigvalsh(information).clip(0) * prior.variance).sum())

@@ -1,0 +1,107 @@
+"""Experiments as selection sees them: weighted samples, and who is whose rate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from physix.errors import InputError
+from physix.numerics import Trajectory
+from physix.numerics.samples import Samples
+from physix.numerics.shooting import Shooter
+from physix.numerics.weighting import NOISE_FLOOR, weighted_by_roughness
+from physix.selection.pool import LONG, Pool
+from physix.selection.pricing import Pricing
+from physix.selection.prior import Prior
+from physix.signals.rates import measured_rates
+from physix.signals.thinning import thin
+
+MIN_SAMPLES = 8
+# Beyond this, the square of a cubic term would overflow.
+MAX_SIZE = 1e45
+# Forms are chosen on about this many samples, or more where cycles need them, up to the limit.
+# Constants are then fitted to them all.
+_USUAL_SAMPLES, MAX_SAMPLES = 1250, 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    trajectories: Sequence[Trajectory]
+    prior: Prior = field(default_factory=Prior)
+
+    def __post_init__(self) -> None:
+        runs = self.trajectories
+        if any(set(run.values) != set(self.measured) for run in runs):
+            raise InputError("Every trajectory must hold the same variables.")
+        if any(run.t[0] == run.t[-1] for run in runs):
+            raise InputError("Every trajectory needs samples at different times.")
+        if sum(len(np.unique(run.t)) for run in runs) < MIN_SAMPLES:
+            raise InputError(f"The search needs at least {MIN_SAMPLES} samples at different times.")
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        return tuple(self.trajectories[0].values)
+
+    @cached_property
+    def thinned(self) -> list[Trajectory]:
+        total, kept = sum(len(run.t) for run in self.trajectories), []
+        for run in self.trajectories:
+            usual, most = (
+                max(10 * MIN_SAMPLES, count * len(run.t) // total)
+                for count in (_USUAL_SAMPLES, MAX_SAMPLES)
+            )
+            rows = thin(run.t, self._table(run), usual=usual, most=most, beginning=True).rows
+            kept.append(run.rows(rows))
+        return kept
+
+    @cached_property
+    def samples(self) -> Samples:
+        """Of the measured variables alone."""
+        samples = Samples.of(self.thinned, self.measured, {})
+        for name, size in zip(("t", *self.measured), (samples.span, *samples.spreads), strict=True):
+            if not 1 / MAX_SIZE < size < MAX_SIZE:
+                raise InputError(
+                    f"{name} varies by about {size:.0e}. The search takes {1 / MAX_SIZE:.0e} "
+                    f"to {MAX_SIZE:.0e}, so change its unit."
+                )
+        return weighted_by_roughness(samples)
+
+    @cached_property
+    def rate_of(self) -> dict[str, str]:
+        """For each measured variable whose slope is another, that other."""
+        pairs = measured_rates([(run.t, self._table(run)) for run in self.thinned])
+        return {self.measured[x]: self.measured[v] for x, v in pairs.items()}
+
+    @property
+    def positions(self) -> list[str]:
+        """The measured variables that are not rates."""
+        return [x for x in self.measured if x not in self.rate_of.values()]
+
+    def with_hidden(self, hidden: Sequence[str], rate_of: Mapping[str, str]) -> Samples:
+        """With columns for `hidden` states, some of which may be rates."""
+        if not hidden:
+            return self.samples
+        links = {x: v for x, v in rate_of.items() if v in hidden}
+        samples = Samples.of(self.thinned, (*self.measured, *hidden), links)
+        return replace(samples, weights=np.pad(self.samples.weights, ((0, 0), (0, len(hidden)))))
+
+    def pool(self, samples: Samples, segments: np.ndarray, left: np.ndarray | None = None) -> Pool:
+        """Empty, and no more exact than the share of the variance that is `left` warrants."""
+        least = np.min(
+            samples.unexplained(samples.states), initial=np.inf if left is None else left.min()
+        )
+        tolerance = (
+            2e-7 if least < 1e-9 else 3e-6 if len(samples.t) > LONG and least > 1e-5 else 1e-6
+        )
+        # With few steps to a sample, a stiff form is given up quickly.
+        shooter = Shooter(samples, NOISE_FLOOR, tolerance, 6 + 4000 // len(samples.t))
+        names = samples.variables
+        rate_of = self.rate_of | {names[x]: names[v] for x, v in samples.rate_of.items()}
+        hidden = frozenset(names) - set(self.measured)
+        return Pool(shooter, segments, Pricing(self.prior, names, (), rate_of, hidden))
+
+    def _table(self, run: Trajectory) -> np.ndarray:
+        return np.column_stack([run.values[x] for x in self.measured])

@@ -1,0 +1,241 @@
+"""The candidates with the same variables, each fitted by simulation and scored on equal terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from physix.equations.tree import TIME, names_in
+from physix.numerics.horizon import JOINED
+from physix.numerics.program import Program, compile_equation
+from physix.numerics.samples import Samples
+from physix.numerics.shooting import Estimate, Shooter
+from physix.numerics.weighting import NOISE_FLOOR
+from physix.selection.anatomy import Anatomy, Shape, anatomy_of
+from physix.selection.candidates import Candidate
+from physix.selection.constants import Constants, Pin
+from physix.selection.pricing import Pricing
+from physix.signals.noise import independence
+
+# A fit is dropped once it cannot come within this many nats of the best.
+_OUT_OF_REACH = 12.0
+LONG = 1000
+"""Samples beyond which fits are dear, and may span very many cycles."""
+
+C = TypeVar("C", bound=Candidate)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[C]):
+    candidate: C
+    anatomy: Anatomy
+    program: Program
+    estimate: Estimate
+    constants: Constants
+    form_cost: float
+    unexplained: np.ndarray
+    """The share of each measured variable's variance."""
+    _costs: dict[float, tuple[float, list[Pin]]] = field(default_factory=dict)
+
+    @property
+    def values(self) -> dict[str, float]:
+        return dict(zip(self.program.constants, self.estimate.constants.tolist(), strict=True))
+
+
+class Pool(Generic[C]):
+    """Scores are description lengths in nats, so lower is better."""
+
+    def __init__(self, shooter: Shooter, segments: np.ndarray, pricing: Pricing) -> None:
+        self.shooter, self.segments = shooter, segments
+        self.pricing, self.prior = pricing, pricing.prior
+        self.fits: dict[C, Fit[C]] = {}
+        self.attempts: dict[C, int] = {}
+        self.trust = 1.0
+        """The share of the samples that count as independent, by the closest fit so far."""
+        self._closest: Fit[C] | None = None
+        self._best: Fit[C] | None = None
+        self._best_rough = np.inf
+        samples, prior = shooter.samples, self.prior
+        rough = np.array([np.mean(r**2) for r in samples.residuals(samples.states)])
+        self.tolerated = np.fmin(prior.instrument_error, prior.error_to_noise * rough)
+        """The share of each variable's variance that may be put down to the instrument."""
+        self.tolerated += NOISE_FLOOR**2
+
+    @property
+    def samples(self) -> Samples:
+        return self.shooter.samples
+
+    @property
+    def only_noise_left(self) -> bool:
+        return self.samples.only_noise_left(self.best.estimate.predicted)
+
+    def constants_cost(self, fit: Fit, trust: float = 0.0) -> tuple[float, list[Pin]]:
+        trust = trust or self.trust
+        if trust not in fit._costs:
+            self.shooter.work += 150
+            links = [
+                name
+                for x, rate in self.pricing.rate_of.items()
+                for piece in fit.anatomy.rows[x]
+                if piece.shape == Shape((rate,))
+                for name in names_in(piece.coefficient)
+            ]
+            fit._costs[trust] = fit.constants.cost(self.prior, trust, links)
+        return fit._costs[trust]
+
+    def score(self, fit: Fit) -> float:
+        return self.trust * fit.estimate.misfit + fit.form_cost + self.constants_cost(fit)[0]
+
+    def rough_score(self, fit: Fit) -> float:
+        """As an approximation, however many samples there are."""
+        misfit = 0.5 * self.prior.fewest_samples * np.log1p(fit.unexplained / self.tolerated).sum()
+        return (
+            float(misfit) + fit.form_cost + self.prior.rough_constant * len(fit.program.constants)
+        )
+
+    def ranked(self) -> list[Fit[C]]:
+        return sorted(self.fits.values(), key=self.score)
+
+    @property
+    def best(self) -> Fit[C]:
+        self._best = self._best or min(self.fits.values(), key=self.score)
+        return self._best
+
+    @property
+    def leader(self) -> Fit[C]:
+        """The best law if it leaves only noise, and otherwise the best approximation."""
+        return self.best if self.only_noise_left else min(self.fits.values(), key=self.rough_score)
+
+    def variances(self, predicted: np.ndarray) -> np.ndarray:
+        """Of each variable's weighted residual."""
+        weights = self.samples.weights
+        squares = ((weights * (self.samples.observed - predicted)) ** 2).sum(axis=0)
+        return squares / np.maximum(1, np.count_nonzero(weights, axis=0)) + NOISE_FLOOR**2
+
+    def attempt(
+        self,
+        candidate: C,
+        values: Mapping[str, float],
+        starts: np.ndarray,
+        rehearse: tuple[np.ndarray, np.ndarray] | None = None,
+        iterations: int = 30,
+        hopeless: bool = False,
+    ) -> Fit[C] | None:
+        """Fit from `values` and `starts`, after a fit on the segments `rehearse`, if any.
+
+        A form that cannot win is given up early, unless it is known to be `hopeless`.
+        """
+        self.attempts[candidate] = self.attempts.get(candidate, 0) + 1
+        program, anatomy = compile_equation(candidate.equation), anatomy_of(candidate.equation)
+        form_cost, shooter = self._form_cost(anatomy), self.shooter
+        shooter.work += 150 + 15 * len(program.code)
+        first = np.array([values[name] for name in program.constants])
+        rival = np.inf if hopeless else self._rival(form_cost, len(first))
+        start = Estimate(first, self.segments, starts)
+        if rehearse is not None and len(rehearse[0]) > len(self.segments):
+            short = self._rehearsed(program, Estimate(first, *rehearse), rival)
+            if not short.misfit < rival:
+                return None
+            kept = np.isin(short.segments[:, 0], self.segments[:, 0])
+            start = Estimate(short.constants, self.segments, short.starts[kept])
+        estimate = shooter.descend(program, start, iterations, 0.02 / self.trust, rival)
+        if not estimate.ok:
+            return None
+        roles = {name: anatomy.roles[name] for name in program.constants}
+        information = _information(estimate)
+        constants = Constants.of(roles, estimate.constants, information, self._spreads, self.prior)
+        if not np.isfinite(constants.information).all():
+            return None
+        form_cost = self._fitted_cost(candidate, anatomy, constants, form_cost)
+        unexplained = self.samples.unexplained(estimate.predicted)
+        return self._keep(
+            Fit(candidate, anatomy, program, estimate, constants, form_cost, unexplained)
+        )
+
+    @cached_property
+    def _spreads(self) -> dict[str, float]:
+        samples = self.samples
+        spreads = zip(samples.variables, np.nan_to_num(samples.spreads), strict=True)
+        return {TIME: samples.time_constant, **dict(spreads)}
+
+    def _form_cost(self, anatomy: Anatomy, idle: Set[str] = frozenset()) -> float:
+        """Without the terms whose coefficients are `idle`, where a rate has others."""
+        rows = {}
+        for x, row in anatomy.rows.items():
+            kept = [p for p in row if not idle or idle.isdisjoint(names_in(p.coefficient))]
+            rows[x] = [piece.shape for piece in kept or row]
+        return self.pricing.form_cost(rows, anatomy.roles.values())
+
+    def _fitted_cost(
+        self, candidate: Candidate, anatomy: Anatomy, constants: Constants, cost: float
+    ) -> float:
+        """The `cost` of the form that it has turned out to be."""
+        prior, samples = self.prior, self.samples
+        values = dict(zip(constants.names, constants.values.tolist(), strict=True))
+        # A term that does nothing must not spare the rest a cost, as for restating a curve.
+        if idle := constants.doubtful(prior):
+            cost = max(cost, self._form_cost(anatomy, idle))
+        for name, role in anatomy.roles.items():
+            if role.is_point and role.of in samples.variables:
+                i = samples.variables.index(role.of)
+                distance = np.nan_to_num((values[name] - samples.middles[i]) / samples.spreads[i])
+                cost += float(np.log1p((distance / prior.remote_origin) ** 2))
+        familiar = candidate.familiar and all(values[name] > 0 for name in candidate.positive)
+        return cost - prior.familiar * familiar
+
+    def _rival(self, cost: float, constants: int) -> float:
+        """The misfit above which a form of that cost is of no use, even as an approximation."""
+        if not self.fits:
+            return np.inf
+        prior = self.prior
+        exact = (self.score(self.best) + _OUT_OF_REACH - cost - constants) / self.trust
+        spare = self._best_rough + 2 - cost - prior.rough_constant * constants
+        if spare <= 0:
+            return exact
+        allowed = self.tolerated * np.expm1(2 * spare / prior.fewest_samples / len(self.tolerated))
+        counts = np.count_nonzero(self.samples.weights, axis=0)[self.samples.measured]
+        return max(exact, 0.5 * float(counts @ np.log1p(allowed / NOISE_FLOOR**2)))
+
+    def _rehearsed(self, program: Program, short: Estimate, rival: float) -> Estimate:
+        """Fitted on ever longer segments, until the pool's own are near or `rival` is lost."""
+        # Over many cycles a rung cannot be skipped without slipping one.
+        leap = JOINED if len(self.samples.t) > LONG else JOINED**2
+        while True:
+            short = self.shooter.descend(program, short, 8, 1.0, rival)
+            if not short.misfit < rival or len(short.segments) <= leap * len(self.segments):
+                return short
+            short = self.shooter.joined(short, JOINED)
+
+    def _keep(self, fit: Fit[C]) -> Fit[C]:
+        misfit, known = fit.estimate.misfit, self.fits.get(fit.candidate)
+        if known and known.estimate.misfit <= misfit:
+            return known
+        self.fits[fit.candidate], trust = fit, self.trust
+        self._best_rough = min(self._best_rough, self.rough_score(fit))
+        if self._closest is None or misfit < self._closest.estimate.misfit:
+            self._closest = fit
+            shares = [
+                max(independence(residual), min(1.0, self.prior.fewest_samples / len(residual)))
+                for residual in self.samples.residuals(fit.estimate.predicted)
+            ]
+            # In coarse steps, as each change means scoring everything again.
+            self.trust = float(2 ** (np.round(2 * np.log2(np.mean(shares))) / 2))
+        if trust != self.trust or known is self._best:
+            self._best = None
+        elif self._best and self.score(fit) < self.score(self._best):
+            self._best = fit
+        return fit
+
+
+def _information(estimate: Estimate) -> np.ndarray:
+    """About the constants, less what a change of the starts could imitate."""
+    grams, n = estimate.grams[:, :, :-1], estimate.starts.shape[1]
+    scales = 1 / np.sqrt(np.einsum("sii->si", grams)[:, :n, None] + 1e-300)
+    starts = scales * grams[:, :n, :n] * scales.transpose(0, 2, 1) + 1e-12 * np.eye(n)
+    shared = scales * grams[:, :n, n:]
+    lost = np.einsum("sij,sik->jk", shared, np.linalg.solve(starts, shared))
+    return grams[:, n:, n:].sum(axis=0) - lost

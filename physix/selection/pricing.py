@@ -1,0 +1,172 @@
+"""How many nats it takes to describe a form: rare terms are dear, and repeated ones cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from math import comb, log
+
+from physix.equations.tree import TIME
+from physix.selection.anatomy import CLOCK, ONE, Kind, Part, Role, Shape, names_of
+from physix.selection.prior import Prior
+
+_KIN = {"cos": "sin", "saturation": "/"}
+
+
+@dataclass(frozen=True, eq=False)
+class Pricing:
+    """The prior, for laws of these variables."""
+
+    prior: Prior
+    variables: tuple[str, ...]
+    inputs: tuple[str, ...]
+    rate_of: Mapping[str, str]
+    """Rates by their positions, whether measured or not."""
+    hidden: frozenset[str]
+    """The variables that were not measured."""
+    _alone: dict[tuple[Shape, str], float] = field(default_factory=dict)
+
+    def form_cost(self, rows: Mapping[str, Collection[Shape]], roles: Iterable[Role]) -> float:
+        prior, placed = self.prior, [(shape, x) for x, row in rows.items() for shape in row]
+        # Cheapest first, so that the order of the variables does not matter.
+        placed.sort(key=lambda term: self.term_cost(*term))
+        shapes = [shape for shape, _ in placed]
+        cost = sum(self.term_cost(shape, x, shapes[:i]) for i, (shape, x) in enumerate(placed))
+        cost += prior.restates * sum(_restates(row, x) for x, row in rows.items())
+        for position, rate in self.rate_of.items():
+            if rate in self.hidden and (force := [names_of(shape) for shape in rows[rate]]):
+                cost += prior.only_rate * all(n == {TIME} or n & self.hidden for n in force)
+                cost += prior.place * any(position in names for names in force)
+        costs = {Kind.ORIGIN: prior.origin + 2 * log(self._positions), Kind.PLACE: prior.shift}
+        cost += sum(costs.get(role.kind, 0.0) for role in roles)
+        return cost + prior.hidden * len(self.hidden)
+
+    def term_cost(self, shape: Shape, row: str, elsewhere: Collection[Shape] = ()) -> float:
+        """In the rate of `row`. `elsewhere` holds the terms that have already been described."""
+        if row in self.rate_of and shape == Shape((self.rate_of[row],)):
+            return 0.0
+        if (shape, row) not in self._alone:
+            self._alone[shape, row] = min(self._cost(each, row, []) for each in _readings(shape))
+        prior, cost = self.prior, self._alone[shape, row]
+        if shape in elsewhere:
+            cost = min(cost, prior.repeated_term)
+        elif shape.parts and (met := [p for s in elsewhere for p in _readings(s)[-1].parts]):
+            cost = min(self._cost(each, row, met) for each in _readings(shape))
+        return prior.any_term + prior.beside_rate * (row in self.rate_of) + cost
+
+    @property
+    def _positions(self) -> int:
+        """How many quantities a function may be of."""
+        return max(1, len(self.variables) + len(self.inputs) - len(self.rate_of))
+
+    def _cost(self, shape: Shape, row: str, met: list[Part]) -> float:
+        cost = self._monomial_cost(shape, row)
+        for i, part in enumerate(shape.parts):
+            alone = len(shape.powers) + len(shape.parts) == 1
+            cost += self._part_cost(part, row, alone, [*met, *shape.parts[:i]])
+        return cost
+
+    def _monomial_cost(self, shape: Shape, row: str) -> float:
+        prior, degree, force = self.prior, len(shape.powers), row in self.rate_of.values()
+        plain = prior.force_degrees if force else prior.degrees
+        shares = prior.multiplier_degrees if shape.parts else plain
+        share = shares[min(degree, len(shares) - 1)] / 3 ** max(0, degree - len(shares) + 1)
+        n, odds = len(self.variables) + len(self.inputs), 1.0 if force else prior.own_variable_odds
+        with_own = comb(n + degree - 2, degree - 1) if degree else 0
+        total = comb(n + degree - 1, degree) + (odds - 1) * with_own
+        return -log(share * (odds if row in shape.powers else 1.0) / total)
+
+    def _part_cost(self, part: Part, row: str, alone: bool, met: list[Part]) -> float:
+        prior, function, names = self.prior, part.function, names_of(*part.argument)
+        rates, bare = set(self.rate_of.values()), all(len(s.powers) == 1 for s in part.argument)
+        base = prior.functions.get(function, prior.rare_function)
+        base = prior.scaled.get(function, base) if part.scaled else base
+        inside = self._argument_cost(part, row) + prior.of_rate * bool(names & rates)
+        if function in prior.frictions and names <= rates:
+            base, inside = prior.frictions[function], prior.beside_rate * (row not in names)
+        elif _kin(part) == "sin" and part.argument == (CLOCK,):
+            base, inside = prior.drive, 0.0
+        elif function == "sin" and alone and bare and self._moved_by(row) == names:
+            base, inside = base if part.scaled else prior.pendulum, 0.0
+        kin = [other for other in met if (_kin(other), other.scaled) == (_kin(part), part.scaled)]
+        if any(other.argument == part.argument for other in kin):
+            return min(base + inside, prior.repeated_part)
+        return (min(base, prior.repeated_function) if kin else base) + inside
+
+    def _moved_by(self, rate: str) -> set[str]:
+        return {x for x, v in self.rate_of.items() if v == rate}
+
+    def _argument_cost(self, part: Part, row: str) -> float:
+        prior, choice = self.prior, log(self._positions)
+        if _is_distance(part.argument):
+            return 1 + max(0.0, 2 * choice - log(2))
+        summands = [shape for shape in part.argument if shape != ONE]
+        # A saturation has a constant in its denominator, and 1/x or 1/(x + y) is rarer.
+        cost = prior.square_inside * (_kin(part) == "/" and ONE not in part.argument)
+        cost += prior.summand_inside * max(0, len(summands) - 1)
+        for shape in summands:
+            if distinct := len(set(shape.powers)):
+                cost += choice + prior.product_inside * (distinct - 1)
+                cost += prior.square_inside * (len(shape.powers) - distinct)
+            for inner in shape.parts:
+                if inner.function == "**" and _kin(part) == "/":
+                    cost += prior.power_inside + self._argument_cost(inner, row)
+                else:
+                    cost += self._part_cost(inner, row, False, [])
+        return cost
+
+
+def _kin(part: Part) -> str:
+    return _KIN.get(part.function, part.function)
+
+
+def _is_distance(argument: tuple[Shape, ...]) -> bool:
+    squares = (len(s.powers) == 2 and len(set(s.powers)) == 1 and not s.parts for s in argument)
+    return len(argument) > 1 and all(squares)
+
+
+def _restates(row: Collection[Shape], x: str) -> bool:
+    """Whether the rate of `x` is a function of time, or that times one of `x`."""
+    names = [names_of(shape) for shape in row]
+    timed = bool(names) and all(TIME in each and each <= {TIME, x} for each in names)
+    return timed or names_of(*row) == {TIME}
+
+
+@lru_cache(maxsize=8192)
+def _readings(shape: Shape) -> list[Shape]:
+    """The ways to describe `shape`, as it stands and by idioms. It costs what the cheapest does."""
+    idioms = (reading for idiom in _idioms(shape) for reading in _readings(idiom))
+    return list(dict.fromkeys([shape, *idioms])) if len(shape.parts) <= 4 else [shape]
+
+
+def _idioms(shape: Shape) -> Iterator[Shape]:
+    for part in shape.parts:
+        rest, inside = _without(shape, Shape((), (part,))), part.argument
+        match part.function, inside:
+            case "/", (Shape((), ()), Shape((), (Part("exp", exponent),))):
+                yield rest.times(Shape((), (Part("logistic", exponent),)))
+            case "/", (_, _, *_):
+                # A summand over its sum is a share, as is x/(K + x), and so nearly is x/(K + x**2).
+                for summand in inside:
+                    if (left := _without(rest, summand)) != rest:
+                        yield left.times(Shape((), (Part("saturation", inside),)))
+            case "abs", (Shape((x,), ()) as variable,) if x in rest.powers:
+                yield _without(rest, variable).times(Shape((), (Part("drag", inside),)))
+            case "**", (Shape((), (Part("abs", base),)),) if Part("sign", base) in rest.parts:
+                left = _without(rest, Shape((), (Part("sign", base),)))
+                yield left.times(Shape((), (Part("odd power", base),)))
+            case "sqrt", _ if _is_distance(inside):
+                yield rest.times(Shape((), (Part("length", inside),)))
+
+
+def _without(shape: Shape, other: Shape) -> Shape:
+    """`shape` over the factors that it has in common with `other`."""
+    powers, parts = list(shape.powers), list(shape.parts)
+    for name in other.powers:
+        if name in powers:
+            powers.remove(name)
+    for part in other.parts:
+        if part in parts:
+            parts.remove(part)
+    return Shape(tuple(powers), tuple(parts))

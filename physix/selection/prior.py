@@ -1,0 +1,126 @@
+"""What is believed before any data is seen. Costs are in nats: minus the log of a probability."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import pi
+
+# fmt: off
+_FUNCTIONS = {
+    "saturation": 3.0, "/": 4.0, "**": 3.5, "odd power": 4.5, "whole power": 4.5, "sqrt": 4.5,
+    "length": 4.5, "log": 4.5, "exp": 5.5, "logistic": 2.7, "tanh": 4.5,
+    "sin": 3.5, "cos": 4.5, "drag": 5.5, "abs": 6.0, "t": 8.0,
+}
+# fmt: on
+_SCALED = {"exp": 4.0, "sin": 4.5, "cos": 5.5}
+_FRICTIONS = {"drag": 1.0, "length": 2.0, "sign": 2.5}
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    # Terms.
+    any_term: float = 0.5
+    """To say that there is one more."""
+    degrees: tuple[float, ...] = (0.13, 0.48, 0.27, 0.10, 0.01, 0.01)
+    """The share of each degree among plain terms."""
+    force_degrees: tuple[float, ...] = (0.25, 0.58, 0.05, 0.10, 0.005, 0.015)
+    """A force is often steady, and seldom the same in both directions."""
+    multiplier_degrees: tuple[float, ...] = (0.55, 0.35, 0.08, 0.02)
+    """A function mostly stands alone, or times one variable."""
+    own_variable_odds: float = 3.0
+    """Most things change in proportion to how much of them there is."""
+    repeated_term: float = 1.5
+    """What flows out of one variable often flows into another."""
+    beside_rate: float = 3.0
+    """Where one variable is measured to be the rate of another, that is likely all there is."""
+
+    # Functions.
+    functions: Mapping[str, float] = field(default_factory=_FUNCTIONS.copy)
+    """By how often science meets each."""
+    scaled: Mapping[str, float] = field(default_factory=_SCALED.copy)
+    """With a constant inside: `exp(r*x)` is commoner than `exp(x)`, and `sin(k*x)` rarer."""
+    frictions: Mapping[str, float] = field(default_factory=_FRICTIONS.copy)
+    """What is rare of a position is common of a rate."""
+    rare_function: float = 7.0
+    """Any that is not listed."""
+    pendulum: float = 2.0
+    """The sine of a position, as the force on it."""
+    drive: float = 5.5
+    """A sine or cosine of time."""
+    of_rate: float = 2.5
+    """Forces are functions of position, but for friction."""
+    square_inside: float = 0.6
+    """Most functions are of a variable, and next of its square."""
+    product_inside: float = 1.5
+    """Likewise, for each further variable in a product."""
+    summand_inside: float = 0.7
+    """A function of a sum is rarer than one of its first term alone."""
+    power_inside: float = 1.5
+    """A fitted exponent in a denominator is Hill's, and commoner than one that stands alone."""
+    repeated_part: float = 2.0
+    """One enzyme or one angle tends to appear in several terms."""
+    repeated_function: float = 2.3
+    """Whoever has met a function expects it of other variables too."""
+
+    # Whole laws.
+    familiar: float = 2.0
+    """Taken off a law from the textbooks, which is likelier than its terms alone would make it."""
+    origin: float = 1.7
+    """A sensor's zero is often off."""
+    shift: float = 1.5
+    """A phase, or the threshold of a switch, says less than the origin of a whole variable."""
+    remote_origin: float = 10.0
+    """In spreads. From further off, a variable is a constant in disguise."""
+    restates: float = 10.0
+    """A rate that time alone drives restates the curve, and explains nothing."""
+    hidden: float = 3.0
+    """A state that nobody measured is a hypothesis in its own right."""
+    only_rate: float = 15.0
+    """If each force holds a hidden rate, the law is a first-order one in disguise."""
+    place: float = 2.5
+    """Many laws of motion are the same everywhere."""
+
+    # Constants.
+    variance: float = 9**2 / (2 * pi)
+    """A constant may have either sign and lie anywhere in about two decades: 9 in logarithms."""
+    unit: float = 3.0
+    """To say that a constant is 1, as it is where people have scaled their variables."""
+    whole_exponent: float = 2.0
+    """Most exponents are whole."""
+    same_term: float = 1.0
+    """To say that a term has the coefficient that it has elsewhere, as a flux does."""
+    twin: float = 5.0
+    """Any other two constants are equal only by symmetry."""
+    pole: float = 5.0
+    """A negative constant in a denominator lets the rate blow up."""
+    idle: float = 5.0
+    """A coefficient within its error of zero would cost nothing, yet can lower the prior cost."""
+    farthest_place: float = 30.0
+    """In spreads. Beyond that, a place's distance from zero is an accident of the instrument."""
+
+    # Instruments.
+    fewest_samples: int = 12
+    """However smooth a residual is, each variable's counts as this many samples."""
+    rough_constant: float = 2.0
+    """The cost of a constant among approximations, where more samples make it no dearer."""
+    instrument_error: float = 3e-4
+    """A misfit under this share of the variance may be the instrument's."""
+    error_to_noise: float = 1e3
+    """Unless that is over this many times the noise: such data is cleaner than instruments are."""
+    solver_error: float = 1e-8
+    """Computed data is often no more exact than this share of its variance."""
+    smooth_error: float = 3.0
+    """Against the belief that an instrument drifts."""
+    most_given_up: float = 0.01
+    """An approximation may leave this much more of the variance than the closest law does."""
+    few_samples: int = 36
+    """With fewer, a white residual proves nothing, unless the data is clean."""
+    clean: float = 1e-6
+    """Data of which a law leaves less than this share was computed, not measured."""
+
+    # Ties.
+    tied: float = 3.0
+    """Laws this close have odds of under 20 to 1."""
+    other_order: float = 10.0
+    """Which order is likelier is a matter of this prior alone, so orders tie from further off."""
+    temperature: float = 2.0
+    """This prior is itself a guess, so in a vote odds count by their square root."""

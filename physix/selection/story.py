@@ -1,0 +1,65 @@
+"""The way to a law, and how far to trust it, in words."""
+
+from collections.abc import Mapping, Sequence
+
+from physix.equations import to_text
+from physix.equations.tree import substitute
+from physix.numerics import Law
+from physix.selection.anatomy import Kind, anatomy_of
+from physix.selection.discovery import Step
+from physix.selection.parts import Remainder
+from physix.selection.writing import tidied
+
+ADEQUATE_MATCH = 0.99
+
+
+def _share(law: Law) -> str:
+    left = 100 * (1 - law.match)
+    return "none" if left < 1e-6 else f"{left:.0f}%" if left >= 10 else f"{left:.2g}%"
+
+
+def steps(law: Law, parts: Sequence[tuple[Remainder, Law]]) -> tuple[Step, ...]:
+    """From the smallest of `parts` to the whole `law`, by those that each fit better."""
+    found, after, added = [], law, []
+    for part, before in parts:
+        added.append(_described(part, law))
+        if all(curve.ok for curve in before.curves) and before.match < after.match:
+            change = f"from {_share(before)} to {_share(after)}"
+            reason = f"Adding {' and '.join(added)} cuts the unexplained variance {change}."
+            found.append(Step(after, reason))
+            after, added = before, []
+    opening = "The strongest effects first, with the weaker ones left out."
+    if not found:
+        opening = f"The simplest law that follows the data leaves {_share(law)} of its variance."
+    return Step(after, opening), *reversed(found)
+
+
+def _described(part: Remainder, law: Law) -> str:
+    roles = anatomy_of(law.equation).roles
+    ones = {name: 1.0 for name, role in roles.items() if role.kind == Kind.COEFFICIENT}
+    text = to_text(tidied(substitute(part.dropped, ones))).removeprefix("-")
+    position = next((x for x, v in law.equation.rate_of.items() if v == part.variable), None)
+    rate = f"d2{position}/dt2" if position else f"d{part.variable}/dt"
+    return f"{'a constant' if text == '1' else f'a term in {text}'} to {rate}"
+
+
+def note(law: Law, white: bool, tied: Sequence[Law]) -> str:
+    """`white`: whether the law leaves only noise. `tied` has the closest rival first."""
+    if white and law.match < 0.5 and law.params:
+        text = "It follows the data over short stretches, but no single curve follows all of it."
+    elif white:
+        text = "Only noise is left."
+    elif law.match > ADEQUATE_MATCH:
+        text = "It follows the data closely, though what is left is more than noise."
+    else:
+        text = f"No law found fits well: the best explains {law.match:.0%} of the variance."
+    if tied:
+        closest = tied[0].equation.filled(tied[0].params).text(digits=3)
+        more = f" (or {len(tied) - 1} more)" * (len(tied) > 1)
+        text += f" The data cannot tell it from {closest}{more}; another start may."
+    return text
+
+
+def set_aside(glitches: Mapping[str, Sequence[float]]) -> str:
+    counts = ", ".join(f"{len(times)} of {name}" for name, times in glitches.items())
+    return f"Stray readings were left out: {counts}."
