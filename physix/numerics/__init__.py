@@ -5,7 +5,7 @@ from physix.numerics.fitting import descend, fit, fit_trajectories, refit
 from physix.numerics.law import ERRORS_METHOD, Law
 from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory, match, r_squared
-from physix.numerics.warming import warm_up
+from physix.numerics.warming import compiling, warm_up
 from physix.signals.glitches import find_glitches
 from physix.signals.noise import noise_level
 
@@ -14,6 +14,7 @@ __all__ = [
     "Law",
     "Simulation",
     "Trajectory",
+    "compiling",
     "descend",
     "evaluate",
     "find_glitches",
