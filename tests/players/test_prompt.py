@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from physix import Episode, systems
-from physix.episode import Attempt, Observation
+from physix.episode import Attempt, Observation, write_reply
 from physix.numerics import Trajectory
 from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
 
@@ -56,3 +56,37 @@ def test_sampling_keeps_the_oscillations_of_a_long_recording():
     rows = table(prompt(Observation("", ("x",), (run,), "discovery", 8)))
     assert np.diff(rows[:, 0]).max() < 1 / 5
     assert np.ptp(rows[:, 1]) == pytest.approx(0.02, rel=0.1)
+
+
+@pytest.mark.parametrize("tokens", [1984, MAX_PROMPT_TOKENS])
+def test_under_experiment_rules_the_prompt_offers_starts_and_shows_every_experiment(tokens):
+    episode = Episode("coupled_springs", seed=0, rules="experiment")
+    allowed = episode.observation.allowed
+    low, high = allowed["x2"]
+    for left in (4, 3, 2, 1):
+        text = prompt(episode.observation, tokens)
+        assert all(part in text for part in ('"experiment": {', '"final": true', f"left: {left}"))
+        assert f"x2 from {low:g} to {high:g}" in text
+        start = dict.fromkeys(allowed, 0) | {"x2": high / left}
+        turn = episode.step(write_reply("x1'' = -k*x1; x2'' = -k*x2", {"k": 5}, experiment=start))
+    text = prompt(episode.observation, tokens)
+    assert all(part in text for part in ("Experiment 5, from", "No experiments are left"))
+    assert turn.mismatch_summary[:60] in text
+    assert estimate_tokens(text) <= tokens
+
+
+def test_inputs_are_columns_and_gaps_are_blank():
+    t = np.arange(201.0)
+    rare, broken = np.where(t % 10 == 2, t, np.nan), np.where(abs(t - 100) < 30, np.nan, -t)
+    run = Trajectory(t, {"x": rare, "y": broken}, inputs={"u": 1.0 * (t > 55)})
+    text = prompt(Observation("", ("x", "y"), (run,), "discovery", 8))
+    assert all(
+        part in text for part in ("Inputs: u.", "t,x,y,u\n", "\n50,52,-50,0", "\n100,102,,1")
+    )
+    assert "nan" not in text
+
+
+def test_chaos_is_given_no_period():
+    text = prompt(Episode("lorenz", seed=0).observation, 16_000)
+    assert "no one period" in text
+    assert "angular frequency" not in text
