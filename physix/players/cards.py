@@ -82,7 +82,7 @@ class Card:
         return (
             f"{self.label} is not set up here. Serve its weights under the name "
             f"'{self.server_model}' with vLLM, Ollama or llama.cpp, and set PHYSIX_INFER_URL to "
-            "that server's address, or name them as the card's local_model. docs/models.md has "
+            "that server's address, or name them as the card's local_model. docs/hosting.md has "
             "the commands."
         )
 
