@@ -15,6 +15,7 @@ from physix.cli import options
 from physix.cli.output import print_json, say
 from physix.episode import DEFAULT_TURNS, Turn
 from physix.errors import InputError
+from physix.files import write_whole
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
 
 if TYPE_CHECKING:
@@ -167,9 +168,5 @@ def _save(finding: Finding, plot: Path | None, folder: Path | None) -> None:
     if plot:
         save_figure(finding_figure(finding), plot)
     if folder:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for name, content in export_files(finding).items():
-                (folder / name).write_bytes(content)
-        except OSError as error:
-            raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+        for name, content in export_files(finding).items():
+            write_whole(folder / name, content)

@@ -6,10 +6,9 @@ from typing import Any
 from physix.episode import Record
 from physix.equations import to_latex
 from physix.lab.measuring import Measurements
-from physix.lab.rivals import Rival
 from physix.numerics import Law
+from physix.selection import Rival
 from physix.verifier import Verdict
-from physix.verifier.forecast import WEAK_CHECK
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +18,12 @@ class Finding:
     """Fitted to, and scored on, all of `measurements.trajectory`."""
     rivals: tuple[Rival, ...]
     verdict: Verdict
-    """Of the episode, whose player and fit never saw the held-out data."""
+    """Of the law that was chosen and fitted without the held-out data."""
     record: Record
     remarks: tuple[str, ...] = ()
     """On the law, as `measurements.notes` are on the file."""
     revised: bool = False
-    """Whether the form was chosen again, after the held-out data had been seen."""
+    """Whether that law has another form than `law`."""
 
     @property
     def checked(self) -> bool:
@@ -34,7 +33,7 @@ class Finding:
     @property
     def weakly_checked(self) -> bool:
         """Whether the forecast held only over a stretch that has next to no motion."""
-        return WEAK_CHECK in self.verdict.meaning
+        return self.verdict.weak
 
     @property
     def tied(self) -> bool:

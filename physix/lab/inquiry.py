@@ -1,136 +1,113 @@
-"""From measurements to a finding, by an ordinary run on an ordinary episode."""
+"""From measurements to a finding, for front ends that show progress and can stop the work."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from physix.episode import DEFAULT_TURNS, MAX_TURNS, Episode, Turn
+from physix.equations import Equation
 from physix.errors import PlayerError, check_whole_number
+from physix.lab import answers
+from physix.lab.checking import check, pose
 from physix.lab.finding import Finding
-from physix.lab.forms import OwnForm, WithOffset, read_form
+from physix.lab.forms import about_offsets, read_form
 from physix.lab.measuring import Measurements
-from physix.lab.posing import pose
-from physix.lab.rivals import Candidate, rank_rivals, refitted
-from physix.lab.textbook import LabSearch
-from physix.numerics import Law
-from physix.players import Player
-from physix.players.search import SearchPlayer
-from physix.problems import Problem
+from physix.numerics import Trajectory
+from physix.players import SEARCH, Player
 from physix.runs.run import Run
-from physix.verifier.forecast import relative_error
-from physix.wording import listed
-
-# The held-out stretch shows something new if it makes the misfit this many times larger,
-# and larger than this share of the variance.
-_SURPRISE, _NEGLIGIBLE = 2.0, 0.005
-_SECOND_LOOK = (
-    "The last stretch showed something that the rest did not, so the search ran again on the "
-    "whole window. The forecast is of its first answer, {}."
-)
+from physix.selection import Candidate
 
 
 class Inquiry:
-    """The player sees the data less a held-out part, on which its best law is checked. That law's
-    constants and start are then fitted to the whole window.
+    """Chooses a law on the whole window, and checks it by choosing again with a part held out.
+
+    A `player` other than the search is a further source of forms, and never sees that part.
     """
 
     def __init__(
-        self, measurements: Measurements, player: Player, max_turns: int = DEFAULT_TURNS
+        self, measurements: Measurements, player: Player | None, max_turns: int = DEFAULT_TURNS
     ) -> None:
         self.measurements = measurements
-        self._player = player
-        self._max_turns = check_whole_number(max_turns, "The turn budget", 1, MAX_TURNS)
+        self._problem = pose(measurements)
+        self._form: Equation | None = None
+        self._run: Run | None = None
         self._stage = ""
-        self._run = self._start(pose(measurements), player)
+        max_turns = check_whole_number(max_turns, "The turn budget", 1, MAX_TURNS)
+        if player and player.name != SEARCH:
+            self._run = Run(Episode.on(self._problem, max_turns), player)
 
     @classmethod
     def of_form(cls, measurements: Measurements, text: str) -> "Inquiry":
         """For the user's own equation. Raises `InputError` if it is no law for these columns."""
-        return cls(measurements, OwnForm(read_form(text, list(measurements.columns))))
+        inquiry = cls(measurements, None)
+        inquiry._form = read_form(text, list(measurements.columns))
+        return inquiry
 
     @property
     def activity(self) -> str:
-        return self._stage or self._player.activity or f"Trying {self._player.name}"
+        if self._stage or not self._run:
+            return self._stage or "Starting"
+        return self._run.player.activity or f"Asking {self._run.player.name}"
 
     @property
     def turns(self) -> Sequence[Turn]:
-        return self._run.episode.turns
+        return self._run.episode.turns if self._run else ()
 
     async def conclude(self, on_turn: Callable[[Turn], object] = lambda _: None) -> Finding:
-        """Raises `PlayerError` if the player offered no law. Cancelling it stops the work."""
-        run = self._run
+        """Raises `PlayerError` if the player cannot answer at all. Cancelling stops the work."""
+        remarks = await self._ask(self._run, on_turn) if self._run else []
+        if self._form:
+            return await self._find(partial(answers.of_form, equation=self._form), remarks)
+        stop = threading.Event()
+        try:
+            choose = partial(answers.of_search, candidates=self._forms(), cancelled=stop.is_set)
+            return await self._find(choose, remarks)
+        finally:
+            stop.set()
+
+    async def so_far(self, stopped: bool = False) -> Finding:
+        """Makes the most of the player's turns alone. For use after cancelling `conclude`."""
+        if not (forms := self._forms()):
+            raise PlayerError("No law was proposed.")
+        remarks = ["Stopped early: this is the best law so far."] * stopped
+        return await self._find(partial(answers.of_candidates, candidates=forms), remarks)
+
+    async def _ask(self, run: Run, on_turn: Callable[[Turn], object]) -> list[str]:
         try:
             while not (run.over or run.error):
                 if turn := await run.advance():
                     on_turn(turn)
         finally:
             await run.player.close()
-        finding = await self.so_far()
-        if self._missed_something(finding):
-            return await self._look_again(finding)
-        return finding
+        if run.error and not self.turns:
+            raise PlayerError(run.error)
+        if run.error:
+            return [f"The model stopped early: {run.error}"]
+        return [] if self._forms() else ["The model gave no readable law, so this is the search's."]
 
-    async def so_far(self, stopped: bool = False) -> Finding:
-        """Ends the run, and makes the most of its turns. For use after cancelling `conclude`."""
-        run, error = self._run, self._run.error
-        await run.end()
-        best, verdict = run.episode.best_turn, run.episode.verdict
-        if not (best and best.law and verdict):
-            why = f": {self.turns[-1].mismatch_summary}" if self.turns else "."
-            raise PlayerError(error or f"No law was proposed{why}")
-        self._stage = "Fitting the whole window"
-        whole = self.measurements.trajectory
-        law = await asyncio.to_thread(refitted, best.law, whole)
-        rivals = await asyncio.to_thread(rank_rivals, law, whole, _candidates(run))
-        remarks = [f"The player stopped early: {error}"] if error else []
-        remarks += ["Stopped early: this is the best law so far."] if stopped else []
-        return Finding(
-            self.measurements, law, rivals, verdict, run.to_dict(), (*remarks, *_remarks(law))
+    def _forms(self) -> list[Candidate]:
+        forms = []
+        for law in (turn.law for turn in self.turns if turn.law):
+            shifted, offsets = about_offsets(law.equation, self._problem.experiments)
+            forms.append(Candidate(law.equation, law.params, self._name))
+            if offsets:
+                forms.append(Candidate(shifted, {**law.params, **offsets}, self._name))
+        return forms
+
+    @property
+    def _name(self) -> str:
+        return self._run.player.name if self._run else "your equation" if self._form else SEARCH
+
+    async def _find(
+        self, choose: Callable[[Sequence[Trajectory]], answers.Answer], remarks: Sequence[str]
+    ) -> Finding:
+        self._stage = "Fitting your equation" if self._form else "Searching"
+        whole, shown = (self.measurements.trajectory,), self._problem.experiments
+        parts = dict.fromkeys([whole, shown])
+        chosen = await asyncio.gather(*(asyncio.to_thread(choose, runs) for runs in parts))
+        finding = await asyncio.to_thread(
+            check, self.measurements, self._problem, chosen[0], chosen[-1].law, self._name
         )
-
-    def _start(self, problem: Problem, player: Player) -> Run:
-        if isinstance(player, SearchPlayer):  # It considers offsets by itself.
-            return Run(Episode.on(problem, self._max_turns), LabSearch(player))
-        episode = Episode.on(problem, min(self._max_turns + 1, MAX_TURNS))
-        return Run(episode, WithOffset(player, episode))
-
-    def _missed_something(self, finding: Finding) -> bool:
-        best = self._run.episode.best_turn
-        if not (isinstance(self._player, SearchPlayer) and best and best.law):
-            return False
-        seen, whole = self._run.episode.problem.experiments[0], self.measurements.trajectory
-        before = relative_error(seen, best.law.curves[0], whole) ** 2
-        return 1 - finding.law.match > max(_SURPRISE * before, _NEGLIGIBLE)
-
-    async def _look_again(self, first: Finding) -> Finding:
-        whole, player = self.measurements.trajectory, SearchPlayer()
-        self._stage = "Searching again, on the whole window"
-        run = self._start(
-            replace(self._run.episode.problem, experiments=(whole,), held_out=()), player
-        )
-        await run.finish()
-        best = run.episode.best_turn
-        if not (best and best.law) or _SURPRISE * (1 - best.law.match) > 1 - first.law.match:
-            return first
-        rivals = await asyncio.to_thread(rank_rivals, best.law, whole, _candidates(run))
-        remarks = (_SECOND_LOOK.format(first.law.equation.text()), *_remarks(best.law))
-        return replace(first, law=best.law, rivals=rivals, remarks=remarks, revised=True)
-
-
-def _candidates(run: Run) -> list[Candidate]:
-    if isinstance(run.player, LabSearch):
-        return run.player.candidates()
-    turns = sorted(run.episode.turns, key=lambda turn: -turn.merit)
-    return [Candidate(turn.law) for turn in turns if turn.law and run.player.name != OwnForm.name]
-
-
-def _remarks(law: Law) -> list[str]:
-    remarks = [
-        f"The data determines {listed(group, 9)} only together. Give one of them as a number."
-        if len(group) > 1
-        else f"The data does not determine {group[0]}."
-        for group in law.inseparable
-    ]
-    if not law.curves[0].ok:
-        remarks.append(f"The law cannot be simulated to the end: {law.curves[0].status}.")
-    return remarks
+        return replace(finding, remarks=(*remarks, *finding.remarks))

@@ -105,38 +105,36 @@ def test_a_handful_of_rows_gives_a_law_that_is_called_unchecked():
     assert finding.to_dict()["verdict"]["held_out_match"] is None
 
 
+def stopped_after(turns, measurements, endpoint):
+    """The best of a model's forms alone, as when a visitor stops the search."""
+
+    async def stop():
+        inquiry = Inquiry(measurements, make_player("m", base_url=endpoint.url), turns)
+        work = asyncio.create_task(inquiry.conclude(lambda turn: turn.done and work.cancel()))
+        await asyncio.wait([work])
+        return await inquiry.so_far(stopped=True)
+
+    return asyncio.run(stop())
+
+
 def test_a_model_is_sent_neither_the_last_stretch_nor_the_name_of_the_file(endpoint):
     endpoint.script(SPRING)
     x = spring(offset=2)
-    for y in (x, x + (T > 11.2)):
+    for y in (x + 0.1 * (T > 11.2), x):
         measurements = measurements_of(csv_of(y, header="t,Position (m)"), whole=True)
-        finding = concluded(measurements, "m", 1, base_url=endpoint.url)
+        finding = stopped_after(1, measurements, endpoint)
     first, second = (json.dumps(request.body["messages"]) for request in endpoint.requests)
     assert first == second
     assert "Position (m)" in first
     assert "lab.csv" not in first
-    assert "x_0" in finding.law.params
+    assert finding.law.params["x_0"] == pytest.approx(2, rel=0.01)
+    assert "Stopped early" in finding.remarks[0]
 
 
-def test_rivals_that_fit_alike_give_cannot_tell(endpoint):
-    def rivals_tie(noise):
-        endpoint.script("x'' = -g - b*x'", "x'' = -g - q*x'*abs(x')")
-        x = simulate("x'' = -9.8 + 0.05*x'**2", {}, {"x": 20, "vx": 0}, t).values["x"]
-        y = x + 0.002 * np.sin(2.1 * np.arange(len(t))) + noise * np.sin(25 * t)
-        finding = concluded(measurements_of(csv_of(y, t=t)), "m", 2, base_url=endpoint.url)
-        assert finding.conclusion.startswith("Cannot tell") == finding.tied
-        return finding.tied
-
-    t = np.linspace(0, 1.5, 120)
-    assert rivals_tie(noise=0.1)
-    assert not rivals_tie(noise=0.002)
-
-
-def test_a_model_that_fails_or_gives_no_law_is_an_error(endpoint):
-    for step, message in ((status(401), "401|key|token"), ("I do not know.", "No law")):
-        endpoint.script(step)
-        with pytest.raises(PlayerError, match=message):
-            concluded(measurements_of(csv_of(spring())), "m", 1, base_url=endpoint.url)
+def test_a_model_that_cannot_answer_is_an_error(endpoint):
+    endpoint.script(status(401))
+    with pytest.raises(PlayerError, match=r"401|key|token"):
+        concluded(measurements_of(csv_of(spring())), "m", 1, base_url=endpoint.url)
 
 
 @pytest.mark.parametrize(
