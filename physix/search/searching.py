@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from physix.equations import read_equation
+from physix.equations import Equation, read_equation
+from physix.equations.tree import TIME
 from physix.errors import InputError, check_number
 from physix.numerics import Trajectory
 from physix.numerics import warm_up as warm_up_numerics
 from physix.numerics.checks import Observed, Times, as_trajectories
 from physix.search.budget import Budget
 from physix.search.exploring.orders import Progress, Race
+from physix.search.terms.frames import frames
 from physix.search.textbook import textbook_laws
 from physix.selection import Candidate, Discovery, story
 from physix.selection.admission import admit
@@ -29,6 +31,9 @@ def discover(
     t: Times,
     observed: Observed,
     *,
+    inputs: Observed | None = None,
+    known: str | Equation | None = None,
+    units: Mapping[str, str] | None = None,
     initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
     effort: float = 1.0,
     keep_glitches: bool = False,
@@ -37,12 +42,13 @@ def discover(
 ) -> Discovery:
     """The simplest differential equation that explains `observed`, such as {"x": array}.
 
-    For several experiments, give lists of `t` and `observed`. NaN marks a missing value, and stray
-    readings count as missing unless you `keep_glitches`. `effort` scales the work allowed. Raises
+    For several experiments, give lists of `t`, `observed` and `inputs`. NaN marks a missing value,
+    and stray readings count as missing unless you `keep_glitches`. `known` gives terms that the law
+    must hold, as in "x'' = -k*x". `effort` scales the work allowed. Raises
     `concurrent.futures.CancelledError` once `cancelled()` is true.
     """
-    trajectories = as_trajectories(t, observed, initial)
-    for name in trajectories[0].values:
+    trajectories = as_trajectories(t, observed, initial, inputs)
+    for name in (*trajectories[0].values, *trajectories[0].inputs):
         try:
             readable = read_equation(f"d{name}/dt = {name}", [name]).variables == (name,)
         except InputError:
@@ -56,7 +62,9 @@ def discover(
             if progress:
                 progress(done + share * spent, activity)
 
-        return search(runs, effort=effort, progress=report, cancelled=cancelled)
+        return search(
+            runs, known=known, units=units, effort=effort, progress=report, cancelled=cancelled
+        )
 
     sound, glitches = (trajectories, {}) if keep_glitches else _without_glitches(trajectories)
     if not glitches:
@@ -83,6 +91,8 @@ def search(
     trajectories: Sequence[Trajectory],
     *,
     candidates: Iterable[Candidate] = (),
+    known: str | Equation | None = None,
+    units: Mapping[str, str] | None = None,
     effort: float = 1.0,
     progress: Progress | None = None,
     cancelled: Callable[[], bool] | None = None,
@@ -92,13 +102,25 @@ def search(
     `candidates` join the search's own forms and the textbook laws in one ranking.
     """
     with np.errstate(all="ignore"):
-        evidence = Evidence(trajectories)
+        evidence = Evidence(trajectories, _checked(units, trajectories[0]))
         race = Race(evidence, Budget(effort), progress, cancelled)
-        pools = race.run()
-        for candidate in (*textbook_laws(evidence), *candidates):
+        pools, given = race.run(frames(evidence, known)), []
+        for candidate in (*(() if known else textbook_laws(evidence)), *candidates):
             race.allow()
-            admit(candidate, evidence, pools)
-        return conclude(pools, evidence)
+            fit = admit(candidate, evidence, pools)
+            given += [] if candidate.familiar else [fit]
+        return conclude(pools, evidence, given)
+
+
+def _checked(units: Mapping[str, str] | None, run: Trajectory) -> Mapping[str, str]:
+    if units is None:
+        return {}
+    if not isinstance(units, Mapping) or not all(isinstance(u, str) for u in units.values()):
+        raise InputError("units must map names to text, such as {'t': 's', 'x': 'm'}.")
+    names = (TIME, *run.values, *run.inputs)
+    if strays := [name for name in units if name not in names]:
+        raise InputError(f"units names {strays[0]!r:.40}, which is none of: {', '.join(names)}.")
+    return units
 
 
 def warm_up() -> None:

@@ -26,6 +26,13 @@ _OF_ONE = {
     "a damped spring": "x'' = -k*x - c*x'",
     "a damped spring with an offset": "x'' = -k*(x - x_0) - c*x'",
 }
+_OF_ANGLE = {"a pendulum": "x'' = -k*sin(x)", "a damped pendulum": "x'' = -k*sin(x) - c*x'"}
+_DRIVEN = {
+    "a response of first order": "x' = -k*x",
+    "a response of first order with an offset": "x' = -k*(x - x_0)",
+    "a response of second order": "x'' = -k*x - c*x'",
+    "a response of second order with an offset": "x'' = -k*(x - x_0) - c*x'",
+}
 _OF_TWO = {
     "linear coupling": "x' = a*x + e*y; y' = f*x + h*y",
     "prey and predator": "x' = k*x - b*x*y; y' = -c*y + d*x*y",
@@ -36,26 +43,38 @@ _POSITIVE = {"k", "K", "b", "c", "d", "q"}
 
 
 def textbook_laws(evidence: Evidence) -> Iterator[Candidate]:
-    """Those that suit the measured variables, in their names."""
-    positions = evidence.positions
+    """Those that suit the measured variables, in their names. Each input adds a term."""
+    positions, inputs = evidence.positions, evidence.inputs
     own = dict(zip("xy", positions, strict=False))
     own |= {f"v{x}": evidence.rate_of.get(name, rate_name(name)) for x, name in own.items()}
-    for title, text in {1: _OF_ONE, 2: _OF_TWO}.get(len(positions), {}).items():
+    for title, text in _texts(evidence).items():
         law = _read(text)
-        variables = [own[x] for x in law.variables]
+        variables = [*(own[x] for x in law.variables), *inputs]
         if len(set(variables)) < len(variables) or not set(evidence.measured) <= set(variables):
             continue
         names = {c: f"{c}_1" if c in variables else c for c in law.constants} | own
-        names["x_0"] = f"{positions[0]}_0"
+        names |= {f"u{i}": u for i, u in enumerate(inputs, 1)}
+        names["x_0"] = f"{positions[0]}_0" + "0" * (f"{positions[0]}_0" in variables)
         x = evidence.samples.states[:, evidence.measured.index(positions[0])]
         levels = {"x_0": x.mean() if law.rate_of else x[-1], "K": np.abs(x).max()}
         yield Candidate(
-            law.rename(names),
+            law.rename(names).driven_by(inputs),
             guess={names[c]: float(level) for c, level in levels.items() if c in law.constants},
             source=f"the textbook law of {title}",
             familiar=True,
             positive=frozenset(names[c] for c in law.constants if c in _POSITIVE),
         )
+
+
+def _texts(evidence: Evidence) -> dict[str, str]:
+    positions, count = evidence.positions, len(evidence.inputs)
+    if len(positions) != 1:
+        return _OF_TWO if len(positions) == 2 and not count else {}
+    if count:
+        drive = "".join(f" + a{f'_{i}' * (count > 1)}*u{i}" for i in range(1, count + 1))
+        return {title: text + drive for title, text in _DRIVEN.items()}
+    sine = "sin(pi*x/180)" if positions[0] in evidence.degrees else "sin(x)"
+    return _OF_ONE | {title: text.replace("sin(x)", sine) for title, text in _OF_ANGLE.items()}
 
 
 @cache

@@ -1,5 +1,6 @@
 """Fitting a candidate that comes with no more than a guess, beside those of the same variables."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,15 +9,16 @@ from physix.equations import Equation
 from physix.errors import InputError
 from physix.numerics import fit_trajectories
 from physix.numerics.guesses import Guesser
+from physix.numerics.samples import Samples
 from physix.selection.candidates import Candidate
 from physix.selection.evidence import Evidence
-from physix.selection.pool import Pool
+from physix.selection.pool import Fit, Pool
 
 # The work allowed for the last descent, in the units of `Shooter.work`.
 WORK_A_LAW = 1e5
 
 
-def admit(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> None:
+def admit(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> Fit | None:
     """Add it to one of `pools`, or to a new one there, unless it cannot be simulated."""
     equation = candidate.equation
     if missing := [x for x in evidence.measured if x not in equation.variables]:
@@ -27,23 +29,29 @@ def admit(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> None:
         samples = evidence.with_hidden(hidden, equation.rate_of)
         pool = evidence.pool(samples, samples.runs)
     rates, samples = dict(equation.items()), pool.samples
-    ordered = Equation.of({x: rates[x] for x in samples.variables}, equation.inputs)
+    ordered = Equation.of({x: rates[x] for x in samples.variables}, evidence.inputs)
     candidate = replace(candidate, equation=ordered, guess={**equation.stated, **candidate.guess})
     pool.shooter.limit = pool.shooter.work + WORK_A_LAW
     (_from_regression if candidate.familiar else _from_many_starts)(candidate, evidence, pool)
     if pool.fits and pool not in pools:
         pools.append(pool)
+    return pool.fits.get(candidate)
+
+
+def regressed(equation: Equation, samples: Samples, guess: Mapping[str, float]) -> dict[str, float]:
+    """Constants of plausible size, with those that enter linearly fitted to the samples' slopes."""
+    guesser, names = Guesser(equation, samples), equation.constants
+    likeliest = guesser.draw(0.0) | dict(guess)
+    values = guesser.regress(np.array([likeliest[name] for name in names]))[1]
+    return dict(zip(names, values.tolist(), strict=True))
 
 
 def _from_regression(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:
     """A familiar law is simple, and so one start will do."""
-    samples, names = pool.samples, candidate.equation.constants
-    guesser = Guesser(candidate.equation, samples)
-    guess = guesser.draw(0.0) | dict(candidate.guess)
-    values = guesser.regress(np.array([guess[name] for name in names]))[1]
-    short = samples.short_segments()
+    samples, short = pool.samples, pool.samples.short_segments()
     starts, first = (samples.states[segments[:, 0]] for segments in (pool.segments, short))
-    pool.attempt(candidate, dict(zip(names, values, strict=True)), starts, (short, first))
+    values = regressed(candidate.equation, samples, candidate.guess)
+    pool.attempt(candidate, values, starts, (short, first))
 
 
 def _from_many_starts(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:

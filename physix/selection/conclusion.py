@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 from itertools import islice
@@ -28,7 +28,7 @@ from physix.selection.consensus import behave_alike, by_consensus
 from physix.selection.discovery import Discovery, Rival
 from physix.selection.evidence import Evidence
 from physix.selection.parts import Remainder, parts_of
-from physix.selection.pool import Pool
+from physix.selection.pool import Fit, Pool
 from physix.selection.standings import Standing, final_standings
 from physix.selection.writing import written
 
@@ -39,15 +39,19 @@ _AS_WELL = 1.5
 _NEXT_TO_NOTHING = 1.5
 
 
-def select(trajectories: Sequence[Trajectory], candidates: Iterable[Candidate]) -> Discovery:
+@np.errstate(all="ignore")
+def select(
+    trajectories: Sequence[Trajectory],
+    candidates: Iterable[Candidate],
+    *,
+    units: Mapping[str, str] | None = None,
+) -> Discovery:
     """The best of `candidates`, with the others as its rivals."""
-    evidence, pools = Evidence(trajectories), list[Pool]()
-    with np.errstate(all="ignore"):
-        for candidate in candidates:
-            admit(candidate, evidence, pools)
-        if not pools:
-            raise InputError("None of the candidates can be simulated over this data.")
-        return conclude(pools, evidence)
+    evidence, pools = Evidence(trajectories, units or {}), list[Pool]()
+    given = [admit(candidate, evidence, pools) for candidate in candidates]
+    if not pools:
+        raise InputError("None of the candidates can be simulated over this data.")
+    return conclude(pools, evidence, given)
 
 
 class _Finalist(Standing):
@@ -73,11 +77,12 @@ class _Finalist(Standing):
     def parts(self, equation: Equation, params: Mapping[str, float], count: int) -> list[Remainder]:
         samples = self.pool.samples
         states = dict(zip(samples.variables, self.fit.estimate.predicted.T, strict=True))
-        along = {**params, **states, TIME: samples.t}
+        along = {**params, **states, **samples.inputs, TIME: samples.t}
         return list(islice(parts_of(equation, along, self.fit.candidate.required), count))
 
 
-def conclude(pools: Sequence[Pool], evidence: Evidence) -> Discovery:
+def conclude(pools: Sequence[Pool], evidence: Evidence, given: Collection[Fit | None]) -> Discovery:
+    """Each of the fits that were `given` is among the rivals, however it fares."""
     trajectories, ranked = evidence.trajectories, _finalists(by_consensus(final_standings(pools)))
     winner = next((f for f in ranked[:10] if all(c.ok for c in f.law.curves)), ranked[0])
     winner = _pruned(pools, winner)
@@ -85,8 +90,7 @@ def conclude(pools: Sequence[Pool], evidence: Evidence) -> Discovery:
     tied = _tied(winner, others)
     by_size = {f.size: f for f in reversed(others) if 0 < f.size <= winner.size + 1}
     sized = [by_size[size] for size in sorted(by_size)[-_MOST_SIZES:]]
-    given = [f for f in others if not (f.fit.candidate.letters or f.fit.candidate.familiar)]
-    chosen = _distinct([winner, *tied, *sized, *(f for f in given if f.fit.candidate.source)])
+    chosen = _distinct([winner, *tied, *sized, *(f for f in others if f.fit in given)])
 
     law, white = winner.fitted
     if len(winner.pool.samples.t) < sum(len(run.t) for run in trajectories):
@@ -101,6 +105,7 @@ def conclude(pools: Sequence[Pool], evidence: Evidence) -> Discovery:
         for f in chosen[1:]
         if f.law.match > 0
     ]
+    ties = [rival.law for rival in rivals if rival.tied]
     parts = [
         (part, _extended(winner.refitted(part.equation, law.params)[0], trajectories))
         for part in winner.parts(law.equation, law.params, _MOST_STEPS - 1)
@@ -110,7 +115,9 @@ def conclude(pools: Sequence[Pool], evidence: Evidence) -> Discovery:
         rivals=tuple(sorted(rivals, key=lambda rival: len(rival.law.params))),
         steps=story.steps(law, parts),
         adequate=bool(white or law.match > story.ADEQUATE_MATCH),
-        note=story.note(law, white, [rival.law for rival in rivals if rival.tied]),
+        note=story.note(law, white, ties),
+        doubts=story.doubts(law, white, ties, evidence),
+        trajectories=trajectories,
         source=winner.fit.candidate.source,
     )
 

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from physix.numerics import Law
+from physix.numerics import Law, Trajectory
+from physix.selection.design import next_experiment
+
+# Nats. A rival further behind needs no experiment to rule it out.
+_LIVE = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +46,18 @@ class Discovery(Law):
     """The times of each variable's stray readings, which count as missing, in `match` too."""
     source: str = ""
     """Who suggested the form: the search, a textbook, or whoever gave it as a candidate."""
+    doubts: tuple[str, ...] = ()
+    """Sentences. Empty only where there is no doubt."""
+    trajectories: Sequence[Trajectory] = ()
+    """What it was found in."""
 
     @property
     def tied(self) -> bool:
         """Whether the data cannot tell it from a rival."""
         return any(rival.tied for rival in self.rivals)
+
+    @cached_property
+    def next_experiment(self) -> dict[str, float] | None:
+        """The start that would best tell it from its rivals, or None where none is needed."""
+        live = [rival.law for rival in self.rivals if rival.tied or rival.behind < _LIVE]
+        return next_experiment(self, live, self.trajectories) if self.doubts and live else None

@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from physix.equations.tree import TIME
+from physix.equations.units import has_dimension, is_angle, is_degrees
 from physix.errors import InputError
 from physix.numerics import Trajectory
 from physix.numerics.samples import Samples
@@ -30,12 +32,15 @@ _USUAL_SAMPLES, MAX_SAMPLES = 1250, 5000
 @dataclass(frozen=True, eq=False)
 class Evidence:
     trajectories: Sequence[Trajectory]
+    units: Mapping[str, str] = field(default_factory=dict)
     prior: Prior = field(default_factory=Prior)
 
     def __post_init__(self) -> None:
         runs = self.trajectories
         if any(set(run.values) != set(self.measured) for run in runs):
             raise InputError("Every trajectory must hold the same variables.")
+        if any(set(run.inputs) != set(self.inputs) for run in runs):
+            raise InputError("Every trajectory must hold the same inputs.")
         if any(run.t[0] == run.t[-1] for run in runs):
             raise InputError("Every trajectory needs samples at different times.")
         if sum(len(np.unique(run.t)) for run in runs) < MIN_SAMPLES:
@@ -45,6 +50,15 @@ class Evidence:
     def measured(self) -> tuple[str, ...]:
         return tuple(self.trajectories[0].values)
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(self.trajectories[0].inputs)
+
+    @cached_property
+    def degrees(self) -> set[str]:
+        """The quantities that are angles in degrees."""
+        return {x for x, unit in self.units.items() if unit and is_degrees(unit)}
+
     @cached_property
     def thinned(self) -> list[Trajectory]:
         total, kept = sum(len(run.t) for run in self.trajectories), []
@@ -53,7 +67,12 @@ class Evidence:
                 max(10 * MIN_SAMPLES, count * len(run.t) // total)
                 for count in (_USUAL_SAMPLES, MAX_SAMPLES)
             )
-            rows = thin(run.t, self._table(run), usual=usual, most=most, beginning=True).rows
+            drives = (
+                np.column_stack([*run.rows(slice(None)).inputs.values()]) if run.inputs else None
+            )
+            rows = thin(
+                run.t, self._table(run), drives, usual=usual, most=most, beginning=True
+            ).rows
             kept.append(run.rows(rows))
         return kept
 
@@ -98,10 +117,29 @@ class Evidence:
         )
         # With few steps to a sample, a stiff form is given up quickly.
         shooter = Shooter(samples, NOISE_FLOOR, tolerance, 6 + 4000 // len(samples.t))
-        names = samples.variables
+        return Pool(shooter, segments, self._pricing(samples))
+
+    def _pricing(self, samples: Samples) -> Pricing:
+        names, units = samples.variables, {x: unit for x, unit in self.units.items() if unit}
         rate_of = self.rate_of | {names[x]: names[v] for x, v in samples.rate_of.items()}
-        hidden = frozenset(names) - set(self.measured)
-        return Pool(shooter, segments, Pricing(self.prior, names, (), rate_of, hidden))
+        curves = dict(zip(self.measured, self.samples.states.T, strict=True)) | {**samples.inputs}
+        angles = {x for x, unit in units.items() if is_angle(unit)}
+        dimensioned = {x for x, unit in units.items() if x != TIME and has_dimension(unit)}
+        dimensioned |= {v for x, v in rate_of.items() if x in dimensioned | angles}
+        return Pricing(
+            self.prior,
+            names,
+            self.inputs,
+            rate_of,
+            hidden=frozenset(names) - set(self.measured),
+            amounts=frozenset(x for x, y in curves.items() if is_positive(y)),
+            dimensioned=frozenset(dimensioned),
+            angles=frozenset(angles),
+        )
 
     def _table(self, run: Trajectory) -> np.ndarray:
         return np.column_stack([run.values[x] for x in self.measured])
+
+
+def is_positive(curve: np.ndarray) -> bool:
+    return bool(curve.min() > -0.02 * curve.max())  # A smooth curve may dip a little under zero.

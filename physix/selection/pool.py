@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -61,9 +61,7 @@ class Pool(Generic[C]):
         self._best_rough = np.inf
         samples, prior = shooter.samples, self.prior
         rough = np.array([np.mean(r**2) for r in samples.residuals(samples.states)])
-        self.tolerated = np.fmin(prior.instrument_error, prior.error_to_noise * rough)
-        """The share of each variable's variance that may be put down to the instrument."""
-        self.tolerated += NOISE_FLOOR**2
+        self.tolerated = prior.tolerated(rough)
 
     @property
     def samples(self) -> Samples:
@@ -92,9 +90,8 @@ class Pool(Generic[C]):
 
     def rough_score(self, fit: Fit) -> float:
         """As an approximation, however many samples there are."""
-        misfit = 0.5 * self.prior.fewest_samples * np.log1p(fit.unexplained / self.tolerated).sum()
-        return (
-            float(misfit) + fit.form_cost + self.prior.rough_constant * len(fit.program.constants)
+        return fit.form_cost + self.prior.rough_cost(
+            fit.unexplained, self.tolerated, len(fit.values)
         )
 
     def ranked(self) -> list[Fit[C]]:
@@ -131,7 +128,7 @@ class Pool(Generic[C]):
         """
         self.attempts[candidate] = self.attempts.get(candidate, 0) + 1
         program, anatomy = compile_equation(candidate.equation), anatomy_of(candidate.equation)
-        form_cost, shooter = self._form_cost(anatomy), self.shooter
+        form_cost, shooter = self.pricing.form_cost(anatomy), self.shooter
         shooter.work += 150 + 15 * len(program.code)
         first = np.array([values[name] for name in program.constants])
         rival = np.inf if hopeless else self._rival(form_cost, len(first))
@@ -160,15 +157,9 @@ class Pool(Generic[C]):
     def _spreads(self) -> dict[str, float]:
         samples = self.samples
         spreads = zip(samples.variables, np.nan_to_num(samples.spreads), strict=True)
-        return {TIME: samples.time_constant, **dict(spreads)}
-
-    def _form_cost(self, anatomy: Anatomy, idle: Set[str] = frozenset()) -> float:
-        """Without the terms whose coefficients are `idle`, where a rate has others."""
-        rows = {}
-        for x, row in anatomy.rows.items():
-            kept = [p for p in row if not idle or idle.isdisjoint(names_in(p.coefficient))]
-            rows[x] = [piece.shape for piece in kept or row]
-        return self.pricing.form_cost(rows, anatomy.roles.values())
+        return {TIME: samples.time_constant, **dict(spreads)} | {
+            u: np.std(y) for u, y in samples.inputs.items()
+        }
 
     def _fitted_cost(
         self, candidate: Candidate, anatomy: Anatomy, constants: Constants, cost: float
@@ -178,14 +169,14 @@ class Pool(Generic[C]):
         values = dict(zip(constants.names, constants.values.tolist(), strict=True))
         # A term that does nothing must not spare the rest a cost, as for restating a curve.
         if idle := constants.doubtful(prior):
-            cost = max(cost, self._form_cost(anatomy, idle))
+            cost = max(cost, self.pricing.form_cost(anatomy, idle))
         for name, role in anatomy.roles.items():
             if role.is_point and role.of in samples.variables:
                 i = samples.variables.index(role.of)
                 distance = np.nan_to_num((values[name] - samples.middles[i]) / samples.spreads[i])
                 cost += float(np.log1p((distance / prior.remote_origin) ** 2))
         familiar = candidate.familiar and all(values[name] > 0 for name in candidate.positive)
-        return cost - prior.familiar * familiar
+        return cost + self.pricing.sign_cost(anatomy, values) - prior.familiar * familiar
 
     def _rival(self, cost: float, constants: int) -> float:
         """The misfit above which a form of that cost is of no use, even as an approximation."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import comb, log
 
-from physix.equations.tree import TIME
-from physix.selection.anatomy import CLOCK, ONE, Kind, Part, Role, Shape, names_of
+from physix.equations.tree import TIME, names_in
+from physix.numerics.evaluation import compute
+from physix.selection.anatomy import CLOCK, ONE, Anatomy, Kind, Part, Shape, names_of
 from physix.selection.prior import Prior
 
+_WAVES = ("sin", "cos", "tan", "cot")
+_OF_PURE_NUMBERS = (*_WAVES, "exp", "tanh", "sinh", "cosh")
 _KIN = {"cos": "sin", "saturation": "/"}
 
 
@@ -25,9 +28,19 @@ class Pricing:
     """Rates by their positions, whether measured or not."""
     hidden: frozenset[str]
     """The variables that were not measured."""
+    amounts: frozenset[str] = frozenset()
+    """The variables and inputs that were never negative."""
+    dimensioned: frozenset[str] = frozenset()
+    angles: frozenset[str] = frozenset()
+    """Both by their units."""
     _alone: dict[tuple[Shape, str], float] = field(default_factory=dict)
 
-    def form_cost(self, rows: Mapping[str, Collection[Shape]], roles: Iterable[Role]) -> float:
+    def form_cost(self, anatomy: Anatomy, idle: Set[str] = frozenset()) -> float:
+        """Without the terms whose coefficients are `idle`, where a rate has others."""
+        rows = {}
+        for x, row in anatomy.rows.items():
+            kept = [p for p in row if not idle or idle.isdisjoint(names_in(p.coefficient))]
+            rows[x] = [piece.shape for piece in kept or row]
         prior, placed = self.prior, [(shape, x) for x, row in rows.items() for shape in row]
         # Cheapest first, so that the order of the variables does not matter.
         placed.sort(key=lambda term: self.term_cost(*term))
@@ -39,8 +52,25 @@ class Pricing:
                 cost += prior.only_rate * all(n == {TIME} or n & self.hidden for n in force)
                 cost += prior.place * any(position in names for names in force)
         costs = {Kind.ORIGIN: prior.origin + 2 * log(self._positions), Kind.PLACE: prior.shift}
-        cost += sum(costs.get(role.kind, 0.0) for role in roles)
+        cost += sum(costs.get(role.kind, 0.0) for role in anatomy.roles.values())
+        cost += prior.unused_input * len(set(self.inputs) - names_of(*shapes))
         return cost + prior.hidden * len(self.hidden)
+
+    def sign_cost(self, anatomy: Anatomy, values: Mapping[str, float]) -> float:
+        """For the fitted signs that make little sense."""
+        centred = {role.of for role in anatomy.roles.values() if role.kind == Kind.ORIGIN}
+        cost, amounts = 0.0, self.amounts - centred
+        for x, row in anatomy.rows.items():
+            if x in self.rate_of.values():
+                frictions = [p.coefficient for p in row if _is_friction(p.shape, x)]
+                pushes = frictions and all(compute(c, values) > 0 for c in frictions)
+                # Another term in the rate may brake, as van der Pol's does.
+                alone = len(frictions) == sum(x in names_of(p.shape) for p in row)
+                cost += self.prior.pushing_friction * bool(pushes and alone)
+            elif x in amounts and x not in self.rate_of:
+                steady = [p.coefficient for p in row if _is_steady(p.shape, x, amounts)]
+                cost += self.prior.drain * sum(bool(compute(c, values) < 0) for c in steady)
+        return cost
 
     def term_cost(self, shape: Shape, row: str, elsewhere: Collection[Shape] = ()) -> float:
         """In the rate of `row`. `elsewhere` holds the terms that have already been described."""
@@ -88,7 +118,11 @@ class Pricing:
         elif _kin(part) == "sin" and part.argument == (CLOCK,):
             base, inside = prior.drive, 0.0
         elif function == "sin" and alone and bare and self._moved_by(row) == names:
-            base, inside = base if part.scaled else prior.pendulum, 0.0
+            pendulum = prior.pendulum_of_angle if names <= self.angles else prior.pendulum
+            base, inside = base if part.scaled else pendulum, 0.0
+        if function in _OF_PURE_NUMBERS and names & self.dimensioned:
+            waves = prior.wave_of_dimension * (function in _WAVES)
+            return base + inside + (waves if part.scaled else prior.unit_clash)
         kin = [other for other in met if (_kin(other), other.scaled) == (_kin(part), part.scaled)]
         if any(other.argument == part.argument for other in kin):
             return min(base + inside, prior.repeated_part)
@@ -124,6 +158,20 @@ def _kin(part: Part) -> str:
 def _is_distance(argument: tuple[Shape, ...]) -> bool:
     squares = (len(s.powers) == 2 and len(set(s.powers)) == 1 and not s.parts for s in argument)
     return len(argument) > 1 and all(squares)
+
+
+def _is_friction(shape: Shape, rate: str) -> bool:
+    """Whether it depends on `rate` alone, and has its sign."""
+    odd = len(shape.powers) + sum(part.function == "sign" for part in shape.parts)
+    even = all(part.function in ("sign", "abs", "**") for part in shape.parts)
+    return names_of(shape) == {rate} and even and odd % 2 == 1
+
+
+def _is_steady(shape: Shape, x: str, amounts: Set[str]) -> bool:
+    """Whether it is positive even where the amount `x` has run out."""
+    plain = all(part.function == "/" or x not in names_of(*part.argument) for part in shape.parts)
+    positive = all(part.function in ("/", "**", "sqrt", "exp") for part in shape.parts)
+    return x not in shape.powers and plain and positive and names_of(shape) <= amounts
 
 
 def _restates(row: Collection[Shape], x: str) -> bool:

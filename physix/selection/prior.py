@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import pi
 
+import numpy as np
+
+from physix.numerics.weighting import NOISE_FLOOR
+
 # fmt: off
 _FUNCTIONS = {
     "saturation": 3.0, "/": 4.0, "**": 3.5, "odd power": 4.5, "whole power": 4.5, "sqrt": 4.5,
@@ -44,6 +48,12 @@ class Prior:
     """Any that is not listed."""
     pendulum: float = 2.0
     """The sine of a position, as the force on it."""
+    pendulum_of_angle: float = 0.7
+    """Likewise where the unit says that it is an angle: as likely as a spring."""
+    unit_clash: float = 8.0
+    """The sine or the exponential of a voltage has no meaning."""
+    wave_of_dimension: float = 4.0
+    """With a constant inside it has one, but little in nature is periodic in a voltage."""
     drive: float = 5.5
     """A sine or cosine of time."""
     of_rate: float = 2.5
@@ -78,6 +88,12 @@ class Prior:
     """If each force holds a hidden rate, the law is a first-order one in disguise."""
     place: float = 2.5
     """Many laws of motion are the same everywhere."""
+    unused_input: float = 4.0
+    """Whoever names an input believes that it acts."""
+    drain: float = 1.5
+    """An amount that is lost at a rate which does not vanish with it could turn negative."""
+    pushing_friction: float = 3.0
+    """Where all friction pushes, energy comes from nowhere."""
 
     # Constants.
     variance: float = 9**2 / (2 * pi)
@@ -124,3 +140,20 @@ class Prior:
     """Which order is likelier is a matter of this prior alone, so orders tie from further off."""
     temperature: float = 2.0
     """This prior is itself a guess, so in a vote odds count by their square root."""
+
+    # Doubts.
+    poor: float = 0.5
+    """A law that leaves this share of a variable's variance has hardly described it."""
+    pattern: float = 1.0
+    """A pattern is well above the noise where its variance is this many times as large."""
+    loose: float = 0.01
+    """With few samples, many laws come within this share of the variance."""
+
+    def tolerated(self, noise: np.ndarray | float) -> np.ndarray:
+        """The share of the variance that may be put down to an instrument with that `noise`."""
+        return np.fmin(self.instrument_error, self.error_to_noise * noise) + NOISE_FLOOR**2
+
+    def rough_cost(self, unexplained: np.ndarray, tolerated: np.ndarray, unknowns: int) -> float:
+        """Of an approximation's misfit and unknowns, however many samples there are."""
+        misfit = 0.5 * self.fewest_samples * np.log1p(unexplained / tolerated).sum()
+        return float(misfit) + self.rough_constant * unknowns

@@ -7,15 +7,17 @@ from physix.equations.tree import substitute
 from physix.numerics import Law
 from physix.selection.anatomy import Kind, anatomy_of
 from physix.selection.discovery import Step
+from physix.selection.doubts import doubts_about, percent
+from physix.selection.evidence import Evidence
 from physix.selection.parts import Remainder
 from physix.selection.writing import tidied
 
 ADEQUATE_MATCH = 0.99
+_CHAOTIC = "It follows the data over short stretches, but no single curve follows all of it."
 
 
 def _share(law: Law) -> str:
-    left = 100 * (1 - law.match)
-    return "none" if left < 1e-6 else f"{left:.0f}%" if left >= 10 else f"{left:.2g}%"
+    return percent(1 - law.match)
 
 
 def steps(law: Law, parts: Sequence[tuple[Remainder, Law]]) -> tuple[Step, ...]:
@@ -45,19 +47,37 @@ def _described(part: Remainder, law: Law) -> str:
 
 def note(law: Law, white: bool, tied: Sequence[Law]) -> str:
     """`white`: whether the law leaves only noise. `tied` has the closest rival first."""
-    if white and law.match < 0.5 and law.params:
-        text = "It follows the data over short stretches, but no single curve follows all of it."
+    if _is_chaotic(law, white):
+        text = _CHAOTIC
     elif white:
         text = "Only noise is left."
     elif law.match > ADEQUATE_MATCH:
         text = "It follows the data closely, though what is left is more than noise."
     else:
         text = f"No law found fits well: the best explains {law.match:.0%} of the variance."
-    if tied:
-        closest = tied[0].equation.filled(tied[0].params).text(digits=3)
-        more = f" (or {len(tied) - 1} more)" * (len(tied) > 1)
-        text += f" The data cannot tell it from {closest}{more}; another start may."
-    return text
+    return " ".join([text, *_ties(tied)])
+
+
+def doubts(law: Law, white: bool, tied: Sequence[Law], evidence: Evidence) -> tuple[str, ...]:
+    prior, count = evidence.prior, len(evidence.samples.t)
+    found = [*doubts_about(law, evidence.trajectories, prior), *_ties(tied)]
+    if _is_chaotic(law, white):
+        found = [_CHAOTIC, *_ties(tied)]
+    if not found and count < prior.few_samples and 1 - law.match > prior.loose:
+        found = [f"With only {count} samples and {_share(law)} left over, other laws may fit too."]
+    return tuple(found)
+
+
+def _is_chaotic(law: Law, white: bool) -> bool:
+    return white and law.match < 0.5 and bool(law.params)
+
+
+def _ties(tied: Sequence[Law]) -> list[str]:
+    if not tied:
+        return []
+    closest = tied[0].equation.filled(tied[0].params).shown(digits=3)
+    more = f" (or {len(tied) - 1} more)" * (len(tied) > 1)
+    return [f"The data cannot tell it from {closest}{more}; another start may."]
 
 
 def set_aside(glitches: Mapping[str, Sequence[float]]) -> str:

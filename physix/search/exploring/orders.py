@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 
 import numpy as np
 
-from physix.equations import rate_name
-from physix.errors import InputError
 from physix.search.budget import Budget
 from physix.search.exploring.explorer import Explorer
 from physix.search.exploring.trials import Trials
@@ -17,33 +15,8 @@ from physix.selection.evidence import Evidence
 from physix.selection.pool import Pool
 from physix.selection.standings import as_exact
 
-MAX_VARIABLES = 6
-
 Progress = Callable[[float, str], None]
 """Told the share of the work allowed that is spent, and what is going on."""
-
-
-def frames(evidence: Evidence) -> list[Frame]:
-    """That of the measured variables, and one with a hidden rate for each that has no rate."""
-    measured = evidence.measured
-    if len(measured) > MAX_VARIABLES:
-        raise InputError(
-            f"The search takes at most {MAX_VARIABLES} variables, not {len(measured)}."
-        )
-
-    def frame(hidden: dict[str, str]) -> Frame:
-        variables = (*measured, *hidden.values())
-        every, unseen = (
-            {variables.index(x): variables.index(v) for x, v in rates.items()}
-            for rates in (evidence.rate_of | hidden, hidden)
-        )
-        return Frame(variables, every, unseen)
-
-    hidden = {x: rate_name(x) for x in evidence.positions if x not in evidence.rate_of}
-    fit_in = len({*measured, *hidden.values()}) == len(measured) + len(hidden) <= MAX_VARIABLES
-    # An exact start that names no rate says that there is none.
-    possible = hidden and fit_in and not np.isfinite(evidence.samples.known).all()
-    return [frame({}), frame(hidden)] if possible else [frame({})]
 
 
 class Race:
@@ -81,9 +54,9 @@ class Race:
         explorer.start()
         return explorer
 
-    def run(self) -> list[Pool]:
+    def run(self, frames: Sequence[Frame]) -> list[Pool]:
         self._report("Looking for terms along a smooth curve")
-        (simplest, *longer), budget = frames(self.evidence), self.budget
+        (simplest, *longer), budget = frames, self.budget
         first, n = self._enter(simplest), len(self.evidence.measured)
         for _ in range(n if n > 1 or _unexplained(first) < budget.astray else 0):
             first.advance(hurry=False)

@@ -31,13 +31,17 @@ class Seeder:
     ) -> None:
         trials = self.trials
         blank = replace(trials.frame.blank, centred=centred)
-        self._try(blank, trials.proposer.from_curve(blank, origins, trials.short, plain), origins)
+        self._try(
+            blank,
+            trials.proposer.from_curve(blank, {**origins, **trials.known}, trials.short, plain),
+            origins,
+        )
 
     def from_polynomial(self) -> None:
         """Where a smooth curve misses quick turns, a full polynomial law may follow them."""
         trials = self.trials
         followed = trials.long and trials.pool.best.unexplained.max() < _FOLLOWED
-        if self._polynomial_tried or followed:
+        if self._polynomial_tried or followed or trials.frame.known:
             return
         self._polynomial_tried = True
         empty = Pool[Draft](trials.pool.shooter, trials.short, trials.pool.pricing)

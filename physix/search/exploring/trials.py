@@ -8,12 +8,14 @@ from itertools import islice
 
 import numpy as np
 
+from physix.errors import InputError
 from physix.numerics.horizon import JOINED, is_chaotic, lengthen, whole
 from physix.numerics.samples import Samples
 from physix.numerics.weighting import weighted_by_residual
 from physix.search.budget import Budget
 from physix.search.proposing.proposals import Proposer, Suggestion
 from physix.search.terms.forms import Constant, Draft, Form, Frame, name_of, values_of
+from physix.selection.admission import regressed
 from physix.selection.evidence import Evidence
 from physix.selection.pool import LONG, Fit, Pool
 
@@ -45,7 +47,12 @@ class Trials:
         """Whether fits are so dear that fewer must do."""
         self.count = 0
         self._reweighted = False
-        self.pool.attempt(frame.draft(frame.blank), {}, self.states[self.short[:, 0]])
+        blank = frame.draft(frame.blank)
+        guess = regressed(blank.equation, samples, frame.stated) if frame.known else {}
+        self.known = {blank.constants[name]: value for name, value in guess.items()}
+        """First guesses at the constants of the known terms."""
+        if not self.pool.attempt(blank, guess, self.states[self.short[:, 0]]):
+            raise InputError("The known terms cannot be simulated along this data.")
 
     @property
     def work(self) -> float:
@@ -61,7 +68,10 @@ class Trials:
         if self.allow():
             self.count += 1
             pool, draft = self.pool, self.frame.draft(form)
-            named = {name_of(c).name: value for c, value in {**self.middles, **values}.items()}
+            named = {
+                name_of(c).name: value
+                for c, value in {**self.middles, **self.known, **values}.items()
+            }
             starts = parent.estimate.starts if parent else self.states[pool.segments[:, 0]]
             if not near or pool.attempt(draft, named, starts) is None:
                 pool.attempt(draft, named, starts, (self.short, self.states[self.short[:, 0]]))
@@ -125,7 +135,7 @@ class Trials:
         left = np.minimum(leader.unexplained, self.samples.unexplained(self.samples.states))
         new = self.evidence.pool(samples, leader.estimate.segments, left)
         new.shooter.work = old.shooter.work
-        new.attempt(self.frame.draft(self.frame.blank), {}, starts)
+        new.attempt(self.frame.draft(self.frame.blank), leader.values, starts)
         if new.attempt(leader.candidate, leader.values, starts) is None:
             return False
         self.pool, ranked = new, old.ranked()

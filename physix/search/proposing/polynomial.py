@@ -6,6 +6,7 @@ from scipy.interpolate import CubicSpline
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
+from physix.search.proposing.proposals import with_inputs
 from physix.search.terms.forms import Draft, Frame, Term, monomials
 from physix.selection.pool import Pool
 
@@ -30,7 +31,7 @@ def fit_polynomial(pool: Pool[Draft], frame: Frame) -> Pool[Draft] | None:
     shooter, fits = Shooter(samples, steps_per_sample=20, tolerance=1e-5), []
     raw = np.where(samples.weights > 0, samples.observed, samples.states)
     for states, slopes in ((samples.states, samples.slopes), (raw, _raw_slopes(samples, raw))):
-        sizes = _regress(powers, states, slopes)
+        sizes = _regress(powers, with_inputs(states, samples.inputs), slopes)
         values = {Term(p).coefficient(r): sizes[i, r] for i, p in enumerate(powers) for r in rows}
         constants = np.array([values.get(draft.constants[name], 1.0) for name in program.constants])
         start = Estimate(constants, segments, states[segments[:, 0]])

@@ -9,6 +9,7 @@ from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
+from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.spectrum import frequencies
 from physix.numerics.weighting import NOISE_FLOOR
@@ -23,7 +24,6 @@ from physix.search.terms.dictionary import (
     monomial_block,
     offshoots,
 )
-from physix.search.terms.families import is_positive
 from physix.search.terms.forms import (
     Constant,
     Draft,
@@ -34,6 +34,7 @@ from physix.search.terms.forms import (
     shape_of,
     values_of,
 )
+from physix.selection.evidence import is_positive
 from physix.selection.pool import Fit, Pool
 from physix.selection.pricing import Pricing
 
@@ -57,6 +58,7 @@ class Proposer:
         self._dictionaries: dict[tuple[tuple[int, bool], ...], Dictionary] = {}
         self._costs: dict[tuple[Dictionary, int, frozenset[Term]], np.ndarray] = {}
         self._monomials = Dictionary([monomial_block(len(frame.names))])
+        self._quantities = with_inputs(samples.states, samples.inputs)
         self.work = 0.0
 
     def cost(self, term: Term, row: int, elsewhere: Sequence[Term] = ()) -> float:
@@ -90,10 +92,13 @@ class Proposer:
         if plain:
             return self._monomials, origins
         # Roots and logarithms apply only where an origin lies under the data.
-        states = self.samples.states - origins
+        states = self._quantities - origins
         key = tuple((i, is_positive(states[:, i])) for i in form.centred)
         if key not in self._dictionaries:
-            blocks = [*self._monomials.blocks, *function_blocks(states, self._frequencies)]
+            blocks = [
+                *self._monomials.blocks,
+                *function_blocks(states, self._frequencies, frame.degrees),
+            ]
             self._dictionaries[key] = cheapest(
                 blocks, lambda t: min(self.cost(t, row) for row in frame.rows), self.budget.columns
             )
@@ -110,7 +115,7 @@ class Proposer:
         """However they fit, these are the rivals that people expect."""
         samples, terms = self.samples, self.commonest(row)
         blocks = [Block(term.factors, [term.powers]) for term in terms]
-        table = Dictionary(blocks).table(samples.t, samples.states, {})
+        table = Dictionary(blocks).table(samples.t, self._quantities, {})
         norms = np.abs(table).max(axis=0) + 1e-300
         for pair in map(list, combinations(range(len(terms)), 2)):
             sizes = np.linalg.lstsq((table / norms)[:, pair], samples.slopes[:, row])[0]
@@ -124,19 +129,24 @@ class Proposer:
         samples = self.samples
         standard, origins = self._dictionary(blank, values, plain)
         cells = Cells.along(samples, segments, samples.states)
-        runs = np.split(cells.middles, cells.home[samples.runs[1:, 0]])
         states, slopes = (
-            np.concatenate([samples.smoothed(run, t, order) for run, t in enumerate(runs)])
+            np.concatenate([samples.smoothed(run, t, order) for run, t in cells.by_run()])
             for order in (0, 1)
         )
         # A curve may dip under zero where the data does not, and so rule out roots and logarithms.
         lowest = np.where(samples.weights > 0, samples.observed, np.inf).min(axis=0)
         states = np.where((lowest > 0) & (lowest < np.inf), np.maximum(states, lowest / 2), states)
-        table = standard.table(cells.middles, states - origins, {})
+        inputs = cells.inputs(samples)
+        table = standard.table(cells.middles, with_inputs(states, inputs) - origins, {})
+        draft = self.frame.draft(blank)
+        constants = [values[constant] for constant in draft.constants.values()]
+        known = compile_equation(draft.equation).along(constants, cells.middles, states, inputs)
         found = {}
         for row in self.frame.rows:
             response, target = about_curve(samples, cells, row, slopes)
-            regression = Regression(response.to(row, table), target, standard.shapes)
+            effect = response.to(row, np.nan_to_num(known[:, row]))
+            columns, target = _apart(effect[:, 1:], response.to(row, table), target - effect[:, 0])
+            regression = Regression(columns, target, standard.shapes)
             costs = self._standard_costs(standard, row) + 3 * standard.shapes[:, 1]
             noise = response.scatter + len(target) * NOISE_FLOOR**2
             worth = min(len(target), self.budget.curve_samples * len(samples.runs))
@@ -158,25 +168,28 @@ class Proposer:
         linearised = about_law(pool.shooter, parent.candidate.equation, estimate, weights)
         if linearised is None:
             return iter(())
-        response, t, states = linearised
+        response, cells, states = linearised
+        t, inputs = cells.middles, cells.inputs(self.samples)
         model = self.frame.blank if afresh else form
         standard, origins = self._dictionary(model, values, plain)
         steps = dict(zip(values, 0.7 * parent.constants.sizes, strict=True))
         grown = offshoots(model, row, values, steps, standard)
         both = Dictionary([*grown.blocks, *standard.blocks])
-        table = both.table(t, states - origins, values)
+        table = both.table(t, with_inputs(states, inputs) - origins, values)
 
-        rates = parent.program.along(estimate.constants, t, states)
+        rates = parent.program.along(estimate.constants, t, states, inputs)
         effects = [response.to(i, rates[:, i]) for i in range(len(form.rows))]
+        coefficients = {term.coefficient(row) for term in form.rows[row]}
         held = [(i == row, (term.coefficient(i), *term.constants)) for i, term in form.terms]
         here, others = (
             {c for own, cs in held if own == side for c in cs} for side in (True, False)
         )
         followers = [i for i, c in enumerate(values, 1) if c in others or c not in here]
-        following = basis(np.sum([effect[:, followers] for effect in effects], axis=0))
-        columns, target = response.to(row, table), response.residual + effects[row][:, 0]
-        columns -= following @ (following.T @ columns)
-        target -= following @ (following.T @ target)
+        following = np.sum([effect[:, followers] for effect in effects], axis=0)
+        # What the row's terms do is what their coefficients do.
+        scales = [values[c] * (c in coefficients) for c in values]
+        target = response.residual + effects[row][:, 1:] @ scales
+        columns, target = _apart(following, response.to(row, table), target)
         if not np.isfinite(target).all():
             return iter(())
 
@@ -199,6 +212,23 @@ class Proposer:
         subsets = regression.search(scoring, self.budget.beam, [regression.whole(c) for c in kept])
         self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * columns.size
         return _suggestions(regression, subsets, scoring.samples, both, row)
+
+
+def with_inputs(states: np.ndarray, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+    """A column for each quantity that a term may hold."""
+    return np.column_stack([states, *inputs.values()])
+
+
+def _apart(
+    free: np.ndarray, columns: np.ndarray, target: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`columns` and `target`, less what the columns `free` can explain."""
+    if not free.any():
+        return columns, target
+    directions, before = basis(free), np.einsum("ij,ij->j", columns, columns)
+    columns -= directions @ (directions.T @ columns)
+    columns[:, np.einsum("ij,ij->j", columns, columns) < 1e-20 * before] = 0.0
+    return columns, target - directions @ (directions.T @ target)
 
 
 def _suggestions(

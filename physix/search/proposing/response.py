@@ -6,7 +6,8 @@ About a smooth curve and no law at all, it is the integral form of sparse regres
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,11 +33,15 @@ class Cells:
     """Rows (first, end) of the cells."""
     home: np.ndarray
     """For each sample, the cell at whose end it is counted."""
+    runs: np.ndarray
+    """The trajectory that each cell is in."""
 
     @classmethod
     def along(cls, samples: Samples, segments: np.ndarray, states: np.ndarray) -> Cells:
         t = samples.t
-        travel = np.abs(np.diff(states, axis=0) / samples.spreads).max(axis=1) / _CELL_TRAVEL
+        drives = [u / (np.ptp(u) or 1.0) for u in samples.inputs.values()]
+        travel = np.abs(np.diff(np.column_stack([states / samples.spreads, *drives]), axis=0))
+        travel = travel.max(axis=1) / _CELL_TRAVEL
         steps = np.maximum(travel, np.diff(t) / samples.span * _CELLS_IN_TIME)
         arc = np.append(0.0, np.cumsum(np.minimum(steps, _MOST_CELLS_A_SAMPLE)))
         is_node = np.diff(np.floor(arc + 0.5), prepend=-1) > 0
@@ -49,7 +54,17 @@ class Cells:
         edges = np.interp(np.arange(last_cells[-1] + 1), last_cells, t[nodes])
         nearest = np.interp(np.arange(len(t)), nodes, np.arange(len(nodes))).round().astype(int)
         bounds = np.append(last_cells[firsts], len(edges))
-        return cls(edges, np.stack([bounds[:-1], bounds[1:]], axis=1), last_cells[nearest])
+        runs = np.repeat(samples.run_of[nodes], counts)
+        return cls(edges, np.stack([bounds[:-1], bounds[1:]], axis=1), last_cells[nearest], runs)
+
+    def by_run(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each trajectory, and the middles of its cells."""
+        return enumerate(np.split(self.middles, 1 + np.flatnonzero(np.diff(self.runs))))
+
+    def inputs(self, samples: Samples) -> dict[str, np.ndarray]:
+        """In the middle of each."""
+        each = [samples.inputs_at(run, t) for run, t in self.by_run()]
+        return {name: np.concatenate([run[name] for run in each]) for name in samples.inputs}
 
     @cached_property
     def before(self) -> np.ndarray:
@@ -137,26 +152,35 @@ def about_curve(
 
 def about_law(
     shooter: Shooter, equation: Equation, estimate: Estimate, weights: np.ndarray
-) -> tuple[Response, np.ndarray, np.ndarray] | None:
-    """The response about a fitted law, and the time and state in the middle of each cell."""
+) -> tuple[Response, Cells, np.ndarray] | None:
+    """The response about a fitted law, its cells, and the state in the middle of each."""
     samples, n = shooter.samples, len(equation.variables)
     law = equation.filled(dict(zip(equation.constants, estimate.constants, strict=True)))
     pushed = [Name(f"push {i}") + rate for i, rate in enumerate(law.rates)]
-    program, no_push = compile_equation(Equation(law.variables, tuple(pushed))), np.zeros(n)
+    program, no_push = compile_equation(replace(law, rates=tuple(pushed))), np.zeros(n)
     cells = Cells.along(samples, estimate.segments, estimate.predicted)
     starts, count = estimate.starts, len(cells.edges)
     ends = shooter.fly(
-        program, no_push, starts, np.ones_like(starts), cells.segments, cells.edges, 0
+        program,
+        no_push,
+        starts,
+        np.ones_like(starts),
+        cells.segments,
+        cells.edges,
+        0,
+        cells.runs[cells.segments[:, 0]],
     )
     if ends is None:
         return None
     times = np.stack([cells.edges[cells.before], cells.middles, cells.edges], axis=1).ravel()
     each = 3 * (np.arange(count)[:, None] + np.arange(2))
-    out = shooter.fly(program, no_push, ends[cells.before], np.ones((count, n)), each, times, 2 * n)
+    out = shooter.fly(
+        program, no_push, ends[cells.before], np.ones((count, n)), each, times, 2 * n, cells.runs
+    )
     if out is None or not np.isfinite(out).all():
         return None
     tangents = out[2::3, n:].reshape(count, n, 2 * n)
     free = np.isnan(shooter.known_starts(estimate.segments))
     residual = samples.observed - estimate.predicted
     response = Response(cells, tangents[:, :, :n], tangents[:, :, n:], weights, residual, free)
-    return response, cells.middles, out[1::3, :n].copy()
+    return response, cells, out[1::3, :n].copy()

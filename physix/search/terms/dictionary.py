@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import combinations, combinations_with_replacement, product
@@ -13,7 +13,7 @@ import numpy as np
 from physix.equations import Expr, Name, Number
 from physix.equations.tree import TIME
 from physix.numerics.evaluation import compute
-from physix.search.terms.families import FAMILIES, WAVES, Point
+from physix.search.terms.families import FAMILIES, OF_DEGREES, OF_RADIANS, WAVES, Point
 from physix.search.terms.forms import (
     Constant,
     Factor,
@@ -129,12 +129,15 @@ def monomial_block(n: int) -> Block:
     return Block((), [p for p in every if sum(p) <= 3 or n <= 2 or max(p) == sum(p)])
 
 
-def function_blocks(states: np.ndarray, frequencies: np.ndarray) -> Iterator[Block]:
+def function_blocks(
+    states: np.ndarray, frequencies: np.ndarray, degrees: Set[int]
+) -> Iterator[Block]:
     """What is worth trying on data that takes these `states`, whatever has been found so far."""
     n, waves = states.shape[1], []
     varying = [i for i in range(n) if np.ptp(states[:, i]) > 0]
     for name, family in FAMILIES.items():
-        for variables, power in product(combinations(varying, family.arity), family.powers):
+        suited = [i for i in varying if name not in (OF_RADIANS if i in degrees else OF_DEGREES)]
+        for variables, power in product(combinations(suited, family.arity), family.powers):
             factor = Factor(name, tuple(power_of(i, n, power) for i in variables))
             if points := family.grid(states[:, variables] ** power if variables else frequencies):
                 yield Block((factor,), multipliers((factor,), n, family.degree), points)

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physix.equations import Expr, call
+from physix.equations import Expr, Name, call
+from physix.equations.tree import PI
+from physix.selection.evidence import is_positive
 
 Point = tuple[tuple[float, float], ...]
 """For each constant of a family, a value, and how far from it the neighbouring values lie."""
@@ -38,10 +40,6 @@ class Family:
 
 def _when(applies: Callable[[np.ndarray], bool]) -> Grid:
     return lambda x: [()] if applies(x) else []
-
-
-def is_positive(x: np.ndarray) -> bool:
-    return bool(x.min() > -0.02 * x.max())  # A smooth curve may dip a little under zero.
 
 
 def _crosses(x: np.ndarray) -> bool:
@@ -129,6 +127,10 @@ def _shifted_drives(frequencies: np.ndarray) -> list[Point]:
     ]
 
 
+def radians(degrees: Expr) -> Expr:
+    return Name(PI) * degrees / 180
+
+
 def _of(function: str) -> Callable[[Expr], Expr]:
     return lambda x: call(function, x)
 
@@ -164,6 +166,8 @@ FAMILIES: dict[str, Family] = {
     ),
     "sin": Family(_of("sin"), _ANGLE, degree=2),
     "cos": Family(_of("cos"), _ANGLE, degree=2),
+    "sin of degrees": Family(lambda x: call("sin", radians(x)), _ALWAYS, degree=2),
+    "cos of degrees": Family(lambda x: call("cos", radians(x)), _ALWAYS, degree=2),
     "tan": Family(_of("tan"), _when(lambda x: _near_one(x) and not _crosses(np.cos(x)))),
     "sine": Family(lambda x, k: call("sin", k * x), _wave_numbers, ("k",)),
     "cosine": Family(lambda x, k: call("cos", k * x), _wave_numbers, ("k",)),
@@ -187,5 +191,6 @@ FAMILIES: dict[str, Family] = {
 }
 # fmt: on
 
-WAVES = ("sin", "cos")
+OF_RADIANS, OF_DEGREES = ("sin", "cos", "tan", "phase lag"), ("sin of degrees", "cos of degrees")
+WAVES = ("sin", "cos", *OF_DEGREES)
 """Products of two of these are tried from the start. Other products have to be grown."""

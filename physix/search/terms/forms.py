@@ -10,7 +10,7 @@ from operator import add, mul
 from typing import NamedTuple
 
 from physix.equations import Call, Equation, Expr, Name, Number
-from physix.equations.tree import TIME
+from physix.equations.tree import TIME, signed_terms
 from physix.search.terms.families import FAMILIES
 from physix.selection import Candidate
 from physix.selection.anatomy import Shape, dissect
@@ -35,14 +35,14 @@ def power_of(i: int, n: int, power: int = 1) -> Powers:
 class Constant(NamedTuple):
     letter: str
     """What it is called in the end, or "" for a coefficient."""
-    of: tuple
-    """What it belongs to. Equal constants are one."""
+    of: tuple | None = None
+    """What it belongs to, or None for one of a known term. Equal constants are one."""
 
 
 @lru_cache(maxsize=16384)
 def name_of(constant: Constant) -> Name:
     """Its stand-in within an equation, which is no name that anything else can have."""
-    return Name(repr(constant))
+    return Name(constant.letter if constant.of is None else repr(constant))
 
 
 class Factor(NamedTuple):
@@ -150,16 +150,23 @@ class Frame:
     """What all forms of one search have in common."""
 
     variables: tuple[str, ...]
+    inputs: tuple[str, ...]
     rate_of: Mapping[int, int]
     """Rates by their positions, whether measured or not."""
     hidden: Mapping[int, int]
     """Those that were not. Their positions' rows are unused."""
+    known: Mapping[int, Expr]
+    """What some rates hold whatever their terms."""
+    stated: Mapping[str, float]
+    """Guesses at the constants in that."""
+    degrees: frozenset[int]
+    """The quantities that are angles in degrees."""
     _drafts: dict[Form, Draft] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The quantities that a term may hold."""
-        return self.variables
+        return (*self.variables, *self.inputs)
 
     @cached_property
     def rows(self) -> list[int]:
@@ -193,12 +200,19 @@ class Frame:
             ]
             if row in self.hidden:
                 summands = [Name(self.variables[self.hidden[row]])]
+            summands[:0] = [self.known[row]] if row in self.known else []
             rates[x] = reduce(add, summands) if summands else Number(0.0)
             constants += (c for term in terms for c in (term.coefficient(row), *term.constants))
+        letters = {name_of(constant).name: constant.letter for constant in constants}
         by_name = {name_of(constant).name: constant for constant in constants}
-        letters = {name: constant.letter for name, constant in by_name.items()}
+        equation = Equation.of(rates, self.inputs)
         return Draft(
-            Equation.of(rates), source=SOURCE, letters=letters, form=form, constants=by_name
+            equation,
+            source=SOURCE,
+            letters=letters,
+            required=frozenset(s for rate in self.known.values() for _, s in signed_terms(rate)),
+            form=form,
+            constants={name: by_name.get(name) or Constant(name) for name in equation.constants},
         )
 
 
