@@ -113,6 +113,14 @@ def _multiply_out(term: Term) -> Sum:
     sums = [factor for factor in term.factors if is_polynomial(factor)]
     if not sums:
         return (term,)
+    # A step goes first, so that (x - d)*heaviside(x - d) meets its own sign and gives |x - d|.
+    bases = {factor.base for factor in sums}
+    steps = [
+        factor
+        for factor in sums
+        if any(f.base in bases and not f.exponent for t in factor.base.inside for f in t.factors)
+    ]
+    sums = steps or sums
     terms: Sum = (Term(tuple(f for f in term.factors if f not in sums), term.coefficient),)
     for base, exponent, _ in sums:
         if len(terms) * len(base.inside) > 4 * MAX_TERMS:

@@ -7,6 +7,8 @@ from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     import pint
 
@@ -81,10 +83,23 @@ def has_dimension(unit: str) -> bool:
     return parsed is not None and not parsed.dimensionless
 
 
+def dimension(unit: str) -> str:
+    parsed = _parsed(unit)
+    return unit if parsed is None else str(parsed.dimensionality)
+
+
 def is_of_time(unit: str) -> bool:
     """True for `min` and `1/h²`."""
     parsed = _parsed(unit)
     return parsed is not None and set(parsed.dimensionality) == {"[time]"}
+
+
+def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
+    """None if either is a label, or they measure different things."""
+    source, goal = _parsed(unit), _parsed(target)
+    if source is None or goal is None or not source.is_compatible_with(goal):
+        return None
+    return np.asarray(_registry().Quantity(values, source.units).to(goal.units).magnitude)
 
 
 def size_in_si(unit: str) -> float | None:

@@ -89,3 +89,9 @@ def test_other_terms_make_another_form(truth, proposal):
 def test_a_constant_without_a_value_is_named():
     with pytest.raises(InputError, match="'k'"):
         compare("-k*x", "-x")
+
+
+def test_a_threshold_is_the_same_with_a_step_or_a_maximum():
+    ramp = "x' = 1 - x - 2*max(x - 0.5, 0)"
+    assert same_form("x' = 1 - x - 3*(x - 0.6)*heaviside(x - 0.6)", ramp, ["x"])
+    assert not same_form("x' = 1 - x - 3*heaviside(x - 0.6)", ramp, ["x"])

@@ -28,7 +28,9 @@ def assert_means(equation, means):
         assert float(evaluate(rate, point)) == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize("case", load_cases("replies"), ids=lambda case: case["kind"])
+@pytest.mark.parametrize(
+    "case", load_cases("replies") + load_cases("chat_replies"), ids=lambda case: case["kind"]
+)
 def test_sample_replies_are_read_or_refused(case):
     if case.get("refuse"):
         with pytest.raises(InputError, match=rf"\b{case.get('message_names', '')}\b"):
@@ -215,7 +217,6 @@ def test_a_second_order_law_adds_the_unmeasured_rate():
         ("k = 4", "no derivative"),
         ("x'' = -x(t - 1)", "another time"),
         ("x'' = -x + F(t); F = 2", "Unknown function 'F'"),
-        ("x'' = -4x because it is a spring", "because"),
         ("x'' = -4 x 2", "Unexpected '2'"),
         ("x'' = -(x + 1", r"'\)' is missing"),
         ("x'' = -x +", "stops short"),

@@ -5,7 +5,8 @@ from physix.errors import InputError
 
 # Room for a long thinking block before the answer.
 MAX_REPLY_CHARS = 200_000
-MAX_PROSE_CHARS = 12_000
+MAX_PROSE_CHARS = 40_000
+MAX_FORMULAS = 300
 MAX_EQUATION_CHARS = 4_000
 MAX_NESTING = 32
 MAX_VARIABLES = 16

@@ -46,15 +46,14 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[A-Za-z]+|.)", re.DOTALL)
 _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def json_objects(text: str) -> Iterator[dict[str, Any]]:
-    """Each outermost object in `text`, in order. Every leaf value is a string."""
+def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """Each outermost object in `text`, with its start and end. Every leaf value is a string."""
     position = 0
     while found := _OBJECT_START.search(text, position):
         skeleton, strings, position = _take_apart(text, found.start())
         value = _restore(json_repair.loads(skeleton), strings)
-        yield from (
-            v for v in (value if isinstance(value, list) else [value]) if isinstance(v, dict)
-        )
+        objects = value if isinstance(value, list) else [value]
+        yield from ((v, found.start(), position) for v in objects if isinstance(v, dict))
 
 
 def _take_apart(text: str, start: int) -> tuple[str, dict[str, str], int]:

@@ -119,7 +119,7 @@ class _Latex:
         return self.read("}") if self._take("{") else self._piece()
 
     def _subscript(self) -> str:
-        return "_" + re.sub(r"[\s,]", "", self._argument())
+        return "_" + re.sub(r"[\s,]", "", self._argument().replace("exp(1)", "e"))
 
     def _piece(self) -> str:
         self._depth += 1
@@ -147,12 +147,16 @@ class _Latex:
             return _COMMANDS[name]
         if name in _WRAPPERS:
             content = self._argument()
+            if (name, content) == ("mathrm", "e") and self._pending[-1:] != ["^"]:
+                return " exp(1)"
             return " " * (len(content) > 1) + content
         if name.endswith("frac"):
             top, bottom = self._argument(), self._argument()
             if _TIME_DIFFERENTIAL.fullmatch(bottom):
                 return f" {top}/{bottom} "
             return f" (({top})/({bottom}))"
+        if name == "sqrt" and self._pending[-1:] in (["("], ["\\left"]):
+            return " sqrt"
         if name == "sqrt":
             degree = self.read("]") if self._take("[") else None
             radicand = self._argument()

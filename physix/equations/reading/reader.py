@@ -16,7 +16,7 @@ from physix.equations.reading.vocabulary import Vocabulary, looks_like_symbol
 from physix.equations.tree import PI, TIME, Expr, Name, names_in
 from physix.errors import InputError
 
-_DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w*+)('+)")
+DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w*+)('+)")
 _DEFINED = re.compile(r"\s*([A-Za-z]\w*)(?:\(t\))?\s*=")
 _INITIAL_CONDITION = re.compile(r"\s*\w+'*\s*\(\s*(?:t\s*=\s*)?0\s*\)\s*=")
 
@@ -79,7 +79,7 @@ def _statements(text: str, listed: list[str]) -> tuple[list[str], dict[str, floa
 
 
 def _differentiated(texts: list[str]) -> list[str]:
-    return list(dict.fromkeys(x for x, _ in _DIFFERENTIATED.findall(" ".join(texts))))
+    return list(dict.fromkeys(x for x, _ in DIFFERENTIATED.findall(" ".join(texts))))
 
 
 def _read(
@@ -176,7 +176,7 @@ def _is_finite(value: object) -> bool:
 def _vocabulary(
     texts: list[str], variables: list[str], valued: list[str], measured: list[str]
 ) -> Vocabulary:
-    differentiated = _DIFFERENTIATED.findall(" ".join(texts))
+    differentiated = DIFFERENTIATED.findall(" ".join(texts))
     rates = [
         rate_name(x, variables) for x, primes in differentiated if x in variables and primes != "'"
     ]

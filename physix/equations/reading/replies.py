@@ -6,14 +6,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from physix.equations.reading.chat.laws import standing_law
+from physix.equations.reading.chat.mentions import ANSWER, Mention, mentions_in
+from physix.equations.reading.chat.stance import only_connects, reopens
+from physix.equations.reading.chat.values import Values
+from physix.equations.reading.derivatives import with_primes
 from physix.equations.reading.functions import FUNCTIONS
-from physix.equations.reading.limits import MAX_EQUATION_CHARS, MAX_REPLY_CHARS, check_length
+from physix.equations.reading.limits import (
+    MAX_EQUATION_CHARS,
+    MAX_FORMULAS,
+    MAX_PROSE_CHARS,
+    MAX_REPLY_CHARS,
+    check_length,
+)
 from physix.equations.reading.loose_json import CUT, json_objects
 from physix.equations.reading.notation import to_plain
 from physix.equations.reading.parser import quoted
-from physix.equations.reading.prose import equations_in
+from physix.equations.reading.quantities import read_quantity, values_with_units
 from physix.equations.reading.reader import separate_values
-from physix.equations.reading.statements import read_quantity, split_statements
+from physix.equations.reading.statements import split_statements
 from physix.equations.tree import PI
 from physix.errors import InputError
 
@@ -24,6 +35,8 @@ _THOUGHT_END = re.compile(rf"</(?:{_TAGS})>|\[/THINK\]", re.IGNORECASE)
 _THOUGHT_START = re.compile(rf"<(?:{_TAGS})>|\[THINK\]", re.IGNORECASE)
 
 _MARKUP = re.compile(r"</?(?:answer|equation)>|<\|\w+\|>")
+
+_BARE_ANSWER = re.compile(rf"[^={ANSWER}]*{ANSWER}\d+[`\s]*")
 
 _EQUATION_KEY = re.compile(
     r"(proposed|differential|final)?(equations?(ofmotion)?|eqn?s?|odes?|law)"
@@ -52,26 +65,84 @@ class Proposal:
 
 
 def parse_reply(text: str) -> Proposal:
-    """Find the proposal in a model's reply or a typed equation. The last JSON answer counts."""
+    """Find the proposal in a model's reply or a typed equation, as a careful reader would."""
     if not isinstance(text, str):
         raise InputError(f"A reply is text, not {type(text).__name__}.")
     check_length(text, MAX_REPLY_CHARS, "reply")
-    answer = _after_thinking(text)
-    objects = [inner for outer in json_objects(answer) for inner in _nested(outer)]
-    for index, candidate in reversed(list(enumerate(objects))):
-        if (equation := _field(candidate, _EQUATION_KEY)) is not None:
-            # The constants may also be in an object around this one, or after it.
-            params = next(filter(None, (_field(o, _PARAMS_KEY) for o in objects[index:])), None)
-            rationale = _field(candidate, _RATIONALE_KEY)
-            proposal = _proposal(
-                _as_statements(equation),
-                _loose_numbers(candidate) | _as_params(params),
-                rationale.removesuffix(CUT) if isinstance(rationale, str) else "",
-            )
-            return _with_requests(proposal, objects[index:])
-    if objects and answer.lstrip().startswith(("{", "```json")):
-        raise InputError(f'The JSON has no "equation" field. Reply like {REPLY_EXAMPLE}')
-    return _proposal(equations_in(answer), _as_params(objects[-1]) if objects else {}, "")
+    reply = _after_thinking(text)
+    objects, answers, words = _taken_apart(reply)
+    if not answers:
+        if objects and reply.lstrip().startswith(("{", "```json")) and "=" not in words:
+            raise InputError(f'The JSON has no "equation" field. Reply like {REPLY_EXAMPLE}')
+        check_length(words, MAX_PROSE_CHARS, "reply, which holds no JSON answer,")
+    elif _BARE_ANSWER.fullmatch(words) or _too_much(words):
+        return _from_json(objects[answers[-1] :])
+
+    mentions = mentions_in(words)
+    law = standing_law(mentions, Values(mentions).numbers)
+    if law and (chosen := law[0].answer) is not None:
+        following = next((index for index in answers if index > chosen), None)
+        return _amended(_from_json(objects[chosen:following]), mentions, law[0])
+    # A law in words may count on constants that the JSON before it gave.
+    given = _as_params(objects[-1]) if objects and not answers else _params_in(objects)
+    only_formulas = all(only_connects(mention.lead) for mention in mentions)
+    definitions, quantities = Values(mentions, law).for_law(keep_unused=only_formulas)
+    if law:
+        equation = "\n".join([*(mention.text for mention in law), *definitions])
+    else:
+        equation, quantities = "\n".join(mention.text for mention in mentions), {}
+    proposal = _proposal(equation, given | quantities, "")
+    return _with_requests(proposal, objects[answers[-1] :] if answers else objects)
+
+
+def _taken_apart(reply: str) -> tuple[list[dict[str, Any]], list[int], str]:
+    """The JSON objects; which of them hold an equation; and the rest, with a mark for those."""
+    objects: list[dict[str, Any]] = []
+    answers: list[int] = []
+    words, position = "", 0
+    for outer, start, end in json_objects(reply):
+        first = len(objects)
+        objects += _nested(outer)
+        held = [
+            i for i in range(first, len(objects)) if _field(objects[i], _EQUATION_KEY) is not None
+        ]
+        answers += held[-1:]
+        # Without quotes it may be LaTeX, as in \\text{Answer: }.
+        if held or re.match(r"""\{\s*["'“]""", reply[start:end]):
+            words += reply[position:start] + (f"{ANSWER}{held[-1]}" if held else "")
+            position = end
+    return objects, answers, words + reply[position:]
+
+
+def _too_much(words: str) -> bool:
+    """Whether the words around an answer in JSON are beyond the limits, and so go unread."""
+    return (
+        len(words) > MAX_PROSE_CHARS or len(re.findall(f"[=≈{ANSWER}]", words)) > MAX_FORMULAS // 2
+    )
+
+
+def _params_in(objects: list[dict[str, Any]]) -> dict[str, str]:
+    return _as_params(next(filter(None, (_field(o, _PARAMS_KEY) for o in objects)), None))
+
+
+def _from_json(objects: list[dict[str, Any]]) -> Proposal:
+    """The first holds the equation. The rest may be in an object around it, or after it."""
+    answer = objects[0]
+    rationale = _field(answer, _RATIONALE_KEY)
+    proposal = _proposal(
+        _as_statements(_field(answer, _EQUATION_KEY)),
+        _loose_numbers(answer) | _params_in(objects),
+        rationale.removesuffix(CUT) if isinstance(rationale, str) else "",
+    )
+    return _with_requests(proposal, objects)
+
+
+def _amended(proposal: Proposal, mentions: list[Mention], answer: Mention) -> Proposal:
+    """With the values that words after the JSON correct, as in "Sorry, k should be 5"."""
+    later = [m for m in mentions if m.passage > answer.passage and reopens(m.lead)]
+    corrected = Values([m for m in mentions if m.passage in {each.passage for each in later}])
+    known = {name: value for name, value in corrected.numbers.items() if name in proposal.params}
+    return replace(proposal, params=proposal.params | known)
 
 
 def _with_requests(proposal: Proposal, objects: list[dict[str, Any]]) -> Proposal:
@@ -155,11 +226,13 @@ def _proposal(equation: str, given: dict[str, str], rationale: str) -> Proposal:
         raise InputError(f"{found}. Reply like {REPLY_EXAMPLE}")
     statements, params = separate_values(split_statements(equation))
     formulas = {}
-    for spelling, text in given.items():
-        name, text = _plain_or_as_is(spelling), _plain_or_as_is(text)
-        value = read_quantity(text)
+    given = {_plain_or_as_is(name): _plain_or_as_is(text) for name, text in given.items()}
+    values = {name: read_quantity(text) for name, text in given.items()}
+    if any(value is None and given[name][:1] in "-.0123456789" for name, value in values.items()):
+        values |= values_with_units(given, " ".join(statements))
+    for name, value in values.items():
         if value is None or not math.isfinite(value):
-            formulas[name] = text
+            formulas[name] = given[name]
         elif params.setdefault(name, value) != value:
             raise InputError(f"'{name}' is given two different values. Keep one.")
     definitions = _definitions(statements, formulas, params)
@@ -186,6 +259,7 @@ def _definitions(
     """A statement for each constant that is used and whose value is a formula, such as `2*pi`."""
     equation = " ".join(statements)
     needed = _names(equation)
+    known = {*params, *formulas, *needed, *(_names(with_primes(equation)) if formulas else ())}
     definitions: list[str] = []
     while needed:
         name = needed.pop()
@@ -194,9 +268,7 @@ def _definitions(
             continue
         if CUT in text:
             raise InputError(f"The reply was cut off inside the value of '{name}'. Be brief.")
-        if not _is_formula(
-            text, {*params, *formulas, *_names(equation), *_names(" ".join(definitions))}
-        ):
+        if not _is_formula(text, known):
             raise InputError(
                 f"The constant '{name}' needs a plain finite number, not {quoted(text)}."
             )

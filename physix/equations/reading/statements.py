@@ -3,6 +3,7 @@
 import re
 
 from physix.equations.reading.notation import to_plain
+from physix.equations.reading.quantities import read_quantity
 
 _CONNECTIVE = r"(?:where|with|and)\b"
 _NEXT_IS_EQUATION = r"(?=\s*[\w'()/^]+\s*=)"
@@ -14,16 +15,6 @@ _LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
 _NAMED_SIDE = re.compile(r"^(?:a|F)(?:_?[xyz]|_net)?\s*=\s*(?=[A-Za-z][^=]*(?:''|/\s*dt)[^=]*=)")
 # These are units even without a space, and on the right of a law.
 _RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*(?:m|rad)/s(?:\^2|\^\(2\))?$")
-
-_UNIT = (
-    r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
-    r"|N\s?[ms]|[msNJWKCVAFHT])(?:\s*(?:\^|\*\*)\s*\(?-?\d\)?|\d)?"
-)
-# Prefixed units, degrees and percent are left out: dropping them would change the number.
-_UNITS = rf"(?:(?:1?\s*/|per)\s*)?{_UNIT}(?:\s*(?:[*/]|per|\s)\s*\(?{_UNIT}\)?){{0,5}}"
-_QUANTITY = re.compile(
-    rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\s+[(\[]?{_UNITS}[)\]]?|°C)?"
-)
 
 
 def split_statements(text: str) -> list[str]:
@@ -60,12 +51,6 @@ def _continues(text: str, newline: int) -> bool:
     if following.startswith(tuple("+-*/")) and "=" not in following:
         return True
     return text[:newline].rstrip().endswith(tuple("+-*/="))
-
-
-def read_quantity(text: str) -> float | None:
-    """The number in `9.81` or `9.81 m/s^2`. None for anything else."""
-    found = _QUANTITY.fullmatch(text.strip())
-    return None if found is None else float(found[1])
 
 
 def stated_value(statement: str) -> tuple[str, float] | None:

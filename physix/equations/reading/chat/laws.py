@@ -1,0 +1,212 @@
+"""Which of the laws in a reply is the one that its writer stands by."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from physix.equations.equation import Equation
+from physix.equations.reading.chat import stance as cues
+from physix.equations.reading.chat.likeness import agree, attempt, differentiated
+from physix.equations.reading.chat.mentions import Mention
+from physix.equations.reading.chat.stance import Stance
+from physix.equations.reading.quantities import read_quantity
+from physix.equations.reading.reader import DIFFERENTIATED
+from physix.errors import InputError
+
+_NAME = re.compile(r"[A-Za-z]\w*")
+_AT_AN_INSTANT = re.compile(r"\w+'*\s*(?:\(\s*(?:t\s*=\s*)?[\d.]+\s*\)$|\|)")
+# A balance of energy, momentum or amplitude follows from the law, and is no part of it.
+_BALANCED = re.compile(r"energy|momentum|envelope|amplitude|conserv|total", re.IGNORECASE)
+_LIVE = (Stance.FINAL, Stance.PLAIN, Stance.OPTION)
+
+
+def standing_law(mentions: Sequence[Mention], values: Mapping[str, float]) -> list[Mention]:
+    """Its statements, or one answer in JSON. Empty if nothing is differentiated.
+
+    A later law for a variable replaces an earlier one, unless that was named as the answer.
+    """
+    laws = [_unchained(mention, values) for mention in _with_second_thoughts(mentions)]
+    laws = [law for law in laws if _is_law(law)]
+    for stances in (_LIVE, (Stance.ASIDE,), (Stance.PAST,)):
+        if eligible := [law for law in laws if law.stance in stances]:
+            return _Choice(laws, values, mentions).among(eligible)
+    if laws:
+        raise InputError("The reply takes its law back and gives no other. Give the one you mean.")
+    return []
+
+
+def _with_second_thoughts(mentions: Sequence[Mention]) -> list[Mention]:
+    """The words after a passage may take back all of it."""
+    revised: list[Mention] = []
+    for _, group in groupby(mentions, key=lambda mention: mention.passage):
+        passage = list(group)
+        verdict = cues.stance_before(passage[-1].tail)
+        revised += [replace(mention, stance=verdict or mention.stance) for mention in passage]
+    return revised
+
+
+def _is_law(mention: Mention) -> bool:
+    if mention.answer is not None:
+        return True
+    left, *others = mention.primed
+    defines = _NAME.fullmatch(left) and not DIFFERENTIATED.fullmatch(others[0] if others else "")
+    return "'" in left + "".join(others) and not defines and not _AT_AN_INSTANT.match(left)
+
+
+def _unchained(mention: Mention, values: Mapping[str, float]) -> Mention:
+    """`a = x'' = -k*x = -4*x` as `x'' = -4*x`, if its steps agree."""
+    sides = mention.primed
+    first = next((i for i, side in enumerate(sides[:-1]) if "'" in side), None)
+    if len(sides) < 3 or first is None:
+        return mention
+    if all(read_quantity(side) is not None for side in sides[first + 2 :]) and sides[first + 2 :]:
+        worked_out = attempt(mention.between(first, first + 1).text, values)
+        if worked_out and set(worked_out.names) - {*worked_out.constants, *worked_out.derivatives}:
+            return replace(mention, stance=Stance.ASIDE)  # At one instant.
+    formulas = [i for i in range(first + 1, len(sides)) if not re.fullmatch(r"\w+'*", sides[i])]
+    steps = [attempt(mention.between(first, i).text, values) for i in formulas]
+    if all(agree(step, steps[-1]) for step in steps[:-1]):
+        return mention.between(first, -1)
+    return mention
+
+
+class _Choice:
+    def __init__(
+        self, laws: Sequence[Mention], values: Mapping[str, float], mentions: Sequence[Mention]
+    ) -> None:
+        self._values, self._mentions = values, mentions
+        self._orders = differentiated("; ".join(" = ".join(law.primed) for law in laws))
+        self._links = {link[1]: (link[0], law) for law in laws if (link := self._link(law))}
+
+    def among(self, laws: Sequence[Mention]) -> list[Mention]:
+        chosen: list[Mention] = []
+        undecided = False
+        for law in self._picked(laws):
+            rivals = self._rivals(law, chosen)
+            if not rivals:
+                chosen += [] if chosen and self._is_balance(law) else [law]
+            elif not self._yields(law, rivals):
+                differs = not agree(self._read(rivals[-1:]), self._read([law]))
+                if differs and self._is_beside(law, rivals[-1]):
+                    rivals = []  # The reader names the two equations.
+                open_choice = law.stance in (Stance.OPTION, Stance.ASIDE) and differs
+                undecided = bool(rivals) and open_choice
+                chosen = [*(other for other in chosen if other not in rivals), law]
+        if undecided:
+            raise InputError("The reply offers two laws and picks neither. Give only one.")
+        return self._completed(chosen)
+
+    def _picked(self, laws: Sequence[Mention]) -> Sequence[Mention]:
+        """Where words such as "I'll go with the first" follow a list of options, that one."""
+        for mention in self._mentions[::-1]:
+            if (index := cues.option_picked(mention.tail)) is not None:
+                listed = [law for law in laws if law.passage <= mention.passage]
+                options = [list(group) for _, group in groupby(listed, lambda law: law.passage)]
+                labelled = [group for group in options if group[0].stance is Stance.OPTION]
+                options = labelled if len(labelled) > 1 else options
+                if 0 <= index < len(options):
+                    picked = [replace(law, stance=Stance.PLAIN) for law in options[index]]
+                    return [*picked, *laws[len(listed) :]]
+        return laws
+
+    def _link(self, law: Mention) -> tuple[str, str] | None:
+        """The position and the rate, if the law says no more than `x' = v`."""
+        if len(law.primed) == 2:
+            derivative, rate = sorted(law.primed, key=lambda side: "'" not in side)
+            found = re.fullmatch(r"(\w+)'", derivative)
+            known = found and (rate in self._orders or self._orders.get(found[1]) == 2)
+            if found and known and _NAME.fullmatch(rate) and rate != found[1]:
+                return found[1], rate
+        return None
+
+    def _governs(self, law: Mention) -> set[tuple[str, int]]:
+        """The derivatives that a law settles: `x''` settles the first one too."""
+        explicit = DIFFERENTIATED.fullmatch(law.primed[0])
+        orders = differentiated(f"{law.primed[0]} =" if explicit else " = ".join(law.primed))
+        order = max(orders.values(), default=0)
+        names = [name for name in orders if orders[name] == order]
+        if order > 1:
+            return {(name, n) for name in names for n in (1, 2)}
+        return {(x, 2) if (x := self._position_of(name)) else (name, 1) for name in names}
+
+    def _position_of(self, rate: str) -> str | None:
+        if rate in self._links:
+            return self._links[rate][0]
+        swinging = [x for x, order in self._orders.items() if order > 1]
+        if rate == "v" and len(swinging) == 1:
+            return swinging[0]
+        position = rate[1:].removeprefix("_")
+        return position if rate[0] in "vd" and position in self._orders else None
+
+    def _rivals(self, law: Mention, chosen: list[Mention]) -> list[Mention]:
+        if any(each.answer is not None for each in (law, *chosen)):
+            return chosen
+        own = self._governs(law)
+        rivals = [other for other in chosen if own & self._governs(other)]
+        coupled = {name for each in (law, *rivals) for name, _ in self._governs(each)}
+        return rivals if len(rivals) >= len(coupled) else []
+
+    def _yields(self, law: Mention, rivals: list[Mention]) -> bool:
+        """Whether `law` leaves the earlier `rivals` standing."""
+        rival = rivals[-1]
+        corrected = any(
+            cues.reopens(mention.lead)
+            for mention in self._mentions
+            if rival.passage < mention.passage <= law.passage
+        )
+        if self._link(law):
+            return rival.answer is not None or len(self._governs(rival)) > 1
+        if law.answer is not None or law.stance is Stance.FINAL or corrected:
+            return self._only_restates(law, rivals)
+        if rival.answer is not None or rival.stance is Stance.FINAL:
+            return True
+        a_measured_slope = _is_number(law) and not _is_number(rival) and law.passage > rival.passage
+        return a_measured_slope or self._only_restates(law, rivals)
+
+    def _only_restates(self, law: Mention, rivals: list[Mention]) -> bool:
+        """As `x'' = -w^2 x` does after `x'' = -4x`, where w has no value."""
+        earlier, later = self._read(rivals), self._read([law])
+        vaguer = earlier and later and later.constants and not earlier.constants
+        return bool(vaguer) and agree(earlier, later)
+
+    def _is_beside(self, law: Mention, rival: Mention) -> bool:
+        """Whether the two are listed together, and the later is no working out of the earlier."""
+        if law.passage != rival.passage or law.answer is not None or rival.answer is not None:
+            return False
+        earlier, later = self._read([rival]), self._read([law])
+        return not (earlier and later and earlier.constants and "\n" in law.lead)
+
+    def _is_balance(self, law: Mention) -> bool:
+        name = law.primed[0].rstrip("'")
+        defined = any(mention.sides[0] == name for mention in self._mentions)
+        words = law.lead.rstrip().rpartition(". ")[2]
+        return name in ("E", "H", "L", "A") and bool(defined or _BALANCED.search(words))
+
+    def _read(self, laws: Sequence[Mention]) -> Equation | None:
+        return attempt("; ".join(law.text for law in laws), self._values)
+
+    def _completed(self, chosen: list[Mention]) -> list[Mention]:
+        """Less the drafts that a final answer has no use for, and with the links that it needs."""
+        final = [law for law in chosen if law.stance is Stance.FINAL]
+        used = set(_NAME.findall(" ".join(side for law in final or chosen for side in law.primed)))
+        if final:
+            chosen = [
+                law
+                for law in chosen
+                if law.passage >= final[0].passage or used & set(_NAME.findall(law.primed[0]))
+            ]
+        settled = set().union(*map(self._governs, chosen))
+        swinging = [slots for slots in map(self._governs, chosen) if len(slots) > 1]
+        for rate, (position, link) in self._links.items():
+            if (position, 2) in settled and (position, 1) not in settled:
+                chosen.insert(0, link)
+            elif rate in used and any((position, 2) in slots for slots in swinging):
+                chosen.append(replace(link, text=f"{rate} = {position}'"))
+        return chosen
+
+
+def _is_number(law: Mention) -> bool:
+    return (
+        bool(DIFFERENTIATED.fullmatch(law.primed[0])) and read_quantity(law.sides[-1]) is not None
+    )
