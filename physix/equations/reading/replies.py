@@ -25,14 +25,11 @@ from physix.equations.reading.parser import quoted
 from physix.equations.reading.quantities import read_quantity, values_with_units
 from physix.equations.reading.reader import separate_values
 from physix.equations.reading.statements import split_statements
+from physix.equations.reading.thinking import split_thinking
 from physix.equations.tree import PI
 from physix.errors import InputError
 
 REPLY_EXAMPLE = '{"equation": "d2x/dt2 = -k*x", "params": {"k": 1.0}, "rationale": "..."}'
-
-_TAGS = "think|thinking|thought|reasoning"
-_THOUGHT_END = re.compile(rf"</(?:{_TAGS})>|\[/THINK\]", re.IGNORECASE)
-_THOUGHT_START = re.compile(rf"<(?:{_TAGS})>|\[THINK\]", re.IGNORECASE)
 
 _MARKUP = re.compile(r"</?(?:answer|equation)>|<\|\w+\|>")
 
@@ -155,10 +152,10 @@ def _with_requests(proposal: Proposal, objects: list[dict[str, Any]]) -> Proposa
 
 
 def _after_thinking(text: str) -> str:
-    answer, *unfinished = _THOUGHT_START.split(_THOUGHT_END.split(_MARKUP.sub("", text))[-1])
+    _, answer = split_thinking(_MARKUP.sub("", text))
     if answer.strip():
         return answer
-    if unfinished or text.strip():
+    if text.strip():
         raise InputError("The reply holds thinking but no answer. Think less, then give the JSON.")
     raise InputError(f"The reply is empty. Reply like {REPLY_EXAMPLE}")
 

@@ -28,7 +28,7 @@ _LONE_DASH = re.compile(r"\A\s*- (?!.*\n ?- )", re.DOTALL)
 _TABLE = re.compile(r"^(.+)\n ?\|? ?:?-+:? ?\|[-:| ]*\n((?:(?=.*\|).*\n?)+)", re.MULTILINE)
 _STALE_COLUMN = re.compile(r"previous|old|last|before|was|error|uncertainty|range|unit", re.I)
 
-_SYMBOL = rf"(?<![\w'^/*])(?:[A-Za-z]|{'|'.join(sorted(GREEK))})(?:_\w{1, 20}|\d{1, 3})?"
+_SYMBOL = rf"(?<![\w'^/*])(?:[A-Za-z]|{'|'.join(sorted(GREEK))})(?:_\w{{1,20}}|\d{{1,3}})?"
 _ABOUT = r"(?:about|around|approx(?:imately|\.)?|roughly|near|close to|~)"
 _LINKING = r"(?:is|equals|should be|must be|becomes|comes out(?: at| as| to)?|of)"
 

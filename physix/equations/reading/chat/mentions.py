@@ -124,9 +124,7 @@ def _joined(lines: list[str]) -> list[str]:
     for line in filter(None, map(str.strip, lines)):
         if joined and "=" in joined[-1] and _carries_on(joined[-1], line):
             joined[-1] += " " + line
-        elif (joined and "=" in joined[-1] and re.match(r"\(\d\)", line + joined[-1][-3:])) or (
-            joined and re.search(r"=.* \(\d\)$", joined[-1]) and re.search(r"=.* \(\d\)$", line)
-        ):
+        elif joined and all("=" in each and _LABELLED.search(each) for each in (joined[-1], line)):
             joined[-1] += "; " + line
         else:
             joined.append(line)

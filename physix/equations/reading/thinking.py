@@ -1,0 +1,18 @@
+"""A model's thinking, told from its answer by the tags around it."""
+
+import re
+
+_TAGS = "think|thinking|thought|reasoning"
+_START, _END = rf"(?:<(?:{_TAGS})>|\[THINK\])", rf"(?:</(?:{_TAGS})>|\[/THINK\])"
+_THOUGHT = re.compile(rf"{_START}(.*?)(?:{_END}|\Z)", re.IGNORECASE | re.DOTALL)
+_FIRST_TAG = re.compile(rf"{_START}|({_END})", re.IGNORECASE)
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    """The thinking that a server has left inline, and the rest."""
+    first = _FIRST_TAG.search(text)
+    if not first:
+        return "", text
+    # Some chat templates write the opening tag themselves, so the reply has only the closing one.
+    parts = _THOUGHT.split(f"<think>{text}" if first[1] else text)
+    return "\n\n".join(parts[1::2]).strip(), "".join(parts[::2]).strip()
