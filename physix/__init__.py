@@ -7,6 +7,8 @@ from physix.numerics import Law, Simulation, fit, simulate
 from physix.problems import systems
 from physix.search import Discovery, discover
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Discovery",
     "Episode",

@@ -6,7 +6,9 @@ import zipfile
 
 import yaml
 from packaging.requirements import Requirement
+from typer.testing import CliRunner
 
+from physix.cli import cli
 from tests.cases import REPOSITORY
 
 
@@ -26,6 +28,8 @@ def test_the_wheel_holds_its_data_and_works_outside_the_checkout(tmp_path):
         [sys.executable, "-c", code, "systems", "--json"], cwd=tmp_path
     )
     assert "lorenz" in [system["system_id"] for system in json.loads(listed)]
+    version = next(tmp_path.glob("*.whl")).name.split("-")[1]
+    assert CliRunner().invoke(cli, ["--version"]).output == f"physix {version}\n"
 
 
 def test_the_readme_declares_a_valid_space():
@@ -35,6 +39,6 @@ def test_the_readme_declares_a_valid_space():
     requirements = {requirement.name: requirement for requirement in map(Requirement, lines)}
     assert space["sdk"] == "gradio"
     assert space["sdk_version"] in requirements["gradio"].specifier
-    assert space["python_version"] in ("3.11", "3.12")
+    assert space["python_version"] == "3.12"  # ZeroGPU has no 3.11.
     assert (REPOSITORY / space["app_file"]).is_file()
     assert len(space["short_description"]) <= 60

@@ -1,10 +1,11 @@
 """The `physix` command."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from physix import __version__
 from physix.cli import bench, discover, play, serve, train
 from physix.cli.output import warn
 from physix.errors import InputError, PlayerError
@@ -27,6 +28,23 @@ cli = typer.Typer(
     # The decorated traceback can print local variables, and one of them may be a token.
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"physix {__version__}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _before_any_verb(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 cli.command()(serve.app)
 cli.command()(play.systems)
 cli.command()(play.run)
