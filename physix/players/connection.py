@@ -44,7 +44,7 @@ class Connection:
         """The chunks of a chat completion, or the whole of one from a server that cannot stream."""
         url = f"{self.endpoint.base_url}/chat/completions"
         async with self._open(url, request) as response:
-            if not response.headers.get("content-type", "").startswith("text/event-stream"):
+            if "text/event-stream" not in response.headers.get("content-type", "").lower():
                 yield self._object(await self._body(response, MAX_REPLY_BYTES))
                 return
             self._limit_size(response, MAX_STREAM_BYTES)

@@ -13,7 +13,8 @@ MAX_QUOTE_LENGTH = 200
 FEW_RETRIES, MANY_RETRIES = 2, 6
 
 TOO_LONG = re.compile(
-    r"context(?! (cancel|deadline))|too long|too many tokens|max_model_len|max_new_tokens",
+    r"context(?! (cancel|deadline))|too long|too many tokens|request too large"
+    r"|max_model_len|max_new_tokens",
     re.IGNORECASE,
 )
 _WAKING = re.compile(
