@@ -1,15 +1,10 @@
 """A model's reply, put together from its pieces as they arrive."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
+from physix.equations.reading.thinking import split_thinking
 from physix.players.player import Reply, Writing
-
-_TAGS = "think|thinking|thought|reasoning"
-_START, _END = rf"(?:<(?:{_TAGS})>|\[THINK\])", rf"(?:</(?:{_TAGS})>|\[/THINK\])"
-_THOUGHT = re.compile(rf"{_START}(.*?)(?:{_END}|\Z)", re.IGNORECASE | re.DOTALL)
-_FIRST_TAG = re.compile(rf"{_START}|({_END})", re.IGNORECASE)
 
 
 class Completion:
@@ -52,7 +47,7 @@ class Completion:
     @property
     def writing(self) -> Writing:
         if self._joined[0] != (size := self.size):
-            thought, text = _split_thinking(self._whole(self._text))
+            thought, text = split_thinking(self._whole(self._text))
             reasoning = f"{self._whole(self._reasoning)}\n\n{thought}".strip()
             self._joined = size, Writing(reasoning, text)
         return self._joined[1]
@@ -73,16 +68,6 @@ class Completion:
     def _count(self, name: str) -> int | None:
         count = self.usage.get(name)
         return count if type(count) is int and 0 <= count < 10**9 else None
-
-
-def _split_thinking(text: str) -> tuple[str, str]:
-    """The thinking that a server has left inline, and the rest."""
-    first = _FIRST_TAG.search(text)
-    if not first:
-        return "", text
-    # Some chat templates write the opening tag themselves, so the reply has only the closing one.
-    parts = _THOUGHT.split(f"<think>{text}" if first[1] else text)
-    return "\n\n".join(parts[1::2]).strip(), "".join(parts[::2]).strip()
 
 
 def _fault(written: Writing, cut_off: bool, budget_tokens: int) -> str | None:
