@@ -1,16 +1,23 @@
 """Simulating an equation, and fitting its constants."""
 
 from physix.numerics.evaluation import evaluate
-from physix.numerics.fitting import descend, fit, fit_trajectories, refit
-from physix.numerics.law import ERRORS_METHOD, Law
+from physix.numerics.fitting import descend, fit_trajectories, refit
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.law import Law
+from physix.numerics.modelling import fit, fit_form
+from physix.numerics.outcome import with_errors
+from physix.numerics.prediction import Band
 from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory, match, r_squared
+from physix.numerics.uncertainty import ERRORS_METHOD
 from physix.numerics.warming import compiling, warm_up
 from physix.signals.glitches import find_glitches
 from physix.signals.noise import noise_level
 
 __all__ = [
     "ERRORS_METHOD",
+    "Band",
+    "Knowledge",
     "Law",
     "Simulation",
     "Trajectory",
@@ -19,6 +26,7 @@ __all__ = [
     "evaluate",
     "find_glitches",
     "fit",
+    "fit_form",
     "fit_trajectories",
     "match",
     "noise_level",
@@ -26,4 +34,5 @@ __all__ = [
     "refit",
     "simulate",
     "warm_up",
+    "with_errors",
 ]

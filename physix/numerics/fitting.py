@@ -1,4 +1,4 @@
-"""Given a form, find its constants and its starts."""
+"""Given a form, find its constants and its starts, within a small budget of work."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from physix.equations import Equation, read_equation
+from physix.equations import Equation
 from physix.errors import InputError
-from physix.numerics.checks import Observed, Times, as_numbers, as_trajectories
 from physix.numerics.guesses import Guesser
 from physix.numerics.horizon import grow, lengthen, traced_back
-from physix.numerics.law import Law, simulated_law, uncertainty
+from physix.numerics.law import FOLLOWS, Law, simulated_law
+from physix.numerics.outcome import law_from, resumed
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
@@ -23,45 +23,11 @@ MAX_CONSTANTS = 40
 _FEWEST_STARTS = 3
 # Few further starts are tried past this much work (see `Shooter.work`), plus some for each sample.
 _WORK, _WORK_PER_SAMPLE = 100_000, 150
-# A law with this match has kept in step with its data. New samples are a surprise if they leave
-# this many times the misfit.
-_FOLLOWS, _SURPRISE = 0.9, 3.0
+# New samples are a surprise if they leave this many times the misfit.
+_SURPRISE = 3.0
 
 
-def fit(
-    equation: str | Equation,
-    t: Times,
-    observed: Observed,
-    *,
-    inputs: Observed | None = None,
-    sigma: Observed | None = None,
-    fixed: Mapping[str, float] | None = None,
-    guess: Mapping[str, float] | None = None,
-    initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
-) -> Law:
-    """Fit the named constants of `equation`, and the start, to `observed`, such as {"x": array}.
-
-    For several trajectories, give lists of `t` and `observed`. NaN marks a missing value. Constants
-    need no `guess`. Those in `fixed`, and the starts in `initial`, are held.
-    """
-    trajectories = as_trajectories(t, observed, initial, inputs, sigma)
-    fixed, guess = as_numbers(fixed, "fixed"), as_numbers(guess, "guess")
-    if isinstance(equation, str):
-        measured = dict.fromkeys(name for run in trajectories for name in run.values)
-        equation = read_equation(
-            equation, measured, guess | fixed, inputs=tuple(trajectories[0].inputs)
-        )
-    if not isinstance(equation, Equation):
-        raise InputError("The equation must be text, such as \"x'' = -k*x\".")
-    if unknown := [name for name in (*fixed, *guess) if name not in equation.constants]:
-        known = ", ".join(equation.constants) or "none"
-        raise InputError(f"'{unknown[0]}' is not a constant of the equation. It has: {known}.")
-    for run in trajectories:
-        if strays := sorted({*run.values, *(run.initial or ())} - set(equation.variables)):
-            raise InputError(f"'{strays[0]}' is not a variable of the equation.")
-    return fit_trajectories(equation, trajectories, guess=guess, fixed=fixed)
-
-
+@np.errstate(all="ignore")
 def fit_trajectories(
     equation: Equation,
     trajectories: Sequence[Trajectory],
@@ -70,25 +36,31 @@ def fit_trajectories(
     fixed: Mapping[str, float] | None = None,
     effort: float = 1.0,
 ) -> Law:
-    """`fit`, for checked input. Never worse than `guess`. A hopeless form gets match 0."""
+    """The quick fit, by which turns are scored. Never worse than a full `guess`.
+
+    Its constants and match belong to scoring version 1, so they may not change.
+    """
     fixed = dict(fixed or {})
+    free = free_form(equation, fixed)
+    given = {**equation.stated, **(guess or {})}
+    guess = {name: float(given[name]) for name in free.constants if name in given}
+    program, samples = compile_equation(free), Samples.under(equation, trajectories)
+    shooter = Shooter(samples)
+    best = positive(shooter, program, best_estimate(shooter, free, guess, effort))
+    law = law_from(equation, fixed, Shooter(samples, allow_stiff=True), program, best)
+    if len(guess) == len(free.constants):
+        starts = np.where(np.isnan(samples.known), _first_states(samples), samples.known)
+        as_guessed = simulated_law(equation, fixed | guess, samples, starts)
+        if as_guessed.match > law.match:
+            return as_guessed.with_errors_of(law)
+    return law
+
+
+def free_form(equation: Equation, fixed: Mapping[str, float]) -> Equation:
     free = equation.filled(fixed)
     if len(free.constants) > MAX_CONSTANTS:
         raise InputError(f"At most {MAX_CONSTANTS} constants can be fitted. Fix some as numbers.")
-    given = {**equation.stated, **(guess or {})}
-    guess = {name: float(given[name]) for name in free.constants if name in given}
-    program = compile_equation(free)
-    with np.errstate(all="ignore"):
-        samples = Samples.of(trajectories, equation.variables, equation.rate_of)
-        shooter = Shooter(samples)
-        best = _positive(shooter, program, _best_estimate(shooter, free, guess, effort))
-        law = law_from(equation, fixed, Shooter(samples, allow_stiff=True), program, best)
-        if len(guess) == len(free.constants):
-            starts = np.where(np.isnan(samples.known), _first_states(samples), samples.known)
-            as_guessed = simulated_law(equation, fixed | guess, samples, starts)
-            if as_guessed.match > law.match:
-                return replace(as_guessed, errors=law.errors, inseparable=law.inseparable)
-    return law
+    return free
 
 
 def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
@@ -97,7 +69,7 @@ def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     Fresh starts are dear on real data, which never leaves only noise. They are tried only if the
     new samples are a surprise.
     """
-    if law.match > _FOLLOWS:
+    if law.match > FOLLOWS:
         moved = descend(law, trajectories)
         if 1 - moved.match < _SURPRISE * (1 - law.match):
             return moved
@@ -107,30 +79,11 @@ def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
 @np.errstate(all="ignore")
 def descend(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     """The nearest optimum to the constants and starts of `law`."""
-    equation, program = law.equation, compile_equation(law.equation)
-    samples = Samples.of(trajectories, equation.variables, equation.rate_of)
-    constants = np.array([law.params[name] for name in program.constants])
-    starts = np.array([[start[x] for x in equation.variables] for start in law.initials])
-    shooter = Shooter(samples)
-    near = shooter.descend(program, Estimate(constants, samples.runs, starts))
-    if _is_white(samples, near):
-        near = _polished(samples, program, near)
-    return law_from(equation, {}, shooter, program, near)
-
-
-def law_from(
-    equation: Equation,
-    fixed: Mapping[str, float],
-    shooter: Shooter,
-    program: Program,
-    estimate: Estimate,
-) -> Law:
-    samples = shooter.samples
-    params = {**fixed, **dict(zip(program.constants, estimate.constants.tolist(), strict=True))}
-    starts = estimate.starts[np.isin(estimate.segments[:, 0], samples.runs[:, 0])]
-    errors, inseparable = uncertainty(shooter, program, estimate)
-    law = simulated_law(equation, params, samples, starts)
-    return replace(law, errors=errors, inseparable=inseparable)
+    held, shooter, program, start = resumed(law, trajectories)
+    near = shooter.descend(program, start)
+    if leaves_noise(shooter.samples, near):
+        near = polished(shooter, program, near)
+    return law_from(law.equation, held, shooter, program, near)
 
 
 def _first_states(samples: Samples) -> np.ndarray:
@@ -141,7 +94,7 @@ def _first_states(samples: Samples) -> np.ndarray:
     return np.where(measured, samples.observed[firsts], np.nan_to_num(samples.states[firsts]))
 
 
-def _best_estimate(
+def best_estimate(
     shooter: Shooter, equation: Equation, guess: Mapping[str, float], effort: float
 ) -> Estimate:
     """Tries starts until only noise is left or the work is spent."""
@@ -150,10 +103,11 @@ def _best_estimate(
     best = Estimate(values, samples.runs, _first_states(samples))
     if len(guess) == len(values):
         best = shooter.descend(program, best, iterations=12)
-        if not best.ok:
-            best = Shooter(samples, allow_stiff=True).descend(program, best, iterations=8)
-        if _is_white(samples, best):
-            return _polished(samples, program, best)
+        if not best.ok and not shooter.implicit:
+            stiff = Shooter(samples, allow_stiff=True, stepper=shooter.stepper)
+            best = stiff.descend(program, best, iterations=8)
+        if leaves_noise(samples, best):
+            return polished(shooter, program, best)
 
     tried: list[float] = []
     budget = shooter.work + effort * _WORK + effort * _WORK_PER_SAMPLE * len(samples.t)
@@ -166,22 +120,22 @@ def _best_estimate(
             found, chaotic = lengthen(shooter, program, short)
             if chaotic:
                 return found
-            if not _is_white(samples, found) and len(short.segments) > len(samples.runs):
-                found = _better(samples, found, traced_back(shooter, equation, short))
-            best = _better(samples, best, found)
-            if _is_white(samples, best):
-                return _polished(samples, program, best)
+            if not leaves_noise(samples, found) and len(short.segments) > len(samples.runs):
+                found = better(samples, found, traced_back(shooter, equation, short))
+            best = better(samples, best, found)
+            if leaves_noise(samples, best):
+                return polished(shooter, program, best)
         shooter.limit = shooter.work + budget / 2
         if shooter.work > (1 if len(tried) >= _FEWEST_STARTS else 3) * budget:
             break
     return min(best, shooter.descend(program, best), key=lambda estimate: estimate.misfit)
 
 
-def _is_white(samples: Samples, estimate: Estimate) -> bool:
+def leaves_noise(samples: Samples, estimate: Estimate) -> bool:
     return estimate.ok and samples.only_noise_left(estimate.predicted)
 
 
-def _better(samples: Samples, old: Estimate, new: Estimate) -> Estimate:
+def better(samples: Samples, old: Estimate, new: Estimate) -> Estimate:
     """`new`, if it gains over half a nat. Otherwise it may only be `old` a whole turn on."""
     return new if new.misfit < old.misfit * (1 - 1 / len(samples.t)) else old
 
@@ -204,7 +158,7 @@ def _short_fits(
             yield shooter.descend(program, estimate, iterations=25)
 
 
-def _positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
+def positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
     """Where a sign makes no difference, as for `w` in `w**2` or `cos(w*t)`, take plus."""
     negative = np.flatnonzero(estimate.constants < 0)
     misfit = shooter.descend(program, estimate, iterations=0).misfit if len(negative) else np.inf
@@ -216,10 +170,11 @@ def _positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimat
     return estimate
 
 
-def _polished(samples: Samples, program: Program, estimate: Estimate) -> Estimate:
+def polished(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
     """At the simulator's own accuracy, with each curve weighted by the noise left in it."""
-    shooter = Shooter(
-        samples.by_noise(estimate.predicted), floor=10 * TOLERANCE, tolerance=TOLERANCE
+    samples = shooter.samples.by_noise(estimate.predicted)
+    fine = replace(
+        shooter, samples=samples, floor=10 * TOLERANCE, tolerance=TOLERANCE, limit=np.inf
     )
-    polished = shooter.descend(program, estimate)
-    return polished if polished.ok else estimate
+    found = fine.descend(program, estimate)
+    return found if found.ok else estimate

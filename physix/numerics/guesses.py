@@ -69,7 +69,7 @@ class Guesser:
         self._waves = _waves(equation)
         self._peaks = frequencies(samples) if self._waves else []
         seen = np.isfinite(samples.states).all(axis=0)
-        self.blind = not seen.all()
+        self.blind = not seen[: len(equation.variables)].all()
         """Whether some variable is neither measured nor a rate, which rules out regression."""
 
         names = [name for name, known in zip(samples.variables, seen, strict=True) if known]
@@ -94,11 +94,13 @@ class Guesser:
         """Rates less slopes, averaged over short windows, and its derivatives by the constants."""
         out = self.program.along(constants, self.t, self.states, self.inputs)
         self._work += 150 + 0.02 * out.size
-        out[:, :, 0] -= self.slopes
+        n = len(self.equation.variables)
+        out = out[:, :n]
+        out[:, :, 0] -= self.slopes[:, :n]
         # Smoothing may stray just outside a root's domain. Many such points mean a bad draw.
         undefined = ~np.isfinite(out).all(axis=(1, 2))
         out[undefined] = 0.0 if undefined.mean() < 0.2 else np.nan
-        scales = np.array(list(self.rate_sizes.values()))[:, None]
+        scales = np.array(list(self.rate_sizes.values()))[:n, None]
         table = (np.add.reduceat(out, self.windows) / scales).reshape(-1, out.shape[2])
         return table[:, 0], table[:, 1:]
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from physix.equations import Equation, Name
-from physix.equations.tree import TIME
+from physix.equations import Equation
+from physix.numerics.prediction import backwards
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.shooting import Estimate, Shooter
 
 JOINED, _GROWTH = 3, 1.4
 # A start whose error grows this much cannot be pinned down by any measurement.
-_CHAOTIC_GROWTH = 1e5
+CHAOTIC_GROWTH = 1e5
 
 
 def whole(shooter: Shooter, estimate: Estimate) -> Estimate:
@@ -29,7 +29,7 @@ def lengthen(shooter: Shooter, program: Program, short: Estimate) -> tuple[Estim
             grown = grow(shooter, program, current)
             if grown.ok and samples.only_noise_left(grown.predicted):
                 return grown, False
-            if is_chaotic(shooter, program, whole(shooter, current), _CHAOTIC_GROWTH):
+            if is_chaotic(shooter, program, whole(shooter, current), CHAOTIC_GROWTH):
                 return whole(shooter, current), True
         if not longer.ok:
             return grow(shooter, program, current), False
@@ -76,14 +76,12 @@ def traced_back(shooter: Shooter, equation: Equation, short: Estimate) -> Estima
     samples, program = shooter.samples, compile_equation(equation)
     if program.inputs:  # What is driven does not grow from nothing.
         return whole(shooter, short)
-    reverse = equation.substitute({TIME: -Name(TIME)})
-    reverse = Equation(reverse.variables, tuple(-rate for rate in reverse.rates))
-    backwards, firsts, trials = compile_equation(reverse), short.segments[:, 0], []
+    reverse, firsts, trials = compile_equation(backwards(equation)), short.segments[:, 0], []
     for share in (0.3, 0.5, 0.7, 0.9):
         picks = np.searchsorted(firsts, samples.runs @ [1 - share, share], side="right") - 1
         t = -samples.t[np.stack([firsts[picks], samples.runs[:, 0]], axis=1)].ravel()
         pairs, starts = np.arange(len(t)).reshape(-1, 2) + np.array([0, 1]), short.starts[picks]
-        out = shooter.fly(backwards, short.constants, starts, starts, pairs, t, 0)
+        out = shooter.fly(reverse, short.constants, starts, starts, pairs, t, 0)
         if out is not None:
             start = Estimate(short.constants, samples.runs, out[1::2].copy())
             trials.append(shooter.descend(program, start, iterations=0))

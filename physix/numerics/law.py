@@ -2,25 +2,46 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import starmap
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+from numpy.typing import ArrayLike
 
-from physix.equations import Equation
-from physix.numerics.program import Program, compile_equation
+from physix.equations import Equation, Expr, to_latex
+from physix.equations.latex import symbol
+from physix.errors import InputError
+from physix.numerics.checks import Columns, as_inputs, as_numbers, as_times
+from physix.numerics.prediction import Band, Forecast, drive_through
+from physix.numerics.program import compile_equation
+from physix.numerics.rounding import rounded
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.simulation import Simulation, run_program
 from physix.numerics.trajectory import r_squared
-from physix.signals.noise import autocorrelation
+from physix.numerics.uncertainty import Uncertainty
+from physix.wording import listed
 
-ERRORS_METHOD = "lag-one"
-"""Names how `Law.errors` is computed, and changes when that does."""
-# A mix of unknowns that moves the curves this much less than each does alone has no effect.
-_NO_EFFECT = 1e-7
+if TYPE_CHECKING:
+    import sympy
+
+OK, NOT_SIMULATED, NOT_CONVERGED, POOR, CHAOTIC = (
+    "ok", "not_simulated", "not_converged", "poor", "chaotic",
+)  # fmt: skip
+FOLLOWS = 0.9
+"""A law with this match has kept in step with its data."""
+_FAILURES = {
+    NOT_SIMULATED: "The fit failed: no constants were found with which the law can be simulated "
+    "to the end. Check the form, or give starting values.",
+    NOT_CONVERGED: "The fit was still improving when its work was spent, so the constants are not "
+    "final. Hold or bound some of them, or start again from these.",
+    POOR: "The fit is poor, and what it leaves is not noise. Either the form is not the law, or "
+    "its constants were missed: if you know roughly what they are, give starting values.",
+    CHAOTIC: "The motion is chaotic, so no one curve follows it all. The constants come from "
+    "shorter stretches, and the match is low even if they are right.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +57,23 @@ class Law:
     """The standard error of each fitted constant that the data determines."""
     inseparable: tuple[tuple[str, ...], ...]
     """Groups of constants that the data determines only together, or, alone, not at all."""
+    _: KW_ONLY
+    status: str = OK
+    """Or how the fit failed: not_simulated, not_converged, poor or chaotic."""
+    held: tuple[str, ...] = ()
+    """The constants that were not fitted."""
+    kept: tuple[str, ...] = ()
+    """Those held at a stated value only because the data cannot separate them from others."""
+    moved: Mapping[str, float] = field(default_factory=dict)
+    """The stated values that served only as starting guesses."""
+    at_bounds: tuple[str, ...] = ()
+    per_run: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """The constants that have a value for each trajectory. `params` has the first."""
+    uncertainty: Uncertainty | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == OK
 
     @property
     def initial(self) -> Mapping[str, float]:
@@ -46,73 +84,150 @@ class Law:
         """Exactly what was simulated, in Python syntax."""
         return self.equation.rhs(self.params)
 
+    @property
+    def covariance(self) -> np.ndarray:
+        """Of the constants, in the order of `params`. 0 if held, and NaN if undetermined."""
+        if self.uncertainty is None:
+            return np.full((len(self.params),) * 2, np.nan)
+        return self.uncertainty.covariance(list(self.params))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what a reader of the constants should know."""
+        notes = [_FAILURES[self.status]] if not self.ok else []
+        notes += [
+            f"The data cannot separate {listed(group)}. State or hold the ones that you know."
+            if len(group) > 1
+            else f"The data does not determine {group[0]}."
+            for group in self.inseparable
+        ]
+        notes += [
+            f"{name} keeps its stated value, since the data cannot determine it separately."
+            for name in self.kept
+        ]
+        notes += [
+            f"{name} = {value:g} was only a starting guess. To keep it, pass hold=['{name}']."
+            for name, value in self.moved.items()
+        ]
+        return (*notes, *(f"{name} ended at its bound." for name in self.at_bounds))
+
+    def with_errors_of(self, other: Law) -> Law:
+        """For the same fit, simulated afresh."""
+        shared = ("errors", "inseparable", "held", "uncertainty")
+        return replace(self, **{name: getattr(other, name) for name in shared})
+
+    def params_of(self, run: int) -> dict[str, float]:
+        return {**self.params, **{name: values[run] for name, values in self.per_run.items()}}
+
+    @property
+    def per_run_errors(self) -> dict[str, tuple[float, ...]]:
+        """NaN where a value is undetermined."""
+        errors = [self.errors_of(run) for run in range(len(self.curves))]
+        return {name: tuple(own.get(name, np.nan) for own in errors) for name in self.per_run}
+
+    def errors_of(self, run: int) -> dict[str, float]:
+        """Of each constant, and each variable's start, that was fitted and is determined."""
+        names = (*self.params, *self.equation.variables)
+        return self.uncertainty.errors(names, run) if self.uncertainty else dict(self.errors)
+
+    def derive(self, formula: Expr, run: int = 0) -> tuple[float, float | None]:
+        """The value of a formula of the constants and starts, and its error if it has one.
+
+        A ratio of constants may well be determined where neither of them is.
+        """
+        program = compile_equation(Equation(("",), (formula,)))
+        known = {**self.initials[run], **self.params_of(run)}
+        if unknown := [name for name in program.constants if name not in known]:
+            raise InputError(f"'{unknown[0]}' is not in the law, which has: {', '.join(known)}.")
+        values = [known[name] for name in program.constants]
+        value, *slopes = program.along(values, np.zeros(1), np.zeros(1))[0, 0].tolist()
+        by_name = dict(zip(program.constants, slopes, strict=True))
+        error = float(self.uncertainty.error(by_name, run)) if self.uncertainty else np.inf
+        return value, error if 0 < error < np.inf else None
+
+    def predict(
+        self,
+        t: ArrayLike,
+        initial: Mapping[str, float] | None = None,
+        inputs: Columns | None = None,
+        run: int = 0,
+    ) -> Band:
+        """The curves at the times `t`, with a 95% band.
+
+        They are those of the trajectory `run`, before, within or beyond its samples, unless
+        `initial` gives another start at `t[0]`. `inputs` are sampled at `t`, and may be left out
+        within the times that were fitted.
+        """
+        if run not in range(len(self.curves)):
+            raise InputError(f"run must be from 0 to {len(self.curves) - 1}, not {run!r:.40}.")
+        times, given, fitted = as_times(t), as_numbers(initial, "initial"), self.curves[run]
+        if strays := [name for name in given if name not in self.equation.variables]:
+            raise InputError(f"'{strays[0]}' is not a variable of the equation.")
+        since = times[0] if given else fitted.t[0]
+        grid, drives = drive_through(
+            self.equation.inputs, times, as_inputs(times, inputs), fitted, since
+        )
+        start = {**self.initials[run], **given}
+        return Forecast(
+            self.equation,
+            self.params_of(run),
+            start,
+            since,
+            frozenset(given),
+            self.uncertainty,
+            run,
+        ).band(times, grid, drives)
+
+    def to_sympy(self) -> dict[str, sympy.Expr]:
+        """Each variable's rate, with the fitted values filled in."""
+        from physix.equations.symbolic import to_sympy  # SymPy takes half a second to import.
+
+        return {name: to_sympy(rate) for name, rate in self.equation.filled(self.params).items()}
+
     def __repr__(self) -> str:
         law = self.equation.filled(self.params).text(digits=4)
-        return f"<{type(self).__name__} {law} (match {self.match:.4f})>"
+        failure = "" if self.ok else f", {self.status.replace('_', ' ')}"
+        return f"<{type(self).__name__} {law} (match {self.match:.4f}{failure})>"
+
+    def _repr_latex_(self) -> str:
+        """For notebooks."""
+        values = [
+            f"{symbol(name)} = {rounded(value, self.errors.get(name))}".replace("±", r"\pm")
+            for name, value in self.params.items()
+        ]
+        values = [re.sub(r"(?<=[\d)])e\+?(-?\d+)$", r" \\times 10^{\1}", line) for line in values]
+        failure = "" if self.ok else rf"\quad \text{{({self.status.replace('_', ' ')})}}"
+        lines = [*to_latex(self.equation), *values, f"R^2 = {self.match:.4f}{failure}"]
+        return r"$\displaystyle \begin{array}{l} " + r" \\ ".join(lines) + r" \end{array}$"
 
 
 def simulated_law(
     equation: Equation, params: Mapping[str, float], samples: Samples, starts: np.ndarray
 ) -> Law:
     """The law with these very values, and no word on their errors."""
-    program, params = compile_equation(equation), {c: params[c] for c in equation.constants}
-    curves = tuple(
-        run_program(program, list(params.values()), start, samples.t[rows], samples.inputs_in(rows))
-        for start, rows in zip(starts, starmap(slice, samples.runs), strict=True)
+    program, curves = compile_equation(equation), []
+    owns = [dict(zip(samples.variables, start.tolist(), strict=True)) for start in starts]
+    initials = tuple({x: own[x] for x in equation.variables} for own in owns)
+    each = [{name: {**params, **own}[name] for name in equation.constants} for own in owns]
+    for values, start, rows in zip(each, initials, starmap(slice, samples.runs), strict=True):
+        t, inputs = samples.t[rows], samples.inputs_in(rows)
+        curves.append(run_program(program, [*values.values()], [*start.values()], t, inputs))
+    per_run = {c: tuple(own[c] for own in owns) for c in equation.constants if c in owns[0]}
+    match, status = _judged(samples, curves)
+    return Law(
+        equation, each[0], initials, tuple(curves), match, {}, (), status=status, per_run=per_run
     )
-    initials = tuple(dict(zip(equation.variables, s.tolist(), strict=True)) for s in starts)
-    return Law(equation, params, initials, curves, _match(samples, curves), {}, ())
 
 
-def _match(samples: Samples, curves: Sequence[Simulation]) -> float:
-    scores = []
-    for curve, (first, end) in zip(curves, samples.runs, strict=True):
-        if not curve.ok:
-            return 0.0
+def _judged(samples: Samples, curves: Sequence[Simulation]) -> tuple[float, str]:
+    """`Law.match` and `Law.status`."""
+    if not all(curve.ok for curve in curves):
+        return 0.0, NOT_SIMULATED
+    predicted, scores = np.zeros(samples.observed.shape), []
+    for curve, rows in zip(curves, starmap(slice, samples.runs), strict=True):
         for i in samples.measured:
-            if (kept := samples.weights[first:end, i] > 0).any():
-                predicted = curve.values[samples.variables[i]]
-                scores.append(r_squared(samples.observed[first:end, i][kept], predicted[kept]))
-    return float(np.mean(scores))
-
-
-def uncertainty(
-    shooter: Shooter, program: Program, estimate: Estimate
-) -> tuple[dict[str, float], tuple[tuple[str, ...], ...]]:
-    """`Law.errors` and `Law.inseparable`, for the constants of `program`."""
-    out = shooter.tangents(program, estimate) if program.constants and estimate.ok else None
-    if out is None or not np.isfinite(out).all():
-        return {}, ()
-    n, names = len(program.variables), np.array(program.constants)
-    samples = shooter.samples.by_noise(out[:, :n])
-    residuals = samples.residuals(out[:, :n])
-    noise = np.ones(n)
-    noise[samples.measured] = [np.sqrt(np.mean(r**2)) + 1e-12 for r in residuals]
-    weights = samples.weights / noise
-    jacobian = out[:, n:].reshape(len(out), n, -1) * weights[:, :, None]
-    if not np.isfinite(jacobian).all():
-        return {}, ()
-    norms = np.abs(jacobian[:, :, n:]).max(axis=(0, 1)) + 1e-300
-
-    # Only what no change of the starts could imitate says anything about the constants.
-    blocks = []
-    for first, end in estimate.segments:
-        block = jacobian[first:end].reshape(-1, n + len(names))
-        starts, constants = block[:, :n] / (np.abs(block[:, :n]).max(0) + 1e-300), block[:, n:]
-        blocks.append((constants - starts @ np.linalg.lstsq(starts, constants)[0]) / norms)
-    padding = np.zeros((len(names), len(names)))
-    _, strengths, axes = np.linalg.svd(np.concatenate([*blocks, padding]), full_matrices=False)
-    idle = strengths < _NO_EFFECT * np.sqrt(len(out))
-    linked = np.abs(axes[idle].T @ axes[idle]) > 1e-6
-    labels, loose = connected_components(linked)[1], linked.diagonal()
-    groups = tuple(tuple(names[labels == label].tolist()) for label in np.unique(labels[loose]))
-
-    # Neighbouring residuals that resemble each other hold less information than their number.
-    likeness = np.clip(np.mean([autocorrelation(r) for r in residuals]), 0.0, 0.99)
-    count = np.count_nonzero(weights)
-    spare = max(
-        1, count - len(names) - int(np.isnan(shooter.known_starts(estimate.segments)).sum())
-    )
-    variances = ((axes[~idle] / strengths[~idle, None]) ** 2).sum(axis=0)
-    errors = np.sqrt(variances * (1 + likeness) / (1 - likeness) * count / spare) / norms
-    return dict(zip(names[~loose].tolist(), errors[~loose].tolist(), strict=True)), groups
+            predicted[rows, i] = curve.values[samples.variables[i]]
+            if (kept := samples.weights[rows, i] > 0).any():
+                scores.append(r_squared(samples.observed[rows, i][kept], predicted[rows, i][kept]))
+    match = float(np.mean(scores))
+    return match, OK if match > FOLLOWS or samples.only_noise_left(predicted) else POOR

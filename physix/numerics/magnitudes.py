@@ -17,7 +17,7 @@ def exponents(equation: Equation) -> set[str]:
     """The constants that stand in an exponent that holds no variable."""
     powers = (
         set(names_in(node.arguments[1]))
-        for rate in equation.rates
+        for rate in (*equation.rates, *equation.outputs.values())
         for node in walk(rate)
         if isinstance(node, Call) and node.function == "**"
     )
@@ -75,6 +75,9 @@ def magnitudes(
         steady = size(Name(variable)) - number(sizes[TIME])
         wanted = number(rate_sizes[variable]) if variable in rate_sizes else steady
         conditions.append(size(rate) - wanted)
+    conditions += [
+        size(formula) - size(Name(y)) for y, formula in equation.outputs.items() if y in sizes
+    ]
     table = np.nan_to_num(conditions, posinf=0.0, neginf=0.0)
     logarithms = np.linalg.lstsq(table[:, :-1], -table[:, -1])[0]
     return dict(zip(unknown, np.exp(logarithms.clip(-600, 600)).tolist(), strict=True))

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import BSpline
 
+from physix.equations import Equation, Name
 from physix.numerics.drive import Drive, bridged
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import is_white
@@ -80,6 +81,28 @@ class Samples:
             stated_noise=stated_noise,
         )
 
+    @classmethod
+    def under(cls, equation: Equation, trajectories: Sequence[Trajectory]) -> Samples:
+        """With a column for each variable and each output, as the equation's program has."""
+        # A variable that is measured under another name is better known than a hidden one.
+        aliases = {
+            formula.name: name
+            for name, formula in equation.outputs.items()
+            if isinstance(formula, Name) and formula.name in equation.variables
+            if all(formula.name not in run.values for run in trajectories)
+        }
+        names = {name: variable for variable, name in aliases.items()}
+        runs = [
+            replace(
+                run,
+                values={names.get(x, x): y for x, y in run.values.items()},
+                sigma={names.get(x, x): y for x, y in run.sigma.items()},
+                initial={**(run.initial or {}), **dict.fromkeys(equation.outputs, 0.0)},
+            )
+            for run in trajectories
+        ]
+        return cls.of(runs, (*equation.variables, *equation.outputs), equation.rate_of)
+
     def drive(self, names: tuple[str, ...]) -> tuple[Drive, np.ndarray]:
         """Those inputs for the kernel, and the piece of them that begins at each sample."""
         if names not in self._drives:
@@ -128,7 +151,8 @@ class Samples:
         """Shape (len(t), variables), with NaN for a variable of which nothing is known."""
         states = np.full((len(t), len(self.variables)), np.nan)
         for i, curve in self.curves[run].items():
-            states[:, i] = curve(t, derivative)
+            # Before a variable's first reading and after its last, a spline would run wild.
+            states[:, i] = curve(np.clip(t, curve.t[0], curve.t[-1]), derivative)
         return states
 
     @cached_property
@@ -197,6 +221,11 @@ class Samples:
         """The share of each measured variable's variance, whatever the weights."""
         squares = np.where(self.weights > 0, (self.observed - predicted) / self.spreads, 0.0) ** 2
         return (squares.sum(axis=0) / np.count_nonzero(self.weights, axis=0))[self.measured]
+
+    def noise_left(self, predicted: np.ndarray) -> np.ndarray:
+        """The root mean square of each variable's weighted residual. 0 for one not measured."""
+        squares = ((self.weights * (self.observed - predicted)) ** 2).sum(axis=0)
+        return np.sqrt(squares / np.maximum(1, np.count_nonzero(self.weights, axis=0)))
 
     def by_noise(self, predicted: np.ndarray) -> Samples:
         """With a variable's weights in each trajectory scaled by how closely it is `predicted`."""

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from physix.numerics.kernel.integrator import OK, STIFF
-from physix.numerics.kernel.least_squares import damped_step, normal_equations
+from physix.numerics.kernel.integrator import OK, STIFF, TOO_MANY_STEPS
+from physix.numerics.kernel.least_squares import normal_equations
+from physix.numerics.marching import Course, StepControl, march, march_implicitly, read_out
 from physix.numerics.program import Program
 from physix.numerics.samples import Samples
-from physix.numerics.simulation import StepControl, march, run_program
+from physix.numerics.simulation import run_program
+from physix.numerics.stepping import Stepper
+
+# An implicit step is as much work as this many explicit ones.
+_IMPLICIT_STEP = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,19 @@ class Estimate:
     predicted: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     grams: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 0)))
     """The normal equations of each segment."""
+
+    @classmethod
+    def named(
+        cls, program: Program, segments: np.ndarray, values: Sequence[Mapping[str, float]]
+    ) -> Estimate:
+        """From each segment's start and constants. The first one's constants serve for all."""
+        starts = np.array([[own.get(x, 0.0) for x in program.variables] for own in values], float)
+        return cls(np.array([values[0][c] for c in program.constants], float), segments, starts)
+
+    def by_name(self, program: Program) -> list[dict[str, float]]:
+        names = (*program.variables, *program.constants)
+        rows = (np.append(start, self.constants).tolist() for start in self.starts)
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     @property
     def ok(self) -> bool:
@@ -48,6 +67,9 @@ class Shooter:
     """The work beyond which a descent only evaluates its start."""
     work: float = 0.0
     """In units of about a microsecond, but counted, so that no result depends on load."""
+    stepper: Stepper = field(default_factory=Stepper)
+    implicit: bool = False
+    """Whether to use the kernel's implicit method, where the explicit one runs out of steps."""
 
     def __post_init__(self) -> None:
         self._least_scale = 1e-3 * np.nan_to_num(self.samples.spreads)
@@ -87,9 +109,15 @@ class Shooter:
         longest = program.longest_step(samples.span, len(samples.t))
         max_steps = 1000 + self.steps_per_sample * len(t) + 2 * (len(drive.pieces) - 1)
         control = StepControl(self._least_scale, self.tolerance, longest, max_steps)
-        status, _, _, steps, _ = march(
-            program, constants, starts, free, segments, t, drive, pieces, control, out
-        )
+        case = (program, constants, starts, free, Course(t, segments, drive, pieces))
+        if not self.implicit:
+            status, _, _, steps, _ = march(*case, control, out)
+        else:
+            brief = control._replace(max_steps=max_steps // 3)
+            status, _, _, steps, _ = march(*case, brief, out)
+            if status in (STIFF, TOO_MANY_STEPS):
+                status, more = march_implicitly(*case, control, out)
+                steps += _IMPLICIT_STEP * more
         per_step = 0.1 + 0.02 * (len(program.code) + 3 * len(starts[0])) * (1 + directions / 6)
         self.work += 20 + steps * per_step + 1e-3 * out.size * (4 + directions / 3)
         if status == STIFF and self.allow_stiff and t is samples.t:
@@ -98,7 +126,10 @@ class Shooter:
                 for start, moving, rows in zip(starts, free, segments, strict=True)
             ]
             return out if np.isfinite(out := np.concatenate(parts)).all() else None
-        return out if status == OK else None
+        if status != OK:
+            return None
+        read_out(program, constants, t, samples.inputs, out)
+        return out
 
     def tangents(self, program: Program, estimate: Estimate) -> np.ndarray | None:
         free = np.isnan(self.known_starts(estimate.segments)).astype(float)
@@ -122,21 +153,24 @@ class Shooter:
         is out of reach.
         """
         known = self.known_starts(start.segments)
-        best = self._evaluated(
-            program, replace(start, starts=np.where(np.isnan(known), start.starts, known))
-        )
+        constants, starts = self.stepper.clipped(start.constants, start.starts)
+        starts = np.where(np.isnan(known), starts, known)
+        best = self._evaluated(program, Estimate(constants, start.segments, starts))
         damping, boost = 1e-5, 4.0
         # Under the floor, misfit shrinks with the residual. So must what counts as a gain.
         resolution = (self.tolerance / self.floor) ** 2
         for iteration in range(iterations if best.ok else 0):
             trifle = enough * min(1.0, 2 * best.misfit / self.samples.observed.size + resolution)
-            hope = _stepped(best, 1e-11)[1]
+            hope = self.stepper.step(best.grams, 1e-11, best.constants, best.starts)[2]
             # The promise is linear in the squares, so near half the samples it has no bound at all.
             modest = hope < 0.2 * len(self.samples.t) or iteration >= 10
             hopeless = iteration >= 2 and modest and best.misfit - 4 * hope > rival
             if hope < trifle or hopeless or self.work > self.limit:
                 break
-            trial, promise = _stepped(best, damping)
+            constants, starts, promise = self.stepper.step(
+                best.grams, damping, best.constants, best.starts
+            )
+            trial = Estimate(constants, best.segments, starts)
             trial = self._evaluated(program, trial, to_beat=best.misfit)
             if trial.ok:
                 gain, best, boost = best.misfit - trial.misfit, trial, 4.0
@@ -175,15 +209,6 @@ class Shooter:
                 kept.append(group[0])
                 segments.append((firsts[group[0]], estimate.segments[group[-1], 1]))
         return Estimate(estimate.constants, np.array(segments), estimate.starts[kept])
-
-
-def _stepped(estimate: Estimate, damping: float) -> tuple[Estimate, float]:
-    """Where a step leads, and the fall in misfit that it promises."""
-    constants, starts = estimate.constants.copy(), estimate.starts.copy()
-    blocks = np.zeros((len(starts) + 1, *estimate.grams.shape[1:]))
-    blocks[:-1] = estimate.grams
-    promise = damped_step(blocks, damping, constants, starts)
-    return Estimate(constants, estimate.segments, starts), promise
 
 
 def _by_differences(

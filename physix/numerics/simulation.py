@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,8 @@ from physix.equations import Equation, constant_values, read_equation
 from physix.errors import InputError
 from physix.numerics.checks import Columns, as_inputs, as_number, as_times
 from physix.numerics.drive import Drive
-from physix.numerics.kernel.integrator import ROWS, STATE, STIFF, integrate
+from physix.numerics.kernel.integrator import STIFF
+from physix.numerics.marching import Course, StepControl, march, march_implicitly, read_out
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.stiff import integrate_stiff
 
@@ -35,6 +35,8 @@ class Simulation:
     values: Mapping[str, np.ndarray]
     """Each has the shape of `t`, with NaN past `stopped_at`."""
     stopped_at: float
+    inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """What drove it."""
 
     @property
     def ok(self) -> bool:
@@ -93,65 +95,51 @@ def run_program(
     inputs: Mapping[str, np.ndarray],
 ) -> Simulation:
     """`simulate`, for input that has been checked."""
-    n, whole = len(program.variables), np.array([[0, len(t)]])
-    starts, out = np.zeros((1, n)), np.empty((len(t), n))
+    inputs = {name: inputs[name] for name in program.inputs}
+    starts, course, control = _planned(program, y0, t, inputs)
+    out = np.empty((len(t), len(program.variables)))
+    status, rows, stopped_at, _, last = march(
+        program, constants, starts, starts, course, control, out
+    )
+    if status == STIFF:
+        scales = _scales(out[:rows], last)
+        status, rows, stopped_at = integrate_stiff(
+            program, constants, starts[0], t, course.drive.pieces, scales, TOLERANCE, out
+        )
+    read_out(program, constants, t, inputs, out)
+    out[rows:] = math.nan
+    values = dict(zip(program.variables, out.T.copy(), strict=True))
+    return Simulation(STATUSES[status], t, values, stopped_at, inputs)
+
+
+def run_tangents(
+    program: Program,
+    constants: np.ndarray,
+    y0: list[float],
+    t: np.ndarray,
+    inputs: Mapping[str, np.ndarray],
+) -> np.ndarray:
+    """At each time, each variable's slopes by the start and then by the constants, or NaN."""
+    starts, course, control = _planned(program, y0, t, inputs)
+    n = len(program.variables)
+    out = np.full((len(t), n * (1 + n + len(constants))), math.nan)
+    case = (program, constants, starts, np.ones_like(starts), course, control, out)
+    if march(*case)[0] == STIFF:
+        march_implicitly(*case)
+    read_out(program, constants, t, inputs, out)
+    return out[:, n:].reshape(len(t), n, -1)
+
+
+def _planned(
+    program: Program, y0: np.ndarray | list[float], t: np.ndarray, inputs: Mapping[str, np.ndarray]
+) -> tuple[np.ndarray, Course, StepControl]:
+    starts, whole = np.zeros((1, len(program.variables))), np.array([[0, len(t)]])
     starts[0, : len(y0)] = y0
     drive = Drive.of(t, [inputs[name] for name in program.inputs], whole)
     max_steps = min(MAX_STEPS, _MAX_INSTRUCTION_STEPS // (len(program.code) + 1)) + len(t)
     longest = program.longest_step(t[-1] - t[0], len(t))
     control = StepControl(0.0, TOLERANCE, longest, max_steps + len(drive.pieces) - 1)
-    status, rows, stopped_at, _, last = march(
-        program, constants, starts, starts, whole, t, drive, whole[0, :1], control, out
-    )
-    if status == STIFF:
-        scales = _scales(out[:rows], last)
-        status, rows, stopped_at = integrate_stiff(
-            program, constants, starts[0], t, drive.pieces, scales, TOLERANCE, out
-        )
-    if rows < len(t):
-        out[rows:] = math.nan
-    if program.readout:
-        formulas = program.readout.along(constants, t[:rows], out[:rows], _cut(inputs, rows))
-        out[:rows, n - formulas.shape[1] :] = formulas[:, :, 0]
-    values = dict(zip(program.variables, out.T.copy(), strict=True))
-    return Simulation(STATUSES[status], t, values, stopped_at)
-
-
-def _cut(inputs: Mapping[str, np.ndarray], rows: int) -> dict[str, np.ndarray]:
-    return {name: values[:rows] for name, values in inputs.items()}
-
-
-class StepControl(NamedTuple):
-    least_scale: np.ndarray | float
-    """For each variable, a size below which it need not be followed in relative terms."""
-    tolerance: float
-    longest_step: float
-    max_steps: int
-
-
-def march(
-    program: Program,
-    constants: np.ndarray | list[float],
-    starts: np.ndarray,
-    free: np.ndarray,
-    segments: np.ndarray,
-    t: np.ndarray,
-    drive: Drive,
-    pieces: np.ndarray,
-    control: StepControl,
-    out: np.ndarray,
-) -> tuple[int, int, float, int, np.ndarray]:
-    """The kernel's `integrate`, given room to work in. Also returns the last state reached."""
-    n, size, count = len(program.variables), out.shape[1], len(program.registers)
-    k, seen = np.zeros((ROWS, size)), np.empty((3, n))
-    seen[2] = control.least_scale
-    status, rows, reached, steps = integrate(
-        program.setup, program.code, program.outputs, program.switches, program.loaded(constants),
-        np.zeros((count, size // n - 1)), np.zeros((len(program.switches), 3, n + 1)),
-        np.zeros((count, n + 1)), k, seen, drive.pieces, pieces, starts, free, segments, t,
-        control.tolerance, control.longest_step, control.max_steps, out,
-    )  # fmt: skip
-    return status, rows, reached, steps, k[STATE]
+    return starts, Course(t, whole, drive, whole[0, :1]), control
 
 
 def _scales(samples: np.ndarray, last: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from numba.core import event
 
-from physix.numerics.fitting import fit
+from physix.numerics.modelling import fit
 from physix.numerics.simulation import simulate
 
 

@@ -1,0 +1,169 @@
+"""Fitting a form that someone means, with all that they know of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from physix.equations import Equation
+from physix.equations.reading.reader import read_model
+from physix.errors import InputError
+from physix.numerics.checks import Observed, Times, as_trajectories
+from physix.numerics.fitting import free_form, leaves_noise, positive
+from physix.numerics.knowledge import Bounds, Knowledge
+from physix.numerics.law import NOT_CONVERGED, Law
+from physix.numerics.outcome import law_from, with_own
+from physix.numerics.persistence import finished, thorough_estimate
+from physix.numerics.program import compile_equation
+from physix.numerics.samples import Samples
+from physix.numerics.shooting import Estimate, Shooter
+from physix.numerics.trajectory import Trajectory
+
+# A stated value is given up after all if holding it multiplies the misfit by more than this.
+_NO_WORSE = 1.05
+# Runs that are fitted alone, in search of the constants that all share.
+_ALONE = 4
+
+
+def fit(
+    equation: str | Equation,
+    t: Times,
+    observed: Observed,
+    *,
+    inputs: Observed | None = None,
+    sigma: Observed | None = None,
+    initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
+    guess: Mapping[str, float] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    hold: Collection[str] | None = None,
+    bounds: Bounds | None = None,
+    per_run: Collection[str] | None = None,
+) -> Law:
+    """Fit the named constants of `equation`, and the start, to `observed`, such as {"x": array}.
+
+    For several trajectories, give lists. NaN marks a missing value. A variable that is not observed
+    is hidden, and an observed column may be a formula of the state, as in `Q = (T - Tm)/R`.
+
+    Constants need no `guess`. One stated beside the equation, as in `L = 0.83`, is kept if it is in
+    `hold` or the data cannot separate it from others. Those in `fixed`, and the starts in
+    `initial`, are held too. If the fit fails, `ok` is false and `notes` says why.
+    """
+    trajectories = as_trajectories(t, observed, initial, inputs, sigma)
+    knowledge = Knowledge.given(guess, fixed, hold, bounds, per_run)
+    if isinstance(equation, str):
+        measured = dict.fromkeys(name for run in trajectories for name in run.values)
+        # The reader needs only the constants' names, to tell `kx` from `k*x`.
+        names = dict.fromkeys(knowledge.names, 1.0)
+        equation = read_model(equation, measured, trajectories[0].inputs, names)
+    if not isinstance(equation, Equation):
+        raise InputError("The equation must be text, such as \"x'' = -k*x\".")
+    return fit_form(equation, trajectories, knowledge)
+
+
+@np.errstate(all="ignore")
+def fit_form(
+    equation: Equation, trajectories: Sequence[Trajectory], knowledge: Knowledge | None = None
+) -> Law:
+    """`fit`, for checked arrays."""
+    equation, knowledge = _for_these(equation, trajectories), knowledge or Knowledge()
+    held = knowledge.held(equation)
+    stated = {
+        name: equation.stated[name]
+        for name in equation.constants
+        if name in equation.stated and name not in (*held, *knowledge.guess)
+    }
+    guess = {**stated, **knowledge.guess}
+    law = _fitted(equation, trajectories, knowledge, held, guess)
+
+    # Of `g/L` with both stated, the later is likelier to have been measured.
+    offered = [
+        c for c in reversed(stated) if knowledge.allows(c, stated[c]) and c not in law.per_run
+    ]
+    if kept := law.uncertainty.redundant(offered) if law.uncertainty else []:
+        values = {name: stated[name] for name in kept}
+        again = _fitted(equation, trajectories, knowledge, held | values, {**law.params})
+        if 1 - again.match <= _NO_WORSE * (1 - law.match) + 1e-9:
+            law = replace(again, kept=tuple(kept))
+    return replace(law, moved={c: value for c, value in stated.items() if c not in law.held})
+
+
+def _for_these(equation: Equation, trajectories: Sequence[Trajectory]) -> Equation:
+    """With the trajectories' inputs as its own. Raises InputError if the two do not suit."""
+    for run in trajectories:
+        if missing := [name for name in equation.inputs if name not in run.inputs]:
+            raise InputError(f"inputs needs the values of {', '.join(missing)} at each time in t.")
+        strays = {*run.values} - {*equation.outputs} | {*(run.initial or ())}
+        if strays := strays - {*equation.variables}:
+            raise InputError(f"'{min(strays)}' is not a variable of the equation.")
+    return equation.driven_by(trajectories[0].inputs)
+
+
+def _fitted(
+    equation: Equation,
+    trajectories: Sequence[Trajectory],
+    knowledge: Knowledge,
+    held: Mapping[str, float],
+    guess: Mapping[str, float],
+) -> Law:
+    form = free_form(equation, held)
+    shooter, estimate = _estimated(form, trajectories, knowledge, guess)
+    if own := [name for name in form.constants if name in knowledge.per_run]:
+        form, shooter, estimate = _run_by_run(form, own, trajectories, knowledge, shooter, estimate)
+    program = compile_equation(form)
+    estimate, converged = finished(shooter, program, estimate)
+    law = law_from(equation, held, shooter, program, positive(shooter, program, estimate))
+    at_bounds = [
+        name
+        for name, ends in knowledge.bounds.items()
+        if name not in held and not {*law.per_run.get(name, [law.params[name]])}.isdisjoint(ends)
+    ]
+    status = NOT_CONVERGED if law.ok and not converged else law.status
+    return replace(law, status=status, at_bounds=tuple(at_bounds))
+
+
+def _shooter(form: Equation, trajectories: Sequence[Trajectory], knowledge: Knowledge) -> Shooter:
+    samples = Samples.under(form, trajectories)
+    stepper = knowledge.stepper((*samples.variables, *form.constants))
+    return Shooter(samples, stepper=stepper)
+
+
+def _estimated(
+    form: Equation,
+    trajectories: Sequence[Trajectory],
+    knowledge: Knowledge,
+    guess: Mapping[str, float],
+) -> tuple[Shooter, Estimate]:
+    shooter = _shooter(form, trajectories, knowledge)
+    own = {name: guess[name] for name in form.constants if name in guess}
+    return shooter, thorough_estimate(shooter, form, own)
+
+
+def _run_by_run(
+    form: Equation,
+    own: Sequence[str],
+    trajectories: Sequence[Trajectory],
+    knowledge: Knowledge,
+    shared_shooter: Shooter,
+    shared: Estimate,
+) -> tuple[Equation, Shooter, Estimate]:
+    """From a fit with every constant `shared`, one in which each run has its `own`."""
+    wider = with_own(form, own)
+    program, shooter = compile_equation(wider), _shooter(wider, trajectories, knowledge)
+    shooter.implicit = shared_shooter.implicit
+
+    def joined(rows: Sequence[Mapping[str, float]]) -> Estimate:
+        return shooter.descend(program, Estimate.named(program, shooter.samples.runs, rows))
+
+    best = joined(rows := shared.by_name(compile_equation(form)))
+    if not leaves_noise(shooter.samples, best):
+        # Runs that are far apart, as in frequency, leave a shared fit near none of them.
+        alone = [_estimated(form, [run], knowledge, rows[0])[1] for run in trajectories[:_ALONE]]
+        closest = min(alone, key=lambda e: e.misfit / e.segments[-1, 1])
+        (lead,) = closest.by_name(compile_equation(form))
+        rest = form.filled({name: lead[name] for name in program.constants})
+        apart = [_estimated(rest, [run], knowledge, lead)[1] for run in trajectories]
+        rows = [lead | estimate.by_name(compile_equation(rest))[0] for estimate in apart]
+        best = min(best, joined(rows), key=lambda e: e.misfit)
+    return wider, shooter, best

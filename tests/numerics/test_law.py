@@ -1,0 +1,84 @@
+"""What a fitted law offers: errors, predictions, and other forms of itself."""
+
+import numpy as np
+import pytest
+import sympy
+from scipy.optimize import curve_fit
+
+from physix import InputError, fit, simulate
+from tests.numerics.test_fitting import T, measure
+from tests.numerics.test_modelling import COOLED, COOLING
+
+HEATED, U = "x' = b*u - k*x", {"u": 1.0 * (T % 4 < 2)}
+
+
+@pytest.fixture(scope="module")
+def cooling():
+    return fit(COOLING, T, COOLED)
+
+
+@pytest.fixture(scope="module")
+def heated():
+    x = simulate(HEATED, {"b": 2.0, "k": 0.5}, {"x": 1.0}, T, U).values["x"]
+    return fit(HEATED, T, {"x": np.random.default_rng(0).normal(x, 0.02)}, inputs=U)
+
+
+def cooled(t, k, room, start):
+    return room + (start - room) * np.exp(-k * t)
+
+
+def test_with_white_noise_the_covariance_is_about_that_of_least_squares(cooling):
+    covariance = curve_fit(cooled, T, COOLED["T"], [1, 1, 1])[1]
+    assert cooling.covariance == pytest.approx(covariance[:2, :2], rel=0.3)
+    assert cooling.errors_of(0)["T"] ** 2 == pytest.approx(covariance[2, 2], rel=0.3)
+
+
+def test_a_band_holds_the_true_curve_before_within_and_beyond_the_data():
+    t, inside = np.array([-2.0, 5.0, 30.0]), []
+    for seed in range(30):
+        observed = measure(COOLING, {"k": 0.3, "room": 20.0}, {"T": 80.0}, seed=seed)
+        band = fit(COOLING, T, observed).predict(t)
+        deviations = (cooled(t, 0.3, 20, 80) - band.values["T"]) / (
+            band.upper["T"] - band.lower["T"]
+        )
+        inside.append(4 * deviations)
+    # In standard errors. They allow for a drift that the residual may hide, so they err wide.
+    assert np.sqrt(np.mean(np.square(inside), axis=0)) == pytest.approx([0.85] * 3, abs=0.3)
+
+
+def test_a_start_that_is_given_is_exact_and_holds_at_the_first_time(cooling):
+    band = cooling.predict([100, 101], initial={"T": 5})
+    assert band.values["T"] == pytest.approx(cooled(np.arange(2), *cooling.params.values(), 5))
+    assert band.lower["T"][0] == band.upper["T"][0] == 5
+    assert band.lower["T"][1] < band.upper["T"][1]
+
+
+def test_a_driven_law_predicts_with_its_own_inputs_or_with_new_ones(heated):
+    fitted = heated.curves[0].values["x"]
+    assert heated.predict(T[::7]).values["x"] == pytest.approx(fitted[::7])
+    later = heated.predict(10 + T, inputs={"u": 0 * T}).values["x"]
+    assert later == pytest.approx(fitted[-1] * np.exp(-heated.params["k"] * T), rel=1e-3)
+    with pytest.raises(InputError, match="inputs needs the values of u"):
+        heated.predict(10 + T)
+
+
+def test_a_law_converts_to_sympy(heated):
+    (b, k), (u, x) = heated.params.values(), sympy.symbols("u x")
+    assert heated.to_sympy() == {"x": b * u - k * x}
+
+
+def test_a_notebook_shows_the_law_and_its_constants_typeset():
+    latex = fit(COOLING, 1e6 * T, COOLED)._repr_latex_()
+    assert r"T' = -k" in latex
+    assert r") \times 10^{-7}" in latex
+    assert latex.count(r"\pm") == 2
+
+
+@pytest.mark.parametrize(
+    ("form", "status"), [("x' = -k*x", "poor"), ("x' = sqrt(-1 - a*a)", "not_simulated")]
+)
+def test_a_fit_that_failed_says_so(form, status):
+    law = fit(form, T, {"x": np.sin(3 * T)})
+    assert (law.status, law.ok) == (status, False)
+    assert law.notes[0].startswith("The fit")
+    assert status.replace("_", " ") in repr(law)
