@@ -96,7 +96,15 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 def names_in(expr: Expr) -> list[str]:
     """The distinct names, in order of appearance."""
-    return list(dict.fromkeys(node.name for node in walk(expr) if isinstance(node, Name)))
+    names: dict[str, None] = {}
+    pending = [expr]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Call):
+            pending += node.arguments[::-1]
+        elif isinstance(node, Name):
+            names[node.name] = None
+    return list(names)
 
 
 def substitute(expr: Expr, replacements: Mapping[str, Expr | float]) -> Expr:

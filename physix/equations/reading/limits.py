@@ -1,6 +1,6 @@
 """How much text the readers accept."""
 
-from physix.equations.tree import Call, Expr
+from physix.equations.tree import Call, Expr, Name
 from physix.errors import InputError
 
 # Room for a long thinking block before the answer.
@@ -25,15 +25,20 @@ def too_nested() -> InputError:
     return InputError(f"The equation is nested more than {MAX_NESTING} levels deep. Flatten it.")
 
 
-def check_size(expr: Expr) -> Expr:
-    level, nodes = [expr], 0
-    for _ in range(MAX_DEPTH):
-        nodes += len(level)
-        if nodes > MAX_NODES:
+def names_within_limits(expr: Expr) -> list[str]:
+    """The names in `expr` in order, repeats included, unless it is too large."""
+    names, pending = [], [(expr, 1)]
+    for _ in range(MAX_NODES):
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
             break
-        level = [child for node in level if isinstance(node, Call) for child in node.arguments]
-        if not level:
-            return expr
+        if isinstance(node, Call):
+            for argument in reversed(node.arguments):
+                pending.append((argument, depth + 1))
+        elif isinstance(node, Name):
+            names.append(node.name)
+        if not pending:
+            return names
     raise InputError(
         f"The equation is too large: the limits are {MAX_NODES:,} symbols and {MAX_DEPTH} "
         "operations in a chain. Use fewer terms."

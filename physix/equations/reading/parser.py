@@ -11,36 +11,17 @@ A derivative comes out as a name that ends in primes.
 """
 
 import math
-import re
-from typing import NamedTuple
 
-from physix.equations.reading.functions import FUNCTIONS, LISTED_FUNCTIONS, apply_function
-from physix.equations.reading.limits import MAX_NESTING, check_size, too_nested
+from physix.equations.reading.functions import LISTED_FUNCTIONS, apply_function
+from physix.equations.reading.limits import MAX_NESTING, names_within_limits, too_nested
 from physix.equations.reading.notation import GREEK
+from physix.equations.reading.tokens import Token, ambiguous, quoted, tokenize
 from physix.equations.reading.vocabulary import Vocabulary, looks_like_symbol
-from physix.equations.tree import PI, TIME, Call, Expr, Name, Number, names_in
+from physix.equations.tree import PI, TIME, Call, Expr, Name, Number
 from physix.errors import InputError
 
-_TOKEN = re.compile(
-    r"(\s*)(?:((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|([A-Za-z]\w*'*)|(\*\*|\S))", re.ASCII
-)
 _CLOSING = {"(": ")", "[": "]"}
-
-
-class _Token(NamedTuple):
-    kind: str
-    """`number`, `name`, `function`, `end`, or the sign itself."""
-    text: str
-    glued: bool
-    """No space lies before it."""
-
-
-_END = _Token("end", "", False)
-
-
-def quoted(text: str, limit: int = 80) -> str:
-    text = " ".join(text.split())
-    return f"'{text if len(text) <= limit else text[: limit - 3] + '...'}'"
+_END = Token("end", "", False)
 
 
 def parse_statement(text: str, vocabulary: Vocabulary) -> tuple[Expr, Expr]:
@@ -52,8 +33,9 @@ class _Parser:
     def __init__(self, text: str, vocabulary: Vocabulary) -> None:
         self._text = text
         self._vocabulary = vocabulary
-        self._tokens = [*self._tokenize(), _END, _END, _END]
+        self._tokens = [*tokenize(text, vocabulary), _END, _END, _END]
         self._at = 0
+        self._kind = self._tokens[0].kind
         self._depth = 0
         self._in_bars = False
 
@@ -61,43 +43,20 @@ class _Parser:
         return InputError(f"{problem} in {quoted(self._text)}. {remedy}")
 
     def _ambiguous(self, what: str) -> InputError:
-        return self._error(f"It is unclear how far {what} reaches", "Add brackets.")
+        return ambiguous(what, self._text)
 
-    def _tokenize(self) -> list[_Token]:
-        found = _TOKEN.findall(self._text)
-        signs = ["", *("^" if sign == "**" else sign for *_, sign in found), ""]
-        tokens = []
-        for index, (space, number, name, _) in enumerate(found):
-            before, sign, after = signs[index : index + 3]
-            if name:
-                negated_exponent = before == "-" and signs[index - 1] == "^"
-                tokens += self._names(name, not space, "^" if negated_exponent else before, after)
-            else:
-                tokens.append(_Token(sign or "number", sign or number, not space))
-        return tokens
-
-    def _names(self, spelling: str, glued: bool, before: str, after: str) -> list[_Token]:
-        beside_operator = before in ("*", "/", "^") or after == "*"
-        names = self._vocabulary.resolve(spelling, beside_operator=beside_operator)
-        unknown = spelling not in self._vocabulary.known
-        if unknown and spelling[1:] == "e" and re.search(rf"{spelling}\^\(?-", self._text):
-            names = list(spelling)  # Ae^(-t)
-        tokens = [
-            _Token("function" if name in FUNCTIONS else "name", name, glued or index > 0)
-            for index, name in enumerate(names)
-        ]
-        if len(names) == 1 or before not in ("/", "^"):
-            return tokens
-        if before == "^" or after == "^" or any(map(self._vocabulary.is_varying, names)):
-            raise self._ambiguous(f"the '{before}' before '{spelling}'")
-        return [_Token("(", "(", False), *tokens, _Token(")", ")", True)]  # V/RC
-
-    def _peek(self, ahead: int = 0) -> _Token:
+    def _peek(self, ahead: int = 0) -> Token:
         return self._tokens[self._at + ahead]
 
-    def _next(self) -> _Token:
+    def _next(self) -> Token:
+        token = self._tokens[self._at]
         self._at += 1
-        return self._tokens[self._at - 1]
+        self._kind = self._tokens[self._at].kind
+        return token
+
+    def _skip_of_time(self) -> None:
+        for _ in "(t)":
+            self._next()
 
     def _expect(self, kind: str) -> None:
         token = self._next()
@@ -106,7 +65,7 @@ class _Parser:
         if token.kind != kind:
             raise self._unexpected(token)
 
-    def _unexpected(self, token: _Token) -> InputError:
+    def _unexpected(self, token: Token) -> InputError:
         if token.kind == "end":
             return self._error("The expression stops short", "Write it out in full.")
         if token.kind == "=":
@@ -120,18 +79,18 @@ class _Parser:
         self._expect("=")
         right = self._sum()
         self._expect("end")
-        return check_size(left), check_size(right)
+        return left, right
 
     def _sum(self) -> Expr:
         total = self._product()
-        while self._peek().kind in ("+", "-"):
+        while self._kind in ("+", "-"):
             total = Call(self._next().kind, (total, self._product()))
         return total
 
     def _product(self) -> Expr:
         product = self._signed()
         while True:
-            kind = self._peek().kind
+            kind = self._kind
             if kind in ("*", "/"):
                 self._next()
                 if kind == "/":
@@ -144,7 +103,7 @@ class _Parser:
             else:
                 return product
 
-    def _check_divisor(self, first: _Token, second: _Token) -> None:
+    def _check_divisor(self, first: Token, second: Token) -> None:
         if first.kind not in ("number", "name") or second.kind != "name":
             return
         if first.kind == "number":
@@ -165,7 +124,7 @@ class _Parser:
                 f"'({rest[1].text})' may be a label", "Leave it out, or write * for a product."
             )
 
-    def _refuse_prose(self, *neighbours: _Token) -> None:
+    def _refuse_prose(self, *neighbours: Token) -> None:
         for token in neighbours:
             name = token.text.rstrip("'")
             if token.kind == "name" and not (
@@ -180,7 +139,7 @@ class _Parser:
         self._depth += 1
         if self._depth > MAX_NESTING + 1:
             raise too_nested()
-        if self._peek().kind in ("+", "-"):
+        if self._kind in ("+", "-"):
             negative = self._next().kind == "-"
             value = self._signed()
             if negative:
@@ -192,34 +151,36 @@ class _Parser:
 
     def _power(self) -> Expr:
         base = self._atom()
-        if self._peek().kind != "^":
-            return base
+        return self._raised(base) if self._kind == "^" else base
+
+    def _raised(self, base: Expr) -> Expr:
         self._next()
         exponent = self._signed()
-        is_state = isinstance(base, Name) and base.name != TIME and self._varies(base)
-        if is_state and [self._peek(ahead).text for ahead in range(3)] == ["(", TIME, ")"]:
-            self._at += 3  # x^2(t)
-        if base != Name("e") or "e" in self._vocabulary.known:
+        name = base.name if isinstance(base, Name) else ""
+        of_time = self._kind == "(" and (self._peek(1).text, self._peek(2).text) == (TIME, ")")
+        if of_time and name != TIME and self._vocabulary.is_varying(name):
+            self._skip_of_time()  # x^2(t)
+        if name != "e" or "e" in self._vocabulary.known:
             return Call("**", (base, exponent))
         if self._peek(-1).kind not in (")", "]") and self._may_go_on(exponent):
             raise self._ambiguous("the exponent of e")
         return Call("exp", (exponent,))
 
     def _varies(self, expr: Expr) -> bool:
-        return any(map(self._vocabulary.is_varying, names_in(expr)))
+        return any(map(self._vocabulary.is_varying, names_within_limits(expr)))
 
     def _may_go_on(self, argument: Expr) -> bool:
         """Whether a factor follows a constant `argument`, and so may be meant as part of it."""
-        return self._peek().kind in ("name", "(", "[") and not self._varies(argument)
+        return self._kind in ("name", "(", "[") and not self._varies(argument)
 
     def _atom(self) -> Expr:
         token = self._next()
+        if token.kind == "name":
+            return self._name(token.text)
         if token.kind == "number":
             if math.isinf(value := float(token.text)):
                 raise self._error("A number is too large", "Keep numbers below 1e308.")
             return Number(value)
-        if token.kind == "name":
-            return self._name(token.text)
         if token.kind == "function":
             return self._function(token.text)
         if token.kind in _CLOSING:
@@ -231,7 +192,7 @@ class _Parser:
     def _enclosed(self, closing: str, *, several: bool = False) -> list[Expr]:
         outer, self._in_bars = self._in_bars, closing == "|"
         items = [self._sum()]
-        while several and self._peek().kind == ",":
+        while several and self._kind == ",":
             self._next()
             items.append(self._sum())
         self._expect(closing)
@@ -241,7 +202,7 @@ class _Parser:
     def _name(self, name: str) -> Expr:
         if name == "dt":
             raise self._error("A derivative cannot be read", "Write it as dx/dt or d2x/dt2.")
-        if self._peek().kind in _CLOSING and self._peek().glued:
+        if self._kind in _CLOSING and self._peek().glued:
             self._bracket_after(name)
         return Name(name)
 
@@ -251,7 +212,7 @@ class _Parser:
         alone = second.kind in (")", "]")
         varying = vocabulary.is_varying(name) and name != TIME
         if first.text == TIME and alone and (varying or name in vocabulary.defined):
-            self._at += 3
+            self._skip_of_time()
         elif varying and (
             (first.text == TIME and second.kind in "+-") or (alone and first.kind == "number")
         ):
@@ -275,10 +236,10 @@ class _Parser:
 
     def _function(self, name: str) -> Expr:
         exponent = None
-        if self._peek().kind == "^":  # sin^2(x)
+        if self._kind == "^":  # sin^2(x)
             self._next()
             exponent = self._signed()
-        if self._peek().kind in _CLOSING:
+        if self._kind in _CLOSING:
             opening = self._next()
             arguments = self._enclosed(_CLOSING[opening.kind], several=True)
             # What `\cos \frac{\pi}{2} t` becomes.
@@ -296,11 +257,11 @@ class _Parser:
 
     def _bare_argument(self, function: str) -> Expr:
         """The `omega t` of `cos omega t`: factors up to the first one that varies."""
-        if self._peek().kind not in ("number", "name", "|"):
+        if self._kind not in ("number", "name", "|"):
             raise self._error(f"'{function}' has no argument", f"Write {function}(...).")
-        varies = self._vocabulary.is_varying(self._peek().text) or self._peek().kind == "|"
+        varies = self._vocabulary.is_varying(self._peek().text) or self._kind == "|"
         argument = self._signed()
-        while not varies and function != "sqrt" and self._peek().kind == "name":
+        while not varies and function != "sqrt" and self._kind == "name":
             varies = self._vocabulary.is_varying(self._peek().text)
             argument = Call("*", (argument, self._power()))
         following = self._peek()

@@ -9,9 +9,10 @@ from physix.equations.equation import Equation, rate_name
 from physix.equations.printing import to_text
 from physix.equations.reading.derivatives import with_primes
 from physix.equations.reading.limits import MAX_EQUATION_CHARS, MAX_VARIABLES, check_length
-from physix.equations.reading.parser import parse_statement, quoted
+from physix.equations.reading.parser import parse_statement
 from physix.equations.reading.solving import Statement, solve
 from physix.equations.reading.statements import split_statements, stated_value
+from physix.equations.reading.tokens import quoted
 from physix.equations.reading.vocabulary import Vocabulary, looks_like_symbol
 from physix.equations.tree import PI, TIME, Expr, Name, names_in
 from physix.errors import InputError
@@ -103,7 +104,7 @@ def _read(
 
 
 def _check_input(name: str, statements: list[Statement], stated: Mapping[str, float]) -> None:
-    if name in stated or any(statement.left == Name(name) for statement in statements):
+    if name in stated or any(statement.subject == name for statement in statements):
         raise InputError(f"'{name}' is a measured input, so it takes no value or formula.")
     if any(used.rstrip("'") == name for s in statements for used in s.derivatives):
         raise InputError(f"'{name}' is a measured input: it has no law, and no rate to use.")
@@ -125,7 +126,7 @@ def _of_the_state(definition: Statement, solved: Mapping[str, Expr]) -> Expr:
 
 def _with_accelerations(statements: list[str], variables: list[str]) -> list[str]:
     """Where nothing is differentiated, `a = -k*x` and `a_x = -k*x` are laws for `x''`."""
-    if any("'" in with_primes(statement) for statement in statements):
+    if "'" in with_primes("; ".join(statements)):
         return statements
     positions = [x for x in variables if rate_name(x, variables) in variables]
     spelled = {f"{prefix}{x}": x for x in positions for prefix in ("a", "a_", "dd", "d2")}
@@ -199,8 +200,8 @@ def _expand_definitions(
     defined: dict[str, Statement] = {}
     while pending:
         statement, *pending = pending
-        name = statement.left.name if isinstance(statement.left, Name) else "'"
-        if name.endswith("'") or name in state:
+        name = statement.subject
+        if name is None or name.endswith("'") or name in state:
             laws.append(statement)
             continue
         if name in statement.right_names:

@@ -21,11 +21,11 @@ from physix.equations.reading.limits import (
 )
 from physix.equations.reading.loose_json import CUT, json_objects
 from physix.equations.reading.notation import to_plain
-from physix.equations.reading.parser import quoted
 from physix.equations.reading.quantities import read_quantity, values_with_units
 from physix.equations.reading.reader import separate_values
 from physix.equations.reading.statements import split_statements
 from physix.equations.reading.thinking import split_thinking
+from physix.equations.reading.tokens import quoted
 from physix.equations.tree import PI
 from physix.errors import InputError
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from physix.equations.reading.limits import check_size
-from physix.equations.reading.parser import quoted
+from physix.equations.reading.limits import names_within_limits
+from physix.equations.reading.tokens import quoted
 from physix.equations.tree import Call, Expr, Name, Number, names_in, substitute
 from physix.errors import InputError
 
@@ -13,23 +13,24 @@ _ZERO, _ONE = Number(0.0), Number(1.0)
 class Statement:
     def __init__(self, left: Expr, right: Expr, text: str) -> None:
         self.left, self.right, self.text = left, right, text
-        self.right_names = names_in(right)
-        self.names = list(dict.fromkeys(names_in(left) + self.right_names))
-        self.derivatives = [name for name in self.names if name.endswith("'")]
+        self.subject = left.name if isinstance(left, Name) else None
+        self.right_names = names_within_limits(right)
+        self.names = dict.fromkeys(names_within_limits(left) + self.right_names)
+        self.derivatives = [name for name in self.names if name[-1] == "'"]
 
     def substitute(self, replacements: Mapping[str, Expr]) -> "Statement":
         if replacements.keys().isdisjoint(self.names):
             return self
         left, right = substitute(self.left, replacements), self.right
         if not replacements.keys().isdisjoint(self.right_names):
-            right = check_size(substitute(right, replacements))
-        return Statement(check_size(left), right, self.text)
+            right = substitute(right, replacements)
+        return Statement(left, right, self.text)
 
 
 def solve(statements: list[Statement]) -> dict[str, Expr]:
     """Each differentiated variable's rate, by elimination. All derivatives are first ones."""
     pending = list(statements)
-    solved: dict[str, Expr] = {}
+    solved: dict[str, Statement] = {}
     used: set[str] = set()
     while pending:
         statement, *pending = sorted(pending, key=lambda each: len(each.derivatives))
@@ -40,20 +41,22 @@ def solve(statements: list[Statement]) -> dict[str, Expr]:
                 f"{quoted(statement.text)}. Give one for each variable."
             )
         unknown, *others = statement.derivatives
-        answer = {unknown: _isolate(statement, unknown)}
+        law = _isolated(statement, unknown)
+        answer = {unknown: law.right}
         if unknown in used:
-            solved = {name: check_size(substitute(rate, answer)) for name, rate in solved.items()}
-        solved |= answer
+            solved = {name: other.substitute(answer) for name, other in solved.items()}
+        solved[unknown] = law
         used.update(others)
         pending = [other.substitute(answer) for other in pending]
     if missing := sorted(used - solved.keys()):
         raise InputError(f"There is no equation for {missing[0][:-1]}. Give one for each variable.")
-    return {name[:-1]: rate for name, rate in solved.items()}
+    return {name[:-1]: law.right for name, law in solved.items()}
 
 
-def _isolate(statement: Statement, unknown: str) -> Expr:
-    if statement.left == Name(unknown) and unknown not in statement.right_names:
-        return statement.right
+def _isolated(statement: Statement, unknown: str) -> Statement:
+    """With `unknown` alone on the left."""
+    if statement.subject == unknown and unknown not in statement.right_names:
+        return statement
     left, right = _linear(statement.left, unknown), _linear(statement.right, unknown)
     if left is None or right is None or left[0] == right[0]:
         raise InputError(
@@ -62,7 +65,8 @@ def _isolate(statement: Statement, unknown: str) -> Expr:
         )
     if left[0] == _ZERO:
         left, right = right, left
-    return _combine("/", _combine("-", right[1], left[1]), _combine("-", left[0], right[0]))
+    rate = _combine("/", _combine("-", right[1], left[1]), _combine("-", left[0], right[0]))
+    return Statement(Name(unknown), rate, statement.text)
 
 
 def _linear(expr: Expr, unknown: str) -> tuple[Expr, Expr] | None:

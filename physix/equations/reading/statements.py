@@ -7,9 +7,9 @@ from physix.equations.reading.quantities import read_quantity
 
 _CONNECTIVE = r"(?:where|with|and)\b"
 _NEXT_IS_EQUATION = r"(?=\s*[\w'()/^]+\s*=)"
-_BREAK = re.compile(rf"[()\[\];,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION}")
+_BREAK = re.compile(rf"(?=[;,\nwa])(?:[;,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION})")
+_SPACES = re.compile(r"[ \t]{2,}")
 _BRACKETED_VALUES = re.compile(rf"\s\(\s*(?:{_CONNECTIVE})?\s*(\w+\s*=[^()]*)\)")
-_EQUALS = re.compile("==|:=")
 _LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
 # The `F =` of `F = m x'' = -k x`.
 _NAMED_SIDE = re.compile(r"^(?:a|F)(?:_?[xyz]|_net)?\s*=\s*(?=[A-Za-z][^=]*(?:''|/\s*dt)[^=]*=)")
@@ -19,22 +19,26 @@ _RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*(?:m|rad)/s(?:\^2|\^\(2\))?$")
 
 def split_statements(text: str) -> list[str]:
     """The equations, definitions and values in `text`, in plain notation."""
-    text = re.sub(r"[ \t]{2,}", " ", text)
-    text = _BRACKETED_VALUES.sub(r"; \1", _EQUALS.sub("=", to_plain(text)))
+    text = to_plain(_SPACES.sub(" ", text)).replace("==", "=").replace(":=", "=")
+    text = _BRACKETED_VALUES.sub(r"; \1", text)
     statements: list[str] = []
-    start = depth = 0
+    start = 0
     for found in _BREAK.finditer(text):
-        if found[0] in "([":
-            depth += 1
-        elif found[0] in ")]":
-            depth -= 1
-        elif depth <= 0 and not (found[0] == "\n" and _continues(text, found.start())):
-            statements.append(text[start : found.start()])
+        at = found.start()
+        if not _in_brackets(text[:at]) and not (found[0] == "\n" and _continues(text, at)):
+            statements.append(text[start:at])
             start = found.end()
     statements.append(text[start:])
-    trimmed = (statement.strip().removesuffix(".").strip() for statement in statements)
-    bare = (_RATE_UNIT.sub(r"\1", _NAMED_SIDE.sub("", s)) for s in _without_labels(list(trimmed)))
-    return [statement for statement in bare if statement]
+    statements = [statement.strip().removesuffix(".").strip() for statement in statements]
+    if "(1)" in text:
+        statements = _without_labels(statements)
+    if "/s" in text:
+        statements = [_RATE_UNIT.sub(r"\1", statement) for statement in statements]
+    return [_NAMED_SIDE.sub("", statement) for statement in statements if statement]
+
+
+def _in_brackets(before: str) -> bool:
+    return before.count("(") + before.count("[") > before.count(")") + before.count("]")
 
 
 def _without_labels(statements: list[str]) -> list[str]:
