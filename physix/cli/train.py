@@ -73,3 +73,4 @@ def train(
         say(f"The merged weights are in {weights}. Serve them with either of:")
         say(f"  vllm serve {weights} --served-model-name PhysiX-3B")
         say(f"  ollama create PhysiX-3B -f {weights / 'Modelfile'}")
+        say(f'Or play them with no server: set local_model = "{weights}" in a model\'s card.')

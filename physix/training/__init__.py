@@ -14,6 +14,7 @@ from physix.training.rewards import (
     score,
     simplicity_reward,
     total_reward,
+    verdict_reward,
 )
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "simplicity_reward",
     "total_reward",
     "true_reply",
+    "verdict_reward",
 ]
 
 if find_spec("gymnasium"):

@@ -11,13 +11,16 @@ from physix.errors import check_whole_number
 from physix.numerics import noise_level
 from physix.players.prompt import build_messages
 from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose, systems
-from physix.verifier import CLASSIC
+from physix.problems.apparatus import short
+from physix.verifier import CLASSIC, rules_named
 from physix.verifier.features import measure
 
 MAX_ROWS = 1_000_000
 
 # Half of the prompts open an episode. The others teach a model to use its feedback.
 _EARLIER_TURNS = (0, 0, 1, 2)
+# Under experiment rules an example asks for so many experiments before it calls its law final.
+_EXPERIMENTS_TAUGHT = 2
 _PROMPT_STREAM, _EXAMPLE_STREAM = 0, 1
 
 Row = dict[str, Any]
@@ -28,8 +31,11 @@ def prompt_rows(
 ) -> list[Row]:
     """A chat `prompt` to a row, with the columns that the reward functions take.
 
-    The systems, by default all of them, take turns.
+    The systems, by default all of them, take turns. Under experiment rules every prompt opens an
+    episode, for `Rollouts` to play on.
     """
+    rng = _generator(seed, _PROMPT_STREAM)
+    earlier = (0,) if rules_named(rules).chooses_experiments else _EARLIER_TURNS
     return [
         {
             "prompt": build_messages(episode.observation),
@@ -38,7 +44,7 @@ def prompt_rows(
             "rules": rules,
             "best_match": max((turn.reward.match for turn in episode.turns), default=0.0),
         }
-        for episode in _episodes(count, system_ids, rules, seed, _PROMPT_STREAM)
+        for episode in _episodes(count, system_ids, rules, earlier, rng)
     ]
 
 
@@ -46,48 +52,70 @@ def example_rows(
     count: int, system_ids: Sequence[str] = (), *, rules: str = CLASSIC, seed: int = 0
 ) -> list[Row]:
     """A chat `prompt` to a row, and as its `completion` the true law."""
+    rng = _generator(seed, _EXAMPLE_STREAM)
     return [
         {
             "prompt": build_messages(episode.observation),
-            "completion": [{"role": "assistant", "content": true_reply(episode.problem)}],
+            "completion": [{"role": "assistant", "content": _example(episode, rng)}],
             "system_id": episode.problem.system_id,
             "seed": episode.seed,
         }
-        for episode in _episodes(count, system_ids, rules, seed, _EXAMPLE_STREAM)
+        for episode in _episodes(count, system_ids, rules, _EARLIER_TURNS, rng)
     ]
 
 
-def true_reply(problem: Problem) -> str:
+def true_reply(problem: Problem, **requests: Any) -> str:
     """The law behind a built-in problem, in the form that the prompt asks for."""
     assert problem.truth
-    return write_reply(problem.truth.equation, problem.truth.params, _rationale(problem))
+    truth = problem.truth
+    return write_reply(truth.equation, truth.params, _rationale(problem), **requests)
 
 
 def training_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
 
 
+def _generator(seed: int, stream: int) -> np.random.Generator:
+    return np.random.default_rng([check_whole_number(seed, "The seed", 0, MAX_SEED), stream])
+
+
 def _episodes(
-    count: int, system_ids: Sequence[str], rules: str, seed: int, stream: int
+    count: int,
+    system_ids: Sequence[str],
+    rules: str,
+    earlier_turns: Sequence[int],
+    rng: np.random.Generator,
 ) -> Iterator[Episode]:
     count = check_whole_number(count, "The number of rows", 0, MAX_ROWS)
-    rng = np.random.default_rng([check_whole_number(seed, "The seed", 0, MAX_SEED), stream])
     chosen = [get_system(system_id).system_id for system_id in system_ids or systems()]
     for system_id in islice(cycle(chosen), count):
         episode = Episode(system_id, training_seed(rng), rules=rules, show_fitted=False)
-        for _ in range(rng.choice(_EARLIER_TURNS)):
-            attempt = _plausible_reply(system_id, chosen, rng)
+        for _ in range(rng.choice(earlier_turns)):
+            other = _similar_problem(system_id, chosen, rng)
+            attempt = true_reply(other, experiment=_any_start(episode, rng))
             if not episode.preview(attempt).converged:
                 episode.step(attempt)
         yield episode
 
 
-def _plausible_reply(system_id: str, chosen: Sequence[str], rng: np.random.Generator) -> str:
-    """The law of another problem in the same variables. Its form may be right or wrong."""
+def _example(episode: Episode, rng: np.random.Generator) -> str:
+    if len(episode.turns) < _EXPERIMENTS_TAUGHT:
+        return true_reply(episode.problem, experiment=_any_start(episode, rng))
+    return true_reply(episode.problem, final=episode.ruleset.chooses_experiments)
+
+
+def _any_start(episode: Episode, rng: np.random.Generator) -> dict[str, float]:
+    """Empty under rules that allow none."""
+    allowed = episode.observation.allowed or {}
+    return {x: float(np.clip(short(rng.uniform(*span)), *span)) for x, span in allowed.items()}
+
+
+def _similar_problem(system_id: str, chosen: Sequence[str], rng: np.random.Generator) -> Problem:
+    """Another problem in the same variables. The form of its law may be right or wrong."""
     variables = get_system(system_id).variables
     alike = [other for other in chosen if get_system(other).variables == variables]
     source = str(rng.choice([system_id, rng.choice(alike)]))
-    return true_reply(pose(source, training_seed(rng)))
+    return pose(source, training_seed(rng))
 
 
 def _rationale(problem: Problem) -> str:

@@ -7,11 +7,12 @@ from typing import Any, NoReturn
 import gymnasium
 from gymnasium.vector.utils import create_shared_memory
 
-from physix.episode import DEFAULT_TURNS, Episode, Turn
+from physix.episode import DEFAULT_TURNS, Episode
 from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
 from physix.problems import DEFAULT_SYSTEM
 from physix.training.data import training_seed
-from physix.verifier import CLASSIC, reward_for
+from physix.training.rewards import step_reward
+from physix.verifier import CLASSIC
 
 
 class AnyText(gymnasium.spaces.Text):
@@ -44,11 +45,8 @@ class PhysixEnv(gymnasium.Env[str, str]):
     as chat messages. Any text is an action. `info["turn"]` is the verifier's answer to it.
 
     `reset(seed=s)` poses `Episode(system_id, seed=s)`. Without a seed it draws one of
-    `TRAINING_SEEDS`. Converging is `terminated`; running out of turns is `truncated`.
-
-    The rewards of an episode add up to its best turn's worth, which is below 1, plus, if it
-    converges, 1 for each turn that was left when that turn began. So an episode that converges
-    earns more than any that goes on longer, however good its replies.
+    `TRAINING_SEEDS`. Converging, or a final law, is `terminated`; running out of turns is
+    `truncated`. `step_reward` says what a step earns.
     """
 
     def __init__(
@@ -81,22 +79,14 @@ class PhysixEnv(gymnasium.Env[str, str]):
         return self._observe()
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        episode = self.episode
-        best = max(map(_worth, episode.turns), default=0.0)
-        turn = episode.step(action)
-        reward = max(0.0, _worth(turn) - best)
-        if turn.converged:
-            reward += episode.max_turns - turn.turn + 1
+        turn = self.episode.step(action)
         observation, info = self._observe()
-        truncated = turn.done and not turn.converged
-        return observation, reward, turn.converged, truncated, info | {"turn": turn.to_dict()}
+        info["turn"] = turn.to_dict()
+        terminated = turn.converged or turn.final
+        truncated = turn.done and not terminated
+        return observation, step_reward(self.episode), terminated, truncated, info
 
     def _observe(self) -> tuple[str, dict[str, Any]]:
         messages = build_messages(self.episode.observation)
         text = "\n\n".join(message["content"] for message in messages)
         return text, {"messages": messages, "seed": self.episode.seed}
-
-
-def _worth(turn: Turn) -> float:
-    """Its `total` as a first turn. Its own would pay for holding back, through `progress`."""
-    return reward_for(turn.law).total if turn.law else 0.0

@@ -1,13 +1,13 @@
-"""The verifier as reward functions for TRL's GRPOTrainer."""
+"""The verifier as a source of rewards: for single replies, and for the steps of an episode."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
-from physix.episode import Episode
+from physix.episode import Episode, Turn
 from physix.equations import parse_reply
 from physix.errors import InputError
 from physix.problems import Problem
-from physix.verifier import CLASSIC, WEIGHTS, Reward, reward_for, try_proposal
+from physix.verifier import CLASSIC, WEIGHTS, WORTH, Reward, reward_for, rules_named, try_proposal
 
 Completion = str | Sequence[Mapping[str, str]]
 RewardFunction = Callable[..., list[float]]
@@ -20,12 +20,50 @@ _LARGEST_BATCH = 4096
 def score(
     reply: str, system_id: str, seed: int, rules: str = CLASSIC, best_match: float = 0.0
 ) -> Reward:
-    """What `Episode.step` would pay, without the time it spends on feedback and diagnostics."""
+    """What `Episode.step` would pay, without the time it spends on feedback and diagnostics.
+
+    Under experiment rules a good fit is no merit, so every part is what the verdict on this one
+    reply is worth.
+    """
     problem = _problem(system_id, seed, rules)
+    if rules_named(rules).chooses_experiments:
+        episode = Episode.on(problem, rules=rules)
+        episode.step(reply)
+        episode.end()
+        return Reward(**dict.fromkeys((*WEIGHTS, "total"), verdict_worth(episode)))
     try:
         return reward_for(try_proposal(problem, parse_reply(reply), rules), best_match)
     except InputError:
         return Reward()
+
+
+def verdict_worth(episode: Episode) -> float:
+    """0 until the episode is over."""
+    return WORTH[episode.verdict.label] if episode.verdict else 0.0
+
+
+def verdict_reward(*, worth: Sequence[float], **_: object) -> list[float]:
+    """The reward function for `Rollouts`, which plays the episodes and passes on their worth."""
+    return list(worth)
+
+
+def step_reward(episode: Episode) -> float:
+    """What the latest turn adds to the episode's return.
+
+    Under experiment rules the return is the verdict's worth. Under the others it is the best turn's
+    worth, which is below 1, plus, on converging, 1 for each turn that was left when that one began.
+    So an episode that converges earns more than any that goes on longer.
+    """
+    if episode.ruleset.chooses_experiments:
+        return verdict_worth(episode)
+    *earlier, turn = episode.turns
+    gain = max(0.0, _worth(turn) - max(map(_worth, earlier), default=0.0))
+    return gain + turn.converged * (episode.max_turns - turn.turn + 1)
+
+
+def _worth(turn: Turn) -> float:
+    """Its `total` as a first turn. Its own would pay for holding back, through `progress`."""
+    return reward_for(turn.law).total if turn.law else 0.0
 
 
 @lru_cache(maxsize=256)

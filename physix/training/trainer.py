@@ -16,7 +16,9 @@ from physix.players.prompt import MAX_REPLY_TOKENS
 from physix.training.data import example_rows, prompt_rows
 from physix.training.merging import save_merged
 from physix.training.recipe import Recipe, claim_folder
-from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS
+from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS, verdict_reward
+from physix.training.rollouts import Rollouts
+from physix.verifier import rules_named
 
 
 def train(recipe: Recipe) -> Path:
@@ -75,6 +77,7 @@ def _warm_start(recipe: Recipe, model: Any, tokenizer: Any) -> SFTTrainer:
 def _grpo(recipe: Recipe, model: Any, tokenizer: Any, devices: int) -> GRPOTrainer:
     count = recipe.steps * recipe.batch_size * devices
     rows = prompt_rows(count, recipe.system_ids, rules=recipe.rules, seed=recipe.seed)
+    whole_episodes = rules_named(recipe.rules).chooses_experiments
     config = GRPOConfig(
         **_settings(recipe, "grpo"),
         max_steps=recipe.steps,
@@ -82,13 +85,14 @@ def _grpo(recipe: Recipe, model: Any, tokenizer: Any, devices: int) -> GRPOTrain
         gradient_accumulation_steps=recipe.batch_size * recipe.generations,
         num_generations=recipe.generations,
         max_completion_length=MAX_REPLY_TOKENS,
-        reward_weights=REWARD_WEIGHTS,
+        reward_weights=None if whole_episodes else REWARD_WEIGHTS,
         # Scaled by its own spread, a group that differs only by noise would teach as much as any.
         scale_rewards="none",
     )
     return GRPOTrainer(
         model,
-        reward_funcs=list[Any](REWARD_FUNCTIONS),
+        reward_funcs=list[Any]([verdict_reward] if whole_episodes else REWARD_FUNCTIONS),
+        rollout_func=Rollouts(rows) if whole_episodes else None,
         args=config,
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,

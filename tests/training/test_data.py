@@ -94,3 +94,11 @@ def test_every_example_is_plain_json_that_solves_its_problem(examples):
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         prompt_rows(**arguments)
+
+
+def test_under_experiment_rules_examples_first_look_and_then_stand_by_their_law():
+    rows = example_rows(8, ["duffing"], rules="experiment")
+    replies = [json.loads(row["completion"][0]["content"]) for row in rows]
+    assert {("experiment" in r, "final" in r) for r in replies} == {(True, False), (False, True)}
+    for row, reply in zip(rows, replies, strict=True):
+        assert not Episode("duffing", row["seed"], rules="experiment").step(json.dumps(reply)).error

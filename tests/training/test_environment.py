@@ -157,3 +157,15 @@ def test_it_runs_as_a_vector_and_shared_memory_is_refused_with_the_remedy(right)
     assert envs.step((right, "θ"))[2].tolist() == [True, False]
     with pytest.raises(ValueError, match="shared_memory=False"):
         gymnasium.make_vec(ENV_ID, 2, vectorization_mode="async")
+
+
+@pytest.mark.parametrize(("term", "worth"), [("", 0), (" - b*x**3", 1)])
+def test_under_experiment_rules_only_the_verdict_pays(term, worth):
+    env, law = gymnasium.make(ENV_ID, system_id="duffing", rules="experiment"), "x'' = -k*x - c*vx"
+    env.reset(seed=1)
+    # The line is never put to the test, and so fits all that it has seen.
+    look = {"experiment": {"x": 2, "vx": 0}} if term else {}
+    assert env.step(json.dumps({"equation": law + term, **look}))[1:4] == (0, False, False)
+    *_, info = outcome = env.step(json.dumps({"equation": law + term, "final": True}))
+    assert outcome[1:4] == (worth, True, False)
+    assert info["turn"]["reward"]["match"] > 0.99

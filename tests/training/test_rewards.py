@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from physix import Episode, InputError
-from physix.episode import RULES
+from physix.episode import write_reply
 from physix.training import (
     REWARD_FUNCTIONS,
     REWARD_WEIGHTS,
@@ -36,7 +36,7 @@ def counted(reward):
     return replace(reward, shape=0.0, freq=0.0, amplitude=0.0)
 
 
-@pytest.mark.parametrize("rules", RULES)
+@pytest.mark.parametrize("rules", ["classic", "discovery"])
 def test_a_completion_earns_exactly_what_the_same_turn_does(rules):
     episode = Episode("damped_spring", 3, rules=rules)
     best_match = episode.step("x'' = -7*x - 0.9*vx").reward.match
@@ -89,3 +89,12 @@ def test_rewards_and_data_work_where_no_extra_is_installed():
         "print(format_reward([row['completion']], system_id=[row['system_id']], seed=[0]))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[1.0]"
+
+
+def test_under_experiment_rules_a_reply_earns_its_verdict_and_not_its_fit():
+    line, wide = "x'' = -k*x - c*vx", {"x": 2, "vx": 0}
+    replies = [line, write_reply(f"{line} - b*x**3", {}, experiment=wide), "no idea"]
+    assert Episode("duffing", 1, rules="experiment").step(line).reward.match > 0.99
+    rows = [{"system_id": "duffing", "seed": 1, "rules": "experiment", "prompt": []}] * 3
+    for function in (total_reward, *REWARD_FUNCTIONS):
+        assert as_trl_calls(function, rows, replies) == [0, 1, 0]

@@ -7,12 +7,18 @@ import pytest
 from typer.testing import CliRunner
 
 from physix.cli import cli
+from physix.episode import write_reply
+from physix.training import prompt_rows, verdict_reward
 
 pytest.importorskip("trl", reason="needs the train extra")
 
 import transformers
+from datasets import Dataset
 from safetensors.numpy import load_file
 from tokenizers.pre_tokenizers import ByteLevel
+from trl import GRPOConfig, GRPOTrainer
+
+from physix.training import rollouts
 
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -21,9 +27,9 @@ CHATML = (
 SETTINGS = "--system newton_cooling --examples 4 --steps 2 --batch-size 1 --generations 2 --no-bf16"
 
 
-def train(model, out):
+def train(model, out, *more):
     arguments = ["train", "--model", str(model), "--out", str(out), "--json", *SETTINGS.split()]
-    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    return CliRunner().invoke(cli, [*arguments, *more], catch_exceptions=False)
 
 
 def weights(folder):
@@ -93,3 +99,39 @@ def test_a_folder_without_a_model_is_named_and_claims_nothing(tmp_path):
     assert result.exit_code == 2
     assert "Cannot use the model" in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_the_command_plays_whole_episodes_under_experiment_rules(base, tmp_path, monkeypatch):
+    monkeypatch.setattr("physix.training.trainer.MAX_REPLY_TOKENS", 4)
+    assert train(base, tmp_path, "--rules", "experiment", "--steps", "1").exit_code == 0
+    grpo = json.loads((tmp_path / "grpo/checkpoint-1/trainer_state.json").read_text())
+    assert grpo["log_history"][0]["rewards/verdict_reward/mean"] == 0
+
+
+def test_an_episode_with_a_better_verdict_is_learnt_from(base, tmp_path, monkeypatch):
+    """A random model proposes no law, so the first episode's replies are put in its mouth."""
+    law, generate, asked = "T' = -k*(T - a)", rollouts._generate, []
+    script = [write_reply(law, {}, experiment={"T": 60}), write_reply(law, {}, final=True)]
+
+    def prompted(prompts, trainer):
+        asked.append(len(prompts))
+        turns = generate(prompts, trainer)
+        if script:
+            turns[0] = turns[0][0], trainer.processing_class.encode(script.pop(0) + "<|im_end|>")
+        return turns
+
+    monkeypatch.setattr(rollouts, "_generate", prompted)
+    rows = prompt_rows(1, ["newton_cooling"], rules="experiment")
+    config = GRPOConfig(
+        str(tmp_path), max_steps=1, num_generations=2, per_device_train_batch_size=2,
+        max_completion_length=4, logging_steps=1, use_cpu=True, bf16=False,
+    )  # fmt: skip
+    trainer = GRPOTrainer(
+        str(base), verdict_reward, config, Dataset.from_list(rows),
+        rollout_func=rollouts.Rollouts(rows, max_turns=3),
+    )  # fmt: skip
+    trainer.train()
+    log = trainer.state.log_history[0]
+    assert asked == [2, 2, 1]
+    assert log["rewards/verdict_reward/mean"] == 0.5
+    assert log["grad_norm"] > 0

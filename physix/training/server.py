@@ -1,0 +1,87 @@
+"""Episodes as an OpenEnv environment. Needs the `openenv` extra.
+
+uvicorn physix.training.server:app
+"""
+
+import uuid
+from typing import Any
+
+import numpy as np
+from openenv.core.env_server import Action, Environment, Observation, State, create_app
+from pydantic import Field
+
+from physix.episode import DEFAULT_TURNS, Episode
+from physix.errors import InputError
+from physix.players.prompt import build_messages
+from physix.problems import DEFAULT_SYSTEM
+from physix.training.data import training_seed
+from physix.training.rewards import step_reward
+from physix.verifier import EXPERIMENT
+
+MAX_SESSIONS = 64
+
+
+class PhysixAction(Action):
+    reply: str = Field(description="A law, as the prompt asks for it.")
+
+
+class PhysixObservation(Observation):
+    messages: list[dict[str, str]] = Field(description="The prompt for the next turn.")
+    observation: dict[str, Any] = Field(description="All the data that the prompt is drawn from.")
+    turn: dict[str, Any] | None = Field(None, description="The answer to the last reply.")
+    record: dict[str, Any] | None = Field(None, description="With the verdict, at the end.")
+
+
+class PhysixEnvironment(Environment[PhysixAction, PhysixObservation, State]):
+    """Each connection plays its own episodes. An episode's rewards add up to between 0 and 1."""
+
+    SUPPORTS_CONCURRENT_SESSIONS = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._episode: Episode | None = None
+        self._id: str | None = None
+
+    def reset(
+        self,
+        seed: int | None = None,
+        episode_id: str | None = None,
+        system_id: str = DEFAULT_SYSTEM,
+        rules: str = EXPERIMENT,
+        max_turns: int = DEFAULT_TURNS,
+        noise: float | None = None,
+        blind: bool = False,
+    ) -> PhysixObservation:
+        """With no seed it draws a training seed, which only the final record tells."""
+        seed = training_seed(np.random.default_rng()) if seed is None else seed
+        self._episode = Episode(
+            system_id, seed, max_turns, rules, noise=noise, blind=blind, show_fitted=False
+        )
+        self._id = episode_id or str(uuid.uuid4())
+        return _observed(self._episode)
+
+    def step(self, action: PhysixAction, timeout_s: float | None = None) -> PhysixObservation:
+        if not (episode := self._episode):
+            raise InputError("Reset first. An episode lives on one WebSocket connection.")
+        turn = episode.step(action.reply)
+        most = 1 if episode.ruleset.chooses_experiments else 1 + episode.max_turns
+        return _observed(
+            episode,
+            reward=step_reward(episode) / most,
+            done=episode.done,
+            turn=turn.to_dict(),
+            record=episode.to_dict() if episode.done else None,
+        )
+
+    @property
+    def state(self) -> State:
+        turns = len(self._episode.turns) if self._episode else 0
+        return State(episode_id=self._id, step_count=turns)
+
+
+def _observed(episode: Episode, **outcome: Any) -> PhysixObservation:
+    seen = episode.observation
+    return PhysixObservation(messages=build_messages(seen), observation=seen.to_dict(), **outcome)
+
+
+app = create_app(PhysixEnvironment, PhysixAction, PhysixObservation, "physix", MAX_SESSIONS)
