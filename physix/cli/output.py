@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from physix.episode import CONVERGED, EpisodeRecord, TurnRecord, dump_record, percent
-from physix.episode.record import TruthRecord
+from physix.episode.record import FoundLawRecord, TruthRecord
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,11 +34,11 @@ def print_heading(record: EpisodeRecord) -> None:
         say(f"Experiments may start with {ranges}.")
 
 
-def print_turn(turn: TurnRecord, player: str | None) -> None:
+def print_turn(turn: TurnRecord, player: str) -> None:
     match, fitted = turn.reward.match, turn.fitted
     scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}{'  final' * turn.final}"
     colour = "green" if match >= CONVERGED else None
-    say(f"\nTurn {turn.turn}  {player or 'player'}  {scores}", colour=colour, bold=True)
+    say(f"\nTurn {turn.turn}  {player}  {scores}", colour=colour, bold=True)
     say(f"  {_law(turn) if turn.equation else 'No readable equation.'}")
     if turn.rationale:
         say(f"  Player:   {' '.join(turn.rationale.split())}")
@@ -62,7 +62,14 @@ def print_ending(record: EpisodeRecord, side: str = "") -> None:
         say(f"  True law: {_law(record.truth)}")
 
 
-def _law(law: TurnRecord | TruthRecord) -> str:
+def print_finding(record: EpisodeRecord) -> None:
+    if record.discovery:
+        law = record.discovery.law
+        say(f"Found on all of the data, R² {percent(law.match)}:", bold=True)
+        say(f"  {_law(law)}")
+
+
+def _law(law: TurnRecord | TruthRecord | FoundLawRecord) -> str:
     return f"{law.equation}   with {_values(law.params)}" if law.params else law.equation
 
 

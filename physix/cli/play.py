@@ -6,15 +6,23 @@ from typing import Annotated, Any
 
 import typer
 
-from physix import episode, problems, runs
+from physix import problems, runs
 from physix.cli import options
-from physix.cli.output import print_ending, print_heading, print_json, print_turn, say, warn
+from physix.cli.output import (
+    print_ending,
+    print_finding,
+    print_heading,
+    print_json,
+    print_turn,
+    say,
+    warn,
+)
 from physix.cli.systems_file import SystemsFile
-from physix.episode import DEFAULT_TURNS, Episode, EpisodeRecord, Record
-from physix.episode.audit import load_json
+from physix.episode import DEFAULT_TURNS, UNCHECKED, Episode, Record
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
 from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM
 from physix.runs import Run
+from physix.runs.auditing import audit_file
 from physix.verifier import CLASSIC
 
 
@@ -131,24 +139,23 @@ def replay(
     systems: SystemsFile = None,
 ) -> None:
     """Score a record again. Exits with 1 if its scores do not follow from its data."""
-    stored = load_json(file)
-    is_pair = isinstance(stored, dict) and {"a", "b"} <= stored.keys()
-    sides = {"A: ": stored["a"], "B: ": stored["b"]} if is_pair else {"": stored}
-    audits = {side: episode.audit_record(record) for side, record in sides.items()}
-    records = [EpisodeRecord.read(audit.record) for audit in audits.values()]
+    audit, records = audit_file(file)
     if as_json:
-        print_json(runs.standing(*records) if is_pair else records[0])
+        print_json(audit.record)
     else:
-        print_heading(records[0])
-        for side, record in zip(sides, records, strict=True):
+        print_heading(next(iter(records.values())))
+        for side, record in records.items():
             for turn in record.turns:
-                print_turn(turn, record.player)
+                print_turn(turn, side + (record.player or "player"))
             print_ending(record, side)
-        say(f"\n{episode.UNCHECKED}")
-    discrepancies = [side + line for side, audit in audits.items() for line in audit.discrepancies]
-    if discrepancies:
+            print_finding(record)
+    limits = [*audit.notes, UNCHECKED, f"In all, not checked: {', '.join(audit.unchecked)}."]
+    say("\n".join(["", *limits]), err=as_json)
+    if audit.discrepancies:
         warn(
-            "\n  ".join(["The scores in this record do not follow from its data:", *discrepancies])
+            "\n  ".join(
+                [f"The scores in {file} do not follow from its data:", *audit.discrepancies]
+            )
         )
         raise typer.Exit(1)
-    say("\nEvery score in this record follows from its data.", colour="green", err=as_json)
+    say(f"\nEvery score in {file} follows from its data.", colour="green", err=as_json)

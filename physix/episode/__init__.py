@@ -1,6 +1,6 @@
 """One problem played turn by turn, and its record."""
 
-from physix.episode.audit import UNCHECKED, Audit, audit_record, replay
+from physix.episode.audit.auditing import UNCHECKED, Audit, audit_record, replay
 from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.episode.observation import Attempt, Observation
 from physix.episode.record import (

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
+
+import numpy as np
 
 from physix.episode.observation import Observation
 from physix.episode.record import (
@@ -19,17 +21,18 @@ from physix.episode.record import (
     TruthRecord,
     VerdictRecord,
 )
+from physix.episode.reply import write_reply
 from physix.episode.turn import Turn
 from physix.equations import Proposal, parse_reply
 from physix.equations.reading.limits import MAX_REPLY_CHARS
 from physix.errors import InputError, check_whole_number
-from physix.numerics import Law
+from physix.numerics import Law, with_errors
 from physix.problems import DEFAULT_SYSTEM, Problem
 from physix.verifier import CLASSIC, SCORING_VERSION, Reward, Verdict, assess, try_proposal
 from physix.verifier.forecast import forecast
 from physix.verifier.held_out import judge
 from physix.verifier.rules import DISCOVERY, rules_named
-from physix.verifier.trial import with_fitted_constants
+from physix.verifier.trial import try_fitted, with_fitted_constants
 
 DEFAULT_TURNS = 8
 _NONE_LEFT = 'No experiments are left. Give your law without "experiment".'
@@ -133,35 +136,41 @@ class Episode:
     ) -> Turn:
         """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
         self._check_open()
-        turn, problem = self._answer(text, {}, in_earnest=True)
+        turn, problem = self._answer(text, self._try, in_earnest=True)
         if fault and not turn.law:
             # Of a blank reply, the reader could only say again that it is blank.
             also = f" {turn.mismatch_summary}" if text.strip() else ""
             turn = replace(turn, mismatch_summary=fault + also)
-        turn = replace(
+        told = replace(
             turn,
-            done=turn.converged or turn.final or turn.turn == self.max_turns,
-            fitted=with_fitted_constants(self.problem, turn.law)
-            if turn.law and self._show_fitted
-            else None,
             latency_s=latency_s,
             tokens=tokens,
             reasoning=reasoning.encode(errors="replace").decode(),
             usage=usage,
             cut_off=cut_off,
         )
-        with self._lock:
-            self._check_open()
-            self.problem = problem
-            self.turns.append(turn)
-        return turn
+        return self._take(told, problem)
+
+    def adopt(self, law: Law, rationale: str = "") -> Turn:
+        """A turn that holds `law` as it was fitted elsewhere, to these experiments."""
+
+        def as_fitted(problem: Problem, proposal: Proposal) -> Law:
+            return try_fitted(problem, proposal, law.params, law.initials, law.per_run)
+
+        reply = write_reply(law.equation, law.params, rationale)
+        return self._take(*self._answer(reply, as_fitted, in_earnest=True))
 
     def preview(self, text: str, params: Mapping[str, float] | None = None) -> Turn:
         """What `step` would answer, at no cost. `params` overrides the reply's own values.
 
         It runs no experiment, and takes no law as final.
         """
-        return self._answer(text, params or {}, in_earnest=False)[0]
+
+        def overridden(problem: Problem, proposal: Proposal) -> Law:
+            values = {**proposal.params, **(params or {})}
+            return self._try(problem, replace(proposal, params=values))
+
+        return self._answer(text, overridden, in_earnest=False)[0]
 
     def end(self) -> None:
         with self._lock:
@@ -172,7 +181,7 @@ class Episode:
         verdict, problem = self.verdict, self.problem
         best = self.best_turn.turn if self.best_turn else None
         return EpisodeRecord(
-            format=2 if self.ruleset.chooses_experiments else 1,
+            format=self._format,
             episode_id=self.episode_id,
             system_id=problem.system_id,
             seed=problem.seed,
@@ -198,11 +207,11 @@ class Episode:
         digest = hashlib.sha256(self.rules.encode())
         for run in self._first_experiments:
             for name, values in run.values.items():
-                digest.update(name.encode() + values.tobytes())
+                digest.update(name.encode() + np.where(np.isnan(values), np.nan, values).tobytes())
         return digest.hexdigest()[:8]
 
     def _answer(
-        self, text: str, params: Mapping[str, float], in_earnest: bool
+        self, text: str, trial: Callable[[Problem, Proposal], Law], in_earnest: bool
     ) -> tuple[Turn, Problem]:
         """The turn, and the problem with the experiment that it asked for. A bad turn runs none."""
         if not isinstance(text, str):
@@ -216,9 +225,12 @@ class Episode:
             rationale = proposal.rationale
             if start := proposal.experiment if may_ask else None:
                 problem = self._measure(start)
-            law = self._try(problem, replace(proposal, params={**proposal.params, **params}))
+            law = trial(problem, proposal)
         except InputError as error:
             return Turn(number, text, Reward(), str(error), rationale=rationale), self.problem
+        if fitted := self.ruleset.fits_constants:
+            # Taken at the very constants that the record holds, so that an audit can take them too.
+            law = with_errors(law, problem.experiments)
         final = may_ask and proposal.final
         last = final or (may_ask and number == self.max_turns)
         best_match = max((turn.reward.match for turn in self.turns), default=0.0)
@@ -227,7 +239,22 @@ class Episode:
             number, text, found.reward, found.feedback, law, rationale, found.converged, found.merit
         )
         ran = problem.experiments[-1].initial if start else None
-        return replace(turn, experiment=ran, final=final), problem
+        return replace(turn, experiment=ran, final=final, constants_fitted=fitted), problem
+
+    def _take(self, turn: Turn, problem: Problem) -> Turn:
+        turn = replace(
+            turn,
+            done=turn.converged or turn.final or turn.turn == self.max_turns,
+            fitted=self._at_its_best(turn.law) if turn.law and self._show_fitted else None,
+        )
+        with self._lock:
+            self._check_open()
+            self.problem = problem
+            self.turns.append(turn)
+        return turn
+
+    def _at_its_best(self, law: Law) -> Law | None:
+        return with_fitted_constants(self.problem, law)
 
     def _read(self, text: str) -> Proposal:
         return parse_reply(text)
@@ -239,6 +266,21 @@ class Episode:
 
     def _try(self, problem: Problem, proposal: Proposal) -> Law:
         return try_proposal(problem, proposal, self.rules)
+
+    @property
+    def _format(self) -> int:
+        """The lowest that can hold this episode."""
+        problem, laws = self.problem, [turn.law for turn in self.turns if turn.law]
+        runs = (*problem.experiments, *problem.held_out)
+        gaps = any(np.isnan(y).any() for run in runs for y in run.values.values())
+        hidden = any(
+            {*law.equation.variables} - {*problem.variables, *law.equation.rate_of.values()}
+            or law.equation.outputs
+            or law.per_run
+            for law in laws
+        )
+        driven = any(run.inputs for run in runs)
+        return 2 if self.ruleset.chooses_experiments or gaps or hidden or driven else 1
 
     def _check_open(self) -> None:
         if self.done:

@@ -6,7 +6,7 @@ are kept, so that a record may carry more than the episode needs.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -19,56 +19,72 @@ from pydantic import (
     model_validator,
 )
 
+from physix.equations import Proposal
 from physix.errors import InputError
-from physix.numerics import Simulation, Trajectory, simulate
+from physix.numerics import Simulation, Trajectory
+from physix.problems import Problem
 from physix.verifier import SCORING_VERSION, Rules, rules_named
+from physix.verifier.trial import read_proposal, simulate_runs
 
 FORMAT = 2
 """The newest. A record has format 1 where that can hold it."""
 MAX_TURNS = 32
-_MAX_EXPERIMENTS = 100
+_MAX_EXPERIMENTS = _MAX_RIVALS = 100
 
 Record = dict[str, Any]
 """An `EpisodeRecord` as JSON holds it, which is how exported functions take and give it."""
 
 Symbol = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 State = dict[Symbol, float]
+Columns = dict[Symbol, list[float | None]]
+"""None marks a gap."""
 Status = Literal["running", "paused", "converged", "out_of_turns", "ended", "error"]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True, extra="allow")
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)
 
 
-class ExperimentRecord(_Part):
+class ExperimentRecord(Part):
     t: list[float] = Field(min_length=3)
-    values: dict[Symbol, list[float]] = Field(min_length=1)
+    values: Columns = Field(min_length=1)
     initial: State | None
+    inputs: Columns = {}
+    sigma: Columns = {}
 
     @model_validator(mode="after")
     def _is_a_time_series(self) -> Self:
-        if any(len(values) != len(self.t) for values in self.values.values()):
+        columns = (*self.values.values(), *self.inputs.values(), *self.sigma.values())
+        if any(len(column) != len(self.t) for column in columns):
             raise ValueError("its values and times differ in number")
         if (np.diff(self.t) < 0).any() or self.t[0] == self.t[-1]:
             raise ValueError("its times do not rise")
-        if self.initial is not None and self.initial.keys() != self.values.keys():
-            raise ValueError("its start and its values name different variables")
         return self
 
-    def trajectory(self) -> Trajectory:
-        values = {name: np.array(values) for name, values in self.values.items()}
-        return Trajectory(np.array(self.t), values, self.initial)
+    @property
+    def is_plain(self) -> bool:
+        """With no inputs and no gaps, as format 1 demands."""
+        return not self.inputs and not any(None in column for column in self.values.values())
+
+    def trajectory(self, order: Sequence[str] = ()) -> Trajectory:
+        """With the variables in that `order`, which JSON does not promise to keep."""
+        values, inputs, sigma = (
+            {name: np.array(column, dtype=float) for name, column in columns.items()}
+            for columns in (self.values, self.inputs, self.sigma)
+        )
+        values = {name: values[name] for name in order or values}
+        return Trajectory(np.array(self.t), values, self.initial, inputs, sigma)
 
 
 class HeldOutRecord(ExperimentRecord):
-    predicted: dict[Symbol, list[float | None]]
+    predicted: Columns
     """None past where the law stopped. Empty if there was no law."""
 
 
-class ProblemRecord(_Part):
+class ProblemRecord(Part):
     hint: str
     variables: list[Symbol]
     noise: float | None = Field(ge=0)
@@ -77,7 +93,7 @@ class ProblemRecord(_Part):
     allowed: dict[Symbol, Annotated[list[float], Field(min_length=2, max_length=2)]] | None = None
 
 
-class RewardRecord(_Part):
+class RewardRecord(Part):
     match: float
     progress: float
     simplicity: float
@@ -88,13 +104,13 @@ class RewardRecord(_Part):
     amplitude: float
 
 
-class FittedRecord(_Part):
+class FittedRecord(Part):
     match: float
     params: State
     latex: list[str]
 
 
-class TurnRecord(_Part):
+class TurnRecord(Part):
     turn: int
     equation: str
     params: dict[str, float]
@@ -117,15 +133,18 @@ class TurnRecord(_Part):
     cut_off: bool = False
     experiment: State | None = None
     final: bool = False
+    errors_method: str | None = None
+    per_run: dict[Symbol, list[float]] = {}
+    """The constants that have a value of their own in each experiment."""
 
 
-class TruthRecord(_Part):
+class TruthRecord(Part):
     equation: str
     params: State
     latex: list[str]
 
 
-class VerdictRecord(_Part):
+class VerdictRecord(Part):
     label: str
     same_form: bool | None
     held_out_match: float
@@ -134,7 +153,41 @@ class VerdictRecord(_Part):
     turn: int | None
 
 
-class EpisodeRecord(_Part):
+class FoundLawRecord(Part):
+    equation: str
+    params: State
+    rhs: dict[Symbol, str]
+    latex: list[str]
+    match: float
+    initial: State
+    initials: list[State] = []
+    per_run: dict[Symbol, list[float]] = {}
+
+
+class RivalRecord(FoundLawRecord):
+    tied: bool
+
+
+class CheckRecord(Part):
+    label: str
+    held_out_match: float | None
+    weak: bool
+
+
+class FindingRecord(Part):
+    """What the audit reads of `Finding.to_dict`."""
+
+    law: FoundLawRecord
+    rivals: list[RivalRecord] = Field(max_length=_MAX_RIVALS)
+    points: int
+    verdict: CheckRecord
+    checked: bool
+    cannot_tell: bool
+    fitted_on_check: bool = False
+    """Whether the held-out run is among those that `law` was fitted to."""
+
+
+class EpisodeRecord(Part):
     format: int = Field(ge=1)
     episode_id: str
     system_id: str
@@ -151,6 +204,7 @@ class EpisodeRecord(_Part):
     best_turn: int | None
     truth: TruthRecord | None
     verdict: VerdictRecord | None
+    discovery: FindingRecord | None = None
 
     @classmethod
     def read(cls, record: object) -> Self:
@@ -180,6 +234,11 @@ class EpisodeRecord(_Part):
         for run in (*self.problem.experiments, *held_out):
             if run.values.keys() != set(self.problem.variables):
                 raise ValueError("an experiment holds other variables than the problem")
+            if self.truth or self.seed is not None:
+                if not run.is_plain:
+                    raise ValueError("only measurements have gaps or inputs")
+                if run.initial is not None and run.initial.keys() != run.values.keys():
+                    raise ValueError("a start and its values name different variables")
         if self.truth and not (held_out and all(run.initial for run in held_out)):
             raise ValueError("the true law comes without its held-out experiments")
         return self
@@ -187,6 +246,12 @@ class EpisodeRecord(_Part):
     @property
     def ruleset(self) -> Rules:
         return rules_named(self.rules)
+
+    @property
+    def predates_reader(self) -> bool:
+        """Whether its replies were read by the first release, whose turns had fewer fields."""
+        later = {name for name, field in TurnRecord.model_fields.items() if not field.is_required()}
+        return self.format == 1 and not any(later & turn.model_fields_set for turn in self.turns)
 
     @property
     def experiments_left(self) -> int:
@@ -204,7 +269,7 @@ class EpisodeRecord(_Part):
 
 def dump_record(record: EpisodeRecord | Mapping[str, Any]) -> str:
     """Strict JSON: no NaN, so that any language can read it."""
-    return json.dumps(record, allow_nan=False, default=_Part.to_dict)
+    return json.dumps(record, allow_nan=False, default=Part.to_dict)
 
 
 def file_name(record: EpisodeRecord | Record) -> str:
@@ -221,6 +286,10 @@ def predictions(
     record: EpisodeRecord | Record, turn: TurnRecord | Mapping[str, Any]
 ) -> list[Simulation]:
     """The curves that `turn` was scored on, one for each experiment that there was by then."""
-    law = dict(turn)
-    runs = zip(EpisodeRecord.read(record).problem.experiments, law["initials"], strict=False)
-    return [simulate(law["equation"], law["params"], initial, run.t) for run, initial in runs]
+    record, law = EpisodeRecord.read(record), dict(turn)
+    if not law["equation"]:
+        return []
+    runs = [run.trajectory(record.problem.variables) for run in record.problem.experiments]
+    problem = Problem(record.system_id, record.seed, "", tuple(runs[: len(law["initials"])]))
+    equation = read_proposal(problem, Proposal(law["equation"], law["params"]))
+    return simulate_runs(problem, equation, law["params"], law["initials"], law.get("per_run", {}))

@@ -9,7 +9,7 @@ from typing import Any
 from physix.episode.observation import Attempt
 from physix.episode.record import FittedRecord, RewardRecord, TurnRecord
 from physix.equations import to_latex
-from physix.numerics import Law
+from physix.numerics import ERRORS_METHOD, Law
 from physix.verifier import Reward
 
 
@@ -37,6 +37,7 @@ class Turn:
     """The start of the experiment that was run for this turn, before its law was fitted."""
     final: bool = False
     """Whether the player stood by this law, under rules that let it."""
+    constants_fitted: bool = False
 
     @property
     def equation(self) -> str:
@@ -81,6 +82,8 @@ class Turn:
             cut_off=self.cut_off,
             experiment=dict(self.experiment) if self.experiment else None,
             final=self.final,
+            errors_method=ERRORS_METHOD if self.constants_fitted else None,
+            per_run={name: list(values) for name, values in law.per_run.items()} if law else {},
         )
 
     def to_dict(self) -> dict[str, Any]:

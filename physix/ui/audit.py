@@ -1,14 +1,14 @@
 """The Check a record tab: score a downloaded record again, and show what it holds."""
 
-import json
-
 import gradio as gr
 
-from physix.episode import UNCHECKED, Audit, replay
+from physix.episode import UNCHECKED, Audit, EpisodeRecord, percent
 from physix.errors import InputError
+from physix.runs.auditing import audit_file
 from physix.ui import views
 from physix.ui.site import html, listen
 from physix.ui.your_data.uploads import take_upload
+from physix.wording import quoted
 
 INVITATION = (
     "Every run can be downloaded as a record. Load one, and each of its turns is simulated and "
@@ -33,16 +33,26 @@ def audit_tab() -> None:
 
 
 def _check(file: object) -> str:
+    name = "This file"
     try:
-        audit = replay(_json_text(take_upload(file)[0]))
+        content, name = take_upload(file)
+        audit, records = audit_file(content)
     except InputError as error:
-        return views.notice(str(error), "bad", title="This file cannot be checked")
-    # Fitted constants are not part of the score, so nothing vouches for them.
-    record = audit.record | {"turns": [turn | {"fitted": None} for turn in audit.record["turns"]]}
+        return views.notice(str(error), "bad", title=f"{name} cannot be checked")
+    return _findings(audit, quoted(name, 120)) + "".join(map(_shown, records.values()))
+
+
+def _shown(record: EpisodeRecord) -> str:
+    found = ""
+    if record.discovery:
+        law = record.discovery.law
+        title = f"Found on all of the data, with R² {percent(law.match)}"
+        typeset = views.equation(law.latex, law.equation) + views.constants(law.params)
+        found = views.panel(title, typeset)
     return "".join(
         (
-            _findings(audit),
-            views.status_strip(views.RunView.of(audit.record)),
+            views.status_strip(views.RunView.of(record)),
+            found,
             views.observed_panel(record),
             views.verdict_panel(record),
             views.transcript(record),
@@ -50,20 +60,19 @@ def _check(file: object) -> str:
     )
 
 
-def _json_text(data: bytes) -> str:
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    # `replay` would take any other text for a file's name.
-    if not text.lstrip().startswith("{"):
-        raise InputError("This is not a PhysiX record: it holds no JSON object.")
-    return text
-
-
-def _findings(audit: Audit) -> str:
-    found = audit.discrepancies
-    if not found:
-        text = f"Every turn was simulated and scored again, with the same result. {UNCHECKED}"
-        return views.notice(text, "good", title="The scores follow from the data")
+def _findings(audit: Audit, name: str) -> str:
+    found, limits = audit.discrepancies, [*audit.notes, UNCHECKED]
     if len(found) > MAX_FINDINGS:
         found = [*found[:MAX_FINDINGS], f"And {len(found) - MAX_FINDINGS} more."]
-    text = "\n".join([*found, f"The scores below are the recomputed ones. {UNCHECKED}"])
-    return views.notice(text, "bad", title="The scores do not follow from the data")
+    if found:
+        text = "\n".join([*found, "The scores below are the recomputed ones.", *limits])
+        result = views.notice(
+            text, "bad", title=f"The scores do not follow from the data in {name}"
+        )
+    else:
+        text = "\n".join(
+            ["Every turn was simulated and scored again, with the same result.", *limits]
+        )
+        result = views.notice(text, "good", title=f"The scores follow from the data in {name}")
+    fields = f"<p>{views.escape(', '.join(audit.unchecked))}</p>"
+    return result + views.fold("Every field that was not checked", fields, "unchecked")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physix.numerics import Law, noise_level, r_squared
+from physix.numerics import Law, Trajectory, noise_level, r_squared
 from physix.problems import Problem
 from physix.verifier.features import Features, measure
 
@@ -33,14 +33,20 @@ def compare_curves(problem: Problem, law: Law) -> list[Comparison]:
         return []
     comparisons = []
     for number, (run, curve) in enumerate(zip(problem.experiments, law.curves, strict=True), 1):
-        for name, observed in run.values.items():
-            t, predicted = run.t, curve.values[name]
+        for name, rows in measured_rows(run).items():
+            t, observed, predicted = run.t[rows], run.values[name][rows], curve.values[name][rows]
             noise = noise_in(problem, t, observed)
             data, features = measure(t, observed, noise), measure(t, predicted, noise)
             comparisons.append(
                 Comparison(name, number, t, observed, predicted, noise, data, features)
             )
     return comparisons
+
+
+def measured_rows(run: Trajectory) -> dict[str, np.ndarray]:
+    """The rows outside each variable's gaps, if they are enough to make a curve."""
+    found = {name: np.flatnonzero(~np.isnan(y)) for name, y in run.values.items()}
+    return {name: rows for name, rows in found.items() if len(rows) and np.ptp(run.t[rows])}
 
 
 def noise_in(problem: Problem, t: np.ndarray, observed: np.ndarray) -> float:

@@ -1,12 +1,12 @@
 """Trying a law on measurements that its player never saw, where there is no true law to compare."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, noise_level, simulate
 from physix.problems import Problem
+from physix.verifier.comparison import measured_rows
 from physix.verifier.rules import CONVERGED
 from physix.verifier.verdict import FITS_ONLY, MISSED, PREDICTS, Verdict
 
@@ -33,13 +33,13 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
         return Verdict(FITS_ONLY if fits else MISSED, meaning, None, 0.0, ())
 
     held_out = problem.held_out[0]
-    continues = held_out.t[0] > seen.t[-1]
-    whole = _joined(seen, held_out) if continues else held_out
+    continues = _continues(problem)
+    whole = rejoined(problem)[0] if continues else held_out
     # Of another run, the first rows go to finding its start, and are left out of the score.
     cut = len(seen.t) if continues else max(round(_LEAD_IN * len(whole.t)), 3)
     lead_in, unseen = split(whole, cut)
-    start = law.initial if continues else _start(law, lead_in)
-    simulated = simulate(law.equation, law.params, start, whole.t)
+    ready = law if continues else _started(law, lead_in)
+    simulated = simulate(law.equation, ready.params, ready.initial, whole.t, inputs=whole.inputs)
     curve = _from_row(simulated, cut)
     error = relative_error(unseen, curve, whole)
     score = float(np.clip(1 - error**2, 0, 1))
@@ -70,21 +70,30 @@ def _holds(error: float, fit_error: float, own_error: float) -> bool:
     return error <= max(limit, 0.01)
 
 
-def _joined(first: Trajectory, second: Trajectory) -> Trajectory:
-    values = {name: np.r_[y, second.values[name]] for name, y in first.values.items()}
-    return Trajectory(np.r_[first.t, second.t], values)
+def _continues(problem: Problem) -> bool:
+    return bool(problem.held_out and problem.held_out[0].t[0] > problem.experiments[0].t[-1])
 
 
-def _start(law: Law, lead_in: Trajectory) -> Mapping[str, float]:
-    return fit_trajectories(law.equation, [lead_in], fixed=law.params).initial
+def rejoined(problem: Problem) -> tuple[Trajectory, ...]:
+    """The experiments, with a continuation that was held out joined on again."""
+    if not _continues(problem):
+        return problem.experiments
+    (first, *others), second = problem.experiments, problem.held_out[0]
+    values, inputs = (
+        {name: np.r_[y, later[name]] for name, y in earlier.items()}
+        for earlier, later in ((first.values, second.values), (first.inputs, second.inputs))
+    )
+    return Trajectory(np.r_[first.t, second.t], values, first.initial, inputs), *others
+
+
+def _started(law: Law, lead_in: Trajectory) -> Law:
+    """With the start of another run, and those constants that each run has for itself."""
+    shared = {name: value for name, value in law.params.items() if name not in law.per_run}
+    return fit_trajectories(law.equation, [lead_in], fixed=shared, guess=law.params)
 
 
 def split(run: Trajectory, row: int) -> tuple[Trajectory, Trajectory]:
-    first, second = (
-        Trajectory(run.t[rows], {name: y[rows] for name, y in run.values.items()})
-        for rows in (slice(row), slice(row, None))
-    )
-    return first, second
+    return run.rows(slice(row)), run.rows(slice(row, None))
 
 
 def _from_row(curve: Simulation, row: int) -> Simulation:
@@ -97,24 +106,30 @@ def relative_error(run: Trajectory, curve: Simulation, scale: Trajectory) -> flo
         return np.inf
     with np.errstate(all="ignore"):
         squares = [
-            np.mean(((curve.values[name] - y) / scale.values[name].std()) ** 2)
-            for name, y in run.values.items()
+            np.mean(((curve.values[x] - y)[~np.isnan(y)] / np.nanstd(scale.values[x])) ** 2)
+            for x, y in run.values.items()
+            if not np.isnan(y).all()
         ]
-    return float(np.sqrt(np.nan_to_num(np.mean(squares), nan=np.inf)))
+    return float(np.sqrt(np.nan_to_num(np.mean(squares or [np.inf]), nan=np.inf)))
 
 
 def _within_noise(run: Trajectory, curve: Simulation) -> bool:
     """Noisy data keeps even the right law from a high R²."""
     return curve.ok and all(
-        np.std(curve.values[name] - y) <= min(1.2 * noise_level(run.t, y), 0.7 * y.std())
-        for name, y in run.values.items()
+        np.nanstd(curve.values[name] - run.values[name])
+        <= min(1.2 * noise_level(t, y), 0.7 * y.std())
+        for name, t, y in _readings(run)
     )
 
 
 def _barely_moves(part: Trajectory, whole: Trajectory) -> bool:
     """Beside the whole run, or beside its own noise, where there are rows enough to judge that."""
     return all(
-        y.std() < 0.05 * whole.values[name].std()
-        or (len(y) > 20 and y.std() <= 3 * noise_level(part.t, y))
-        for name, y in part.values.items()
+        y.std() < 0.05 * np.nanstd(whole.values[name])
+        or (len(y) > 20 and y.std() <= 3 * noise_level(t, y))
+        for name, t, y in _readings(part)
     )
+
+
+def _readings(run: Trajectory) -> list[tuple[str, np.ndarray, np.ndarray]]:
+    return [(x, run.t[rows], run.values[x][rows]) for x, rows in measured_rows(run).items()]

@@ -32,6 +32,8 @@ class MissingTerm:
 
 
 def missing_term(problem: Problem, law: Law) -> MissingTerm | None:
+    if any(np.isnan(y).any() for run in problem.experiments for y in run.values.values()):
+        return None
     runs = [
         _Run(run, curve, law) for run, curve in zip(problem.experiments, law.curves, strict=True)
     ]
@@ -47,7 +49,7 @@ def missing_term(problem: Problem, law: Law) -> MissingTerm | None:
 
 class _Run:
     def __init__(self, run: Trajectory, curve: Simulation, law: Law) -> None:
-        self.values = {**curve.values, **run.values, TIME: run.t}
+        self.values = {**curve.values, **run.values, **run.inputs, TIME: run.t}
         self.changes = {name: np.diff(y) for name, y in run.values.items()}
         for position, rate in law.equation.rate_of.items():
             if position in run.values and rate not in run.values and np.diff(run.t).all():

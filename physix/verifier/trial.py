@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
+
 from physix.equations import Equation, Proposal, constant_values, read_equation
+from physix.equations.reading.reader import read_model
 from physix.errors import InputError
-from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, match, simulate
+from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, r_squared, simulate
 from physix.problems import Problem
 from physix.verifier.rules import rules_named
 
 State = Mapping[str, float]
+PerRun = Mapping[str, Sequence[float]]
 
 # More than this is a fitted curve whatever it scores, and slow to fit.
 _MOST_CONSTANTS_SHOWN_FITTED = 12
@@ -24,6 +28,10 @@ def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
 
 
 def read_proposal(problem: Problem, proposal: Proposal) -> Equation:
+    """Only measurements, which have no seed, may call for inputs and hidden states."""
+    if problem.seed is None:
+        inputs = problem.experiments[0].inputs
+        return read_model(proposal.equation, problem.variables, inputs, proposal.params)
     equation = read_equation(proposal.equation, problem.variables, proposal.params)
     unmeasured = equation.variables[len(problem.variables) :]
     if unmeasured and problem.experiments[0].initial is not None:
@@ -34,23 +42,59 @@ def read_proposal(problem: Problem, proposal: Proposal) -> Equation:
     return equation
 
 
+def try_fitted(
+    problem: Problem, proposal: Proposal, params: State, initials: Sequence[State], per_run: PerRun
+) -> Law:
+    """The proposal with the constants and starts that a fit once gave it."""
+    if {len(initials), *map(len, per_run.values())} != {len(problem.experiments)}:
+        raise InputError("The law does not give a start and constants for each experiment.")
+    runs = zip(problem.experiments, initials, strict=True)
+    starts = [{**fitted, **(run.initial or {})} for run, fitted in runs]
+    return try_values(problem, read_proposal(problem, proposal), params, starts, per_run)
+
+
 def try_values(
-    problem: Problem, equation: Equation, params: State, initials: Sequence[State] | None = None
+    problem: Problem,
+    equation: Equation,
+    params: State,
+    initials: Sequence[State] | None = None,
+    per_run: PerRun | None = None,
 ) -> Law:
     """`equation` with these very constants, from `initials` or else the experiments' own starts."""
     values = constant_values(equation, params)
-    starts = tuple(initials or (run.initial or {} for run in problem.experiments))
-    runs = zip(problem.experiments, starts, strict=True)
-    curves = tuple(simulate(equation, values, start, run.t) for run, start in runs)
+    given = initials or [run.initial or {} for run in problem.experiments]
+    starts = tuple({x: start[x] for x in equation.variables if x in start} for start in given)
+    curves = tuple(simulate_runs(problem, equation, values, starts, per_run or {}))
     score = mean_match(problem.experiments, curves)
     return Law(equation, values, starts, curves, score, errors={}, inseparable=())
 
 
+def simulate_runs(
+    problem: Problem, equation: Equation, params: State, starts: Sequence[State], per_run: PerRun
+) -> list[Simulation]:
+    return [
+        simulate(
+            equation,
+            {**params, **{name: values[number] for name, values in per_run.items()}},
+            start,
+            run.t,
+            inputs=run.inputs,
+        )
+        for number, (run, start) in enumerate(zip(problem.experiments, starts, strict=False))
+    ]
+
+
 def mean_match(runs: Sequence[Trajectory], curves: Sequence[Simulation]) -> float:
-    """`match`, averaged over experiments. 0 unless every simulation reached its end."""
+    """R², averaged over all that was measured. 0 unless every simulation reached its end."""
     if not all(curve.ok for curve in curves):
         return 0.0
-    return fmean(match(run.values, curve.values) for run, curve in zip(runs, curves, strict=True))
+    scores = [
+        r_squared(y, curve.values[name])
+        for run, curve in zip(runs, curves, strict=True)
+        for name, y in run.values.items()
+        if not np.isnan(y).all()
+    ]
+    return fmean(scores or [0.0])
 
 
 def with_fitted_constants(problem: Problem, law: Law) -> Law | None:

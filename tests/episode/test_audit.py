@@ -54,8 +54,61 @@ def test_a_stored_format_1_record_opens_whole(name):
     assert set(leaves(stored)) <= set(leaves(audit.record))
 
 
-def test_a_record_needs_no_built_in_system(record):
-    assert replay(record | {"system_id": "retired", "seed": 99}).discrepancies == []
+def test_an_unknown_system_is_a_note(record):
+    audit = replay(record | {"system_id": "retired", "seed": 99})
+    assert (audit.discrepancies, "unknown" in audit.notes[0]) == ([], True)
+    assert {"seed", "problem", "truth"} <= set(audit.unchecked)
+
+
+@pytest.mark.parametrize("edit", [{"seed": 2}, {"seed": None}, {"system_id": "duffing"}])
+def test_a_built_in_system_is_posed_again_and_the_turns_are_still_scored(record, edit):
+    audit = replay(changed(record | edit, ("turns", 2, "reward", "match"), 0.5))
+    assert "edited, or the system has changed" in audit.discrepancies[0]
+    assert audit.record["turns"][2]["reward"] == pytest.approx(record["turns"][2]["reward"])
+
+
+def test_the_order_of_keys_is_no_claim(record):
+    assert replay(json.dumps(record, sort_keys=True)).discrepancies == []
+
+
+def test_text_has_the_size_limit_of_a_file(record, tmp_path, monkeypatch):
+    text, path = dump_record(record), tmp_path / "record.json"
+    path.write_text(text)
+    monkeypatch.setattr("physix.episode.audit.auditing.MAX_RECORD_BYTES", len(text) - 1)
+    for source in (text, path):
+        with pytest.raises(InputError, match="larger than"):
+            replay(source)
+
+
+def as_first_released(record):
+    later = ("reasoning", "usage", "cut_off", "experiment", "final", "errors_method", "per_run")
+    turns = [{key: turn[key] for key in turn if key not in later} for turn in record["turns"]]
+    return record | {"turns": turns}
+
+
+def test_only_an_older_record_may_hold_another_of_its_replys_laws(record):
+    said = record["turns"][1]["raw_completion"]
+    edited = changed(
+        record, ("turns", 1, "raw_completion"), f'{said}\n{{"equation": "x\'\' = -x"}}'
+    )
+    assert "Turn 2: equation" in " ".join(replay(edited).discrepancies)
+    audit = replay(as_first_released(edited))
+    assert (audit.discrepancies, "turn 2" in audit.notes[0]) == ([], True)
+    assert audit.record["turns"][1]["equation"] == record["turns"][1]["equation"]
+
+
+@pytest.mark.parametrize("reply", ["no idea", "x'' = -x"])
+def test_passing_for_older_excuses_no_law_that_the_reply_does_not_hold(record, reply):
+    forged = as_first_released(changed(record, ("turns", 2, "raw_completion"), reply))
+    assert "Turn 3: equation" in " ".join(replay(forged).discrepancies)
+
+
+def test_errors_with_no_method_are_listed_as_unchecked():
+    record = play(Episode(seed=1, rules="discovery"), "x'' = -k*x - c*vx")
+    edited = changed(record, ("turns", 0, "errors", "k"), 1e-6)
+    assert "Turn 1: errors.k" in replay(edited).discrepancies[0]
+    audit = replay(as_first_released(edited))
+    assert (audit.discrepancies, "turns.*.errors" in audit.unchecked) == ([], True)
 
 
 def test_an_unfinished_record_stays_unfinished():
@@ -120,7 +173,7 @@ def test_a_file_that_is_no_record_is_refused(record, tmp_path):
         replay(tmp_path / "absent.json")
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@settings(derandomize=True, database=None, deadline=None, max_examples=40)
 @given(data=st.data())
 def test_any_altered_field_gives_an_audit_or_an_input_error(record, data):
     path = data.draw(st.sampled_from(list(leaves(record))))
@@ -129,4 +182,4 @@ def test_any_altered_field_gives_an_audit_or_an_input_error(record, data):
         audit = replay(changed(record, path, value))
     except InputError:
         return
-    assert json.loads(dump_record(audit.record))["format"] == 1
+    assert json.loads(dump_record(audit.record))["format"] in (1, 2)

@@ -1,0 +1,1 @@
+"""Checking a stored record. Each of its fields is worked out again, or listed as unchecked."""
