@@ -13,6 +13,7 @@ COLOURS = {
     "text": "#475569",
     "grid": "#e2e8f0",
     "data": "#64748b",
+    "new": "#0d9488",
     "a": "#4f46e5",
     "b": "#ea580c",
     "goal": "#059669",
@@ -46,12 +47,12 @@ class Chart:
     x_label: str
     y_label: str
     series: tuple[Series, ...]
-    """The first colour is the reference, which sets the limits: a wild guess cannot squash it."""
+    """The first colour and new data set the limits, so that a wild guess cannot squash them."""
     y_limits: Limits | None = None
     whole_x: bool = False
 
     def limits(self) -> tuple[Limits, Limits]:
-        reference = [s for s in self.series if s.colour == self.series[0].colour]
+        reference = [s for s in self.series if s.colour in (self.series[0].colour, "new")]
         x = _span(np.concatenate([s.x for s in reference]), margin=0.015)
         return x, self.y_limits or _span(np.concatenate([s.y for s in reference]), margin=0.15)
 
@@ -99,6 +100,6 @@ def to_line(series: Series, y_limits: Limits) -> Line2D:
     elif len(y) > MAX_DOTS:
         line.set(linewidth=0.7)
     else:
-        size, alpha = (5.0, 0.55) if series.colour == "data" else (8.0, 1.0)
+        size, alpha = (5.0, 0.55) if series.colour in ("data", "new") else (8.0, 1.0)
         line.set(linestyle="none", marker="o", markersize=size, markeredgewidth=0, alpha=alpha)
     return line

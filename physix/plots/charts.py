@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from physix.episode import CONVERGED, EpisodeRecord, Record, TurnRecord, predictions
+from physix.equations.equation import shown_name
 from physix.plots.chart import Chart, Series
 
 AnyRecord = EpisodeRecord | Record
+AnyTurn = TurnRecord | Mapping[str, Any]
 
 
 def turn_on_show(record: EpisodeRecord) -> TurnRecord | None:
@@ -23,24 +25,10 @@ def shown_turn(record: Record) -> dict[str, Any] | None:
     return turn.to_dict() if turn else None
 
 
-def fit_charts(
-    record: AnyRecord, turns: Mapping[str, TurnRecord | Mapping[str, Any] | None]
-) -> list[Chart]:
+def fit_charts(record: AnyRecord, turns: Mapping[str, AnyTurn | None]) -> list[Chart]:
     """The observed data, under the prediction of each of one or two `turns`, keyed by label."""
     record = EpisodeRecord.read(record)
-    experiments = record.problem.experiments
-    curves = [
-        (label, colour, simulation)
-        for (label, turn), colour in zip(turns.items(), "ab", strict=False)
-        for simulation in (predictions(record, turn) if turn else ())
-    ]
-
-    def chart(name: str) -> Chart:
-        observed = [_series(e.t, e.values[name], "observed", "data", "dots") for e in experiments]
-        predicted = [Series(run.t, run.values[name], *look) for *look, run in curves]
-        return Chart("t", name, (*observed, *predicted))
-
-    return [chart(name) for name in record.problem.variables]
+    return _charts({label: (record, turn) for label, turn in turns.items()}, record)
 
 
 def record_charts(record: AnyRecord) -> list[Chart]:
@@ -51,9 +39,9 @@ def record_charts(record: AnyRecord) -> list[Chart]:
 
 
 def comparison_charts(records: Mapping[str, AnyRecord]) -> list[Chart]:
-    """The predictions of two runs, keyed by label, over the data that both saw."""
-    turns = {label: turn_on_show(EpisodeRecord.read(record)) for label, record in records.items()}
-    return fit_charts(next(iter(records.values())), turns)
+    """The predictions of two runs, keyed by label, over the data that they saw."""
+    runs = {label: EpisodeRecord.read(record) for label, record in records.items()}
+    return _charts({label: (run, turn_on_show(run)) for label, run in runs.items()}, *runs.values())
 
 
 def held_out_charts(record: AnyRecord) -> list[Chart]:
@@ -69,7 +57,7 @@ def held_out_charts(record: AnyRecord) -> list[Chart]:
             for e in experiments
             if name in e.predicted
         ]
-        return Chart("t", name, (*true, *predicted))
+        return _chart(record, name, *true, *predicted)
 
     return [chart(name) for name in record.problem.variables] if experiments else []
 
@@ -87,6 +75,35 @@ def match_chart(records: Mapping[str, AnyRecord]) -> Chart:
         turns = range(1, len(matches) + 1)
         series += [_series(turns, matches, label, colour, style) for style in ("dots", "line")]
     return Chart("turn", "match", tuple(series), y_limits=(-0.06, 1.06), whole_x=True)
+
+
+def _charts(
+    turns: Mapping[str, tuple[EpisodeRecord, AnyTurn | None]], *records: EpisodeRecord
+) -> list[Chart]:
+    first, *others = (record.problem.experiments for record in records)
+    experiments = [*first, *(run for runs in others for run in runs if run not in first)]
+    looks = [("observed", "data")] * len(experiments)
+    if not others and any(turn.experiment for turn in records[0].turns):
+        looks[-1] = f"experiment {len(experiments)}", "new"
+    curves = [
+        (label, colour, simulation)
+        for (label, (record, turn)), colour in zip(turns.items(), "ab", strict=False)
+        for simulation in (predictions(record, turn) if turn else ())
+    ]
+
+    def chart(name: str) -> Chart:
+        runs = zip(experiments, looks, strict=True)
+        observed = [_series(run.t, run.values[name], *look, "dots") for run, look in runs]
+        predicted = [
+            Series(run.t, run.values[name], label, colour) for label, colour, run in curves
+        ]
+        return _chart(records[0], name, *observed, *predicted)
+
+    return [chart(name) for name in records[0].problem.variables]
+
+
+def _chart(record: EpisodeRecord, name: str, *series: Series) -> Chart:
+    return Chart("t", shown_name(name, record.problem.variables), series)
 
 
 def _series(x: Iterable[float], y: Sequence[float | None], *look: Any) -> Series:

@@ -43,11 +43,11 @@ def keep_banners_live(site: Site, page: gr.Blocks) -> None:
         status = await lookout.status() if any(on_server) else None
         return [_banner(card, status) if card else "" for card in on_server]
 
-    triggers = [page.load, *(radio.change for radio in site.banners)]
+    radios, banners = zip(*((picker.cards, picker.banner) for picker in site.pickers), strict=True)
+    triggers = [page.load, *(radio.change for radio in radios)]
     if any(card.place == "server" and card.set_up for card in cards().values()):
         triggers.append(gr.Timer(REFRESH_S).tick)
-    radios, banners = list(site.banners), list(site.banners.values())
-    listen(triggers, refresh, radios, banners, trigger_mode="always_last")
+    listen(triggers, refresh, list(radios), list(banners), trigger_mode="always_last")
 
 
 def _banner(card: Card, status: ServerStatus | None) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import gradio as gr
 
-from physix.episode import EpisodeRecord
+from physix.episode import Episode, EpisodeRecord
 from physix.players import SEARCH, ready_models
 from physix.ui import views
-from physix.ui.pane import Pane
-from physix.ui.picker import Picker, Values
-from physix.ui.settings import Settings, twin_of
-from physix.ui.site import Site, html, in_browser
+from physix.ui.pane import Pane, back_button
+from physix.ui.picker import Picker
+from physix.ui.settings import Settings
+from physix.ui.site import Site, Values, html, in_browser
 from physix.ui.stage import Posed, Stage
+from physix.ui.visitors import Visitor
 
 INVITATION = (
     "Pick two players and press Run both. They see the same data, and the verdict ranks them."
@@ -19,7 +20,7 @@ INVITATION = (
 
 
 def compare_tab(site: Site) -> Settings:
-    settings = Settings()
+    settings = Settings(site)
     with gr.Row(elem_classes="px-toolbar"):
         settings.render_problem()
         with gr.Row(elem_classes="px-buttons"):
@@ -31,11 +32,10 @@ def compare_tab(site: Site) -> Settings:
 
     panes = []
     with gr.Row(elem_classes="px-sides"):
-        for side, default in zip(
-            "AB", [*ready_models(site.access.use_saved_token), SEARCH], strict=False
-        ):
+        second = [*ready_models(site.access.use_saved_token), SEARCH][1]
+        for side, default in zip("AB", (None, second), strict=True):
             with gr.Column(elem_classes=f"px-side-{side.lower()}"):
-                panes.append(Pane(Picker(site, f"Player {side}", default)))
+                panes.append(Pane(Picker(site, f"Player {side}", default), side))
     with gr.Row(elem_classes="px-sides", elem_id="compare-runs"):
         for side, pane in zip("ab", panes, strict=True):
             with gr.Column(elem_classes=f"px-side-{side}"):
@@ -43,6 +43,8 @@ def compare_tab(site: Site) -> Settings:
                 pane.error.render()
                 with gr.Row(elem_classes="px-buttons"):
                     pane.render_buttons()
+                pane.live.render()
+    back = back_button("Bring back the last comparison")
     in_browser([run.click], "() => physix.scrollTo('compare-runs')")
     results = html(views.placeholder(INVITATION))
     verdicts = []
@@ -52,13 +54,14 @@ def compare_tab(site: Site) -> Settings:
                 pane.transcript.render()
                 verdicts.append(html())
 
-    def pose(values: Values, _: gr.Request) -> Posed:
+    def pose(_: Visitor, values: Values) -> Posed:
         episode = settings.episode(values)
-        return Posed([episode, twin_of(episode)])
+        return Posed([episode, Episode.on(episode.problem, episode.max_turns, episode.rules)])
 
     Stage(
         site,
         run,
+        back,
         panes,
         settings=settings.inputs,
         temperature=temperature,

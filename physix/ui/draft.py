@@ -1,6 +1,7 @@
 """An equation while it is being typed: read, given values by its sliders, and drawn."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from physix.episode import EpisodeRecord, write_reply
 from physix.equations import Equation, parse_reply, to_latex
+from physix.equations.equation import shown_name
 from physix.equations.latex import symbol
 from physix.errors import InputError
 from physix.plots import fit_charts
@@ -37,29 +39,21 @@ class Draft:
         proposal = parse_reply(text)
         equation = read_proposal(problem, proposal)
         typed = {**equation.stated, **proposal.params}
-        try:
-            positions = _SLIDERS.validate_json(sliders or "{}")
-        except ValidationError:
-            raise InputError("Each constant needs a finite number.") from None
+        positions = read_sliders(sliders)
         moved = {name: now for name, (now, began) in positions.items() if began == typed.get(name)}
         values = typed | moved
         params = {name: values.get(name, FIRST_VALUE) for name in equation.constants}
         return cls(equation, params, typed)
 
-    def reply(self) -> str:
-        return write_reply(self.equation, self.params)
+    def reply(self, experiment: Mapping[str, float] | None = None, final: bool = False) -> str:
+        return write_reply(self.equation, self.params, experiment=experiment, final=final)
 
     def typeset(self) -> str:
         return views.equation(to_latex(self.equation), self.equation.text())
 
     def sliders(self) -> str:
-        """page.js gives each slider a range to suit its value."""
         return "".join(
-            f'<div class="px-constant">{views.mathml(symbol(name))}'
-            f'<input type="range" aria-label="{views.escape(name)}">'
-            f'<input type="number" step="any" name="{views.escape(name)}" value="{value:.15g}" '
-            f'data-typed="{json.dumps(self.typed.get(name))}" '
-            f'aria-label="Value of {views.escape(name)}"></div>'
+            _slider(name, symbol(name), value, f'data-typed="{json.dumps(self.typed.get(name))}"')
             for name, value in self.params.items()
         )
 
@@ -71,4 +65,32 @@ class Draft:
             for run in record.problem.experiments
         ]
         turn = {"equation": self.equation.text(), "params": self.params, "initials": initials}
-        return views.observed_panel(record, fit_charts(record, {"your draft": turn}))
+        return views.observed_panel(record, fit_charts(record, {"your draft": turn}), draft=turn)
+
+
+def read_sliders(text: str) -> dict[str, tuple[float, float | None]]:
+    try:
+        return _SLIDERS.validate_json(text or "{}")
+    except ValidationError:
+        raise InputError("Each slider needs a finite number.") from None
+
+
+def start_sliders(problem: Problem, start: Mapping[str, float]) -> str:
+    """One for each variable, over the range that an experiment may start in."""
+    sliders = []
+    for name, (low, high) in (problem.allowed or {}).items():
+        value = start.get(name, 0.0 if low <= 0 <= high else (low + high) / 2)
+        label, ends = shown_name(name, problem.variables), f'min="{low}" max="{high}"'
+        latex = symbol(label.rstrip("'"), label.count("'"))
+        sliders.append(_slider(name, latex, value, ends, f"start of {label}"))
+    return "".join(sliders)
+
+
+def _slider(name: str, latex: str, value: float, attributes: str, label: str = "") -> str:
+    """The box holds the exact value. play.js fits the slider to it, or to its `min` and `max`."""
+    name, label = views.escape(name), views.escape(label or name)
+    return (
+        f'<div class="px-constant">{views.mathml(latex)}<input type="range" aria-label="{label}">'
+        f'<input type="number" step="any" name="{name}" value="{value:.15g}" {attributes} '
+        f'aria-label="Value of {label}"></div>'
+    )

@@ -3,34 +3,37 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncGenerator, Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 
+from physix.errors import InputError
+from physix.numerics import compiling
+from physix.players.player import Writing, writing_of
 from physix.runs import Run
 from physix.ui.views import Phase, RunView, error_row
+from physix.ui.visitors import BUG
 
-# A paused run holds a place, and its visitor may never come back.
-PAUSE_LIMIT_S = 15 * 60.0
-# How often a player is asked what it is doing.
-POLL_S = 0.5
-# Gradio notices a lost connection only when a generator yields.
-KEEP_ALIVE_S = 5.0
+# How often a player is asked what it has written. More often reads no better, and costs more.
+POLL_S = 0.2
 
-BUG = "Something went wrong inside PhysiX, and the server's log has the details. Try again."
+COMPILING = "Waiting for the simulator to compile, which it does once"
 
 log = logging.getLogger(__name__)
 
 
 class Seat:
-    """One run, played as far as its visitor has asked."""
+    """One run, played as far as its visitor has asked. It holds a `place` only while it plays."""
 
-    def __init__(self, run: Run, changed: asyncio.Event) -> None:
-        self.run = run
-        self._changed = changed
-        self._record = run.record
+    def __init__(
+        self, run: Run, changed: asyncio.Event, place: Callable[[], AbstractContextManager]
+    ) -> None:
+        self.run, self.record = run, run.record
+        self.made_from: object = None
+        """What its player was made from. A player that is kept keeps what it has learnt."""
+        self._changed, self._place = changed, place
         self._turns_wanted = 0.0
         self._task: asyncio.Task[None] | None = None
-        self._ending = False
+        self._ending = self._stepping = self._writes = False
         self._error = ""
 
     @property
@@ -43,30 +46,42 @@ class Seat:
         return not (self.busy or self.run.over or self._ending)
 
     def view(self) -> RunView:
-        phase, activity = self._phase(), ""
+        activity, playing = "", self.busy and not self._ending
         if self.busy:
-            activity = "Ending" if self._ending else self.run.player.activity
+            activity = self.run.player.activity if playing else "Ending"
+            activity = COMPILING if compiling() else activity
             activity = activity or f"Waiting for {self.run.player.name}"
-        pausing = self.busy and not self._ending and self._turns_wanted <= 1
-        return RunView(phase, self._record, activity, pausing, self._error)
+        pausing, stepping = playing and self._turns_wanted < math.inf, playing and self._stepping
+        return RunView(self._phase(), self.record, activity, pausing, self._error, stepping)
 
-    def play(self, turns: float = math.inf) -> None:
-        if self.run.over or self._ending:
-            return
-        self._turns_wanted, self._error = turns, ""
-        if not self.busy:
-            self._start(self._play())
-        self._changed.set()
+    def writing(self) -> Writing | None:
+        """The turn in flight. Blank between a writer's turns, so that the page stands still."""
+        writing = writing_of(self.run.player)
+        self._writes |= bool(writing)
+        return writing if self._writes and self.busy and not self._ending else None
+
+    def play(self) -> None:
+        self._go(math.inf)
+
+    def step(self) -> None:
+        """One turn more."""
+        self._go(self._turns_wanted + 1 if self.busy else 1)
 
     def pause(self) -> None:
         """After the turn in flight."""
         self._turns_wanted = min(self._turns_wanted, 1)
         self._changed.set()
 
+    def suspend(self) -> None:
+        """Pause at once, dropping the request in flight."""
+        if self._task and not self._ending:
+            self._task.cancel()
+            self.run.pause()
+
     def end(self) -> None:
-        """At once, dropping the request in flight."""
+        """At once, dropping the request in flight. An endpoint's failure stays on show."""
         if not (self.run.over or self._ending):
-            self._ending, self._error = True, ""
+            self._ending, self._error = True, self._error if self.run.error else ""
             self._start(self._end(self._task))
 
     def fail(self, message: str) -> None:
@@ -82,7 +97,15 @@ class Seat:
             return "running"
         if self.waiting:
             return "error" if self._error else "paused"
-        return "converged" if self._record.status == "converged" else "done"
+        return "converged" if self.record.status == "converged" else "done"
+
+    def _go(self, turns: float) -> None:
+        if self.run.over or self._ending:
+            return
+        self._turns_wanted, self._stepping, self._error = turns, turns < math.inf, ""
+        if not self.busy:
+            self._start(self._play())
+        self._changed.set()
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
         self._task = asyncio.create_task(work)
@@ -90,79 +113,34 @@ class Seat:
         self._changed.set()
 
     def _settle(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, InputError):
+            self.fail(str(error))
+        elif error:
             log.error("A run failed", exc_info=error)
             self.fail(BUG)
         self._changed.set()
 
     async def _play(self) -> None:
-        while self._turns_wanted > 0 and not self.run.over:
-            await self.run.advance()
-            self._turns_wanted -= 1
-            if self.run.status == "error":
-                self._turns_wanted = 0
-                self.fail(self.run.error or BUG)
-            elif self._turns_wanted <= 0 and not self.run.over:
-                self.run.pause()
-            self._record = self.run.record
-            self._changed.set()
+        with self._place():
+            while self._turns_wanted > 0 and not self.run.over:
+                await self.run.advance()
+                self._turns_wanted -= 1
+                if self.run.status == "error":
+                    self._turns_wanted = 0
+                    self.fail(self.run.error or BUG)
+                elif self._turns_wanted <= 0 and not self.run.over:
+                    self.run.pause()
+                self.record = self.run.record
+                self._changed.set()
 
     async def _end(self, playing: asyncio.Task[None] | None) -> None:
         await _stop(playing)
         await self.run.end()
-        self._record = self.run.record
+        self.record = self.run.record
 
 
 async def _stop(task: asyncio.Task[None] | None) -> None:
     if task:
         task.cancel()
         await asyncio.wait([task])
-
-
-class Table:
-    """The one or two runs that a visitor has going on one tab."""
-
-    def __init__(self) -> None:
-        self.seats: list[Seat] = []
-        self.cleared = False
-        self._changed = asyncio.Event()
-
-    @property
-    def busy(self) -> bool:
-        return not self.seats or any(seat.busy for seat in self.seats)
-
-    def clear(self) -> None:
-        self.cleared = True
-        self._changed.set()
-
-    async def play(self, runs: Sequence[Run]) -> AsyncGenerator[list[RunView], None]:
-        """Start `runs`, and report on them until all are over or the table is cleared."""
-        self.seats = [Seat(run, self._changed) for run in runs]
-        clock = asyncio.get_running_loop().time
-        shown: list[RunView] = []
-        shown_at = active_at = clock()
-        try:
-            for seat in self.seats:
-                seat.play()
-            while not self.cleared:
-                self._changed.clear()
-                views = [seat.view() for seat in self.seats]
-                if views != shown or clock() - shown_at > KEEP_ALIVE_S:
-                    shown, shown_at = views, clock()
-                    yield views
-                if all(view.over for view in views):
-                    return
-                if self.busy:
-                    active_at = clock()
-                elif clock() - active_at > PAUSE_LIMIT_S:
-                    self._give_up()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), POLL_S)
-        finally:
-            await asyncio.gather(*(seat.close() for seat in self.seats))
-
-    def _give_up(self) -> None:
-        for seat in self.seats:
-            if seat.waiting:
-                seat.end()
-                seat.fail(f"The run ended after {PAUSE_LIMIT_S / 60:g} minutes without a move.")

@@ -8,7 +8,7 @@ from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from physix.errors import InputError
-from physix.ui.site import Site, html, in_browser
+from physix.ui.site import Site, html, in_browser, kept_name
 
 
 def add_mirror(site: Site, page: gr.Blocks) -> None:
@@ -18,10 +18,12 @@ def add_mirror(site: Site, page: gr.Blocks) -> None:
     in_browser([relay.input], f"() => physix.edited({[part._id for part in parts]})", None, parts)
     in_browser([page.load], "() => physix.attach()")
 
-    names = [f"{part._id} {part.label}" for part in site.typed]
+    names = [kept_name(part) for part in site.typed]
     for part, name in zip(site.typed, names, strict=True):
         in_browser([part.change], f"(value) => physix.keep({json.dumps(name)}, value)", part)
-    in_browser([page.load], f"() => physix.kept({json.dumps(names)})", None, site.typed)
+    step = in_browser([page.load], f"() => physix.kept({json.dumps(names)})", None, site.typed)
+    for script, inputs, outputs in site.on_load:
+        step = step.then(None, inputs, outputs, js=script, api_visibility="private")
 
 
 def view_route(site: Site, page: gr.Blocks) -> Route:

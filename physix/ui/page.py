@@ -6,10 +6,11 @@ from physix.ui.api import add_api
 from physix.ui.audit import audit_tab
 from physix.ui.banner import keep_banners_live
 from physix.ui.compare import compare_tab
+from physix.ui.credentials import connect_credentials
 from physix.ui.mirror import add_mirror
 from physix.ui.play import PlayTab
 from physix.ui.settings import follow_links
-from physix.ui.site import Site, html
+from physix.ui.site import Site, html, in_browser
 from physix.ui.watch import watch_tab
 from physix.ui.your_data import add_discover, your_data_tab
 
@@ -29,24 +30,30 @@ def build_page(site: Site) -> gr.Blocks:
     ) as page:
         html(HEADING)
         site.alert.render()
-        with gr.Tabs(elem_classes="px-tabs", overflow_behavior="wrap"):
-            with gr.Tab("Watch", elem_id="watch"):
+        with gr.Tabs(elem_classes="px-tabs", overflow_behavior="wrap") as tabs:
+            with _tab("Watch", "watch"):
                 watch = watch_tab(site)
-            with gr.Tab("Compare", elem_id="compare"):
+            with _tab("Compare", "compare"):
                 compare = compare_tab(site)
-            with gr.Tab("Play it yourself", elem_id="play"):
+            with _tab("Play it yourself", "play"):
                 play = PlayTab(site).settings
-            with gr.Tab("Your data", elem_id="your-data"):
+            with _tab("Your data", "your-data"):
                 your_data_tab(site)
-            with gr.Tab("Check a record", elem_id="audit"):
+            with _tab("Check a record", "audit"):
                 audit_tab()
 
-        follow_links(page, [watch, compare, play], site.alert)
+        site.on_load.append(("physix.keptTab", None, tabs))
+        connect_credentials(site, page)
+        follow_links(site, [watch, compare, play])
         keep_banners_live(site, page)
-        for connect in site.on_load:
-            connect(page)
         page.unload(site.leave)
         add_mirror(site, page)
         add_api(site)
         add_discover(site)
     return page
+
+
+def _tab(title: str, name: str) -> gr.Tab:
+    tab = gr.Tab(title, id=name, elem_id=name)
+    in_browser([tab.select], f"() => physix.keep('tab', '{name}')")
+    return tab

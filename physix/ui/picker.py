@@ -8,6 +8,10 @@ import gradio as gr
 
 from physix.errors import InputError, PlayerError
 from physix.players import (
+    HOW_TO_GET_A_MODEL,
+    MAX_REPLY_BUDGET,
+    REASONING_EFFORTS,
+    SEARCH,
     TOKEN_PAGE,
     Card,
     Player,
@@ -16,23 +20,26 @@ from physix.players import (
     endpoint_at,
     list_models,
     make_player,
-    router_url,
     saved_token,
 )
 from physix.ui import views
-from physix.ui.site import Site, Values, html, in_browser, listen
+from physix.ui.credentials import secret_box, sign_in_button
+from physix.ui.site import Site, Values, html, in_browser, kept_name, listen
+
+KEY_WITHHELD = "Your key was typed for another address, so it is not sent to this one."
 
 
 class Picker:
     """Builds its components in place.
 
     The router's token and the key of a visitor's own server have a box each, so that neither
-    can be sent to the other.
+    can be sent to the other. With no `default`, the first card is a model if one is ready.
     """
 
     def __init__(self, site: Site, label: str = "Player", default: str | None = None) -> None:
         self._site = site
         self._default = default or default_model(site.access.use_saved_token)
+        self._wants_a_model = not default and self._default == SEARCH
         self._has_saved_token = site.access.use_saved_token and bool(saved_token())
         with gr.Column(elem_classes="px-picker", min_width=0):
             self.cards = gr.Radio(
@@ -42,44 +49,65 @@ class Picker:
                 interactive=True,
                 elem_classes="px-cards",
             )
-            site.banners[self.cards] = html(js=f"physix.setUpCards(element, {_badges(label)})")
+            self.banner = html(js=f"physix.setUpCards(element, {_badges(label)})")
+            if self._wants_a_model:
+                html(f'<p class="px-note px-get-a-model">{views.escape(HOW_TO_GET_A_MODEL)}</p>')
+            self.sign_in = sign_in_button()
             self._add_token_box()
-            with gr.Accordion("Your own endpoint", open=False, elem_classes="px-fold"):
+            with gr.Accordion(
+                "Your own endpoint", open=False, elem_classes="px-fold px-own"
+            ) as own:
                 self._add_own_endpoint()
-        self.inputs = [self.cards, self.model, self.base_url, self.token, self.key]
-        self._connect()
+            with gr.Accordion("Reply length and reasoning", open=False, elem_classes="px-fold"):
+                self._add_limits()
+        plain = [self.cards, self.model, self.base_url, self.max_tokens, self.effort]
+        self.inputs = [*plain, self.token, self.key]
+        site.keep(*plain)
+        site.pickers.append(self)
+        self._connect(own)
 
     def player(self, values: Values, temperature: float, request: gr.Request) -> Player:
         access = self._site.access_of(request)
         own_model = _text(values[self.model])
-        base_url = _text(values[self.base_url]) if own_model else ""
+        card = "" if own_model else values[self.cards] or ""
+        base_url = "" if card else _text(values[self.base_url])
         access.check_base_url(base_url)
+        if not (own_model or card):
+            raise InputError(
+                "Give the model's name under “Your own endpoint”, or pick a card. "
+                "“List its models” asks the server which it has."
+            )
+        sign_in = values.get(gr.OAuthToken)
+        router_token = _text(values[self.token]) or (sign_in.token if sign_in else "")
         return make_player(
-            own_model or values[self.cards] or "",
+            own_model or card,
             base_url=base_url,
-            token=_text(values[self.key if base_url else self.token]),
+            token=_text(values[self.key]) if base_url else router_token,
             temperature=temperature,
             use_saved_token=access.use_saved_token,
+            max_tokens=_whole(values[self.max_tokens]),
+            reasoning_effort=values[self.effort],
         )
 
     def script(self, function: str) -> str:
-        """One of the picker functions of page.js, told what each card needs."""
+        """One of the functions of picker.js, told what each card needs."""
         config = {
             "needs": {c.card_id: c.place if c.set_up else "setup" for c in cards().values()},
             "savedToken": self._has_saved_token,
             "fallback": self._default,
+            "name": kept_name(self.cards),
         }
         return f"(...values) => physix.{function}({json.dumps(config)}, ...values)"
 
     def _add_token_box(self) -> None:
         needed = cards()[self._default].place == "router"
         with gr.Column(visible=needed, min_width=0, elem_classes="px-token") as self._token_area:
-            self.token = _secret_box("Hugging Face token", "hf_…")
+            self.token = secret_box("Hugging Face token", "hf_…")
             note = (
                 "Leave it blank to use the token that this app already has."
                 if self._has_saved_token
                 else f'<a href="{TOKEN_PAGE}" target="_blank" rel="noopener">Make one</a> with '
-                "the Inference Providers permission."
+                f"the Inference Providers permission{', or sign in' if self.sign_in else ''}."
             )
             html(f'<p class="px-note">{note} Your browser remembers it, for the router only.</p>')
 
@@ -92,7 +120,10 @@ class Picker:
                 placeholder="http://localhost:11434/v1",
                 max_lines=1,
             )
-            self.key = _secret_box("API key", "If that server asks for one")
+            self.key = secret_box("API key", "If that server asks for one")
+            with gr.Column(visible=False, min_width=0, elem_classes="px-token") as self._withheld:
+                html(views.notice(KEY_WITHHELD, "warn"))
+                self._use_key = gr.Button("Use the key here", size="md")
         self.model = gr.Textbox(
             label="Model",
             info=f"Any model {'that it serves' if private else 'on the Hugging Face router'}. "
@@ -104,25 +135,43 @@ class Picker:
         self._listed = gr.Dropdown(label="Listed models", visible=False, interactive=True)
         self._list_error = html()
 
-    def _connect(self) -> None:
-        choice: list[Any] = [self.cards, self.model, self.base_url]
-        in_browser(
-            [box.change for box in choice], self.script("tokenArea"), choice, self._token_area
+    def _add_limits(self) -> None:
+        self.max_tokens = gr.Textbox(
+            label="Max tokens",
+            info=f"For each reply, thinking included. Up to {MAX_REPLY_BUDGET:,}.",
+            placeholder="What suits the card",
+            max_lines=1,
         )
+        self.effort = gr.Dropdown(
+            [("Its usual", ""), *((level.capitalize(), level) for level in REASONING_EFFORTS)],
+            value="",
+            label="Reasoning effort",
+            filterable=False,
+        )
+
+    def _connect(self, own: gr.Accordion) -> None:
+        site, choice = self._site, [self.cards, self.model, self.base_url]
+        area = self.script("tokenArea"), choice, self._token_area
+        in_browser([box.change for box in choice], *area)
         in_browser([self.cards.input], "() => ''", None, self.model)
-        in_browser([self.model.change], self.script("cardFor"), choice, self.cards)
+        typed = [self.model.change, self.base_url.change]
+        in_browser(typed, self.script("cardFor"), choice, self.cards)
         in_browser([self._listed.input], "(name) => name", self._listed, self.model)
 
-        router = json.dumps(router_url())
-        recall = f"(token) => token || physix.recall({router})"
-        # `.change`, because `.input` misses a paste into a password box.
-        in_browser([self.token.change], f"(token) => physix.remember({router}, token)", self.token)
-        in_browser([self.cards.input, self.model.focus], recall, self.token, self.token)
-        self._site.on_load.append(
-            lambda page: in_browser([page.load], recall, self.token, self.token)
-        )
-        in_browser([self.key.change], "physix.remember", [self.base_url, self.key])
-        in_browser([self.base_url.change], "physix.recall", self.base_url, self.key)
+        key = [self.base_url, self.key], [self.key, self._withheld]
+        in_browser([self.base_url.change], self.script("keyFor"), *key)
+        in_browser([self._use_key.click], self.script("useWithheldKey"), *key)
+        answered = "(key) => physix.update(key ? {visible: false} : {})"
+        in_browser([self.key.change], answered, self.key, self._withheld)
+        site.on_load += [
+            (self.script("keyFor"), *key),
+            ("(card) => physix.update({open: !card})", self.cards, own),
+        ]
+        if self._wants_a_model:
+            first = self.script("firstCard"), [self.cards, self.token, site.signed_in], self.cards
+            in_browser([site.signed_in.change], *first)
+            site.on_load.append(first)
+        site.on_load.append(area)
 
         listen(
             [self._list.click],
@@ -152,22 +201,11 @@ def enable_when_ready(
 
     With text in `unless`, no player is needed.
     """
-    boxes = [box for p in pickers for box in (p.cards, p.model, p.base_url, p.token)]
-    boxes += [unless] if unless else []
-    script = pickers[0].script("ready")
-
-    def connect(page: gr.Blocks) -> None:
-        in_browser([page.load, *(box.change for box in boxes)], script, boxes, button)
-
-    site.on_load.append(connect)
-
-
-def _secret_box(label: str, placeholder: str) -> gr.Textbox:
-    with gr.Row(elem_classes="px-secret"):
-        box = gr.Textbox(label=label, type="password", placeholder=placeholder, min_width=0)
-        # Shown by page.js. Gradio would treat a box that Python switched to text as no secret.
-        html('<button type="button" class="px-reveal">Show</button>', scale=0, min_width=0)
-    return box
+    choices = [box for p in pickers for box in (p.cards, p.model, p.base_url, p.token)]
+    boxes = [site.signed_in, *choices, *filter(None, [unless])]
+    ready = pickers[0].script("ready"), boxes, button
+    in_browser([box.change for box in boxes], *ready)
+    site.on_load.append(ready)
 
 
 def _card_text(card: Card) -> str:
@@ -175,11 +213,12 @@ def _card_text(card: Card) -> str:
 
 
 def _badges(label: str) -> str:
-    """What page.js adds to the plain radio buttons."""
+    """What picker.js adds to the plain radio buttons."""
     details = {
         card.card_id: {
             "badge": card.badge if card.set_up else f"{card.badge} · not set up",
             "model": card.model,
+            "licence": card.licence,
         }
         for card in cards().values()
     }
@@ -188,3 +227,10 @@ def _badges(label: str) -> str:
 
 def _text(value: object) -> str:
     return str(value or "").strip()
+
+
+def _whole(value: object) -> int | None:
+    digits = _text(value).replace(",", "").replace(" ", "")
+    if digits and not (digits.isdecimal() and len(digits) < 10):
+        raise InputError("Give Max tokens as a whole number, or leave it blank.")
+    return int(digits) if digits else None

@@ -1,65 +1,36 @@
 """The Play it yourself tab: a visitor at the verifier, and then a model on the same episode."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gradio as gr
 
 from physix.episode import Episode, EpisodeRecord
 from physix.equations import rate_name
+from physix.equations.equation import shown_name
 from physix.errors import InputError
+from physix.numerics import compiling
 from physix.ui import views
-from physix.ui.draft import Draft
-from physix.ui.pane import Pane
-from physix.ui.picker import Picker, Values
-from physix.ui.settings import Settings, twin_of
-from physix.ui.site import Site, html, in_browser, listen, session_of
+from physix.ui.draft import Draft, read_sliders, start_sliders
+from physix.ui.driver import COMPILING
+from physix.ui.game import Game
+from physix.ui.pane import Pane, back_button
+from physix.ui.picker import Picker
+from physix.ui.settings import Settings
+from physix.ui.site import Site, Values, html
 from physix.ui.stage import Posed, Stage
-
-# Closing a tab frees its episode. This bounds those that are simply left open.
-MAX_EPISODES = 300
+from physix.ui.visitors import GONE, Updates, Visitor
 
 INVITATION = "Press Start to see the data. Then type the law that you think is behind it."
-GONE = "This episode is no longer on the server. Press Start for a new one."
-
-Updates = dict[Any, Any]
-
-
-class Episodes:
-    """Each visitor's episode. The one left longest makes room for a new one."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[str, Episode] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def put(self, request: gr.Request, episode: Episode) -> None:
-        with self._lock:
-            self._kept.pop(session_of(request), None)
-            self._kept[session_of(request)] = episode
-            if len(self._kept) > MAX_EPISODES:
-                self._kept.popitem(last=False)
-
-    def get(self, request: gr.Request) -> Episode:
-        with self._lock:
-            if session_of(request) not in self._kept:
-                raise InputError(GONE)
-            self._kept.move_to_end(session_of(request))
-            return self._kept[session_of(request)]
-
-    def forget(self, session: str) -> None:
-        with self._lock:
-            self._kept.pop(session, None)
+GAME, EARLIER = "game", "earlier game"
 
 
 class PlayTab:
     def __init__(self, site: Site) -> None:
-        self.settings = Settings()
-        self._episodes = Episodes()
-        site.on_leave.append(self._episodes.forget)
-
+        self.settings = Settings(site)
         with gr.Row(elem_classes="px-toolbar"):
             self.settings.render_problem()
             with gr.Row(elem_classes="px-buttons"):
@@ -68,129 +39,179 @@ class PlayTab:
             with gr.Column(elem_classes="px-side"):
                 self._add_editor()
                 self._add_challenge(site)
-                self.settings.budget.render()
-                self.settings.render_difficulty()
+                with gr.Accordion("The next game", open=False, elem_classes="px-fold"):
+                    for control in (self.settings.budget, self.settings.noise, self.settings.blind):
+                        control.render()
             with gr.Column(elem_classes="px-main"):
                 self._add_results()
         self._connect(site)
 
     def _add_editor(self) -> None:
-        with gr.Column(visible=False, elem_classes="px-side") as self._editor:
+        sliders = "physix.setUpSliders(element, watch, () => trigger('input'))"
+        with gr.Column(visible=False, elem_classes="px-side px-editor") as self._editor:
             self._text = gr.Textbox(label="Your equation", max_lines=5, elem_classes="px-typed")
             self._typeset = html()
-            self._sliders = html(js="physix.setUpSliders(element, watch, () => trigger('input'))")
+            self._sliders = html(js=sliders, elem_id="constants")
             with gr.Row(elem_classes="px-buttons"):
                 self._submit = gr.Button("Submit", variant="primary")
+                self._final = gr.Button("Declare final", visible=False)
+            with gr.Column(visible=False, min_width=0, elem_classes="px-bench") as self._bench:
+                self._experiments_left = html()
+                self._next_start = html(js=sliders, elem_id="next-start")
+                with gr.Row(elem_classes="px-buttons"):
+                    self._experiment = gr.Button("Submit and run this experiment")
+            with gr.Row(elem_classes="px-buttons"):
                 self._end = gr.Button("End and reveal", variant="stop")
 
     def _add_challenge(self, site: Site) -> None:
         with gr.Column(visible=False, elem_classes="px-side") as self._challenge:
-            self._model = Pane(Picker(site, "Can a model do better?"))
+            self._model = Pane(Picker(site, "Can a model do better?"), "B")
             with gr.Row(elem_classes="px-buttons"):
                 self._run = gr.Button("Set it on this episode", variant="primary")
                 self._model.render_buttons()
+            self._back_to_model = back_button("Bring back the model's last run")
 
     def _add_results(self) -> None:
         with gr.Column(visible=False, elem_classes="px-main") as self._duel:
             html('<h2 class="px-who">The model, on your episode</h2>')
-            self._model.status.render()
-            self._model.error.render()
-            self._comparison = html()
-            with gr.Column(elem_classes="px-side-b"):
+            with gr.Column(elem_classes="px-main px-side-b"):
+                for part in (self._model.status, self._model.error, self._model.live):
+                    part.render()
+                self._comparison = html()
                 self._model.transcript.render()
             html('<h2 class="px-who">Your own turns</h2>')
-        self._status = html(views.status_strip(views.RunView()))
-        self._error = html()
-        self._plot = html(views.placeholder(INVITATION))
+        self._status = html(views.status_strip(views.RunView()), elem_classes=["px-above"])
+        self._error = html(elem_classes=["px-beside-editor"])
+        self._back = back_button("Bring back the last game")
+        self._plot = html(views.placeholder(INVITATION), elem_classes=["px-above"])
         self._transcript = html()
 
     def _connect(self, site: Site) -> None:
-        shown: list[Any] = [self._status, self._error, self._plot, self._transcript]
-        shown += [self._editor, self._challenge, self._duel, self._text, self._start]
-        drafted = [self._typeset, self._sliders, self._plot]
-        # The sliders live in the browser, which sends their values in place of their markup.
-        draft = {
-            "inputs": [self._text, self._sliders],
-            "js": "(text) => [text, physix.sliderValues()]",
-        }
-        live = draft | {"outputs": drafted, "trigger_mode": "always_last"}
-
-        settings = set(self.settings.inputs)
-        begun = listen([self._start.click], self._begin, settings, [*shown, *drafted[:2]])
+        self._stage = Stage(
+            site,
+            self._run,
+            self._back_to_model,
+            [self._model],
+            settings=[],
+            pose=_pose_for_model,
+            figures={self._comparison: _comparison},
+            area=self._duel,
+        )
+        begun = site.on([self._start.click], self._begin, self.settings.inputs)
         # Left on the button, the focus would turn the first space typed into a new start.
         focus = "() => physix.focusWhenShown('#play .px-typed textarea')"
         begun.then(None, js=focus, api_visibility="private")
-        listen([self._text.change], self._retype, **live)
-        listen([self._sliders.input], self._slide, **live)
-        listen([self._submit.click, self._text.submit], self._play, outputs=shown, **draft)
-        listen([self._end.click], self._give_up, None, shown)
-        in_browser(
-            [self._run.click], "() => ({__type__: 'update', visible: true})", None, self._duel
-        )
-        stage = Stage(
-            site,
-            self._run,
-            [self._model],
-            settings=[],
-            also_lock=[self._start],
-            pose=self._pose_for_model,
-            figures={self._comparison: _comparison},
-        )
-        stage.clear_on([self._start.click])
+        site.on([self._back.click], self._bring_back)
 
-    def _begin(self, values: Values, request: gr.Request) -> Updates:
+        def on(triggers: Sequence[Any], move: Callable[..., Updates], **options: Any) -> None:
+            # The sliders live in the browser, which sends their values in place of their markup.
+            js = "(text) => [text, ...['constants', 'next-start'].map(physix.sliderValues)]"
+            inputs = [self._text, self._sliders, self._next_start]
+            site.on(triggers, partial(self._act, move), inputs, js=js, **options)
+
+        slid = [self._sliders.input, self._next_start.input]
+        on([self._text.change], partial(self._preview, typed=True), trigger_mode="always_last")
+        on(slid, self._preview, trigger_mode="always_last")
+        on([self._submit.click, self._text.submit], self._play)
+        on([self._experiment.click], partial(self._play, experiment=True))
+        on([self._final.click], partial(self._play, final=True))
+        on([self._end.click], self._give_up)
+
+    async def _begin(self, visitor: Visitor, values: Values, _: gr.Request) -> None:
+        def pose() -> Game:
+            return Game(self.settings.episode(values))
+
+        if compiling():
+            visitor.show({self._error: views.notice(f"{COMPILING}…")})
         try:
-            episode = self.settings.episode(values)
+            await self._take_up(visitor, await asyncio.to_thread(pose))
         except InputError as error:
-            return self._refusal(error)
-        self._episodes.put(request, episode)
-        box = gr.update(value="", **_prompt_for(episode))
-        return self._show(episode) | {self._text: box, self._typeset: "", self._sliders: ""}
+            visitor.show({self._error: views.error_row(str(error))})
 
-    def _retype(self, text: str, sliders: str, request: gr.Request) -> Updates:
-        return self._preview(text, sliders, request, new_sliders=True)
+    async def _bring_back(self, visitor: Visitor, *_: object) -> None:
+        if game := visitor.work.pop(EARLIER, None):
+            await self._take_up(visitor, game)
+        else:
+            visitor.show({self._error: views.error_row(GONE)})
 
-    def _slide(self, text: str, sliders: str, request: gr.Request) -> Updates:
-        return self._preview(text, sliders, request, new_sliders=False)
+    async def _take_up(self, visitor: Visitor, game: Game) -> None:
+        shown = await asyncio.to_thread(self._show, game)
+        if (last := visitor.work.get(GAME)) and last.record.turns:
+            visitor.work[EARLIER] = last
+        visitor.work[GAME] = game
+        self._stage.table(visitor).clear()
+        fresh = {
+            self._text: gr.update(value="", **_prompt_for(game.episode)),
+            self._typeset: "",
+            self._sliders: "",
+            self._next_start: start_sliders(game.episode.problem, {}),
+            self._start: gr.update(value="Start again", variant="secondary"),
+            self._back: gr.update(visible=EARLIER in visitor.work),
+        }
+        visitor.show({**shown, **fresh})
 
-    def _preview(self, text: str, sliders: str, request: gr.Request, new_sliders: bool) -> Updates:
-        if not (text or "").strip():
+    async def _act(
+        self, move: Callable[..., Updates], visitor: Visitor, values: Values, _: gr.Request
+    ) -> None:
+        """`move` runs in a thread, on the game and the editor's values."""
+        if not (game := visitor.work.get(GAME)):
+            return visitor.show({self._error: views.error_row(GONE)})
+        async with game.lock:
+            if game.record.verdict:
+                return None
+            updates = await asyncio.to_thread(move, game, values)
+            in_editor = await asyncio.to_thread(self._in_editor, game, values)
+            if visitor.work.get(GAME) is game:
+                visitor.note(in_editor)
+                visitor.show(updates)
+        return None
+
+    def _in_editor(self, game: Game, values: Values) -> Updates:
+        """What the visitor has typed and slid, as a reload is to bring it back."""
+        held = {self._text: values[self._text]}
+        try:
+            held[self._next_start] = start_sliders(game.episode.problem, self._start_of(values))
+            return held | {self._sliders: self._draft(game, values).sliders()}
+        except InputError:
+            return held
+
+    def _draft(self, game: Game, values: Values) -> Draft:
+        if not (values[self._text] or "").strip():
+            raise InputError("Type an equation first.")
+        return Draft.read(game.episode.problem, values[self._text], values[self._sliders])
+
+    def _start_of(self, values: Values) -> dict[str, float]:
+        return {name: now for name, (now, _) in read_sliders(values[self._next_start]).items()}
+
+    def _preview(self, game: Game, values: Values, typed: bool = False) -> Updates:
+        if not (values[self._text] or "").strip():
             return {self._typeset: "", self._sliders: ""}
         try:
-            episode = self._episodes.get(request)
-            draft = Draft.read(episode.problem, text, sliders)
-            updates = {self._typeset: draft.typeset()}
-            if not episode.done:
-                updates[self._plot] = draft.plot(_record(episode))
+            draft = self._draft(game, values)
+            updates = {self._typeset: draft.typeset(), self._plot: draft.plot(game.record)}
         except InputError as error:
             return {self._typeset: views.notice(str(error), "warn")}
-        return updates | ({self._sliders: draft.sliders()} if new_sliders else {})
+        return updates | ({self._sliders: draft.sliders()} if typed else {})
 
-    def _play(self, text: str, sliders: str, request: gr.Request) -> Updates:
+    def _play(
+        self, game: Game, values: Values, experiment: bool = False, final: bool = False
+    ) -> Updates:
         try:
-            episode = self._episodes.get(request)
-            if not (text or "").strip():
-                raise InputError("Type an equation first.")
-            episode.step(Draft.read(episode.problem, text, sliders).reply())
+            start = self._start_of(values) if experiment else None
+            if start is not None:
+                game.episode.problem.with_experiment(start)
+            game.play(self._draft(game, values).reply(start, final))
         except InputError as error:
-            return self._refusal(f"{error} No turn was spent.")
-        return self._show(episode)
+            return {self._error: views.error_row(f"{error} No turn was spent.")}
+        return self._show(game)
 
-    def _give_up(self, request: gr.Request) -> Updates:
-        try:
-            episode = self._episodes.get(request)
-        except InputError as error:
-            return self._refusal(error)
-        episode.end()
-        return self._show(episode)
+    def _give_up(self, game: Game, _: Values) -> Updates:
+        game.end()
+        return self._show(game)
 
-    def _pose_for_model(self, _: Values, request: gr.Request) -> Posed:
-        episode = self._episodes.get(request)
-        return Posed([twin_of(episode)], context=_record(episode))
-
-    def _show(self, episode: Episode) -> Updates:
-        record = _record(episode)
-        view = views.RunView.of(record)
+    def _show(self, game: Game) -> Updates:
+        record = game.record
+        view, left = views.RunView.of(record), record.experiments_left
         return {
             self._status: views.status_strip(
                 view if view.over else replace(view, phase="your turn")
@@ -199,17 +220,17 @@ class PlayTab:
             self._plot: views.observed_panel(record),
             self._transcript: views.verdict_panel(record) + views.transcript(record),
             self._editor: gr.update(visible=not view.over),
+            self._final: gr.update(visible=record.ruleset.chooses_experiments),
+            self._bench: gr.update(visible=left > 0),
+            self._experiments_left: f"<h4>Start of the next experiment, {left} left</h4>",
             self._challenge: gr.update(visible=view.over),
-            self._duel: gr.update(visible=False),
-            self._start: gr.update(value="Start again", variant="secondary"),
         }
 
-    def _refusal(self, error: object) -> Updates:
-        return {self._error: views.error_row(str(error))}
 
-
-def _record(episode: Episode) -> EpisodeRecord:
-    return episode.record.model_copy(update={"player": "you"})
+def _pose_for_model(visitor: Visitor, _: Values) -> Posed:
+    if not (game := visitor.work.get(GAME)):
+        raise InputError(GONE)
+    return Posed([game.twin()], context=game.record)
 
 
 def _prompt_for(episode: Episode) -> dict[str, Any]:
@@ -225,7 +246,7 @@ def _prompt_for(episode: Episode) -> dict[str, Any]:
     )
     return {
         "placeholder": "; ".join(f"{side} = …" for side in sides),
-        "info": f"Use {', '.join(f'`{name}`' for name in names)} and `t`. {values}",
+        "info": f"Use {', '.join(f'`{shown_name(n, names)}`' for n in names)} and `t`. {values}",
     }
 
 

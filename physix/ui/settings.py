@@ -1,7 +1,8 @@
 """The controls that pose an episode, and the links that carry them."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gradio as gr
@@ -9,10 +10,8 @@ import gradio as gr
 from physix.episode import DEFAULT_TURNS, MAX_TURNS, RULES, Episode
 from physix.errors import InputError
 from physix.players import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
-from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM, MAX_NOISE, MAX_SEED, get_system, systems
-from physix.ui import views
-from physix.ui.picker import Values
-from physix.ui.site import listen
+from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM, MAX_NOISE, MAX_SEED, systems
+from physix.ui.site import Site, Values, kept_name
 
 MAX_NOISE_PERCENT = round(100 * MAX_NOISE)
 
@@ -20,7 +19,8 @@ MAX_NOISE_PERCENT = round(100 * MAX_NOISE)
 class Settings:
     """A tab places these with the `render_` methods."""
 
-    def __init__(self) -> None:
+    def __init__(self, site: Site) -> None:
+        self._site = site
         choices = [(system.title, system_id) for system_id, system in systems().items()]
         self.system = gr.Dropdown(
             choices, value=DEFAULT_SYSTEM, label="System", scale=5, min_width=220, render=False
@@ -35,7 +35,13 @@ class Settings:
             render=False,
         )
         self.seed = gr.Textbox(
-            label="Seed", placeholder="random", max_lines=1, scale=2, min_width=90, render=False
+            label="Seed",
+            value="",
+            placeholder="random",
+            max_lines=1,
+            scale=2,
+            min_width=90,
+            render=False,
         )
         self.noise = gr.Slider(
             0,
@@ -60,8 +66,10 @@ class Settings:
             "seed": self.seed,
             "noise": self.noise,
             "blind": self.blind,
+            "turns": self.budget,
         }
-        self.inputs = [*self.linked.values(), self.budget]
+        self.inputs = list(self.linked.values())
+        site.keep(*self.inputs)
 
     def render_problem(self) -> None:
         for control in (self.system, self.rules, self.seed):
@@ -74,6 +82,7 @@ class Settings:
                 0, MAX_TEMPERATURE, DEFAULT_TEMPERATURE, step=0.05, label="Temperature", buttons=[]
             )
             self.budget.render()
+        self._site.keep(temperature)
         return temperature
 
     def render_difficulty(self) -> None:
@@ -92,39 +101,28 @@ class Settings:
         )
 
 
-def follow_links(page: gr.Blocks, tabs: Sequence[Settings], notice: gr.HTML) -> None:
-    """On opening `?system=...&seed=...&rules=...`, set every tab to that problem."""
+def follow_links(site: Site, tabs: Sequence[Settings]) -> None:
+    """On opening a `views.problem_link`, set every tab to that problem.
 
-    async def follow(request: gr.Request) -> dict[Any, Any]:
-        try:
-            link = read_link(dict(request.query_params))
-        except InputError as error:
-            return {notice: views.error_row(f"This link was not followed. {error}")}
-        return {notice: ""} | {tab.linked[key]: link[key] for tab in tabs for key in link}
-
+    In the browser, since Run may be pressed before a server could answer.
+    """
+    fields = {
+        key: _range_of(control)
+        | {"usual": control.value, "names": [kept_name(tab.linked[key]) for tab in tabs]}
+        for key, control in tabs[0].linked.items()
+    }
     controls = [control for tab in tabs for control in tab.linked.values()]
-    listen([page.load], follow, None, [notice, *controls])
+    names = json.dumps([kept_name(control) for control in controls])
+    script = f"() => [physix.followLink({json.dumps(fields)}), ...physix.kept({names})]"
+    site.on_load.insert(0, (script, None, [site.alert, *controls]))
 
 
-def read_link(query: Mapping[str, str]) -> dict[str, Any]:
-    """The values that a link gives to the controls. The inverse of `views.problem_link`."""
-    link: dict[str, Any] = {key: query[key] for key in ("system", "rules", "seed") if key in query}
-    get_system(link.get("system", DEFAULT_SYSTEM))
-    _seed(link.get("seed"))
-    if link.get("rules", RULES[0]) not in RULES:
-        raise InputError(f"The rules must be {' or '.join(RULES)}.")
-    if "noise" in query:
-        if not re.fullmatch(r"0(\.\d+)?", query["noise"]) or float(query["noise"]) > MAX_NOISE:
-            raise InputError(f"The noise must be a number from 0 to {MAX_NOISE}.")
-        link["noise"] = round(100 * float(query["noise"]), 10)
-    if "blind" in query:
-        link["blind"] = query["blind"].lower() in ("1", "true")
-    return link
-
-
-def twin_of(episode: Episode) -> Episode:
-    """A fresh episode on the same problem, for another player."""
-    return Episode.on(episode.problem, episode.max_turns, episode.rules)
+def _range_of(control: Any) -> dict[str, Any]:
+    if isinstance(control, gr.Dropdown):
+        return {"choices": [value for _, value in control.choices]}
+    if isinstance(control, gr.Slider):
+        return {"least": control.minimum, "most": control.maximum}
+    return {"least": 0, "most": MAX_SEED} if isinstance(control, gr.Textbox) else {}
 
 
 def _seed(text: str | None) -> int | None:

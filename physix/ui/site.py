@@ -18,7 +18,7 @@ DEFAULT_MAX_RUNS = 100
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 Values = Mapping[Any, Any]
-"""The value of each of a listener's inputs."""
+"""The value of each of a listener's inputs, and under `gr.OAuthToken` that of a sign-in."""
 Action = Callable[[Visitor, Values, gr.Request], Awaitable[None]]
 
 
@@ -29,10 +29,10 @@ class Site:
         self.runs = 0
         self.on_leave: list[Callable[[str], object]] = []
         """Each is called with the session of a visitor whose tab has closed."""
-        self.on_load: list[Callable[[gr.Blocks], object]] = []
-        """Each adds the listeners that its part needs when the page loads."""
-        self.banners: dict[gr.Radio, gr.HTML] = {}
-        """Under each set of cards, the state of the model server."""
+        self.on_load: list[tuple[str, Any, Any]] = []
+        """Scripts with their inputs and outputs, run in order once what was typed is back."""
+        self.pickers: list[Any] = []
+        self.signed_in = gr.Checkbox(visible="hidden", render=False)
         self.alert = html(render=False)
         """Above the tabs, for what belongs to none of them."""
         self.visitors = Visitors(self.alert)
@@ -45,8 +45,11 @@ class Site:
         """A listener that acts on a visitor's work, and answers through `Visitor.show`."""
         boxes = list(inputs)
 
-        async def handle(request: gr.Request, key: str, *values: Any) -> None:
-            await act(self.visitors.acting(key), dict(zip(boxes, values, strict=True)), request)
+        async def handle(
+            request: gr.Request, token: gr.OAuthToken | None, key: str, *given: Any
+        ) -> None:
+            values = dict(zip(boxes, given, strict=True)) | {gr.OAuthToken: token}
+            await act(self.visitors.acting(key), values, request)
 
         # The alert only holds a place among the inputs, which the browser fills with its id.
         js = f"(_, ...values) => [physix.visitor, ...({options.pop('js', 'Array.of')})(...values)]"
@@ -84,6 +87,11 @@ class Site:
     async def leave(self, request: gr.Request) -> None:
         for forget in self.on_leave:
             forget(session_of(request))
+
+
+def kept_name(control: Any) -> str:
+    """Under which the browser keeps its value."""
+    return f"{control._id} {control.label}"
 
 
 def session_of(request: gr.Request) -> str:

@@ -1,24 +1,28 @@
 """Ties buttons, pickers and displays to the runs behind them. Every tab that plays uses this."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import aclosing
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import gradio as gr
 
-from physix.episode import Episode, Record
+from physix.episode import Episode, EpisodeRecord
 from physix.errors import InputError
 from physix.players import DEFAULT_TEMPERATURE, SEARCH, Player
 from physix.runs import Run
-from physix.ui import views
-from physix.ui.driver import BUG, Seat, Table
+from physix.ui import views, visitors
+from physix.ui.driver import POLL_S, Seat
 from physix.ui.pane import Pane
-from physix.ui.picker import Values, enable_when_ready
-from physix.ui.site import Site, in_browser, listen, session_of
-from physix.ui.views import RunView
+from physix.ui.picker import enable_when_ready
+from physix.ui.site import Site, Values
+from physix.ui.table import Showing, Table
+from physix.ui.views.transcript import live_card
+from physix.ui.visitors import BUG, Updates, Visitor
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,189 +33,202 @@ class Posed:
     """Handed to the figures."""
 
 
-Figure = Callable[[Sequence[Record], Any], str]
+Figure = Callable[[Sequence[EpisodeRecord], Any], str]
 """Markup from the record of each pane and the context. Runs in a thread, once a turn."""
 
 
 class Stage:
-    """One stream carries every update of a tab, so that none can overtake another.
+    """Listeners only change a visitor's `Table`. One task shows it, so no update overtakes another.
 
-    `pose` runs in a thread on the values of `settings`, and may raise `InputError`. `settings`
-    and `also_lock` are locked while a run is starting or running. Each of `figures` goes back to
-    its first value when the stage is cleared, which `reset` and picking another card do.
+    `pose` runs in a thread on the values of `settings`, and may raise `InputError`. `settings` are
+    locked until a run is over. What belongs to the player is locked only while it plays, and is
+    taken up on Resume. `area` is hidden while there is nothing to show.
     """
 
     def __init__(
         self,
         site: Site,
         start: gr.Button,
+        back: gr.Button,
         panes: Sequence[Pane],
         *,
         settings: Sequence[Any],
-        pose: Callable[[Values, gr.Request], Posed],
+        pose: Callable[[Visitor, Values], Posed],
         figures: Mapping[gr.HTML, Figure],
         temperature: gr.Slider | None = None,
         reset: gr.Button | None = None,
-        also_lock: Sequence[Any] = (),
+        area: gr.Column | None = None,
     ) -> None:
-        self._site, self._start, self._panes, self._reset = site, start, panes, reset
-        self._pose, self._figures, self._temperature = pose, figures, temperature
-        self._tables: dict[str, Table] = {}
-        self._shared = [*settings, *([temperature] if temperature else [])]
-        self._lockable = [*self._shared, *also_lock]
+        self._site, self._panes, self._pose, self._figures = site, panes, pose, figures
+        self._start, self._back, self._reset, self._area = start, back, reset, area
+        self._settings, self._temperature = settings, temperature
 
-        # Gradio rebuilds a component on the server for each update of it, even an empty one.
-        # So buttons and locks travel as one string, which the browser applies.
-        idle = [RunView()] * len(panes)
-        switches = gr.Textbox(self._encoded_switches(idle), visible="hidden")
-        in_browser([switches.change], "JSON.parse", switches, list(self._switches(idle)))
-        self._outputs = [
-            switches,
-            *(part for pane in panes for part in (pane.status, pane.error)),
-            *(pane.transcript for pane in panes),
-            *figures,
-        ]
-        self._connect_start()
-        for side, pane in enumerate(panes):
-            self._connect(side, pane)
-        self.clear_on([pane.picker.cards.input for pane in panes])
+        pickers = [pane.picker for pane in panes]
+        enable_when_ready(site, start, pickers)
+        inputs = {*settings, *(box for pane in panes for box in self._choices(pane))}
+        site.on([start.click], self._run, inputs)
+        self._on([back.click], Table.bring_back)
+        # A click just before Run can arrive just after it.
+        self._on([picker.cards.input for picker in pickers], _clear_if_over)
         if reset:
-            listen([reset.click], self._clear, None, self._outputs)
-        site.on_leave.append(self._drop)
+            self._on([reset.click], Table.clear)
+        for side, pane in enumerate(panes):
+            self._control(side, pane.pause, Seat.pause)
+            self._control(side, pane.end, Seat.end)
+            self._control(side, pane.resume, Seat.play, self._choices(pane))
+            self._control(side, pane.step, Seat.step, self._choices(pane))
 
-    def clear_on(self, triggers: Sequence[Any]) -> None:
-        """End and clear a run that is paused or over."""
+    def table(self, visitor: Visitor) -> Table:
+        if self not in visitor.work:
+            visitor.work[self] = Table(len(self._panes))
+            visitor.start(self._follow(visitor, visitor.work[self]))
+        return visitor.work[self]
 
-        async def clear(request: gr.Request) -> Any:
-            table = self._tables.get(session_of(request))
-            # A click just before Run can arrive just after it.
-            return gr.skip() if table and table.busy else await self._clear(request)
+    def _choices(self, pane: Pane) -> list[Any]:
+        """All that makes the pane's player."""
+        return [*pane.picker.inputs, *filter(None, [self._temperature])]
 
-        listen(triggers, clear, None, self._outputs)
+    def _on(self, triggers: Sequence[Any], change: Callable[[Table], None]) -> None:
+        async def act(visitor: Visitor, *_: object) -> None:
+            change(self.table(visitor))
 
-    def _connect_start(self) -> None:
-        pickers = [pane.picker for pane in self._panes]
-        enable_when_ready(self._site, self._start, pickers)
-        inputs = {*self._shared, *(box for picker in pickers for box in picker.inputs)}
-        stream = listen(
-            [self._start.click], self._play, inputs, self._outputs, queue=True, postprocess=False
-        )
-        # If the stream itself fails, nothing else would unlock the page. The transcript stays.
-        failed = [RunView("error", error_row=views.error_row(BUG)) for _ in self._panes]
-        strips = self._strips(failed)
-        script = f"() => {json.dumps(strips)}"
-        stream.failure(
-            None, None, self._outputs[: len(strips)], js=script, api_visibility="private"
-        )
+        self._site.on(triggers, act)
 
-    def _connect(self, side: int, pane: Pane) -> None:
-        def control(button: gr.Button, act: Callable[[Seat], None], go_on: bool = False) -> None:
-            async def handle(values: Values, request: gr.Request) -> None:
-                table = self._tables.get(session_of(request))
-                if not (table and table.seats):
-                    return
-                seat = table.seats[side]
+    def _control(
+        self, side: int, button: gr.Button, change: Callable[[Seat], None], choices: Sequence = ()
+    ) -> None:
+        async def act(visitor: Visitor, values: Values, request: gr.Request) -> None:
+            if self not in visitor.work:
+                return self.table(visitor).refuse(side, visitors.GONE)
+            for seat in self.table(visitor).seats[side : side + 1]:
                 try:
-                    if go_on and seat.waiting:
-                        await self._renew_player(seat, pane, values, request)
-                    act(seat)
+                    if choices and seat.waiting and seat.made_from != self._chosen(side, values):
+                        await self._renew_player(seat, side, values, request)
+                    change(seat)
                 except InputError as error:
                     seat.fail(str(error))
+            return None
 
-            inputs = {pane.picker.cards, *([self._temperature] if self._temperature else [])}
-            listen([button.click], handle, inputs.union(pane.picker.inputs if go_on else ()))
+        self._site.on([button.click], act, choices, trigger_mode="multiple")
 
-        control(pane.pause, Seat.pause)
-        control(pane.end, Seat.end)
-        control(pane.resume, Seat.play, go_on=True)
-        control(pane.step, lambda seat: seat.play(turns=1), go_on=True)
+    async def _run(self, visitor: Visitor, values: Values, request: gr.Request) -> None:
+        table = self.table(visitor)
+        await table.tidy()
+        if not table.showing().in_play:
+            table.prepare()
+            visitor.start(self._set_up(visitor, table, values, request))
 
-    async def _play(self, values: Values, request: gr.Request) -> AsyncIterator[list[str]]:
-        session = session_of(request)
-        self._drop(session)
-        table = self._tables[session] = Table()
+    async def _set_up(
+        self, visitor: Visitor, table: Table, values: Values, request: gr.Request
+    ) -> None:
+        players: list[Player] = []
         try:
+            for side in range(len(self._panes)):
+                players.append(await self._player(side, values, request))
+            side = 0
             with self._site.slot():
-                yield self._without_runs("starting")
-                posed, runs = await asyncio.to_thread(self._set_up, values, request)
-                drawn_for, drawings = None, []
-                async with aclosing(table.play(runs)) as reports:
-                    async for shown in reports:
-                        records = [view.record for view in shown if view.record]
-                        if records != drawn_for:
-                            drawn_for = records
-                            drawings = await asyncio.to_thread(self._draw, records, posed.context)
-                        yield [*self._strips(shown), *drawings]
-            if table.cleared:
-                yield self._without_runs()
-        except InputError as error:
-            yield self._without_runs("error", str(error))
-        finally:
-            if self._tables.get(session) is table:
-                del self._tables[session]
+                posed = await asyncio.to_thread(self._pose, visitor, values)
+                runs = await asyncio.to_thread(list, map(Run, posed.episodes, players))
+        except Exception as error:
+            if not isinstance(error, InputError):
+                log.exception("A run could not be set up")
+            table.refuse(side, str(error) if isinstance(error, InputError) else BUG)
+            await asyncio.gather(*(player.close() for player in players))
+        else:
+            seats = [Seat(run, table.changed, self._site.slot) for run in runs]
+            for side, seat in enumerate(seats):
+                seat.made_from = self._chosen(side, values)
+            table.seat(seats, posed.context)
 
-    def _set_up(self, values: Values, request: gr.Request) -> tuple[Posed, list[Run]]:
-        posed = self._pose(values, request)
-        players = [self._player(pane, values, request) for pane in self._panes]
-        return posed, [Run(*pair) for pair in zip(posed.episodes, players, strict=True)]
+    def _chosen(self, side: int, values: Values) -> list[object]:
+        return [values[box] for box in (*self._choices(self._panes[side]), gr.OAuthToken)]
 
-    def _player(self, pane: Pane, values: Values, request: gr.Request) -> Player:
-        temperature = values[self._temperature] if self._temperature else DEFAULT_TEMPERATURE
-        return pane.picker.player(values, temperature, request)
+    async def _player(self, side: int, values: Values, request: gr.Request) -> Player:
+        temperature = values.get(self._temperature, DEFAULT_TEMPERATURE)
+        make = self._panes[side].picker.player
+        return await asyncio.to_thread(make, values, temperature, request)
 
     async def _renew_player(
-        self, seat: Seat, pane: Pane, values: Values, request: gr.Request
+        self, seat: Seat, side: int, values: Values, request: gr.Request
     ) -> None:
-        """After a failure, take up a token, address or name that the visitor has put right."""
-        if seat.view().phase != "error" or seat.run.player.name == SEARCH:
-            return
-        spare = await asyncio.to_thread(self._player, pane, values, request)
-        if spare.name != seat.run.player.name and seat.run.episode.turns:
-            await spare.close()
-            raise InputError(f"This episode belongs to {seat.run.player.name}. End it first.")
-        seat.run.player, spare = spare, seat.run.player
+        """Take up the card, token and settings as they are now. The search keeps its progress."""
+        spare = await self._player(side, values, request)
+        if seat.waiting and not spare.name == seat.run.player.name == SEARCH:
+            spare, player = seat.run.player, spare
+            seat.run.hand_over(player)
+            seat.record, seat.made_from = seat.run.record, self._chosen(side, values)
         await spare.close()
 
-    async def _clear(self, request: gr.Request) -> list[str]:
-        self._drop(session_of(request))
-        return self._without_runs()
+    async def _follow(self, visitor: Visitor, table: Table) -> None:
+        shown: dict[Any, Any] = {}
+        described: tuple[Showing, bool] | None = None
+        drawn: tuple[list[EpisodeRecord], bool] | None = None
+        try:
+            while True:
+                table.changed.clear()
+                await table.tidy()
+                showing, updates = table.showing(), self._writing(table)
+                busy = any(view.busy for view in showing.views)
+                if described != (described := (showing, table.earlier is not None)):
+                    updates |= self._controls(*described)
+                if drawn != (drawn := (showing.records, busy and not showing.records)):
+                    updates |= await asyncio.to_thread(self._draw, showing)
+                visitor.show({k: v for k, v in updates.items() if shown.get(k) != v})
+                shown |= updates
+                if visitor.away_s > visitors.GRACE_S:
+                    for seat in table.seats:
+                        seat.suspend()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_S if busy else None):
+                        await table.changed.wait()
+        finally:
+            await table.close()
 
-    def _drop(self, session: str) -> None:
-        if table := self._tables.pop(session, None):
-            table.clear()
+    def _writing(self, table: Table) -> dict[Any, Any]:
+        cards = {pane.live: "" for pane in self._panes}
+        for pane, seat in zip(self._panes, table.seats, strict=False):
+            if (writing := seat.writing()) is not None:
+                cards[pane.live] = live_card(len(seat.record.turns) + 1, writing, pane.side)
+        return cards
 
-    def _draw(self, records: Sequence[Record], context: Any) -> list[str]:
-        figures = [draw(records, context) for draw in self._figures.values()]
-        return [*map(views.transcript, records), *figures]
+    def _draw(self, showing: Showing) -> Updates:
+        records = showing.records
+        blank = {pane.transcript: "" for pane in self._panes}
+        if not records:
+            starting = showing.in_play and views.placeholder("Starting…", busy=True)
+            return blank | {part: part.value and (starting or part.value) for part in self._figures}
+        try:
+            return {
+                pane.transcript: views.transcript(record, pane.side)
+                for pane, record in zip(self._panes, records, strict=True)
+            } | {part: draw(records, showing.context) for part, draw in self._figures.items()}
+        except Exception:
+            # The run itself is sound, and its record can still be taken.
+            log.exception("A run could not be drawn")
+            return blank | {self._panes[0].transcript: views.error_row(BUG)}
 
-    def _without_runs(self, phase: views.Phase = "idle", error: str = "") -> list[str]:
-        first = RunView(phase, error_row=error and views.error_row(error))
-        shown = [first, *[RunView("idle" if error else phase)] * (len(self._panes) - 1)]
-        figures = [figure.value or "" for figure in self._figures]
-        if phase == "starting":
-            figures = [figure and views.placeholder("Starting…", busy=True) for figure in figures]
-        return [*self._strips(shown), *[""] * len(shown), *figures]
-
-    def _strips(self, shown: Sequence[RunView]) -> list[str]:
-        strips = (part for view in shown for part in (views.status_strip(view), view.error_row))
-        return [self._encoded_switches(shown), *strips]
-
-    def _encoded_switches(self, shown: Sequence[RunView]) -> str:
-        return json.dumps(list(self._switches(shown).values()))
-
-    def _switches(self, shown: Sequence[RunView]) -> dict[Any, dict[str, Any]]:
-        any_busy = any(view.busy for view in shown)
-        in_play = any(view.busy or (view.record and not view.over) for view in shown)
-        visible = {self._start: not in_play}
-        unlocked = dict.fromkeys(self._lockable, not any_busy)
-        if self._reset:
-            visible[self._reset] = any(view.busy or view.record for view in shown)
-        for pane, view in zip(self._panes, shown, strict=True):
+    def _controls(self, showing: Showing, has_earlier: bool) -> Updates:
+        in_play, strips = showing.in_play, {}
+        visible: dict[Any, Any] = {
+            self._start: not in_play,
+            self._back: has_earlier and not in_play,
+            self._reset: in_play or showing.records,
+            self._area: any(view.phase != "idle" for view in showing.views),
+        }
+        unlocked = dict.fromkeys(self._settings, not in_play)
+        unlocked[self._temperature] = not any(view.busy for view in showing.views)
+        for pane, view in zip(self._panes, showing.views, strict=True):
+            strips |= {pane.status: views.status_strip(view, pane.side), pane.error: view.error_row}
             visible |= pane.offered(view)
             # One side can be given a new token while the other plays on.
             unlocked |= dict.fromkeys(pane.picker.inputs, not view.busy)
-            unlocked[pane.picker.cards] = not any_busy
         return {
-            **{part: gr.update(visible=bool(on)) for part, on in visible.items()},
-            **{part: gr.update(interactive=on) for part, on in unlocked.items()},
+            **strips,
+            **{part: gr.update(visible=bool(on)) for part, on in visible.items() if part},
+            **{part: gr.update(interactive=on) for part, on in unlocked.items() if part},
         }
+
+
+def _clear_if_over(table: Table) -> None:
+    if not table.showing().in_play:
+        table.clear()

@@ -11,6 +11,7 @@ import json
 import logging
 import re
 import time
+from bisect import bisect
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
@@ -30,6 +31,7 @@ GRACE_S = 15.0
 PULSE_S = 5.0
 
 BUG = "Something went wrong inside PhysiX, and the server's log has the details. Try again."
+GONE = "This is no longer on the server, which has restarted or run out of room. Start anew."
 
 Updates = Mapping[Any, Any]
 """For each component, its new value or a `gr.update`."""
@@ -70,6 +72,12 @@ class Visitor:
                 self._screen[component._id, name] = version, props[name]
         for changed in self._pages:
             changed.set()
+
+    def note(self, values: Mapping[Any, object]) -> None:
+        """What the page already shows, since the visitor put it there. A reload gets it back."""
+        for component, value in values.items():
+            version, _ = self._screen.get((component._id, "value"), (1, None))
+            self._screen[component._id, "value"] = version, value
 
     def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Work that outlasts the request, and ends if the visitor is forgotten."""
@@ -112,11 +120,13 @@ class Visitor:
             self.show({self._alert: views.error_row(BUG)})
 
 
-def _edit(old: object, new: object) -> tuple[object, bool]:
-    """What to send, and whether it is to be appended: a reply grows a few words at a time."""
-    if isinstance(old, str) and isinstance(new, str) and new.startswith(old):
-        return new[len(old) :], True
-    return new, False
+def _edit(old: object, new: object) -> tuple[object, int]:
+    """What to send, and how much of the old text goes before it: replies grow at their end."""
+    if not (isinstance(old, str) and isinstance(new, str)):
+        return new, 0
+    shared = bisect(range(len(old)), False, key=lambda last: not new.startswith(old[: last + 1]))
+    # JavaScript counts in UTF-16.
+    return new[shared:], len(old[:shared].encode("utf-16-le", "surrogatepass")) // 2
 
 
 class Visitors:

@@ -3,7 +3,7 @@
 import gradio as gr
 
 from physix.ui import views
-from physix.ui.pane import Pane
+from physix.ui.pane import Pane, back_button
 from physix.ui.picker import Picker
 from physix.ui.settings import Settings
 from physix.ui.site import Site, html, in_browser
@@ -15,20 +15,22 @@ INVITATION = (
 
 
 def watch_tab(site: Site) -> Settings:
-    settings = Settings()
+    settings = Settings(site)
     with gr.Row(elem_classes="px-layout"):
         with gr.Column(elem_classes="px-side"):
             pane = Pane(Picker(site))
             temperature = settings.render_effort()
             settings.render_difficulty()
         with gr.Column(elem_classes="px-main"):
-            with gr.Row(elem_classes="px-toolbar", elem_id="watch-run"):
+            with gr.Row(elem_classes="px-toolbar"):
                 settings.render_problem()
-                with gr.Row(elem_classes="px-buttons"):
+                with gr.Row(elem_classes="px-buttons", elem_id="watch-run"):
                     run = gr.Button("Run", variant="primary")
                     pane.render_buttons()
             pane.status.render()
             pane.error.render()
+            back = back_button("Bring back the last run")
+            pane.live.render()
             plot = html(views.placeholder(INVITATION))
             verdict = html()
             pane.transcript.render()
@@ -36,10 +38,11 @@ def watch_tab(site: Site) -> Settings:
     Stage(
         site,
         run,
+        back,
         [pane],
         settings=settings.inputs,
         temperature=temperature,
-        pose=lambda values, _: Posed([settings.episode(values)]),
+        pose=lambda _, values: Posed([settings.episode(values)]),
         figures={
             plot: lambda records, _: views.observed_panel(records[0]),
             verdict: lambda records, _: views.verdict_panel(records[0]),

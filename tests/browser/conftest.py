@@ -7,8 +7,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.app import running_app
 
 # The first run of a test session may wait for the simulator to compile.
-PATIENCE_MS = 60_000
+PATIENCE_MS = int(os.environ.get("PHYSIX_TEST_PATIENCE_MS", 60_000))
 expect.set_options(timeout=PATIENCE_MS)
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def _module_app(_chromium, request):
 @pytest.fixture(scope="module")
 def _browser(_chromium, _module_app):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=_chromium)
+        yield playwright.chromium.launch(executable_path=_chromium, args=[LOOPBACK_ONLY])
 
 
 @pytest.fixture
@@ -44,24 +45,18 @@ def visit(app, _browser):
     """Opens the page as a new visitor. A script error or an outside request fails the test."""
     contexts, faults = [], []
 
-    def open_page(query="", tab=None, **options):
+    def open_page(query="", tab=None, url=app.url, **options):
         options = {"viewport": {"width": 1366, "height": 700}, "reduced_motion": "reduce"} | options
         contexts.append(context := _browser.new_context(**options))
         context.set_default_timeout(PATIENCE_MS)
-        context.route(lambda url: not url.startswith(app.url), refuse)
+        context.on("request", lambda sent: url in sent.url or faults.append(sent.url))
         page = context.new_page()
         page.on("pageerror", faults.append)
-        page.goto(f"{app.url}/{query}")
+        page.goto(f"{url}/{query}")
         page.get_by_role("radiogroup").wait_for()
-        if "seed=1" in query:
-            expect(page.get_by_label("Seed")).to_have_value("1")
         if tab:
             page.get_by_role("tab", name=tab).click()
         return page
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
 
     yield open_page
     for context in contexts:

@@ -14,6 +14,10 @@ def press(within, name):
     button(within, name).click()
 
 
+def unfold(within, title):
+    within.get_by_role("button", name=title).first.click()
+
+
 def card(within, label):
     return within.get_by_role("radio", name=re.compile(f"^{re.escape(label)}"))
 
@@ -35,7 +39,15 @@ def turns(within):
     return within.locator(".px-turn:visible")
 
 
-def download_record(page):
-    with page.expect_download() as download:
+def download(page):
+    with page.expect_download() as file:
         button(page, "Download record").first.click()
-    return json.loads(download.value.path().read_text())
+    return file.value
+
+
+def download_record(page):
+    return json.loads(download(page).path().read_text())
+
+
+def top_of(part):
+    return part.first.bounding_box()["y"]

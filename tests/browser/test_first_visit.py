@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, card, expect_phase, press
+from tests.browser.steps import button, card, expect_phase, press, top_of, turns
 
 APP = {"model_server": False, "PHYSIX_PUBLIC": "1"}
 
@@ -12,6 +12,7 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     expect(card(page, "Built-in search")).to_be_checked()
     expect(button(page, "Run")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("slider")).to_have_count(0)
+    expect(page.get_by_text("To watch a language model play")).to_be_visible()
     press(page, "Run")
     expect_phase(page, "converged")
     assert not app.router.requests
@@ -19,6 +20,7 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     card(page, "PhysiX-3B").check()
     expect(page.locator(".px-notice:visible")).to_contain_text("set PHYSIX_INFER_URL")
     expect(button(page, "Run")).to_be_disabled()
+    expect(page.get_by_text("To watch a language model play")).to_be_hidden()
 
     page.get_by_role("button", name="Your own endpoint").click()
     page.get_by_role("textbox", name="Model").fill("org/model")
@@ -27,6 +29,10 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     press(page, "Run")
     expect_phase(page, "done")
     assert {(r.body["model"], r.token) for r in app.router.requests} == {("org/model", "hf_typed")}
+
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    expect(card(page, "Qwen2.5 3B")).to_be_checked()
 
 
 def test_tabbing_through_the_dropdowns_leaves_none_open(visit):
@@ -41,7 +47,7 @@ def test_tabbing_through_the_dropdowns_leaves_none_open(visit):
 
 def test_a_run_fits_the_width_of_a_phone(visit):
     page = visit("?system=projectile_drag", viewport={"width": 360, "height": 740})
-    expect(page.get_by_role("tab")).to_have_count(5)
+    expect(page.get_by_role("tab", name="Check a record")).to_be_in_viewport(ratio=1)
     expect(button(page, "Run")).to_be_in_viewport(ratio=1)
     press(page, "Run")
     expect(page.locator(".px-verdict")).to_be_visible()
@@ -49,3 +55,4 @@ def test_a_run_fits_the_width_of_a_phone(visit):
     parts = page.locator(":is(.px-panel, .px-turn, .px-status, .px-cards, .px-buttons):visible")
     assert max(parts.evaluate_all(right_edges)) <= 360
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert all(top_of(fold) < top_of(turns(page)) for fold in page.locator("#watch .px-fold").all())

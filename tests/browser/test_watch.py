@@ -12,9 +12,10 @@ from tests.browser.steps import (
     expect_phase,
     press,
     turns,
+    unfold,
 )
 from tests.support.app import TOKEN, WRONG, right
-from tests.support.endpoint import eventually, hang, status, when
+from tests.support.endpoint import eventually, hang, status, streamed, thought, when
 from tests.support.laws import reply
 
 MARKUP = "<img src=x onerror=alert(1)> a*b*c ${1+1} {{value}}"
@@ -32,22 +33,25 @@ def test_a_run_is_paused_stepped_and_resumed_to_its_verdict(app, visit):
     expect_buttons(page, "Pause", "End")
     expect(page.get_by_label("Seed")).to_be_disabled()
     expect(card(page, "Built-in search")).to_be_disabled()
-    expect(page.get_by_text("201 samples · variables x, vx")).to_be_visible()
+    expect(page.get_by_text("201 samples · variables x, x'")).to_be_visible()
     press(page, "Pause")
     expect(page.get_by_text("Pausing after this turn")).to_be_visible()
     gate.set()
     expect_buttons(page, "Resume", "Step", "End")
     expect_phase(page, "paused")
     expect(turns(page)).to_have_count(1)
-    expect(page.get_by_label("Seed")).to_be_enabled()
+    expect(page.get_by_label("Seed")).to_be_disabled()
     expect(page.locator(".px-rationale")).to_have_text(MARKUP)
+    unfold(page, "Temperature and turns")
+    expect(page.get_by_role("spinbutton", name="Turn budget")).to_be_disabled()
+    page.get_by_role("spinbutton", name="Temperature").fill("1.25")
 
     page.get_by_text("Raw completion").click()
-    press(page, "vx")
+    press(page, "x'")
     press(page, "Step")
     expect(turns(page).nth(1)).to_contain_text("No equation could be read")
     expect_phase(page, "paused")
-    assert len(app.server.requests) == 2
+    assert [request.body["temperature"] == 1.25 for request in app.server.requests] == [False, True]
 
     press(page, "Resume")
     expect_phase(page, "converged")
@@ -56,36 +60,51 @@ def test_a_run_is_paused_stepped_and_resumed_to_its_verdict(app, visit):
     expect(turns(page).nth(3).locator(".px-match.px-good, .px-badge")).to_have_count(2)
     expect(page.locator(".px-verdict .px-label")).to_have_text("recovered")
     expect(page.locator("pre:visible")).to_have_text([first])
-    expect(page.get_by_role("img", name="predicted: vx against t")).to_be_visible()
+    expect(page.get_by_role("img", name="predicted: x' against t")).to_be_visible()
     expect(page.locator(".px-turn img")).to_have_count(0)
     assert [turn["done"] for turn in download_record(page)["turns"]] == [False] * 3 + [True]
 
     card(page, "Built-in search").check()
     expect_phase(page, "idle")
     expect(page.locator(".px-turn, .px-panel")).to_have_count(0)
+    press(page, "Bring back the last run")
+    expect(turns(page)).to_have_count(4)
+    assert download_record(page)["status"] == "converged"
 
 
-def test_end_a_new_card_and_a_closed_tab_each_stop_a_run_and_free_its_place(app, visit):
-    app.server.script(WRONG, hang, status(402), hang)
-    page = visit()
+def test_thinking_shows_as_it_is_written_folds_away_when_scored_and_ends_at_once(app, visit):
+    thinking, writing = threading.Event(), threading.Event()
+    answer = right(k=1.2)
+    first = streamed(
+        thought(f"🌀 {MARKUP}"), thinking, thought(" Damped."), answer[:9], writing, answer[9:]
+    )
+    app.server.script(first, WRONG, streamed(thought("Second thoughts"), hang))
+    page = visit("?seed=1")
+    unfold(page, "Reply length and reasoning")
+    page.get_by_label("Max tokens").fill("700")
+    choose(page, "Reasoning effort", "High")
     press(page, "Run")
-    eventually(lambda: len(app.server.requests) == 2)
+    expect(page.locator(".px-live .px-reasoning")).to_have_text(f"🌀 {MARKUP}")
+    thinking.set()
+    expect(page.locator(".px-live p")).to_have_text([f"🌀 {MARKUP} Damped.", answer[:9]])
+    assert download_record(page)["turns"] == []
+    writing.set()
+    expect(page.locator(".px-live p")).to_have_text(["Second thoughts"])
+    expect(page.get_by_text("Damped.")).to_be_hidden()
+    page.get_by_text("Reasoning", exact=True).click()
+    expect(page.get_by_text("Damped.")).to_be_visible()
+
     press(page, "End")
     expect_phase(page, "done")
-    expect(turns(page)).to_have_count(1)
-    expect(page.locator(".px-verdict")).to_contain_text("True law")
-    eventually(lambda: app.server.requests[1].abandoned and app.site.runs == 0)
+    expect(page.locator(".px-live")).to_have_count(0)
+    eventually(lambda: app.server.requests[2].abandoned and app.site.runs == 0)
+    sent = app.server.requests[0].body
+    assert (sent["max_tokens"], sent["reasoning_effort"]) == (700, "high")
 
-    press(page, "Run")
-    expect_phase(page, "error")
-    card(page, "Qwen2.5 3B").check()
-    expect_phase(page, "idle")
-    eventually(lambda: app.site.runs == 0)
-
-    press(page, "Run")
-    eventually(lambda: len(app.server.requests) == 4)
-    page.close()
-    eventually(lambda: app.server.requests[3].abandoned and app.site.runs == 0)
+    # The best turn is not the last.
+    expect(page.get_by_text("predicted, turn 1").first).to_be_visible()
+    best = turns(page).first.locator(".px-bars").first.text_content()
+    expect(page.locator(".px-latest")).to_have_text(f"Turn 1{best}")
 
 
 def test_a_fault_keeps_the_transcript_and_resumes_with_a_corrected_token(app, visit):
@@ -124,9 +143,17 @@ def test_a_fault_keeps_the_transcript_and_resumes_with_a_corrected_token(app, vi
     stored = page.evaluate("Object.entries(localStorage).filter(([_, v]) => v.includes('hf_'))")
     assert stored == [[f"physix.token {app.router.url}", "hf_corrected"]]
     page.reload()
-    card(page, "Qwen2.5 7B").check()
+    expect(card(page, "Qwen2.5 7B")).to_be_checked()
     expect(token).to_have_value("hf_corrected")
     expect(button(page, "Run")).to_be_enabled()
+
+    page.get_by_role("tab", name="Compare").click()
+    card(page.locator("#compare"), "Qwen2.5 7B").first.check()
+    page.get_by_role("tab", name="Watch").click()
+    page.locator("#watch").get_by_label("Hugging Face token").fill("hf_newest")
+    page.get_by_role("tab", name="Compare").click()
+    press(page, "Run both")
+    eventually(lambda: app.router.requests[-1].token == "hf_newest")
 
 
 def test_every_setting_reaches_the_episode_and_its_link_opens_the_same_problem(app, visit):
@@ -140,7 +167,7 @@ def test_every_setting_reaches_the_episode_and_its_link_opens_the_same_problem(a
     choose(page, "System", "Mass on a spring")
     choose(page, "Rules", "Discovery")
     for fold in ("Temperature and turns", "Noise and blind play"):
-        page.get_by_role("button", name=fold).click()
+        unfold(page, fold)
     for label, value in {"Temperature": "1.5", "Turn budget": "2", "Noise": "5"}.items():
         page.get_by_role("spinbutton", name=label).fill(value)
     page.get_by_role("checkbox", name="Blind").check()
@@ -154,11 +181,11 @@ def test_every_setting_reaches_the_episode_and_its_link_opens_the_same_problem(a
     expect(page.locator(".px-status")).to_contain_text(str(record["seed"]))
 
     link = page.get_by_role("link", name="Link to this problem").get_attribute("href")
-    page.goto(f"{app.url}/{link}")
-    expect(page.get_by_label("Seed")).to_have_value(str(record["seed"]))
+    page = visit(link)
     press(page, "Run")
     expect_phase(page, "done")
-    assert download_record(page)["problem"] == problem
+    again = download_record(page)
+    assert (again["problem"], again["max_turns"]) == (problem, 2)
 
 
 def test_an_own_endpoint_is_listed_and_played_and_gets_only_its_own_key(app, visit, endpoint):
@@ -168,9 +195,18 @@ def test_an_own_endpoint_is_listed_and_played_and_gets_only_its_own_key(app, vis
     card(page, "Qwen2.5 7B").check()
     page.get_by_label("Hugging Face token").fill(TOKEN)
     expect(page.get_by_label("Base URL")).to_be_hidden()
-    page.get_by_role("button", name="Your own endpoint").click()
-    page.get_by_label("Base URL").fill(endpoint.url)
+    unfold(page, "Your own endpoint")
+    page.get_by_label("Base URL").fill(endpoint.url[:-1])
     page.get_by_label("API key").fill("local-key")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("Give the model's name")
+    assert not app.router.requests
+
+    page.get_by_label("Base URL").fill(endpoint.url)
+    expect(page.get_by_text("Your key was typed for another address")).to_be_visible()
+    expect(page.get_by_label("API key")).to_have_value("")
+    press(page, "Use the key here")
+    expect(page.get_by_label("API key")).to_have_value("local-key")
     press(page, "List its models")
     choose(page, "Listed models", "mistral")
     expect(page.get_by_role("radio", checked=True)).to_have_count(0)
@@ -187,7 +223,7 @@ def test_an_own_endpoint_is_listed_and_played_and_gets_only_its_own_key(app, vis
 
 def test_the_keyboard_picks_a_card_and_drives_a_run_whatever_the_banner_says(app, visit):
     gate = threading.Event()
-    app.server.script(when(gate, WRONG), right())
+    app.server.script(when(gate, WRONG), WRONG, WRONG, right())
     app.server.models_step = status(503)
     page = visit("?seed=1")
     expect(page.get_by_text("Model server: waking")).to_be_visible()
@@ -204,15 +240,10 @@ def test_the_keyboard_picks_a_card_and_drives_a_run_whatever_the_banner_says(app
     expect(page.get_by_text("Pausing after this turn")).to_be_visible()
     gate.set()
     expect(button(page, "Resume")).to_be_focused()
-    page.keyboard.press("Enter")
-    expect_phase(page, "converged")
+    page.keyboard.press("Tab")
+    for count in (2, 3, 4):
+        expect(button(page, "Step")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(turns(page)).to_have_count(count)
+    expect(button(page, "Run")).to_be_focused()
     assert app.server.requests[0].body["model"] == "Qwen/Qwen2.5-3B-Instruct"
-
-
-def test_a_bug_while_drawing_leaves_the_page_usable(visit, monkeypatch):
-    monkeypatch.setattr("physix.ui.views.transcript", lambda record: 1 / 0)
-    page = visit()
-    press(page, "Run")
-    expect(page.locator("div.px-error")).to_contain_text("Something went wrong inside PhysiX")
-    expect_buttons(page, "Run")
-    expect(page.get_by_label("Seed")).to_be_enabled()

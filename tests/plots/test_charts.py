@@ -43,7 +43,7 @@ def test_the_plotted_curve_is_the_one_that_was_scored():
     record = played(None)
     charts = record_charts(record)
     observed, predicted = ({c.y_label: c.series[i].y for c in charts} for i in (0, 1))
-    assert list(observed) == ["x", "vx"]
+    assert list(observed) == ["x", "x'"]
     assert match(observed, predicted) == pytest.approx(record["turns"][0]["reward"]["match"])
 
 

@@ -4,11 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from physix import InputError
 from physix.episode import Episode, percent
 from physix.ui import views
 from physix.ui.draft import Draft
-from physix.ui.settings import read_link
 from physix.ui.views.transcript import REWARDS, bars
 from tests.support.laws import reply
 
@@ -47,14 +45,6 @@ def test_a_bar_changes_colour_at_three_and_seven_tenths():
 
 def test_a_match_just_short_of_converging_is_not_rounded_up_to_it():
     assert [percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
-
-
-@pytest.mark.parametrize(
-    "query", [{"system": "x"}, {"seed": "1.5"}, {"rules": "x"}, {"noise": "nan"}, {"noise": "0.9"}]
-)
-def test_a_link_with_a_bad_value_is_refused(query):
-    with pytest.raises(InputError):
-        read_link(query)
 
 
 @pytest.mark.parametrize(

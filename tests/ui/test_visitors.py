@@ -2,14 +2,13 @@
 
 import gc
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from gradio_client.exceptions import AppError
 
 from physix.episode import Episode
 from physix.players import Access
-from physix.ui import driver
+from physix.players.llm import LLMPlayer
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, when
 from tests.support.laws import reply
@@ -18,55 +17,62 @@ from tests.support.visitor import Visitor
 OWNERS_TOKEN = "hf_theOwnersSavedToken"
 
 
-def last_page(visitor, values=None):
-    *_, last = visitor.run(values)
-    return "".join(last["output"]["data"])
+def run_until(visitor, text, values=None):
+    visitor.press("Run", values)
+    return visitor.sees(text)
 
 
-@pytest.fixture
-def background():
-    pool = ThreadPoolExecutor()
-    yield pool.submit
-    pool.shutdown(wait=False)
-
-
-def episodes_in_memory():
+def in_memory(kind):
     gc.collect()
-    return sum(type(thing) is Episode for thing in gc.get_objects())
+    return sum(type(thing) is kind for thing in gc.get_objects())
 
 
-def test_visitors_neither_see_nor_control_each_others_runs(app, background):
+def test_visitors_neither_see_nor_control_each_others_runs(app):
     gate = threading.Event()
     app.server.script(when(gate, reply("x'' = -x", rationale="Ann's idea")), model="PhysiX-3B")
     app.server.script(reply("x'' = -x", rationale="Bob's idea"), hang)
     with Visitor(app.url).tab() as ann, Visitor(app.url).tab() as bob:
-        anns = background(last_page, ann, {"Turn budget": 2})
-        bobs = background(last_page, bob, {"Player": "qwen-3b"})
+        ann.press("Run", {"Turn budget": 2})
+        bob.press("Run", {"Player": "qwen-3b"})
         eventually(lambda: len(app.server.requests) == 3)
         bob.press("End")
-        assert ("Bob" in bobs.result(), "Ann" in bobs.result()) == (True, False)
+        bobs = bob.sees("px-done")
         gate.set()
-        assert (anns.result().count("<article"), "Bob" in anns.result()) == (2, False)
+        anns = ann.sees("px-done")
+    assert ("Bob" in bobs, "Ann" in bobs) == (True, False)
+    assert (anns.count("<article"), "Bob" in anns) == (2, False)
 
 
-def test_a_closed_tab_frees_its_place_and_its_memory(app, background):
-    app.server.script(WRONG, status(402))
-    before = episodes_in_memory()
+def test_only_an_id_of_the_pages_kind_is_served_and_looking_takes_no_place(app):
+    kept = len(app.site.visitors.kept)
+    with Visitor(app.url).tab() as visitor:
+        refused = visitor.http.post("/physix/view", headers={"x-physix-visitor": "1"})
+    assert (refused.status_code, len(app.site.visitors.kept)) == (400, kept)
+
+
+def test_forgotten_work_frees_its_place_and_memory_and_the_visitor_is_told(app):
+    app.server.script(WRONG, hang)
+    before = in_memory(Episode)
     with Visitor(app.url).tab() as visitor:
         visitor.press("Start")
-        background(last_page, visitor)
-        eventually(lambda: len(app.server.requests) == 2)
-        assert (app.site.runs, episodes_in_memory()) == (1, before + 2)
-    eventually(lambda: app.site.runs == 0 and episodes_in_memory() <= before)
+        run_until(visitor, "<article")
+        assert (app.site.runs, in_memory(Episode)) == (1, before + 2)
+        assert app.site.visitors.kept.get(visitor.key).size > 100_000
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(app.site.visitors.kept, "max_bytes", 0)
+            Visitor(app.url).press("End")
+        eventually(lambda: app.site.runs == 0 and in_memory(Episode) <= before)
+        visitor.press("Resume")
+        visitor.sees("no longer on the server")
 
 
-def test_an_abandoned_pause_ends_with_a_verdict_and_frees_its_place(app, monkeypatch):
-    monkeypatch.setattr(driver, "PAUSE_LIMIT_S", 0.1)
-    app.server.script(WRONG, status(402))
-    page = last_page(Visitor(app.url))
-    assert "without a move" in page
-    assert "True law" in page
-    assert app.site.runs == 0
+def test_a_run_that_is_over_keeps_no_player_and_so_no_token(app):
+    app.router.script(right())
+    before = in_memory(LLMPlayer)
+    values = {"Player": "qwen-7b", "Hugging Face token": "hf_mine", "Seed": "1"}
+    with Visitor(app.url).tab() as visitor:
+        run_until(visitor, "px-converged", values)
+    eventually(lambda: in_memory(LLMPlayer) <= before)
 
 
 def test_gradio_keeps_no_copy_of_the_page_and_no_log_of_calls_for_a_session(app):
@@ -77,32 +83,33 @@ def test_gradio_keeps_no_copy_of_the_page_and_no_log_of_calls_for_a_session(app)
     assert len(app.page._queue.event_analytics) <= 1
 
 
-def test_resume_takes_up_a_corrected_name_but_never_hands_played_turns_to_another_model(
-    app, endpoint, background
-):
-    endpoint.script(status(404, {"error": "model 'lama' not found"}), model="lama")
-    endpoint.script(WRONG, status(402), model="llama")
-    visitor, seen = Visitor(app.url), []
+def test_a_run_that_cannot_be_set_up_leaves_the_last_one_on_show(app):
+    app.server.script(WRONG)
+    with Visitor(app.url).tab() as visitor:
+        run_until(visitor, "px-done", {"Turn budget": 1})
+        page = run_until(visitor, "Give Max tokens as a whole number", {"Max tokens": "many"})
+    assert "<article" in page
 
-    def naming(model):
-        return {"Base URL": endpoint.url, "Model": model}
 
-    stream = background(lambda: [seen.append(str(m)) for m in visitor.run(naming("lama"))])
-    for message, model in (("does not serve", "llama"), ("credits", "mistral")):
-        eventually(lambda message=message: message in "".join(seen))
-        visitor.press("Resume", naming(model))
-    eventually(lambda: "This episode belongs to llama" in "".join(seen))
-    visitor.press("End")
-    stream.result()
-    assert [request.body["model"] for request in endpoint.requests] == ["lama", "llama", "llama"]
+def test_the_page_says_when_it_waits_for_the_compiler(app, monkeypatch):
+    monkeypatch.setattr("physix.ui.driver.compiling", lambda: True)
+    app.server.script(hang)
+    with Visitor(app.url).tab() as visitor:
+        run_until(visitor, "Waiting for the simulator to compile")
+        visitor.press("End")
+        visitor.sees("px-done")
 
 
 def test_past_the_limit_a_visitor_is_told_at_once_that_the_space_is_busy(app, client, monkeypatch):
-    monkeypatch.setattr(app.site, "max_runs", 1)
-    app.server.script(hang)
-    job = client.submit(model="qwen-3b", api_name="/run")
-    eventually(lambda: app.server.requests and job.communicator.event_id)
-    assert "This Space is busy" in last_page(Visitor(app.url))
+    app.server.script(status(402), hang)
+    with Visitor(app.url).tab() as paused, Visitor(app.url).tab() as late:
+        run_until(paused, "credits")
+        monkeypatch.setattr(app.site, "max_runs", 1)
+        job = client.submit(model="qwen-3b", api_name="/run")
+        eventually(lambda: len(app.server.requests) == 2 and job.communicator.event_id)
+        run_until(late, "This Space is busy")
+        paused.press("Resume")
+        paused.sees("This Space is busy")
     with pytest.raises(AppError, match="This Space is busy"):
         client.predict(reply=WRONG, api_name="/score")
     job.cancel()
@@ -123,20 +130,23 @@ def test_slow_scoring_for_many_does_not_stall_another_visitor(app, client, monke
     jobs = [client.submit(reply="heavy", api_name="/score") for _ in range(12)]
     try:
         eventually(lambda: len(stuck) == len(jobs))
-        assert "px-converged" in last_page(Visitor(app.url), {"Seed": "1"})
+        with Visitor(app.url).tab() as visitor:
+            run_until(visitor, "px-converged", {"Seed": "1"})
         assert not any(job.done() for job in jobs)
     finally:
         release.set()
     assert all(job.result()["error"] for job in jobs)
 
 
-def test_a_bug_in_a_turn_is_logged_and_leaves_the_run_open(app, monkeypatch, background, caplog):
-    monkeypatch.setattr(Episode, "step", lambda *_, **__: 1 / 0)
-    visitor = Visitor(app.url)
-    page = background(last_page, visitor)
-    eventually(lambda: "ZeroDivisionError" in caplog.text)
-    visitor.press("End")
-    assert "px-done" in page.result()
+@pytest.mark.parametrize("broken", ["physix.episode.Episode.step", "physix.ui.views.transcript"])
+def test_a_bug_is_logged_and_leaves_the_run_open(app, monkeypatch, caplog, broken):
+    monkeypatch.setattr(broken, lambda *_, **__: 1 / 0)
+    app.server.script(WRONG, hang)
+    with Visitor(app.url).tab() as visitor:
+        run_until(visitor, "Something went wrong inside PhysiX")
+        assert "ZeroDivisionError" in caplog.text
+        visitor.press("End")
+        assert "Download record" in visitor.sees("px-done")
 
 
 @pytest.mark.parametrize(
@@ -149,13 +159,13 @@ def test_a_stranger_gets_neither_a_url_called_nor_the_owners_token(
 ):
     monkeypatch.setattr(app.site, "access", Access(private))
     monkeypatch.setenv("HF_TOKEN", OWNERS_TOKEN)
-    stranger = Visitor(app.url, headers=headers)
     own = {"Model": "m", "Base URL": endpoint.url}
-    assert "calls no address" in last_page(stranger, own)
-    assert "calls no address" in str(stranger.press("List its models", own))
-    assert "needs a Hugging Face token" in last_page(stranger, {"Player": "qwen-7b"})
-    with pytest.raises(RuntimeError, match="needs a Hugging Face token"):
-        stranger.call_api("run", "damped_spring", "qwen-7b")
+    with Visitor(app.url, headers=headers).tab() as stranger:
+        run_until(stranger, "calls no address", own)
+        assert "calls no address" in str(stranger.press("List its models", own))
+        run_until(stranger, "needs a Hugging Face token", {"Player": "qwen-7b"})
+        with pytest.raises(RuntimeError, match="needs a Hugging Face token"):
+            stranger.call_api("run", "damped_spring", "qwen-7b")
     assert not (endpoint.requests or endpoint.lookups or app.router.requests)
 
 
@@ -166,7 +176,7 @@ def test_the_saved_token_serves_a_private_launch_or_an_owner_who_shares_it(
     monkeypatch.setattr(app.site, "access", Access(private))
     monkeypatch.setenv("PHYSIX_SHARE_TOKEN", shared)
     monkeypatch.setenv("HF_TOKEN", OWNERS_TOKEN)
-    visitor = Visitor(app.url)
-    page = last_page(visitor, {"Player": "qwen-7b", "Turn budget": 1})
+    with Visitor(app.url).tab() as visitor:
+        page = run_until(visitor, "px-done", {"Player": "qwen-7b", "Turn budget": 1})
     assert [request.token for request in app.router.requests] == [OWNERS_TOKEN]
     assert OWNERS_TOKEN not in page + str(visitor.config)

@@ -14,12 +14,15 @@
 
   function recalled(name) {
     try {
-      return JSON.parse(sessionStorage.getItem(`physix ${name}`)) ?? undefined;
+      const stored = sessionStorage.getItem(`physix ${name}`);
+      if (stored) return JSON.parse(stored);
     } catch {}
   }
 
   const kept = (names) =>
     names.map(recalled).map((value) => update(value === undefined ? {} : { value }));
+
+  const keptTab = () => update(recalled("tab") ? { selected: recalled("tab") } : {});
 
   const hex = (byte) => byte.toString(16).padStart(2, "0");
   const visitor =
@@ -34,9 +37,9 @@
   let seen = 0;
 
   function receive({ version, edits }) {
-    for (const [id, prop, value, append] of edits) {
+    for (const [id, prop, value, shared] of edits) {
       const key = `${id} ${prop}`;
-      (pending[id] ??= {})[prop] = latest[key] = append ? latest[key] + value : value;
+      (pending[id] ??= {})[prop] = latest[key] = shared ? latest[key].slice(0, shared) + value : value;
     }
     seen = version;
     if (edits.length) relay();
@@ -89,6 +92,6 @@
   const attach = () => void stayAttached();
 
   Object.assign((window.physix ??= {}), {
-    attach, edited, keep, kept, recalled, setUpRelay, update, visitor,
+    attach, edited, keep, kept, keptTab, recalled, setUpRelay, update, visitor,
   });
 })();

@@ -1,75 +1,7 @@
-// The little that happens in the browser. Python's listeners call these by name.
+// What every tab shares in the browser. Python's listeners call these by name.
 (() => {
-  const { update } = physix;
+  const { keep, recalled, update } = physix;
   const all = (root, selector) => [...root.querySelectorAll(selector)];
-
-  // Tokens, each under the address of its endpoint. Storage can be barred, as in some iframes.
-
-  const storageKey = (url) => `physix.token ${(url ?? "").trim().replace(/\/+$/, "")}`;
-
-  function remember(url, token) {
-    try {
-      if (token && url?.trim()) localStorage.setItem(storageKey(url), token);
-      else localStorage.removeItem(storageKey(url));
-    } catch {}
-  }
-
-  function recall(url) {
-    try {
-      return localStorage.getItem(storageKey(url)) ?? "";
-    } catch {
-      return "";
-    }
-  }
-
-  // Pickers. `config` comes from Picker.script.
-
-  function need(config, card, model, url) {
-    if (!model?.trim()) return config.needs[card] ?? "setup";
-    return url?.trim() ? "own" : "router";
-  }
-
-  const tokenArea = (...choice) => update({ visible: need(...choice) === "router" });
-
-  const cardFor = (config, card, model) => (model?.trim() ? null : (card ?? config.fallback));
-
-  function ready(config, ...values) {
-    const unless = values.length % 4 ? values.pop() : "";
-    if (unless?.trim()) return update({ interactive: true });
-    let interactive = true;
-    for (let i = 0; i < values.length - 3; i += 4) {
-      const [card, model, url, token] = values.slice(i, i + 4);
-      const needed = need(config, card, model, url);
-      const lacksToken = needed === "router" && !token?.trim() && !config.savedToken;
-      if (needed === "setup" || lacksToken) interactive = false;
-    }
-    return update({ interactive });
-  }
-
-  // Gradio names each radio button differently, so browsers do not treat them as one group.
-  function setUpCards(element, label, details) {
-    const picker = element.closest(".px-picker");
-    const inputs = () => all(picker, ".px-cards input");
-    if (!inputs().length) return requestAnimationFrame(() => setUpCards(element, label, details));
-
-    const group = inputs()[0].closest(".wrap");
-    group.setAttribute("role", "radiogroup");
-    group.setAttribute("aria-label", label);
-    for (const input of inputs()) {
-      for (const [part, text] of Object.entries(details[input.value])) {
-        const tag = document.createElement("small");
-        input.parentNode.append(Object.assign(tag, { className: `px-${part}`, textContent: text }));
-      }
-    }
-    group.addEventListener("keydown", (event) => {
-      const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
-      if (!step) return;
-      event.preventDefault();
-      const next = inputs().at((inputs().indexOf(event.target) + step) % inputs().length);
-      next.focus();
-      next.click();
-    });
-  }
 
   // An update of a gr.HTML resets its attributes to the server's. This puts the visitor's back.
   function keepState(element, watch) {
@@ -79,7 +11,13 @@
         if (chosen.has(node.dataset.key)) apply(node, chosen.get(node.dataset.key));
       }
     };
-    watch("value", restore);
+    let announced;
+    watch("value", () => {
+      restore();
+      const error = element.querySelector("div.px-error:not([hidden])");
+      if (error && error.dataset.key !== announced) error.scrollIntoView({ block: "nearest" });
+      announced = error?.dataset.key;
+    });
     element.addEventListener("click", (event) => {
       const control = event.target.closest("summary, .px-dismiss, .px-switch button");
       if (!control) return;
@@ -100,52 +38,46 @@
     }
   }
 
-  // The sliders of Play it yourself. The box beside each holds its exact value.
+  // Links to a problem. `fields` comes from follow_links. Gives markup if the link is at fault.
 
-  function setUpSliders(element, watch, redraw) {
-    const centre = (row) => {
-      const [slider, box] = all(row, "input");
-      const reach = 4 * Math.abs(box.value) || 4;
-      const [min, max] = box.value < 0 ? [-reach, 0] : [0, reach];
-      Object.assign(slider, { min, max, step: (reach / 400).toPrecision(6), value: box.value });
-    };
-    watch("value", () => {
-      for (const box of all(element, "[type=number]")) {
-        box.value = box.defaultValue;
-        centre(box.parentNode);
-      }
-    });
-    element.addEventListener("input", ({ target }) => {
-      if (target.type === "range") target.nextSibling.value = +(+target.value).toPrecision(4);
-      else centre(target.parentNode);
-      redraw();
-    });
-    // Letting go of a slider at its far end extends it.
-    element.addEventListener("change", ({ target }) => {
-      const atEnd = [+target.min, +target.max].includes(+target.value) && +target.value !== 0;
-      if (target.type === "range" && atEnd) centre(target.parentNode);
-    });
+  function linked(key, text, { choices, least, most }) {
+    if (choices?.includes(text)) return text;
+    if (choices) throw new Error(`Unknown ${key} '${text}'.`);
+    if (key === "blind") return /^(1|true)$/i.test(text);
+    // The slider shows noise as a percentage.
+    const [kind, form, scale] =
+      key === "noise" ? ["number", /^\d+(\.\d+)?$/, 100] : ["whole number", /^\d+$/, 1];
+    const value = +(scale * text).toFixed(10);
+    if (form.test(text) && least <= value && value <= most) return key === "seed" ? text : value;
+    throw new Error(`The ${key} must be a ${kind} from ${least / scale} to ${most / scale}.`);
   }
 
-  function sliderValues() {
-    const boxes = all(document, ".px-constant [type=number]").filter((box) => box.value);
-    const entries = boxes.map((box) => [box.name, [+box.value, JSON.parse(box.dataset.typed)]]);
-    return JSON.stringify(Object.fromEntries(entries));
+  function followLink(fields) {
+    const query = new URLSearchParams(location.search);
+    const link = Object.keys(fields).map((key) => query.get(key) ?? "");
+    // After a reload, what the visitor has changed since counts for more than the link.
+    if (!link.some(Boolean) || link.join() === recalled("link")) return update();
+    try {
+      const values = Object.entries(fields).map(([key, field], i) => [
+        field.names,
+        link[i] ? linked(key, link[i], field) : field.usual,
+      ]);
+      for (const [names, value] of values) names.forEach((name) => keep(name, value));
+      keep("link", link.join());
+      return update();
+    } catch ({ message }) {
+      const row = Object.assign(document.createElement("p"), { className: "px-notice px-bad" });
+      row.append(`This link was not followed. ${message}`);
+      row.role = "alert";
+      return row.outerHTML;
+    }
   }
-
-  // Buttons inside markup.
 
   function download({ download: name, content }) {
     const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));
     const href = URL.createObjectURL(new Blob([bytes]));
     Object.assign(document.createElement("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
-
-  function reveal(button) {
-    const box = button.closest(".px-secret").querySelector("input");
-    box.type = box.type === "password" ? "text" : "password";
-    button.textContent = box.type === "password" ? "Show" : "Hide";
   }
 
   // Only where what follows the element would otherwise begin out of sight.
@@ -156,28 +88,22 @@
     element.scrollIntoView({ behavior: still ? "auto" : "smooth" });
   }
 
-  // Run gives way to Pause, and Pause to Resume. The keyboard's focus moves along with them.
-  const followed = new WeakSet();
-  let lastPressed = null;
+  // Run gives way to Pause, and Pause to Resume. The keyboard's focus moves along with them,
+  // and waits on their row where only End is left, which a second Enter must not press.
+  let pressed = null;
 
-  function followFocus(group) {
-    lastPressed = group;
-    if (followed.has(group)) return;
-    followed.add(group);
-    new MutationObserver(() => {
-      if (lastPressed !== group || document.activeElement !== document.body) return;
-      const offered = all(group, "button:not(.stop)").find((button) => button.offsetParent);
-      offered?.focus({ preventScroll: true });
-    }).observe(group, { childList: true, subtree: true, attributes: true });
+  function followFocus() {
+    const { row, tab } = pressed ?? {};
+    if (!row || ![document.body, row].includes(document.activeElement)) return;
+    const offered = (root, selector) => all(root, selector).find((button) => button.offsetParent);
+    row.tabIndex = -1;
+    const next =
+      offered(row, "button:enabled:not(.stop)") ??
+      (offered(row, "button") ? row : offered(tab, ".px-buttons button:enabled:not(.stop)"));
+    if (next !== document.activeElement) next?.focus({ preventScroll: true });
   }
 
-  // Not on a touch screen, whose keyboard would cover the data.
-  function focusWhenShown(selector, frames = 120) {
-    const box = document.querySelector(selector);
-    if (matchMedia("(pointer: coarse)").matches) return;
-    if (box?.offsetParent) box.focus({ preventScroll: true });
-    else if (frames) requestAnimationFrame(() => focusWhenShown(selector, frames - 1));
-  }
+  const focusFollower = new MutationObserver(followFocus);
 
   // Gradio opens a dropdown on any key, so one that is left by Tab would stay open for good.
   function leaveDropdown(event) {
@@ -190,16 +116,14 @@
   document.addEventListener("keydown", leaveDropdown, { capture: true });
   document.addEventListener("click", ({ target, detail }) => {
     const byKeyboard = detail === 0;
-    lastPressed = null;
     if (target.matches("[data-download]")) download(target.dataset);
-    else if (target.matches(".px-reveal")) reveal(target);
-    else if (byKeyboard && target.matches(".px-buttons button")) {
-      followFocus(target.closest(".px-buttons"));
+    pressed = null;
+    focusFollower.disconnect();
+    if (byKeyboard && target.matches(".px-buttons button, .px-back")) {
+      pressed = { row: target.closest(".px-buttons") ?? target, tab: target.closest(".tabitem") };
+      focusFollower.observe(pressed.tab, { childList: true, subtree: true, attributeFilter: ["class"] });
     }
   });
 
-  Object.assign(physix, {
-    cardFor, focusWhenShown, keepState, ready, recall, remember, scrollTo, setUpCards, setUpSliders,
-    sliderValues, tokenArea,
-  });
+  Object.assign(physix, { all, followLink, keepState, scrollTo });
 })();

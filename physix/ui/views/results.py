@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from physix.episode import EpisodeRecord, TurnRecord, percent
 from physix.episode.record import TruthRecord
 from physix.equations import read_equation, to_latex
+from physix.equations.equation import shown_name
 from physix.plots import (
     Chart,
     chart_svg,
@@ -13,8 +14,9 @@ from physix.plots import (
     match_chart,
     record_charts,
 )
-from physix.plots.charts import AnyRecord, turn_on_show
+from physix.plots.charts import AnyRecord, AnyTurn, turn_on_show
 from physix.runs.comparing import decide
+from physix.ui.scene import comparison_scene, scene
 from physix.ui.views.markup import Tone, constants, equation, escape, panel
 from physix.ui.views.transcript import REWARDS, bars
 
@@ -29,9 +31,14 @@ _VERDICT_TONES: dict[str, Tone] = {
 
 
 def charts_panel(
-    title: str, charts: Sequence[Chart], key: object, footer: str = "", law: str = ""
+    title: str,
+    charts: Sequence[Chart],
+    key: object,
+    footer: str = "",
+    law: str = "",
+    beside: str = "",
 ) -> str:
-    """One chart at a time, with a switch for the others. `footer` and `law` are markup.
+    """One chart at a time, with a switch for the others. `footer`, `law` and `beside` are markup.
 
     The visitor's choice outlasts updates that keep their `key`.
     """
@@ -41,6 +48,8 @@ def charts_panel(
         for index, chart in enumerate(charts)
     )
     figures = "".join(_figure(title, chart, index > 0) for index, chart in enumerate(charts))
+    if beside:
+        figures = f'<div class="px-beside"><div>{figures}</div>{beside}</div>'
     aside = f'<div class="px-switch" role="group" aria-label="Variable">{switch}</div>'
     return (
         f'<div class="px-charts" data-key="{escape(key)}">'
@@ -48,17 +57,23 @@ def charts_panel(
     )
 
 
-def observed_panel(record: AnyRecord, charts: Sequence[Chart] | None = None) -> str:
-    """The data and the latest prediction, or other `charts` of that data."""
-    record, latest = EpisodeRecord.read(record), ""
-    if record.turns:
-        latest = f'<div class="px-latest">{bars(record.turns[-1].reward, REWARDS)}</div>'
-    law = ""
-    if not charts and (turn := turn_on_show(record)):
+def observed_panel(
+    record: AnyRecord,
+    charts: Sequence[Chart] | None = None,
+    title: str = _OBSERVED,
+    draft: AnyTurn | None = None,
+) -> str:
+    """The data and the prediction and reward of one turn, or other `charts`, of a `draft`."""
+    record, law, latest = EpisodeRecord.read(record), "", ""
+    turn = turn_on_show(record)
+    if turn and not charts:
         scored = read_equation(turn.equation, record.problem.variables, turn.params)
         law = equation(to_latex(scored, turn.params, digits=3))
+        reward = bars(turn.reward, REWARDS)
+        latest = f'<div class="px-latest"><h4>Turn {turn.turn}</h4>{reward}</div>'
     charts = charts or record_charts(record)
-    return charts_panel(_OBSERVED, charts, record.episode_id, _about(record) + latest, law)
+    footer, moving = _about(record) + latest, scene(record, draft or turn)
+    return charts_panel(title, charts, record.episode_id, footer, law, moving)
 
 
 def verdict_panel(record: AnyRecord) -> str:
@@ -85,9 +100,15 @@ def comparison_panels(records: Mapping[str, AnyRecord]) -> str:
     """Who won, both predictions and match by turn, for two records keyed by label."""
     first, second = map(EpisodeRecord.read, records.values())
     key = first.episode_id
-    curves = charts_panel(_OBSERVED, comparison_charts(records), key, _about(first))
     matches = charts_panel("Match by turn", [match_chart(records)], f"{key} match")
-    return f'{_outcome(first, second)}<div class="px-pair">{curves}{matches}</div>'
+    if first.ruleset.chooses_experiments:
+        # Each side has data of its own.
+        a, b = (observed_panel(record, title=label) for label, record in records.items())
+        curves = f'<div class="px-pair"><div>{a}</div><div class="px-as-b">{b}</div></div>'
+    else:
+        charts, moving = comparison_charts(records), comparison_scene([first, second])
+        curves = charts_panel(_OBSERVED, charts, key, _about(first), beside=moving)
+    return f'{_outcome(first, second)}<div class="px-both">{curves}{matches}</div>'
 
 
 def _outcome(a: EpisodeRecord, b: EpisodeRecord) -> str:
@@ -112,7 +133,10 @@ def _about(record: EpisodeRecord) -> str:
     facts = [f"{sum(len(experiment.t) for experiment in experiments):,} samples"]
     if len(experiments) > 1:
         facts.append(f"{len(experiments)} experiments")
-    facts.append(f"variables {', '.join(problem.variables)}")
+    if record.experiments_left and not record.verdict:
+        facts.append(f"{record.experiments_left} more may be run")
+    names = (shown_name(name, problem.variables) for name in problem.variables)
+    facts.append(f"variables {', '.join(names)}")
     if problem.noise is not None:
         facts.append(f"noise {100 * problem.noise:.3g}%")
     facts.append(record.ruleset.summary)

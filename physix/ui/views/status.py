@@ -8,6 +8,7 @@ from physix.episode import EpisodeRecord, dump_record, file_name, percent
 from physix.plots.charts import AnyRecord, turn_on_show
 from physix.problems import DEFAULT_NOISE, systems
 from physix.ui.views.markup import download_button, escape
+from physix.ui.views.transcript import side_heading
 
 Phase = Literal["idle", "starting", "running", "your turn", "paused", "error", "done", "converged"]
 
@@ -23,6 +24,8 @@ class RunView:
     """The turn in flight is the last one asked for."""
     error_row: str = ""
     """Markup, made once for each failure."""
+    stepping: bool = False
+    """It was asked for with Step."""
 
     @classmethod
     def of(cls, record: AnyRecord) -> "RunView":
@@ -39,7 +42,8 @@ class RunView:
         return self.phase in ("done", "converged")
 
 
-def status_strip(view: RunView) -> str:
+def status_strip(view: RunView, side: str = "") -> str:
+    """`side` names it, where there are two."""
     record = EpisodeRecord.read(view.record) if view.record else None
     facts = "".join(
         f"<div><dt>{name}</dt><dd>{escape(value)}</dd></div>"
@@ -48,8 +52,10 @@ def status_strip(view: RunView) -> str:
     phase = f'<span class="px-phase px-{view.phase.replace(" ", "-")}">{view.phase}</span>'
     activity = f'<p class="px-activity">{escape(_activity(view, record))}</p>'
     return (
-        f'<div class="px-status"><div role="status">{phase}<dl>{facts}</dl></div>'
-        f"<footer>{activity}{_actions(view, record)}</footer></div>"
+        f'<div class="px-status">{side_heading(side, record)}'
+        f'<div role="status">{phase}<dl>{facts}</dl></div>'
+        # What changes most often comes last, since only the changed end is sent again.
+        f"<footer>{_actions(record) if record else ''}{activity}</footer></div>"
     )
 
 
@@ -57,6 +63,7 @@ def problem_link(record: AnyRecord) -> str:
     record = EpisodeRecord.read(record)
     problem = record.problem
     query = {"system": record.system_id, "seed": record.seed, "rules": record.rules}
+    query["turns"] = record.max_turns
     if problem.noise not in (None, DEFAULT_NOISE):
         query["noise"] = f"{problem.noise:.12f}".rstrip("0").rstrip(".")
     if problem.blind:
@@ -86,25 +93,23 @@ def _activity(view: RunView, record: EpisodeRecord | None) -> str:
         turns = record.turns
         return f"Verifier: {turns[-1].mismatch_summary}" if turns else "Type an equation."
     fitted = record.ruleset.fits_constants
+    ended = "Ended after its endpoint failed." if record.error else "Ended before it converged."
+    if record.turns and record.turns[-1].final:
+        ended = "Declared final, though it leaves more than noise or holds an idle term."
     return {
         "paused": "The episode is kept.",
-        "error": "No turn was lost.",
+        "error": "No turn was lost. Resume goes on with the player that is picked.",
         "converged": "Only noise is left." if fitted else "The curve matches the data.",
         "out_of_turns": "The turn budget is spent.",
-        "ended": "Ended before it converged.",
+        "ended": ended,
     }.get(record.status if view.over else view.phase, "")
 
 
-def _actions(view: RunView, record: EpisodeRecord | None) -> str:
-    if record is None:
-        return ""
+def _actions(record: EpisodeRecord) -> str:
     actions = ""
     if record.system_id in systems() and record.seed is not None:
         actions += (
             f'<a class="px-action" href="{escape(problem_link(record))}" target="_blank">'
             "Link to this problem</a>"
         )
-    # While a player works, the strip is sent again at every change of activity.
-    if not view.activity:
-        actions += download_button("Download record", file_name(record), dump_record(record))
-    return actions
+    return actions + download_button("Download record", file_name(record), dump_record(record))
