@@ -136,11 +136,7 @@ class Episode:
     ) -> Turn:
         """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
         self._check_open()
-        turn, problem = self._answer(text, self._try, in_earnest=True)
-        if fault and not turn.law:
-            # Of a blank reply, the reader could only say again that it is blank.
-            also = f" {turn.mismatch_summary}" if text.strip() else ""
-            turn = replace(turn, mismatch_summary=fault + also)
+        turn, problem = self._answer(text, self._try, in_earnest=True, fault=fault)
         told = replace(
             turn,
             latency_s=latency_s,
@@ -155,7 +151,7 @@ class Episode:
         """A turn that holds `law` as it was fitted elsewhere, to these experiments."""
 
         def as_fitted(problem: Problem, proposal: Proposal) -> Law:
-            return try_fitted(problem, proposal, law.params, law.initials, law.per_run)
+            return try_fitted(problem, proposal, law)
 
         reply = write_reply(law.equation, law.params, rationale)
         return self._take(*self._answer(reply, as_fitted, in_earnest=True))
@@ -211,23 +207,32 @@ class Episode:
         return digest.hexdigest()[:8]
 
     def _answer(
-        self, text: str, trial: Callable[[Problem, Proposal], Law], in_earnest: bool
+        self,
+        text: str,
+        trial: Callable[[Problem, Proposal], Law],
+        in_earnest: bool,
+        fault: str | None = None,
     ) -> tuple[Turn, Problem]:
         """The turn, and the problem with the experiment that it asked for. A bad turn runs none."""
         if not isinstance(text, str):
             raise InputError(f"A reply is text, not {type(text).__name__}.")
         # One character past the limit is kept, so that a replay refuses the reply too.
         text = text[: MAX_REPLY_CHARS + 1].encode(errors="replace").decode()
-        number, problem, rationale = len(self.turns) + 1, self.problem, ""
+        number, problem = len(self.turns) + 1, self.problem
         may_ask = in_earnest and self.ruleset.chooses_experiments
         try:
             proposal = self._read(text)
-            rationale = proposal.rationale
+        except InputError as error:
+            # Of a reply that is blank or cut short, the reader could only say so again.
+            return Turn(number, text, Reward(), fault or str(error)), problem
+        rationale = proposal.rationale
+        try:
             if start := proposal.experiment if may_ask else None:
                 problem = self._measure(start)
             law = trial(problem, proposal)
         except InputError as error:
-            return Turn(number, text, Reward(), str(error), rationale=rationale), self.problem
+            feedback = f"{fault} {error}" if fault else str(error)
+            return Turn(number, text, Reward(), feedback, rationale=rationale), self.problem
         if fitted := self.ruleset.fits_constants:
             # Taken at the very constants that the record holds, so that an audit can take them too.
             law = with_errors(law, problem.experiments)

@@ -136,6 +136,8 @@ class TurnRecord(Part):
     errors_method: str | None = None
     per_run: dict[Symbol, list[float]] = {}
     """The constants that have a value of their own in each experiment."""
+    held: list[Symbol] = []
+    """The constants that the fit was not to move."""
 
 
 class TruthRecord(Part):
@@ -162,6 +164,9 @@ class FoundLawRecord(Part):
     initial: State
     initials: list[State] = []
     per_run: dict[Symbol, list[float]] = {}
+    held: list[Symbol] = []
+    errors: State = {}
+    errors_method: str | None = None
 
 
 class RivalRecord(FoundLawRecord):

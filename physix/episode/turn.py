@@ -59,7 +59,6 @@ class Turn:
     @cached_property
     def record(self) -> TurnRecord:
         law = self.law
-        errors = law.errors if law else {}
         return TurnRecord(
             turn=self.turn,
             equation=self.equation,
@@ -74,7 +73,7 @@ class Turn:
             latex=to_latex(law.equation) if law else [],
             rhs=law.rhs if law else {},
             initials=[dict(initial) for initial in law.initials] if law else [],
-            errors={name: error for name, error in errors.items() if math.isfinite(error)},
+            errors=finite_errors(law) if law else {},
             fitted=_fitted_record(self.fitted) if self.fitted else None,
             tokens=self.tokens,
             reasoning=self.reasoning,
@@ -84,10 +83,15 @@ class Turn:
             final=self.final,
             errors_method=ERRORS_METHOD if self.constants_fitted else None,
             per_run={name: list(values) for name, values in law.per_run.items()} if law else {},
+            held=list(law.held) if law else [],
         )
 
     def to_dict(self) -> dict[str, Any]:
         return self.record.to_dict()
+
+
+def finite_errors(law: Law) -> dict[str, float]:
+    return {name: error for name, error in law.errors.items() if math.isfinite(error)}
 
 
 def _fitted_record(law: Law) -> FittedRecord:

@@ -1,7 +1,9 @@
 """Putting a proposal to the test: read it, fit it if the rules say so, and simulate it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +19,19 @@ PerRun = Mapping[str, Sequence[float]]
 
 # More than this is a fitted curve whatever it scores, and slow to fit.
 _MOST_CONSTANTS_SHOWN_FITTED = 12
+
+
+class Fit(Protocol):
+    """What a fit gave, as a `Law` or a record holds it."""
+
+    @property
+    def params(self) -> State: ...
+    @property
+    def initials(self) -> Sequence[State]: ...
+    @property
+    def per_run(self) -> PerRun: ...
+    @property
+    def held(self) -> Sequence[str]: ...
 
 
 def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
@@ -42,15 +57,18 @@ def read_proposal(problem: Problem, proposal: Proposal) -> Equation:
     return equation
 
 
-def try_fitted(
-    problem: Problem, proposal: Proposal, params: State, initials: Sequence[State], per_run: PerRun
-) -> Law:
+def try_fitted(problem: Problem, proposal: Proposal, fit: Fit) -> Law:
     """The proposal with the constants and starts that a fit once gave it."""
-    if {len(initials), *map(len, per_run.values())} != {len(problem.experiments)}:
+    if {len(fit.initials), *map(len, fit.per_run.values())} != {len(problem.experiments)}:
         raise InputError("The law does not give a start and constants for each experiment.")
-    runs = zip(problem.experiments, initials, strict=True)
+    equation = read_proposal(problem, proposal)
+    held = tuple(name for name in equation.constants if name in fit.held)
+    free = [name for name in equation.constants if name not in held]
+    own = {name: tuple(fit.per_run[name]) for name in free if name in fit.per_run}
+    params = {**fit.params, **{name: values[0] for name, values in own.items()}}
+    runs = zip(problem.experiments, fit.initials, strict=True)
     starts = [{**fitted, **(run.initial or {})} for run, fitted in runs]
-    return try_values(problem, read_proposal(problem, proposal), params, starts, per_run)
+    return replace(try_values(problem, equation, params, starts, own), held=held, per_run=own)
 
 
 def try_values(

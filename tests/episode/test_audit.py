@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from physix import Episode, InputError, replay
-from physix.episode import dump_record
+from physix.episode import TurnRecord, dump_record
 from tests.support.laws import play, true_reply
 
 
@@ -81,7 +81,7 @@ def test_text_has_the_size_limit_of_a_file(record, tmp_path, monkeypatch):
 
 
 def as_first_released(record):
-    later = ("reasoning", "usage", "cut_off", "experiment", "final", "errors_method", "per_run")
+    later = {name for name, field in TurnRecord.model_fields.items() if not field.is_required()}
     turns = [{key: turn[key] for key in turn if key not in later} for turn in record["turns"]]
     return record | {"turns": turns}
 
@@ -103,12 +103,13 @@ def test_passing_for_older_excuses_no_law_that_the_reply_does_not_hold(record, r
     assert "Turn 3: equation" in " ".join(replay(forged).discrepancies)
 
 
-def test_errors_with_no_method_are_listed_as_unchecked():
+def test_errors_with_no_method_or_another_are_listed_as_unchecked():
     record = play(Episode(seed=1, rules="discovery"), "x'' = -k*x - c*vx")
     edited = changed(record, ("turns", 0, "errors", "k"), 1e-6)
     assert "Turn 1: errors.k" in replay(edited).discrepancies[0]
-    audit = replay(as_first_released(edited))
-    assert (audit.discrepancies, "turns.*.errors" in audit.unchecked) == ([], True)
+    for other in (as_first_released(edited), changed(edited, ("turns", 0, "errors_method"), "new")):
+        audit = replay(other)
+        assert (audit.discrepancies, "turns.*.errors" in audit.unchecked) == ([], True)
 
 
 def test_an_unfinished_record_stays_unfinished():

@@ -58,6 +58,13 @@ def test_a_fault_of_the_reply_is_named_only_if_no_law_could_be_read():
     assert "Cut off" not in episode.step("x'' = -x", fault="Cut off.").mismatch_summary
 
 
+def test_feedback_does_not_say_twice_that_a_reply_was_cut_off_or_empty():
+    episode = Episode(seed=1)
+    for text in ("", "<think>So", '{"equation": "x\'\' = -k*x - c'):
+        assert episode.step(text, fault="It was cut off.").error == "It was cut off."
+    assert "no variable y" in episode.step('{"equation": "y\' = 1", "r', fault="Cut off.").error
+
+
 def test_a_variable_with_no_start_is_an_ordinary_bad_turn():
     assert "start for vT" in Episode("newton_cooling", seed=1).step("T'' = -T").error
 

@@ -12,7 +12,7 @@ from physix import Episode, InputError, replay, simulate
 from physix.episode import UNCHECKED, write_reply
 from physix.lab import Inquiry
 from physix.lab.measuring import read_measurements
-from physix.numerics import Trajectory, fit_trajectories
+from physix.numerics import Knowledge, Trajectory, fit_form
 from physix.problems import Problem
 from tests.support.laws import play
 
@@ -111,9 +111,12 @@ def test_an_edit_to_any_field_is_caught_or_the_field_is_listed(kind, tmp_path):
         assert all(field.split(".")[-1] in UNCHECKED for field in sound.unchecked)
 
 
-def test_an_adopted_law_keeps_the_constants_that_were_held():
+@pytest.mark.parametrize("known", [Knowledge(fixed={"T_room": 19.0}), Knowledge(per_run=["k"])])
+def test_an_adopted_law_keeps_its_held_constants_and_those_of_each_run(known):
     posed = Episode("newton_cooling", 1, rules="discovery").problem
-    law = fit_trajectories(posed.truth.equation, posed.experiments, fixed={"T_room": 19.0})
+    law = fit_form(posed.truth.equation, posed.experiments, known)
     episode = Episode.on(posed, 1)
-    assert episode.adopt(law).params == law.params
+    turn = episode.adopt(law)
+    assert (turn.params, turn.law.per_run) == (law.params, law.per_run)
+    assert turn.law.errors == pytest.approx(law.errors, rel=0.01)
     assert replay(episode.to_dict()).discrepancies == []

@@ -1,7 +1,7 @@
 """Scoring a stored record again, and saying what in it does not follow."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ from physix.episode.audit.claims import Ledger
 from physix.episode.audit.finding import worked_out
 from physix.episode.audit.origin import doubts_on_origin, doubts_on_truth, is_known, stored_problem
 from physix.episode.audit.replaying import Replay
-from physix.episode.record import EpisodeRecord, Record
+from physix.episode.record import EpisodeRecord, FoundLawRecord, Record, TurnRecord
 from physix.errors import InputError
+from physix.numerics import ERRORS_METHOD
 from physix.wording import listed
 
 MAX_RECORD_BYTES = 50_000_000
@@ -90,16 +91,22 @@ def _ledger(stored: EpisodeRecord, over: bool) -> Ledger:
         ledger.taken.add("max_turns")
     if not over and stored.status in ("running", "paused", "error"):
         ledger.taken.add("status")
-    if stored.ruleset.fits_constants and any(
-        turn.equation and not turn.errors_method for turn in stored.turns
-    ):
-        ledger.taken |= {"turns.*.errors", "turns.*.errors_method"}
+    for place, laws in _fitted_laws(stored).items():
+        if any(law.errors_method != ERRORS_METHOD for law in laws):
+            ledger.taken |= {f"{place}.{key}" for key in ("errors", "errors_method", "held")}
     if stored.predates_reader:
         ledger.taken.add("turns.*.rationale")
         ledger.reworded |= _TYPESET
     if stored.discovery:
         ledger.unchecked |= {"discovery.rivals.*.tied", "discovery.fitted_on_check"}
     return ledger
+
+
+def _fitted_laws(record: EpisodeRecord) -> dict[str, Sequence[TurnRecord | FoundLawRecord]]:
+    fitted = [turn for turn in record.turns if turn.equation and record.ruleset.fits_constants]
+    if not (found := record.discovery):
+        return {"turns.*": fitted}
+    return {"turns.*": fitted, "discovery.law": [found.law], "discovery.rivals.*": found.rivals}
 
 
 def load_json(source: Path | str | bytes) -> Any:

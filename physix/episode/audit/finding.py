@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from physix.episode.episode import Episode
 from physix.episode.record import FindingRecord, FoundLawRecord
+from physix.episode.turn import finite_errors
 from physix.equations import Proposal, same_form, to_latex
 from physix.errors import InputError
-from physix.numerics import Law
+from physix.numerics import ERRORS_METHOD, Law, with_errors
 from physix.problems import Problem
 from physix.verifier.forecast import rejoined
 from physix.verifier.trial import try_fitted
@@ -43,11 +44,12 @@ def same_law(a: Law, b: Law) -> bool:
 
 
 def _simulated(problem: Problem, law: FoundLawRecord) -> Law:
-    proposal, starts = Proposal(law.equation, law.params), law.initials or [law.initial]
+    fit = law.model_copy(update={"initials": law.initials or [law.initial]})
     try:
-        return try_fitted(problem, proposal, law.params, starts, law.per_run)
+        found = try_fitted(problem, Proposal(law.equation, law.params), fit)
     except InputError as error:
         raise InputError(f"The record is damaged at discovery: {error}") from None
+    return with_errors(found, problem.experiments) if law.errors_method == ERRORS_METHOD else found
 
 
 def _restated(stored: FoundLawRecord, law: Law) -> FoundLawRecord:
@@ -60,5 +62,8 @@ def _restated(stored: FoundLawRecord, law: Law) -> FoundLawRecord:
             "initial": dict(law.initial),
             "initials": stored.initials and [dict(start) for start in law.initials],
             "match": law.match,
+            "per_run": {name: list(values) for name, values in law.per_run.items()},
+            "held": [name for name in stored.held if name in law.held],
+            "errors": finite_errors(law),
         }
     )

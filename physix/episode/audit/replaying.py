@@ -95,7 +95,7 @@ class Replay(Episode):
         turn = self._stored
         if not (self.ruleset.fits_constants and turn.equation):
             return super()._try(problem, proposal)
-        return try_fitted(problem, proposal, turn.params, turn.initials, turn.per_run)
+        return try_fitted(problem, proposal, turn)
 
     def _at_its_best(self, law: Law) -> Law | None:
         with suppress(InputError):
