@@ -10,11 +10,11 @@ from typing import Any
 from physix.episode import DEFAULT_TURNS, MAX_TURNS, Episode
 from physix.errors import InputError, check_number, check_whole_number
 from physix.players import DEFAULT_TEMPERATURE
-from physix.problems import DEFAULT_NOISE, MAX_NOISE, MAX_SEED, get_system, systems
+from physix.problems import DEFAULT_NOISE, MAX_NOISE, MAX_SEED, get_system
+from physix.problems.catalogue import BUILT_IN, FROZEN, GENERATED, SUITES, own_systems
 from physix.problems.odebench import BenchSystem, read_odebench
-from physix.verifier.rules import CLASSIC, DISCOVERY, SCORING_VERSION, check_rules
+from physix.verifier import CLASSIC, DISCOVERY, EXPERIMENT, SCORING_VERSION, rules_named
 
-BUILT_IN = "builtin"
 MAX_SEEDS = 10_000
 
 
@@ -45,15 +45,17 @@ class Job:
 @dataclass(frozen=True)
 class Plan:
     suite: str = BUILT_IN
-    """`builtin`, built-in system ids joined by commas, or the path of an ODEBench file."""
+    """A name in `SUITES`, system ids joined by commas, or the path of an ODEBench file."""
     rules: str = CLASSIC
     noise: float = DEFAULT_NOISE
     blind: bool = False
     max_turns: int = DEFAULT_TURNS
     temperature: float = DEFAULT_TEMPERATURE
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
 
     def __post_init__(self) -> None:
-        check_rules(self.rules)
+        rules_named(self.rules)
         check_number(self.noise, "The noise", 0, MAX_NOISE)
         check_whole_number(self.max_turns, "The turn budget", 1, MAX_TURNS)
         if is_file_suite(self.suite) and self.rules != DISCOVERY:
@@ -65,8 +67,7 @@ class Plan:
         if is_file_suite(self.suite):
             suite = {system.system_id: system for system in read_odebench(self.suite)}
         else:
-            names = systems() if self.suite == BUILT_IN else self.suite.split(",")
-            suite = dict.fromkeys(get_system(name.strip()).system_id for name in names)
+            suite = dict.fromkeys(self._system_ids())
         return [
             Job(model, system_id, seed, self, odebench)
             for seed in seeds
@@ -76,10 +77,34 @@ class Plan:
 
     def settings(self) -> dict[str, Any]:
         """All that makes two records comparable. Players, systems and seeds may be added later."""
-        suite = BUILT_IN
+        settings = vars(self) | {"suite": self._source(), "scoring_version": SCORING_VERSION}
+        return {key: value for key, value in settings.items() if value is not None}
+
+    def _system_ids(self) -> list[str]:
+        if self.suite in SUITES:
+            return list(SUITES[self.suite]())
+        return [get_system(name.strip()).system_id for name in self.suite.split(",")]
+
+    def _source(self) -> str:
+        """Where the problems come from. A file is known by its content."""
         if is_file_suite(self.suite):
-            suite = f"odebench-{hashlib.sha256(Path(self.suite).read_bytes()).hexdigest()[:12]}"
-        return vars(self) | {"suite": suite, "scoring_version": SCORING_VERSION}
+            return f"odebench-{_digest(Path(self.suite).read_bytes())}"
+        ids = set(self._system_ids())
+        if ids & own_systems().keys():
+            return f"own-{_digest(repr(own_systems()).encode())}"
+        return next((name for name, suite in SUITES.items() if ids <= suite().keys()), BUILT_IN)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def usual_play(suite: str) -> tuple[str, str]:
+    """The rules and the seeds that `suite` is meant for."""
+    if is_file_suite(suite):
+        return DISCOVERY, "3"
+    usual = {FROZEN: (EXPERIMENT, "1"), GENERATED: (EXPERIMENT, "3")}
+    return usual.get(Plan(suite).settings()["suite"], (CLASSIC, "3"))
 
 
 def is_file_suite(suite: str) -> bool:

@@ -1,4 +1,4 @@
-"""Playing benchmark episodes: the search on every core, and models in concurrent requests."""
+"""Playing benchmark episodes: built-in players on every core, and models in concurrent requests."""
 
 import asyncio
 import multiprocessing
@@ -12,7 +12,8 @@ from contextlib import contextmanager
 
 from physix.bench.plan import Job
 from physix.episode import Record
-from physix.players import SEARCH, Player, make_player
+from physix.players import BUILT_IN_PLAYERS, Player, make_player
+from physix.problems import get_system
 from physix.runs.run import Run
 from physix.search import warm_up
 
@@ -26,37 +27,40 @@ async def play_jobs(
     concurrency: int = DEFAULT_CONCURRENCY,
 ) -> None:
     """Call `finished` as each episode ends. `player_for` makes a new player of a given model."""
-    searches = [job for job in jobs if job.model == SEARCH]
+    local = [job for job in jobs if job.model in BUILT_IN_PLAYERS]
     requests = asyncio.Semaphore(concurrency)
 
     async def play(job: Job, pool: ProcessPoolExecutor) -> None:
-        if job.model == SEARCH:
-            record = await asyncio.wrap_future(pool.submit(_play_search, job))
+        if job.model in BUILT_IN_PLAYERS:
+            record = await asyncio.wrap_future(pool.submit(_play_here, job))
         else:
             async with requests:
-                record = await _play(job, player_for(job.model))
+                record = await play_job(job, player_for(job.model))
         finished(job, record)
 
     if jobs:
         # Compiled once here, so that workers load the cache and no episode's time includes it.
         warm_up()
-    with _workers(len(searches)) as pool:
+    with _workers(len(local)) as pool:
         await asyncio.gather(*(play(job, pool) for job in jobs))
 
 
-async def _play(job: Job, player: Player) -> Record:
-    run = Run(job.episode(), player)
+async def play_job(job: Job, player: Player) -> Record:
+    """The record, with the bench's own facts under "bench"."""
+    run = Run(await asyncio.to_thread(job.episode), player)
     started = time.perf_counter()
     record = await run.finish()
     facts = {"model": job.model, "seconds": round(time.perf_counter() - started, 3)}
     if job.odebench:
         best = run.episode.best_turn
         facts |= job.odebench.scores(best.law if best else None)
+    elif level := get_system(job.system_id).level:
+        facts["level"] = level
     return record | {"bench": facts}
 
 
-def _play_search(job: Job) -> Record:
-    return asyncio.run(_play(job, make_player(SEARCH)))
+def _play_here(job: Job) -> Record:
+    return asyncio.run(play_job(job, make_player(job.model)))
 
 
 @contextmanager

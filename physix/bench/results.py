@@ -6,15 +6,16 @@ summary.json, summary.png                 written at the end
 """
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from physix.bench.plan import Job, Plan
+from physix.bench.summary import Outcome
 from physix.episode import Record, dump_record
 from physix.errors import InputError
+from physix.files import write_whole
 
 RESULTS_FORMAT = 1
 
@@ -23,44 +24,35 @@ class Results:
     def __init__(self, folder: Path, plan: Plan) -> None:
         self.folder = folder
         self.settings = {"format": RESULTS_FORMAT, **plan.settings()}
-        earlier = _read(folder / "bench.json") or self.settings
-        if changed := [key for key, value in self.settings.items() if earlier.get(key) != value]:
-            key = changed[0]
-            raise InputError(
-                f"{folder} holds results with {key} {earlier.get(key)}, not {self.settings[key]}. "
-                "Choose another --out."
-            )
+        earlier = read_json(folder / "bench.json") or self.settings
+        for key in self.settings | earlier:
+            if (old := earlier.get(key)) != (new := self.settings.get(key)):
+                raise InputError(
+                    f"{folder} holds results with {key} {old}, not {new}. Choose another --out."
+                )
         self.write("bench.json", self.settings)
 
     def load(self, job: Job) -> Record | None:
         """The finished record of `job`. One that its endpoint failed is to be played again."""
-        record = _read(self.folder / _name(job))
-        return record if record and record.get("verdict") and record.get("bench") else None
+        record = read_json(self.folder / record_name(job.model, job.system_id, job.seed))
+        try:
+            return record if record and not Outcome.of(record).error and record["verdict"] else None
+        except InputError:
+            return None
 
     def save(self, job: Job, record: Record) -> None:
-        self.write(_name(job), record)
+        self.write(record_name(job.model, job.system_id, job.seed), record)
 
     def write(self, name: str, content: Mapping[str, Any]) -> None:
-        """Whole or not at all, whenever the process is killed."""
-        path = self.folder / name
-        partial = path.with_suffix(".partial")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("w", encoding="utf-8") as file:
-                file.write(dump_record(content))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        write_whole(self.folder / name, dump_record(content))
 
 
-def _name(job: Job) -> str:
-    player = quote(job.model, safe="").replace("..", "%2E%2E")
-    return f"records/{player}/{job.system_id}-{job.seed}.json"
+def record_name(model: str, system_id: str, seed: int | None) -> str:
+    player = quote(model, safe="").replace("..", "%2E%2E")
+    return f"records/{player}/{system_id}-{seed}.json"
 
 
-def _read(path: Path) -> dict[str, Any] | None:
+def read_json(path: Path) -> dict[str, Any] | None:
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError):

@@ -1,15 +1,20 @@
 """Rates and means for each player, with 95% confidence intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from physix.episode import LABELS, Record
+from physix.episode import LABELS, EpisodeRecord, Record
+from physix.errors import InputError
+from physix.verifier.verdict import RECOVERED
 
 _UPPER_TAIL = 0.975
+
+Summary = dict[str, Any]
+"""A folder's settings, its `systems` and `seeds`, and a row for each of its `players`."""
 
 
 @dataclass(frozen=True)
@@ -20,28 +25,66 @@ class Outcome:
     error: str | None
     successes: dict[str, bool]
     measures: dict[str, float | None]
+    system_id: str = ""
+    seed: int | None = None
+    level: int | None = None
+    cut_off: int = 0
+    """Replies that ran into their budget."""
+    unreadable: int = 0
+    """Other replies that could not be scored."""
 
     @classmethod
     def of(cls, record: Record) -> "Outcome":
-        bench, turns = record["bench"], record["turns"]
-        label = record["verdict"] and record["verdict"]["label"]
-        tokens = [turn["tokens"] for turn in turns if turn["tokens"] is not None]
-        successes = {
-            "converged": record["status"] == "converged",
-            **{name: label == name for name in LABELS},
-            **{
-                f"odebench_{key}": bench[key]
-                for key in ("reconstructs", "predicts")
-                if key in bench
-            },
-        }
-        measures = {
-            "match": max((turn["reward"]["match"] for turn in turns), default=0.0),
+        episode, bench = EpisodeRecord.read(record), record.get("bench")
+        if not (isinstance(bench, dict) and bench.keys() >= {"model", "seconds"}):
+            raise InputError("This record was not written by `physix bench`.")
+        turns, label = episode.turns, episode.verdict and episode.verdict.label
+        tokens = [turn.tokens for turn in turns if turn.tokens is not None]
+        verdicts = {name: label == name for name in LABELS}
+        converged = {"converged": episode.status == "converged"}
+        scores = {f"odebench_{k}": bench[k] for k in ("reconstructs", "predicts") if k in bench}
+        measures: dict[str, float | None] = {
+            "match": episode.best_match,
             "turns": len(turns),
             "seconds": bench["seconds"],
             "tokens": sum(tokens) if tokens else None,
         }
-        return cls(bench["model"], record["error"], successes, measures)
+        if chooses := episode.ruleset.chooses_experiments:
+            measures["experiments"] = sum(bool(turn.experiment) for turn in turns)
+        return cls(
+            bench["model"],
+            episode.error,
+            # The first is the headline. A player that chooses its data can converge by not looking.
+            verdicts | converged if chooses else converged | verdicts | scores,
+            measures,
+            episode.system_id,
+            episode.seed,
+            bench.get("level"),
+            cut_off=sum(turn.cut_off for turn in turns),
+            unreadable=sum(bool(turn.error) and not turn.cut_off for turn in turns),
+        )
+
+    @property
+    def label(self) -> str | None:
+        return next((name for name in LABELS if self.successes[name]), None)
+
+    @property
+    def spoilt(self) -> bool:
+        """Whether it failed with at least half of its replies cut off or unreadable."""
+        lost = self.cut_off + self.unreadable
+        return 2 * lost >= (self.measures["turns"] or 1) and not self.successes[RECOVERED]
+
+
+def summary_of(
+    settings: Mapping[str, Any], outcomes: Sequence[Outcome], models: Iterable[str]
+) -> Summary:
+    return {
+        **settings,
+        "headline": next(iter(outcomes[0].successes)),
+        "systems": list(dict.fromkeys(outcome.system_id for outcome in outcomes)),
+        "seeds": list(dict.fromkeys(outcome.seed for outcome in outcomes)),
+        "players": summarise(outcomes, models),
+    }
 
 
 def summarise(outcomes: Sequence[Outcome], models: Iterable[str]) -> list[dict[str, Any]]:
@@ -52,6 +95,10 @@ def summarise(outcomes: Sequence[Outcome], models: Iterable[str]) -> list[dict[s
 def _row(model: str, outcomes: list[Outcome]) -> dict[str, Any]:
     scored = [outcome for outcome in outcomes if not outcome.error]
     errors = [outcome.error for outcome in outcomes if outcome.error]
+    levels = sorted({outcome.level for outcome in outcomes if outcome.level})
+    verdicts: dict[str, dict[str, str | None]] = {}
+    for outcome in scored:
+        verdicts.setdefault(str(outcome.seed), {})[outcome.system_id] = outcome.label
     return {
         "model": model,
         "episodes": len(scored),
@@ -61,6 +108,15 @@ def _row(model: str, outcomes: list[Outcome]) -> dict[str, Any]:
         "means": {
             key: mean([o.measures[key] for o in scored], key) for key in outcomes[0].measures
         },
+        "levels": {
+            str(level): rate([o.successes[RECOVERED] for o in scored if o.level == level])
+            for level in levels
+        },
+        "replies": sum(int(outcome.measures["turns"] or 0) for outcome in scored),
+        "cut_off": sum(outcome.cut_off for outcome in scored),
+        "unreadable": sum(outcome.unreadable for outcome in scored),
+        "spoilt": sum(outcome.spoilt for outcome in scored),
+        "verdicts": verdicts,
     }
 
 

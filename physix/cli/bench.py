@@ -2,10 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -13,35 +11,43 @@ from rich.table import Table
 from rich.text import Text
 from typer import Option
 
-from physix.bench import (
-    BUILT_IN,
-    Job,
-    Outcome,
-    Plan,
-    Results,
-    play_jobs,
-    read_seeds,
-    summarise,
-)
-from physix.bench.plan import is_file_suite
+from physix.bench import BUILT_IN, Job, Outcome, Plan, Results, play_jobs, read_seeds
+from physix.bench.plan import is_file_suite, usual_play
 from physix.bench.playing import DEFAULT_CONCURRENCY
+from physix.bench.summary import Summary, summary_of
+from physix.bench.table import figures, warnings
 from physix.cli import options
 from physix.cli.output import print_json, say, warn
+from physix.cli.systems_file import SystemsFile
 from physix.episode import DEFAULT_TURNS, Record
-from physix.players import DEFAULT_TEMPERATURE, SEARCH
+from physix.players import BUILT_IN_PLAYERS, DEFAULT_TEMPERATURE, SEARCH, Player
 from physix.problems import DEFAULT_NOISE, TRAINING_SEEDS
-from physix.verifier import CLASSIC, DISCOVERY
+from physix.problems.catalogue import own_systems
 
 
 def bench(
     model: Annotated[
         list[str] | None,
-        Option(help=f"Repeat for several. {options.MODEL_HELP}", show_default=SEARCH),
+        Option(
+            help=f"Repeat for several. {options.MODEL_HELP} "
+            f"These need no model: {', '.join(BUILT_IN_PLAYERS)}.",
+            show_default=SEARCH,
+        ),
     ] = None,
     suite: Annotated[
-        str, Option(help="builtin, system ids joined by commas, or an ODEBench file.")
-    ] = BUILT_IN,
-    seeds: Annotated[str, Option(help="How many (20), a range (100-119) or a list (3,5,8).")] = "3",
+        str | None,
+        Option(
+            help="builtin, physix-1, generated, system ids joined by commas, or an ODEBench file.",
+            show_default="builtin, or those of --systems",
+        ),
+    ] = None,
+    seeds: Annotated[
+        str | None,
+        Option(
+            help="How many (20), a range (100-119) or a list (3,5,8).",
+            show_default="3; physix-1: 1",
+        ),
+    ] = None,
     noise: options.Noise = DEFAULT_NOISE,
     out: Annotated[
         Path | None,
@@ -49,7 +55,10 @@ def bench(
     ] = None,
     rules: Annotated[
         str | None,
-        Option(help="classic or discovery.", show_default="classic; ODEBench: discovery"),
+        Option(
+            help="classic, discovery or experiment.",
+            show_default="classic; physix-1 and generated: experiment; ODEBench: discovery",
+        ),
     ] = None,
     blind: options.Blind = False,
     base_url: options.BaseUrl = None,
@@ -59,12 +68,20 @@ def bench(
         int, Option(min=1, max=256, help="Requests to models at once.")
     ] = DEFAULT_CONCURRENCY,
     as_json: options.Json = False,
+    max_tokens: options.MaxTokens = None,
+    reasoning_effort: options.ReasoningEffort = None,
+    systems: SystemsFile = None,
 ) -> None:
     """Measure players over many systems and seeds."""
-    rules = rules or (DISCOVERY if is_file_suite(suite) else CLASSIC)
-    plan = Plan(suite, rules, noise, blind, max_turns, temperature)
-    player_for = partial(options.player_for, base_url=base_url, temperature=temperature)
-    models, seed_list = model or [SEARCH], read_seeds(seeds)
+    suite = suite or (",".join(own_systems()) if systems else BUILT_IN)
+    usual_rules, usual_seeds = usual_play(suite)
+    sampling = (temperature, max_tokens or None, reasoning_effort or None)
+    plan = Plan(suite, rules or usual_rules, noise, blind, max_turns, *sampling)
+    models, seed_list = model or [SEARCH], read_seeds(usual_seeds if seeds is None else seeds)
+
+    def player_for(name: str) -> Player:
+        return options.player_for(name, base_url, *sampling)
+
     for name in model or [""]:
         player_for(name)  # A misspelt model should fail now, not an hour in.
     if max(seed_list) in TRAINING_SEEDS and not is_file_suite(suite):
@@ -75,12 +92,11 @@ def bench(
     jobs = plan.jobs(models, seed_list)
     results = Results(out or _default_folder(plan), plan)
 
-    outcomes, pending = [], []
+    outcomes: dict[int, Outcome] = {}
     for job in jobs:
         if record := results.load(job):
-            outcomes.append(Outcome.of(record))
-        else:
-            pending.append(job)
+            outcomes[id(job)] = Outcome.of(record)
+    pending = [job for job in jobs if id(job) not in outcomes]
     say(f"{len(pending)} episodes to play, {len(outcomes)} already in {results.folder}", err=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True)) as progress:
@@ -88,18 +104,13 @@ def bench(
 
         def finished(job: Job, record: Record) -> None:
             results.save(job, record)
-            outcomes.append(Outcome.of(record))
+            outcomes[id(job)] = Outcome.of(record)
             progress.advance(bar)
 
         asyncio.run(play_jobs(pending, player_for, finished, concurrency))
 
-    systems = list(dict.fromkeys(job.system_id for job in jobs))
-    players = summarise(outcomes, models)
-    _report(
-        results,
-        results.settings | {"systems": systems, "seeds": seed_list, "players": players},
-        as_json,
-    )
+    in_order = [outcomes[id(job)] for job in jobs]
+    _report(results, summary_of(results.settings, in_order, models), as_json)
 
 
 def _default_folder(plan: Plan) -> Path:
@@ -107,7 +118,7 @@ def _default_folder(plan: Plan) -> Path:
     return Path("out") / f"bench-{hashlib.sha256(repr(plan.settings()).encode()).hexdigest()[:8]}"
 
 
-def _report(results: Results, summary: dict[str, Any], as_json: bool) -> None:
+def _report(results: Results, summary: Summary, as_json: bool) -> None:
     from physix.plots import save_figure
     from physix.plots.bench import bench_figure
 
@@ -118,34 +129,15 @@ def _report(results: Results, summary: dict[str, Any], as_json: bool) -> None:
     else:
         Console().print(_table(summary))
         say(f"Records, summary.json and summary.png are in {results.folder}")
-    for player in summary["players"]:
-        if failures := player["endpoint_failures"]:
-            warn(
-                f"{player['model']}: the endpoint failed in {failures} episodes, "
-                f"which the same command will play again. {player['last_failure']}"
-            )
+    for warning in warnings(summary):
+        warn(warning)
 
 
-def _table(summary: Mapping[str, Any]) -> Table:
-    players = summary["players"]
+def _table(summary: Summary) -> Table:
+    """A column for each player, since a terminal has more lines than width."""
     table = Table("", caption="95% confidence intervals in brackets", box=None)
-    for player in players:
+    for player in summary["players"]:
         table.add_column(Text(player["model"]))
-    for key in ("episodes", "endpoint_failures"):
-        table.add_row(key.replace("_", " "), *(str(player[key]) for player in players))
-    for key in players[0]["rates"]:
-        cells = (_cell(player["rates"][key], ".0%") for player in players)
-        table.add_row(key.replace("odebench_", "ODEBench: "), *cells)
-    for key, style in {"match": ".3f", "turns": ".1f", "seconds": ".2f", "tokens": ".0f"}.items():
-        table.add_row(f"mean {key}", *(_cell(player["means"][key], style) for player in players))
+    for name, cells in figures(summary).items():
+        table.add_row(name, *(" ".join(filter(None, cell)) for cell in cells))
     return table
-
-
-def _cell(figure: Mapping[str, Any] | None, style: str) -> str:
-    if figure is None:
-        return "-"
-    count = f"{figure['count']:>4}  " if "count" in figure else ""
-    interval = (
-        "" if figure["low"] is None else f" ({figure['low']:{style}} to {figure['high']:{style}})"
-    )
-    return f"{count}{figure['value']:{style}}{interval}"

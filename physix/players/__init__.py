@@ -4,6 +4,7 @@ from physix.players.access import Access, is_loopback
 from physix.players.cards import SEARCH, Card, cards
 from physix.players.endpoint import TOKEN_PAGE, Endpoint, router_url, saved_token
 from physix.players.factory import (
+    BUILT_IN_PLAYERS,
     HOW_TO_GET_A_MODEL,
     default_model,
     endpoint_at,
@@ -20,6 +21,7 @@ from physix.players.sampling import (
 from physix.players.status import ServerStatus, list_models, server_status
 
 __all__ = [
+    "BUILT_IN_PLAYERS",
     "DEFAULT_TEMPERATURE",
     "HOW_TO_GET_A_MODEL",
     "MAX_REPLY_BUDGET",

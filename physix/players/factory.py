@@ -18,6 +18,8 @@ from physix.players.endpoint import (
 from physix.players.player import Player
 from physix.players.sampling import DEFAULT_TEMPERATURE, Sampling
 
+BUILT_IN_PLAYERS = ("textbook", "everything", "search-passive", "search-random", SEARCH)
+"""They need no model. Each but the search is a baseline, against which a score can be read."""
 HOW_TO_GET_A_MODEL = "To watch a language model play, pick its card and give a Hugging Face token."
 
 
@@ -44,10 +46,10 @@ def make_player(
     sampling = Sampling.checked(temperature, max_tokens, reasoning_effort, seed)
     model = clean_model(model)
     # Players are imported here, so that only those in use are paid for.
-    if model == SEARCH:
-        from physix.players.search import SearchPlayer
+    if model in BUILT_IN_PLAYERS:
+        from physix.players.baselines import baseline
 
-        return SearchPlayer()
+        return baseline(model)
 
     card = None if base_url else cards().get(model)
     if card and not card.set_up:

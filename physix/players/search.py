@@ -1,75 +1,92 @@
 """The built-in search as a player. It sees the experiments, and neither hint nor feedback."""
 
 import asyncio
-import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
-from physix.episode import Observation
-from physix.numerics import Law
+from physix.episode import Observation, write_reply
+from physix.players.designs import Design, where_rivals_disagree
 from physix.players.player import Reply
+from physix.players.sharing import SharedCores
 from physix.search import Discovery, Step, search
-from physix.verifier.rules import CLASSIC, CONVERGED
+from physix.selection import Candidate
+from physix.verifier import CONVERGED, Rules
 
 # An earlier step must leave this many times what the best law leaves, or it might pass for noise.
 _CLEARLY_WORSE = 3.0
 # More at once would finish no sooner, and would starve the event loop of the GIL.
-_SEARCHES = ThreadPoolExecutor(2, thread_name_prefix="physix-search")
+_CORES = SharedCores(places=2, slice_s=1.0)
 
 
 class SearchPlayer:
-    """Searches once, and then plays the steps that led to its best law."""
+    """Plays the steps that led to its best law or, where it may, experiments by its `design`."""
 
-    name = "search"
-
-    def __init__(self) -> None:
-        self.activity = ""
+    def __init__(self, name: str = "search", design: Design = where_rivals_disagree) -> None:
+        self.name, self.activity = name, ""
         self.discovery: Discovery | None = None
+        self._design = design
         self._searched: Observation | None = None
         self._stop = threading.Event()
 
     async def propose(self, observation: Observation) -> Reply | None:
-        discovery = await self._discover(observation)
-        steps = _playable(discovery, observation.rules)[-observation.max_turns :]
+        found = await self._discover(observation)
+        if observation.allowed:
+            return await self._experiment(observation, found)
+        steps = _playable(found, observation.ruleset)[-observation.max_turns :]
         if observation.turn > len(steps):
             return None
         step = steps[observation.turn - 1]
-        last = step is steps[-1]
-        return Reply(_reply(step.law, f"{step.reason} {discovery.note}" if last else step.reason))
+        rationale = f"{step.reason} {found.note}" if step is steps[-1] else step.reason
+        return Reply(write_reply(step.law.equation.text(), step.law.params, rationale))
 
     async def close(self) -> None:
         self._stop.set()
+
+    async def _experiment(self, observation: Observation, found: Discovery) -> Reply:
+        start = None
+        if may_experiment(observation):
+            start = await asyncio.to_thread(self._design, observation, found)
+        plan = "Another experiment may show more." if start else "This is the final law."
+        law = found.equation.text(), found.params, f"{found.note} {plan}"
+        return Reply(write_reply(*law, experiment=start, final=not start))
 
     async def _discover(self, observation: Observation) -> Discovery:
         known = self._searched and self._searched.experiments == observation.experiments
         if self.discovery is None or not known:
             stop = self._stop = threading.Event()
-
-            def report(_: float, activity: str) -> None:
-                if not stop.is_set():
-                    self.activity = activity
-
             self.activity = "Waiting for its turn to search"
             try:
-                self.discovery = await asyncio.wrap_future(
-                    _SEARCHES.submit(
-                        search, observation.experiments, progress=report, cancelled=stop.is_set
-                    )
-                )
+                self.discovery = await asyncio.to_thread(self._search, observation, stop)
             finally:
                 stop.set()
                 self.activity = ""
             self._searched = observation
         return self.discovery
 
+    def _search(self, observation: Observation, stop: threading.Event) -> Discovery:
+        def report(_: float, activity: str) -> None:
+            if not stop.is_set():
+                self.activity = activity
 
-def _playable(discovery: Discovery, rules: str) -> list[Step]:
+        earlier = self.discovery if observation.allowed else None
+        carried = [Candidate(earlier.equation, earlier.params)] if earlier else []
+        with _CORES.place(stop) as cancelled:
+            return search(
+                observation.experiments, candidates=carried, progress=report, cancelled=cancelled
+            )
+
+
+def may_experiment(observation: Observation) -> bool:
+    """Whether one is left, with a turn to use it, and the last request was not refused."""
+    refused = observation.history and not observation.history[-1].experiment
+    return (
+        observation.experiments_left > 0
+        and observation.turn < observation.max_turns
+        and not refused
+    )
+
+
+def _playable(discovery: Discovery, rules: Rules) -> list[Step]:
     """The steps, less any that would end the episode before the best law is played."""
     *earlier, best = discovery.steps
-    limit = CONVERGED - 0.005 if rules == CLASSIC else 1 - _CLEARLY_WORSE * (1 - best.law.match)
+    limit = 1 - _CLEARLY_WORSE * (1 - best.law.match) if rules.fits_constants else CONVERGED - 0.005
     return [*(step for step in earlier if step.law.match < min(limit, 0.9999)), best]
-
-
-def _reply(law: Law, rationale: str) -> str:
-    answer = {"equation": law.equation.text(), "params": dict(law.params), "rationale": rationale}
-    return json.dumps(answer, ensure_ascii=False)

@@ -1,9 +1,8 @@
 """Built-in systems, measured files, and the problems that they pose."""
 
+from physix.problems.apparatus import DEFAULT_NOISE, EXPERIMENTS
 from physix.problems.catalogue import DEFAULT_SYSTEM, get_system, systems
 from physix.problems.posing import (
-    DEFAULT_NOISE,
-    EXPERIMENTS,
     MAX_NOISE,
     MAX_SEED,
     TRAINING_SEEDS,
@@ -11,8 +10,8 @@ from physix.problems.posing import (
     pose_gently,
     random_seed,
 )
-from physix.problems.problem import Problem, Truth
-from physix.problems.system import System
+from physix.problems.problem import Problem
+from physix.problems.system import System, Truth
 
 __all__ = [
     "DEFAULT_NOISE",

@@ -1,15 +1,17 @@
-"""Running one experiment on a known law, and measuring it with noise."""
+"""Running experiments on a known law, and measuring them with noise."""
 
 import zlib
+from collections.abc import Mapping, Sequence
 from numbers import Real
 
 import numpy as np
 
-from physix.equations import Equation
 from physix.errors import InputError
 from physix.numerics import Trajectory, simulate
-from physix.problems.system import Ranges, State
+from physix.problems.system import Ranges, State, Truth
 
+DEFAULT_NOISE = 0.02
+EXPERIMENTS = 3
 SAMPLES = 201
 # Limits are watched this many times more closely than the run is sampled.
 _WATCHING = 20
@@ -19,6 +21,23 @@ _RUNAWAY = 1e6
 
 def generator(system_id: str, seed: int, *stream: int) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(system_id.encode()), *stream])
+
+
+def draw_experiments(
+    truth: Truth, start: Ranges | Sequence[Ranges], duration: float, rng: np.random.Generator
+) -> tuple[Trajectory, ...]:
+    return tuple(run_for(duration, truth, s) for s in draw_starts(start, rng))
+
+
+def draw_starts(
+    start: Ranges | Sequence[Ranges], rng: np.random.Generator
+) -> list[dict[str, float]]:
+    if not isinstance(start, Mapping):
+        return [{x: short(rng.uniform(*span)) for x, span in ranges.items()} for ranges in start]
+    # Each experiment takes its own third of each range, so that no two start alike.
+    edges = {x: np.linspace(low, high, EXPERIMENTS + 1) for x, (low, high) in start.items()}
+    thirds = {x: rng.permutation(rng.uniform(e[:-1], e[1:])) for x, e in edges.items()}
+    return [{x: short(values[n]) for x, values in thirds.items()} for n in range(EXPERIMENTS)]
 
 
 def check_start(start: State, allowed: Ranges) -> dict[str, float]:
@@ -35,27 +54,25 @@ def check_start(start: State, allowed: Ranges) -> dict[str, float]:
     return {name: float(start[name]) for name in allowed}
 
 
-def run_for(duration: float, equation: Equation, params: State, start: State) -> Trajectory:
+def run_for(duration: float, truth: Truth, start: State) -> Trajectory:
     """Free of noise, and NaN from where the law cannot be followed."""
     t = np.arange(SAMPLES) * duration / (SAMPLES - 1)
-    return Trajectory(t, simulate(equation, params, start, t).values, start)
+    return Trajectory(t, simulate(truth.equation, truth.params, start, t).values, start)
 
 
-def run_within(
-    limits: Ranges, equation: Equation, params: State, start: State, duration: float
-) -> Trajectory:
+def run_within(limits: Ranges, truth: Truth, start: State, duration: float) -> Trajectory:
     """`run_for`, over a shorter time if the run leaves its limits or cannot be followed."""
     t = np.linspace(0, duration, _WATCHING * SAMPLES)
     sound = np.ones(len(t), dtype=bool)
     runaway = _RUNAWAY * max(1, *map(abs, start.values()))
-    for name, y in simulate(equation, params, start, t).values.items():
+    for name, y in simulate(truth.equation, truth.params, start, t).values.items():
         low, high = limits.get(name, (-runaway, runaway))
         sound &= (low <= y) & (y <= high)
     if not sound.all():
         if (stop := int(sound.argmin())) < _WATCHING:
             raise InputError("The experiment broke down at once from that start. Choose another.")
         duration = short(0.99 * t[stop - 1])
-    return run_for(duration, equation, params, start)
+    return run_for(duration, truth, start)
 
 
 def with_noise(run: Trajectory, noise: float, rng: np.random.Generator) -> Trajectory:

@@ -1,16 +1,19 @@
-"""Systems by id: the built-in ones, and those of a user's own file."""
+"""Systems by id: built in, from a user's own file, in a frozen suite, or generated."""
 
 import os
 import tomllib
+from collections.abc import Callable
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from physix.errors import InputError
+from physix.problems.generator import LEVELS, Family
 from physix.problems.system import System
 from physix.resources import PRESETS
 
 DEFAULT_SYSTEM = "damped_spring"
+BUILT_IN, FROZEN, GENERATED = "builtin", "physix-1", "generated"
 OWN_SYSTEMS = "PHYSIX_SYSTEMS"
 """The environment variable that names a user's own file. Worker processes inherit it."""
 
@@ -35,11 +38,26 @@ def own_systems() -> dict[str, System]:
     return read_systems(Path(path))
 
 
+@cache
+def _families() -> dict[str, System]:
+    every = (
+        Family.of(law, level) for level in LEVELS for law in preset_systems("families").values()
+    )
+    return {family.system_id: family for family in every}
+
+
+SUITES: dict[str, Callable[[], dict[str, System]]] = {
+    BUILT_IN: systems,
+    FROZEN: partial(preset_systems, FROZEN),
+    GENERATED: _families,
+}
+
+
 def get_system(system_id: str) -> System:
-    known = systems()
-    if isinstance(system_id, str) and system_id in known:
-        return known[system_id]
-    name = str(system_id)[:60]
+    for suite in SUITES.values():
+        if isinstance(system_id, str) and (system := suite().get(system_id)):
+            return system
+    name, known = str(system_id)[:60], systems()
     close = get_close_matches(name, known, n=1)
     remedy = f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(known)}."
     raise InputError(f"Unknown system '{name}'. {remedy}")

@@ -11,7 +11,8 @@ import numpy as np
 from physix.equations import constant_values, read_equation
 from physix.errors import InputError
 from physix.numerics import Law, Trajectory, simulate
-from physix.problems.problem import BLIND_HINT, Problem, Truth
+from physix.problems.problem import BLIND_HINT, Problem
+from physix.problems.system import Truth
 
 SAMPLES = 150
 DURATION = 10.0

@@ -1,7 +1,6 @@
 """From a system and a seed to a problem."""
 
 import secrets
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,19 +9,25 @@ import numpy as np
 from physix.equations import read_equation
 from physix.errors import InputError, check_number, check_whole_number
 from physix.numerics import Trajectory
-from physix.problems.apparatus import generator, run_for, run_within, short, with_noise
+from physix.problems.apparatus import (
+    DEFAULT_NOISE,
+    draw_experiments,
+    draw_starts,
+    generator,
+    run_within,
+    short,
+    with_noise,
+)
 from physix.problems.catalogue import get_system
-from physix.problems.problem import Problem, Truth
-from physix.problems.system import Ranges, System, within
+from physix.problems.problem import Problem
+from physix.problems.system import System, Truth, within
 from physix.problems.visibility import is_fair
 
-DEFAULT_NOISE = 0.02
 # Beyond this, noise alone would keep the true law under the classic threshold.
 MAX_NOISE = 0.2
 MAX_SEED = 2**32 - 1
 TRAINING_SEEDS = range(1_000_000, MAX_SEED + 1)
 """Kept for training. A seed that is drawn for a visitor lies below these."""
-EXPERIMENTS = 3
 _MAX_DRAWS = 1_000
 
 _read = lru_cache(maxsize=256)(read_equation)
@@ -46,7 +51,7 @@ def pose(
     seed = check_whole_number(random_seed() if seed is None else seed, "The seed", 0, MAX_SEED)
     noise = check_number(DEFAULT_NOISE if noise is None else noise, "The noise", 0, MAX_NOISE)
     rng = generator(system_id, seed)
-    truth, clean, held_out = _draw(system, rng)
+    truth, clean, held_out = _draw(system.at(seed), rng)
     shown = tuple(with_noise(run, noise, rng) for run in clean[:experiments])
     problem = Problem(system_id, seed, system.hint, shown, held_out, truth, noise)
     return problem.blinded() if blind else problem
@@ -56,8 +61,9 @@ def pose_gently(
     system_id: str, seed: int | None = None, *, noise: float | None = None, blind: bool = False
 ) -> Problem:
     """The law that `pose` draws, with one gentle experiment and room for the player's own."""
-    system, posed = get_system(system_id), pose(system_id, seed, noise=noise)
+    posed = pose(system_id, seed, noise=noise)
     assert posed.truth and posed.seed is not None and posed.noise is not None
+    system = get_system(system_id).at(posed.seed)
     if any(within(run.initial or {}, system.allowed) for run in posed.held_out):
         raise InputError(
             f"Experiment rules judge a law on starts that no player can try, but new_start of "
@@ -65,10 +71,10 @@ def pose_gently(
         )
     rng = generator(system_id, posed.seed, 1)
     allowed = {name: system.allowed[name] for name in system.variables}
-    (drawn,) = _starts([system.gentle], rng)
+    (drawn,) = draw_starts([system.gentle], rng)
     start = {name: float(np.clip(drawn[name], *span)) for name, span in allowed.items()}
-    law = posed.truth.equation, posed.truth.params
-    first = with_noise(run_within(system.limits, *law, start, system.duration), posed.noise, rng)
+    clean = run_within(system.limits, posed.truth, start, system.duration)
+    first = with_noise(clean, posed.noise, rng)
     problem = replace(posed, experiments=(first,), allowed=allowed, limits=system.limits)
     return problem.blinded() if blind else problem
 
@@ -82,28 +88,13 @@ def _draw(
         truth = Truth(
             equation, {c: short(rng.uniform(*system.params[c])) for c in equation.constants}
         )
-        clean = _experiments(truth, system.start, system.duration, rng)
-        held_out = _experiments(truth, system.new_start, system.horizon or system.duration, rng)
+        clean = draw_experiments(truth, system.start, system.duration, rng)
+        held_out = draw_experiments(truth, system.new_start, system.horizon or system.duration, rng)
         finite = all(np.isfinite(y).all() for run in clean + held_out for y in run.values.values())
-        if finite and (not system.choices or is_fair(truth, clean, held_out, DEFAULT_NOISE)):
+        if finite and (not system.choices or is_fair(truth, clean, held_out)):
             return truth, clean, held_out
     need = "stays under 50 and shows each of its terms" if system.choices else "runs to the end"
     raise InputError(
         f"In {_MAX_DRAWS:,} draws, {system.system_id} gave no law that {need}. "
         "Change its params, its starts or its duration."
     )
-
-
-def _experiments(
-    truth: Truth, start: Ranges | Sequence[Ranges], duration: float, rng: np.random.Generator
-) -> tuple[Trajectory, ...]:
-    return tuple(run_for(duration, truth.equation, truth.params, s) for s in _starts(start, rng))
-
-
-def _starts(start: Ranges | Sequence[Ranges], rng: np.random.Generator) -> list[dict[str, float]]:
-    if not isinstance(start, Mapping):
-        return [{x: short(rng.uniform(*span)) for x, span in ranges.items()} for ranges in start]
-    # Each experiment takes its own third of each range, so that no two start alike.
-    edges = {x: np.linspace(low, high, EXPERIMENTS + 1) for x, (low, high) in start.items()}
-    thirds = {x: rng.permutation(rng.uniform(e[:-1], e[1:])) for x, e in edges.items()}
-    return [{x: short(values[n]) for x, values in thirds.items()} for n in range(EXPERIMENTS)]

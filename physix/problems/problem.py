@@ -6,26 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from physix.equations import Equation, to_latex
 from physix.errors import InputError
 from physix.numerics import Trajectory
 from physix.problems.apparatus import check_start, generator, run_within, with_noise
-from physix.problems.system import Ranges, State
+from physix.problems.system import Ranges, State, Truth
 
 BLIND_HINT = "Nothing is known about this system but its data."
-
-
-@dataclass(frozen=True)
-class Truth:
-    equation: Equation
-    params: Mapping[str, float]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "equation": self.equation.text(),
-            "params": dict(self.params),
-            "latex": to_latex(self.equation),
-        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +44,7 @@ class Problem:
         if not (self.allowed and self.truth):
             raise InputError("No further experiment can be run on this problem.")
         clean = run_within(
-            self.limits,
-            self.truth.equation,
-            self.truth.params,
-            check_start(start, self.allowed),
-            float(self.experiments[0].t[-1]),
+            self.limits, self.truth, check_start(start, self.allowed), self.experiments[0].t[-1]
         )
         rng = generator(self.system_id, self.seed or 0, 1 + len(self.experiments))
         run = with_noise(clean, self.noise or 0.0, rng)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from physix.equations import rate_name
+from physix.equations import Equation, rate_name, to_latex
 
 Ranges = Mapping[str, tuple[float, float]]
 State = Mapping[str, float]
@@ -13,6 +13,19 @@ SCENES = {"pendulum": 1, "spring": 1, "fall": 1, "projectile": 2, "orbit": 2, "c
 """How many variables each kind of scene shows."""
 
 _RANGE_FIELDS = ("params", "start", "new_start", "allowed", "gentle", "limits")
+
+
+@dataclass(frozen=True)
+class Truth:
+    equation: Equation
+    params: Mapping[str, float]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "equation": self.equation.text(),
+            "params": dict(self.params),
+            "latex": to_latex(self.equation),
+        }
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,10 @@ class System:
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(each_set(self.start)[0])
+
+    def at(self, seed: int) -> "System":
+        """What `seed` draws its problem from. Only a generated family has a system for each."""
+        return self
 
     def to_dict(self) -> dict[str, Any]:
         return {"system_id": self.system_id, "variables": list(self.variables), "hint": self.hint}

@@ -8,21 +8,20 @@ from physix.equations import Call, Name
 from physix.equations.forms import EXPONENT_TOLERANCE
 from physix.equations.tree import walk
 from physix.numerics import Trajectory, simulate
-from physix.problems.problem import Truth
+from physix.problems.apparatus import DEFAULT_NOISE
+from physix.problems.system import Truth
 
 # The largest relative standard errors. An exponent must miss its tolerance only at four of them.
 _COEFFICIENT_ERROR = 0.04
 _EXPONENT_ERROR = EXPONENT_TOLERANCE / 4
 _ERROR_FROM_ONE_EXPERIMENT = 0.1
-_LARGEST_VALUE = 50
+LARGEST_VALUE = 50
 _NUDGE = 1e-3
 
 
-def is_fair(
-    truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory], noise: float
-) -> bool:
+def is_fair(truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]) -> bool:
     curves = np.array([y for run in (*shown, *held_out) for y in run.values.values()])
-    if not (np.abs(curves) < _LARGEST_VALUE).all():
+    if not (np.abs(curves) < LARGEST_VALUE).all():
         return False
     # A curve that hardly moves has no R² to speak of.
     if (curves.std(axis=1) < 0.02 * np.abs(curves).max(axis=1)).any():
@@ -34,7 +33,7 @@ def is_fair(
         if isinstance(node, Call) and node.function == "**"
     }
     limits = [_EXPONENT_ERROR if Name(c) in exponents else _COEFFICIENT_ERROR for c in truth.params]
-    effects = [_effects(truth, run) / noise for run in shown]
+    effects = [_effects(truth, run) / DEFAULT_NOISE for run in shown]
     return bool(
         (_standard_errors(np.hstack(effects)) < limits).all()
         and (_standard_errors(effects[0]) < _ERROR_FROM_ONE_EXPERIMENT).all()

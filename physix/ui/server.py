@@ -15,6 +15,8 @@ from physix.errors import InputError
 from physix.players import Access
 from physix.search import warm_up
 from physix.tables import MAX_BYTES
+from physix.ui.agents import offer_tools
+from physix.ui.endpoints import let_arguments_default
 from physix.ui.mirror import view_route
 from physix.ui.page import build_page
 from physix.ui.site import Site
@@ -51,6 +53,7 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
 
     skip_call_statistics()
     page = build_page(site).queue(max_size=slots)
+    let_arguments_default(page)
     try:
         page.launch(
             server_name=host,
@@ -69,10 +72,12 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
+            mcp_server=True,
             app_kwargs={"lifespan": lifespan, "routes": [view_route(site, page)]},
         )
     except OSError as error:
         raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
+    offer_tools(page)
     skip_deep_link_copies(page)
     threading.Thread(target=_warm_up, daemon=True).start()
     return page, site

@@ -93,7 +93,7 @@ def test_a_blind_problem_hides_hint_and_names_but_is_the_same_problem():
         ({"noise": float("nan")}, "noise"),
         ({"noise": 0.5}, "0.2"),
         ({"max_turns": 33}, "turn budget"),
-        ({"rules": "house"}, "classic or discovery"),
+        ({"rules": "house"}, "Unknown rules .house.. Choose"),
     ],
 )
 def test_a_bad_setting_is_named(settings, cause):

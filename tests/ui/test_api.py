@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import httpx
 import pytest
 from gradio_client.exceptions import AppError
 
@@ -27,10 +28,18 @@ def test_the_documented_examples_run(app, monkeypatch, capsys):
     assert "Did you mean 'damped_spring'?" in printed
 
 
-def test_the_api_page_lists_the_five_endpoints_typed_and_described(app):
+def test_the_api_page_lists_the_endpoints_typed_and_described(app):
     info = Visitor(app.url).http.get("/gradio_api/info?all_endpoints=true").json()
     endpoints = info["named_endpoints"]
-    assert set(endpoints) == {"/systems", "/run", "/compare", "/score", "/discover"}
+    assert set(endpoints) == {
+        "/systems",
+        "/run",
+        "/compare",
+        "/score",
+        "/discover",
+        "/start",
+        "/step",
+    }
     assert not info["unnamed_endpoints"]
     assert all(endpoint["description"] for endpoint in endpoints.values())
     run = {p["parameter_name"]: p["python_type"]["type"] for p in endpoints["/run"]["parameters"]}
@@ -86,6 +95,25 @@ def test_cancelling_a_job_drops_its_requests_and_frees_its_place(app, client, ar
     job.cancel()
     eventually(lambda: all(request.abandoned for request in app.server.requests))
     eventually(lambda: app.site.runs == 0)
+
+
+@pytest.mark.parametrize(("route", "requests"), [("run", 1), ("compare", 2)])
+def test_a_caller_that_disconnects_leaves_no_work_running(app, route, requests):
+    app.server.script(hang)
+    data = ["damped_spring", *["qwen-3b"] * requests, 1, 8, 0.4, "classic", "", 0.02, False, False]
+    with httpx.Client(base_url=f"{app.url}/gradio_api/call/{route}", trust_env=False) as http:
+        event_id = http.post("", json={"data": data}).json()["event_id"]
+        with http.stream("GET", event_id):
+            eventually(lambda: len(app.server.requests) == requests)
+    eventually(lambda: all(request.abandoned for request in app.server.requests))
+    eventually(lambda: app.site.runs == 0)
+
+
+def test_the_reply_budget_and_the_effort_reach_the_model(app, client):
+    app.server.script(right())
+    client.predict(model="qwen-3b", seed=1, max_tokens=300, reasoning_effort="low", api_name="/run")
+    body = app.server.requests[0].body
+    assert (body["max_tokens"], body["reasoning_effort"]) == (300, "low")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from physix.lab import Inquiry
 from physix.lab.measuring import Selection, measure
 from physix.players import SEARCH, make_player
 from physix.tables import Format, open_bytes
-from physix.ui.api import admitted, expose
+from physix.ui.endpoints import admitted, expose
 from physix.ui.site import Site
 from physix.ui.your_data.desk import READERS
 from physix.ui.your_data.uploads import take_upload

@@ -1,0 +1,91 @@
+"""Simple players, against which a score can be read."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import combinations_with_replacement, count
+
+from physix.episode import Observation, write_reply
+from physix.equations import rate_name, read_equation
+from physix.numerics import fit_trajectories
+from physix.numerics.fitting import MAX_CONSTANTS
+from physix.players.designs import at_random, never
+from physix.players.player import Player, Reply
+from physix.players.search import SearchPlayer, may_experiment
+from physix.problems.catalogue import SUITES
+
+
+def baseline(name: str) -> Player:
+    match name:
+        case "textbook":
+            return FixedLaw(name, textbook_law, "The textbook law for the hint.")
+        case "everything":
+            return FixedLaw(name, sum_of_everything, "A sum of all usual terms.")
+        case "search-passive":
+            return SearchPlayer(name, never)
+        case "search-random":
+            return SearchPlayer(name, at_random)
+    return SearchPlayer()
+
+
+class FixedLaw:
+    """Takes every experiment that it may, at random, and then plays a form that ignores them."""
+
+    activity = ""
+
+    def __init__(self, name: str, form: Callable[[Observation], str], rationale: str) -> None:
+        self.name, self._form, self._rationale = name, form, rationale
+
+    async def propose(self, observation: Observation) -> Reply | None:
+        if may_experiment(observation):
+            # A turn needs a law, and this one is the quickest to fit.
+            nothing = "; ".join(f"d{x}/dt = 0" for x in observation.variables)
+            return Reply(write_reply(nothing, {}, "Measuring.", experiment=at_random(observation)))
+        if observation.history and not observation.allowed:
+            return None
+        form, params = self._form(observation), {}
+        if not observation.ruleset.fits_constants:
+            equation = read_equation(form, observation.variables)
+            law = await asyncio.to_thread(fit_trajectories, equation, observation.experiments)
+            params = dict(law.params)
+        return Reply(write_reply(form, params, self._rationale, final=bool(observation.allowed)))
+
+    async def close(self) -> None:
+        pass
+
+
+def textbook_law(observation: Observation) -> str:
+    """What one would recite on reading the hint. With no hint, the linear law."""
+    for suite in SUITES.values():
+        for system in suite().values():
+            recited = system.textbook or (not system.choices and system.equation)
+            if recited and (system.hint, system.variables) == (
+                observation.hint,
+                observation.variables,
+            ):
+                return recited
+    return _sum_of(["1", *observation.variables], observation.variables)
+
+
+def sum_of_everything(observation: Observation) -> str:
+    """The commonest terms first, and as many as can be fitted."""
+    variables = observation.variables
+    linear, square, cubic = (
+        ["*".join(factors) for factors in combinations_with_replacement(variables, degree)]
+        for degree in (1, 2, 3)
+    )
+    bent = [
+        shape.format(x) for shape in ("sin({0})", "{0}*abs({0})", "sign({0})") for x in variables
+    ]
+    return _sum_of(["1", *linear, *square, *cubic, *bent], variables)
+
+
+def _sum_of(terms: list[str], variables: tuple[str, ...]) -> str:
+    rates = {x: rate for x in variables if (rate := rate_name(x, variables)) in variables}
+    rows = [
+        f"d2{x}/dt2" if x in rates else f"d{x}/dt" for x in variables if x not in rates.values()
+    ]
+    terms, numbers = terms[: MAX_CONSTANTS // len(rows)], count(1)
+    return "; ".join(
+        f"{row} = " + " + ".join(f"coef{next(numbers)}*{term}".removesuffix("*1") for term in terms)
+        for row in rows
+    )

@@ -1,0 +1,180 @@
+"""Laws that no one can recall: textbook laws, altered at random, and kept if they are fair."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from physix.errors import InputError
+from physix.numerics import Trajectory, fit_trajectories, match
+from physix.problems.alterations import (
+    DRIVES,
+    PLAIN,
+    RARE,
+    THRESHOLDS,
+    Alteration,
+    Draft,
+    Shape,
+    alterations,
+)
+from physix.problems.apparatus import (
+    DEFAULT_NOISE,
+    draw_experiments,
+    generator,
+    run_for,
+    short,
+    with_noise,
+)
+from physix.problems.system import Ranges, State, System, Truth
+from physix.problems.visibility import LARGEST_VALUE, is_fair
+
+LEVELS: Mapping[int, tuple[Sequence[Shape], ...]] = {
+    1: (PLAIN,),
+    2: (PLAIN, PLAIN + DRIVES * 3),
+    3: (THRESHOLDS * 2 + RARE, PLAIN + DRIVES),
+}
+"""For each alteration of a law at that level, the shapes that it is drawn from."""
+
+# A law whose chi-squared is within this of the true law's fits as well.
+_AS_GOOD = 10.0
+# Well above what the verdict asks, so that other noise and other starts will do too.
+_PREDICTS = 0.98
+_MAX_DRAWS = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class Family(System):
+    """A textbook law at one level. Each seed alters it in another way."""
+
+    @classmethod
+    def of(cls, law: System, level: int) -> Family:
+        own = {
+            "system_id": f"altered_{law.system_id}_{level}",
+            "hint": f"{law.hint} It does not behave quite as the textbook says.",
+            "textbook": law.equation,
+            "level": level,
+        }
+        return cls(**vars(law) | own)
+
+    def __hash__(self) -> int:
+        return hash(self.system_id)
+
+    def at(self, seed: int) -> System:
+        return first_fair(self, seed).system()
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One altered law, with experiments that are free of noise."""
+
+    family: Family
+    textbook: Draft
+    changes: tuple[Alteration, ...]
+    seed: int
+    """Fixes the alterations' constants and the starts."""
+
+    def draft(self, changes: Mapping[int, Alteration | None] = {}) -> Draft:
+        """The law, or what it would be with some of its alterations replaced or undone."""
+        draft = self.textbook
+        for n, drawn in enumerate(self.changes):
+            if change := changes.get(n, drawn):
+                draft = change.applied(
+                    draft, self.family, n + 1, np.random.default_rng([self.seed, n])
+                )
+        return draft
+
+    def system(self) -> System:
+        """With every range narrowed to what was drawn."""
+        truth, (gentle, *shown), held_out = self.experiments()
+        drawn = {
+            "equation": self.draft().text,
+            "params": _fixed(truth.params),
+            "start": [_fixed(run.initial) for run in shown],
+            "new_start": [_fixed(run.initial) for run in held_out],
+            "gentle": _fixed(gentle.initial),
+        }
+        return System(**vars(self.family) | drawn)
+
+    def experiments(self) -> tuple[Truth, tuple[Trajectory, ...], tuple[Trajectory, ...]]:
+        """The law; a gentle experiment and three bold ones within `allowed`; three outside."""
+        family, rng = self.family, np.random.default_rng(self.seed)
+        truth = self.draft().truth(family.variables)
+        gentle, bold, held_out = (
+            draw_experiments(truth, start, family.duration, rng)
+            for start in ([family.gentle], family.start, family.new_start)
+        )
+        return truth, gentle + bold, held_out
+
+    def is_fair(self) -> bool:
+        """Whether an alteration hides in the gentle experiment, and all show in the bold ones."""
+        truth, shown, held_out = self.experiments()
+        undone = (self.draft({n: None}) for n in range(len(self.changes)))
+        return (
+            is_fair(truth, shown[1:], held_out)
+            and self._stays_in_bounds(truth)
+            and any(self.lead(simpler, shown[:1]) < _AS_GOOD for simpler in undone)
+            and self._predicts(truth, shown, held_out)
+        )
+
+    def lead(self, rival: Draft, clean: Sequence[Trajectory]) -> float:
+        """By how much `rival`, fitted to these experiments, is expected to trail in chi-squared."""
+        guess = rival.truth(self.family.variables)
+        fitted = fit_trajectories(guess.equation, self._measured(clean), guess=guess.params)
+        pairs = zip(clean, fitted.curves, strict=True)
+        with np.errstate(all="ignore"):
+            gaps = [(c.values[x] - y) / y.std() for run, c in pairs for x, y in run.values.items()]
+            return float(np.nan_to_num(np.sum(np.square(gaps)) / DEFAULT_NOISE**2, nan=np.inf))
+
+    def _measured(self, clean: Sequence[Trajectory]) -> list[Trajectory]:
+        rng = np.random.default_rng(self.seed)
+        return [with_noise(run, DEFAULT_NOISE, rng) for run in clean]
+
+    def _stays_in_bounds(self, truth: Truth) -> bool:
+        """From each corner of `allowed`. An amount must stay positive, too."""
+        allowed = self.family.allowed
+        for corner in product(*allowed.values()):
+            run = run_for(self.family.duration, truth, dict(zip(allowed, corner, strict=True)))
+            for name, y in run.values.items():
+                floor = -1e-6 if allowed[name][0] > 0 else -LARGEST_VALUE
+                if not ((floor < y) & (y < LARGEST_VALUE)).all():
+                    return False
+        return True
+
+    def _predicts(
+        self, truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]
+    ) -> bool:
+        """Whether the true form, with constants from noisy data, follows the held-out runs."""
+        law = fit_trajectories(truth.equation, self._measured(shown), guess=truth.params)
+        fitted = Truth(law.equation, law.params)
+        again = (run_for(self.family.duration, fitted, run.initial or {}) for run in held_out)
+        return all(
+            match(a.values, b.values) > _PREDICTS for a, b in zip(held_out, again, strict=True)
+        )
+
+
+@lru_cache(maxsize=1024)
+def first_fair(family: Family, seed: int) -> Draw:
+    rng = generator(family.system_id, seed)
+    for _ in range(_MAX_DRAWS):
+        params = {name: short(rng.uniform(*span)) for name, span in family.params.items()}
+        changes = tuple(_pick(shapes, family, rng) for shapes in LEVELS[family.level or 1])
+        places = [change.place for change in changes if change.shape.bends]
+        draw = Draw(family, Draft.of(family.equation, params), changes, int(rng.integers(2**32)))
+        if len(set(places)) == len(places) and draw.is_fair():
+            return draw
+    raise InputError(f"Seed {seed} of {family.system_id} gives no fair problem. Take another.")
+
+
+def _pick(shapes: Sequence[Shape], family: Family, rng: np.random.Generator) -> Alteration:
+    """Each shape is as likely as another, however many places it could take."""
+    options = [ways for shape in shapes if (ways := list(alterations(shape, family)))]
+    ways = options[rng.integers(len(options))]
+    return ways[rng.integers(len(ways))]
+
+
+def _fixed(values: State | None) -> Ranges:
+    return {name: (value, value) for name, value in (values or {}).items()}
