@@ -152,7 +152,7 @@ def _with_requests(proposal: Proposal, objects: list[dict[str, Any]]) -> Proposa
 
 
 def _after_thinking(text: str) -> str:
-    _, answer = split_thinking(_MARKUP.sub("", text))
+    answer = _MARKUP.sub("", split_thinking(text)[1])
     if answer.strip():
         return answer
     if text.strip():

@@ -14,7 +14,8 @@ _LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
 # The `F =` of `F = m x'' = -k x`.
 _NAMED_SIDE = re.compile(r"^(?:a|F)(?:_?[xyz]|_net)?\s*=\s*(?=[A-Za-z][^=]*(?:''|/\s*dt)[^=]*=)")
 # These are units even without a space, and on the right of a law.
-_RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*(?:m|rad)/s(?:\^2|\^\(2\))?$")
+_RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*((?:m|rad)/s(?:\^2|\^\(2\))?)$")
+_MAY_BE_A_LAW = re.compile(r"(?:a_?\w?|[dv]\w+|.*(?:dot|dt|[^\w\s]\S*))\s*=")
 
 
 def split_statements(text: str) -> list[str]:
@@ -33,8 +34,13 @@ def split_statements(text: str) -> list[str]:
     if "(1)" in text:
         statements = _without_labels(statements)
     if "/s" in text:
-        statements = [_RATE_UNIT.sub(r"\1", statement) for statement in statements]
+        statements = [_rate_unit_apart(statement) for statement in statements]
     return [_NAMED_SIDE.sub("", statement) for statement in statements if statement]
+
+
+def _rate_unit_apart(statement: str) -> str:
+    """A value keeps its unit, which may be what shows that the `50 cm` beside it means 0.5."""
+    return _RATE_UNIT.sub(r"\1" if _MAY_BE_A_LAW.match(statement) else r"\1 \2", statement)
 
 
 def _in_brackets(before: str) -> bool:

@@ -3,7 +3,12 @@
 import re
 
 _TAGS = "think|thinking|thought|reasoning"
-_START, _END = rf"(?:<(?:{_TAGS})>|\[THINK\])", rf"(?:</(?:{_TAGS})>|\[/THINK\])"
+# gpt-oss thinks in a channel, whose marks a server may pass on whole or less their brackets.
+_START = rf"(?:<(?:{_TAGS})>|\[THINK\]|<\|channel\|>analysis<\|message\|>)"
+_END = (
+    rf"(?:</(?:{_TAGS})>|\[/THINK\]|assistantfinal"
+    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>)"
+)
 _THOUGHT = re.compile(rf"{_START}(.*?)(?:{_END}|\Z)", re.IGNORECASE | re.DOTALL)
 _FIRST_TAG = re.compile(rf"{_START}|({_END})", re.IGNORECASE)
 

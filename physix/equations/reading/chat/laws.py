@@ -90,11 +90,15 @@ class _Choice:
                 differs = not agree(self._read(rivals[-1:]), self._read([law]))
                 if differs and self._is_beside(law, rivals[-1]):
                     rivals = []  # The reader names the two equations.
-                open_choice = law.stance in (Stance.OPTION, Stance.ASIDE) and differs
-                undecided = bool(rivals) and open_choice
+                open_choice = law.stance not in (Stance.FINAL, Stance.PLAIN)
+                undecided = (
+                    bool(rivals) and differs and (open_choice or self._in_passing(law, rivals))
+                )
                 chosen = [*(other for other in chosen if other not in rivals), law]
         if undecided:
             raise InputError("The reply offers two laws and picks neither. Give only one.")
+        if cues.corrects_a_number(chosen[-1].tail):
+            raise InputError("The reply corrects its law in words. Write out the corrected law.")
         return self._completed(chosen)
 
     def _picked(self, laws: Sequence[Mention]) -> Sequence[Mention]:
@@ -102,13 +106,24 @@ class _Choice:
         for mention in self._mentions[::-1]:
             if (index := cues.option_picked(mention.tail)) is not None:
                 listed = [law for law in laws if law.passage <= mention.passage]
-                options = [list(group) for _, group in groupby(listed, lambda law: law.passage)]
+                options = self._options(listed)
                 labelled = [group for group in options if group[0].stance is Stance.OPTION]
                 options = labelled if len(labelled) > 1 else options
                 if 0 <= index < len(options):
                     picked = [replace(law, stance=Stance.PLAIN) for law in options[index]]
                     return [*picked, *laws[len(listed) :]]
         return laws
+
+    def _options(self, laws: Sequence[Mention]) -> list[list[Mention]]:
+        """A new one begins with each passage, and with each second law for a variable."""
+        options: list[list[Mention]] = []
+        for law in laws:
+            last = options[-1] if options else []
+            if last and last[-1].passage == law.passage and not self._rivals(law, last):
+                last.append(law)
+            else:
+                options.append([law])
+        return options
 
     def _link(self, law: Mention) -> tuple[str, str] | None:
         """The position and the rate, if the law says no more than `x' = v`."""
@@ -162,7 +177,19 @@ class _Choice:
         if rival.answer is not None or rival.stance is Stance.FINAL:
             return True
         a_measured_slope = _is_number(law) and not _is_number(rival) and law.passage > rival.passage
-        return a_measured_slope or self._only_restates(law, rivals)
+        a_special_case = self._in_passing(law, rivals) and self._size([law]) < self._size(rivals)
+        return a_measured_slope or a_special_case or self._only_restates(law, rivals)
+
+    def _in_passing(self, law: Mention, rivals: list[Mention]) -> bool:
+        """Whether a sentence merely mentions `law`, after `rivals` were set out in full."""
+        if law.answer is not None or not rivals or not cues.in_passing(law.lead):
+            return False
+        earlier = self._read(rivals)
+        complete = earlier is not None and not earlier.constants
+        return complete and not cues.in_passing(rivals[0].lead) and not cues.reopens(law.lead)
+
+    def _size(self, laws: Sequence[Mention]) -> int:
+        return equation.size if (equation := self._read(laws)) else 0
 
     def _only_restates(self, law: Mention, rivals: list[Mention]) -> bool:
         """As `x'' = -w^2 x` does after `x'' = -4x`, where w has no value."""

@@ -47,6 +47,11 @@ _BEFORE_NOTATION = _rules(
     (r"\^\{?\\circ\}?|\\degree", "°"),
     (r"\\text(?:bf|it)|\\emph|\\mbox", r"\\text"),
     (r"\\%", "%"),
+    (r"\b([Rr]eplac(?:e|ing) [^\n]{1,200}?) (?:with|by)\b", r"\1, now"),
+    (r"~~[^~\n]+~~", EDGE),
+    # Thousands, where a decimal comma would end in idle zeros or come twice.
+    (r"(?<![\d.,(])([1-9]\d{0,2})(?:,|\{,\})(\d\d\d),(\d\d\d)(?![\d,]\d)", r"\1\2\3"),
+    (r"(?<![\d.,(])([1-9]\d{0,2})(?:,|\{,\})(\d00)(?!\d|,\d)", r"\1\2"),
     (r" [—–] (?=[A-Za-z]+ [a-z]{2})|(?<=[a-z]{2})—|—(?=[a-z]{2})", f" {EDGE} "),
     (r"#(?=\d)", ""),
     (r"\\boxed(?=\{)", f"{EDGE}boxed{EDGE}" + r"\\boxed"),

@@ -9,8 +9,8 @@ from physix.equations.reading.notation import GREEK
 COMMON = frozenset(
     """about after again also an and approximately are as at be because before but by can could
     for from gave give gives had has have here if in instead into is it its let my no not now of
-    on or our roughly should since so than that the then this thus to try until use was we were
-    when where which while will with would""".split()  # noqa: SIM905
+    on or our roughly should since so than that the then this thus to too try until use was we
+    were when where which while will with would""".split()  # noqa: SIM905
 )
 _LETTERS = re.compile(
     r"(?<![\w\\.])(?:(?:I|[A-Za-z]{2,})'(?:s|t|ll|d|m|re|ve)\b|[Ia](?= [a-z]{2,}\b)"
