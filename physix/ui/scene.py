@@ -12,6 +12,7 @@ import numpy as np
 
 from physix.episode import EpisodeRecord, ExperimentRecord, Record, TurnRecord, predictions
 from physix.equations import rate_name
+from physix.equations.equation import shown_name
 from physix.errors import InputError
 from physix.numerics import Simulation
 from physix.problems import get_system
@@ -67,7 +68,8 @@ def _element(sides: Sequence[tuple[str, EpisodeRecord, Shown | None]]) -> str:
                         "path": _ghost(run, simulations[index], names, step),
                     }
                 )
-    content = {"key": first.episode_id, "kind": kind, "names": names, "step": step, "takes": takes}
+    shown = [shown_name(name, first.problem.variables) for name in names]
+    content = {"key": first.episode_id, "kind": kind, "names": shown, "step": step, "takes": takes}
     data = json.dumps(content, separators=(",", ":"), allow_nan=False)
     return f'<px-scene data-scene="{escape(data)}"></px-scene>'
 

@@ -20,7 +20,7 @@ def shown(markup):
     [
         ("damped_pendulum", "pendulum", ["theta"]),
         ("kepler_orbit", "orbit", ["x", "y"]),
-        ("van_der_pol", "phase", ["x", "vx"]),
+        ("van_der_pol", "phase", ["x", "x'"]),
         ("charged_particle", "phase", ["x", "y"]),
         ("newton_cooling", "phase", ["T"]),
     ],
@@ -34,7 +34,7 @@ def test_the_ghost_of_the_true_law_keeps_to_the_measured_motion(system_id, kind,
     for name, step, real, ghost in zip(
         names, data["step"], take["path"], take["ghosts"][0]["path"], strict=True
     ):
-        measured = episode.problem.experiments[0].values[name]
+        measured = episode.problem.experiments[0].values[name.replace("x'", "vx")]
         assert np.std(step * np.array(real) - measured) < 0.03 * np.ptp(measured)
         assert np.std(np.subtract(real, ghost)) < 0.015 * np.ptp(real)
 

@@ -161,7 +161,7 @@
 
     #setStage() {
       const [{ kind, names, ranges }, take] = [this.#data, this.#take];
-      // A record's names hold only letters, digits and underscores, so they are safe as markup.
+      // A record's names hold only letters, digits, underscores and primes, so they are safe as markup.
       this.#drawing = physix.drawings[kind](ranges, names, take.frames[0]);
       const stage = this.#part("stage");
       stage.firstChild.innerHTML = this.#drawing.backdrop;
