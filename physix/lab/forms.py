@@ -1,50 +1,115 @@
-"""The user's own form, and any form about a fitted offset."""
+"""A user's own form, with what they know of it, and a note of every change made to it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 
-from physix.equations import Equation, Name, parse_reply, rate_name, read_equation
+from physix.equations import Equation, Name, rate_name
+from physix.equations.equation import shown_name
 from physix.errors import InputError
-from physix.numerics import Trajectory
+from physix.lab.angles import in_radians, takes_bare_sine, with_runs
+from physix.lab.measuring import Measurements
+from physix.lab.naming import read_form, with_named_columns
+from physix.lab.question import ALL, Question
+from physix.numerics import Knowledge, Trajectory
+from physix.wording import Remark, listed, quoted
+
+_START_IN_TEXT = re.compile(r"\(\s*0\s*\)\s*=")
 
 
-def read_form(text: str, symbols: Sequence[str]) -> Equation:
-    """`text` as a law for `symbols`. One written for other letters is renamed, in order."""
-    proposal = parse_reply(text)
-    try:
-        equation = read_equation(proposal.equation, symbols, proposal.params)
-    except InputError:
-        renamed = _renamed(proposal.equation, symbols)
-        if renamed is None:
-            raise
-        equation = renamed
-    return replace(equation, stated={**equation.stated, **proposal.params})
+@dataclass(frozen=True, eq=False)
+class Form:
+    equation: Equation
+    knowledge: Knowledge
+    may_shift: bool
+    """Whether it is also tried about an offset."""
 
 
-def _renamed(text: str, symbols: Sequence[str]) -> Equation | None:
-    try:
-        equation = read_equation(text)
-    except InputError:
-        return None
-    own = [name for name in equation.variables if name not in equation.rate_of.values()]
-    wanted = [s for s in symbols if not any(s == rate_name(other) for other in symbols)]
-    if len(own) != len(wanted):
-        return None
-    names = dict(zip(own, wanted, strict=True))
-    names |= {rate: rate_name(names[x]) for x, rate in equation.rate_of.items() if x in names}
-    if not set(names.values()).isdisjoint(equation.constants):
-        return None
-    return replace(read_equation(equation.rename(names).text(), symbols), stated=equation.stated)
+def pose_form(question: Question, measurements: Measurements) -> tuple[Form, Measurements]:
+    """With the measurements as the form takes them: its columns, its starts, perhaps radians."""
+    measurements = with_named_columns(question.equation, measurements)
+    equation, names = read_form(question.equation, measurements)
+    notes = _on_the_reading(equation, names, measurements)
+    if _START_IN_TEXT.search(question.equation):
+        notes.append(Remark("A start written beside the equation is not used", "--initial"))
+    measurements = replace(measurements, notes=(*measurements.notes, *notes))
+    if starts := _starts(question, equation, names):
+        measurements = with_runs(measurements, lambda run: replace(run, initial=starts))
+    if takes_bare_sine(equation, measurements.units):
+        measurements = in_radians(measurements)
+    # A model with parts that nobody measured has said how it meets the sensor.
+    may_shift = not (question.as_written or equation.outputs or _hidden(equation, measurements))
+    return Form(equation, _knowledge(question, equation, names), may_shift), measurements
+
+
+def _hidden(equation: Equation, measurements: Measurements) -> list[str]:
+    seen = {*measurements.columns, *equation.rate_of.values()}
+    return [x for x in equation.variables if x not in seen]
+
+
+def _on_the_reading(
+    equation: Equation, names: Mapping[str, str], measurements: Measurements
+) -> list[Remark]:
+    notes = []
+    changes = [
+        f"{quoted(old)} to {new}" for old, new in names.items() if new not in equation.derivatives
+    ]
+    if changes:
+        notes.append(Remark(f"Renamed {listed(changes, 9)} in the equation, to suit the columns"))
+    if hidden := _hidden(equation, measurements):
+        text = f"No column holds {listed(hidden, 9)}. A hidden start is fitted unless you give it"
+        notes.append(Remark(text, "--initial"))
+    if idle := [f"{u} ({c})" for u, c in measurements.inputs.items() if u not in equation.inputs]:
+        notes.append(Remark(f"The equation does not use the input {listed(idle)}"))
+    return notes
+
+
+def _knowledge(question: Question, equation: Equation, names: Mapping[str, str]) -> Knowledge:
+    def constant(name: str, flag: str) -> str:
+        return _among(names.get(name, name), equation.constants, "constant", flag)
+
+    held = {constant(name, "--hold"): value for name, value in question.held.items()}
+    fixed = {name: equation.stated.get(name) if v is None else v for name, v in held.items()}
+    for name in (name for name, value in fixed.items() if value is None):
+        text = f"{name} has no value to keep. State one beside the equation, as in '…, {name} = 2'"
+        raise InputError(Remark(text, "--hold"))
+    free = [name for name in equation.constants if name not in fixed]
+    per_run = free if question.per_run == (ALL,) else question.per_run
+    return Knowledge(
+        fixed={name: value for name, value in fixed.items() if value is not None},
+        bounds={constant(name, "--bounds"): ends for name, ends in question.limits.items()},
+        per_run=tuple(constant(name, "--per-run") for name in per_run),
+    )
+
+
+def _starts(question: Question, equation: Equation, names: Mapping[str, str]) -> dict[str, float]:
+    shown = {shown_name(x, equation.variables): x for x in equation.variables}
+    starts = {}
+    for spelling, value in question.starts.items():
+        bare = names.get(spelling.rstrip("'"), spelling.rstrip("'"))
+        name = equation.rate_of.get(bare, rate_name(bare)) if spelling.endswith("'") else bare
+        name = (
+            name if name in equation.variables else _among(spelling, shown, "variable", "--initial")
+        )
+        starts[name] = value
+    return starts
+
+
+def _among(name: str, names: Collection[str], kind: str, flag: str) -> str:
+    if name not in names:
+        text = f"{quoted(name)} is not a {kind} of the equation, which has {listed([*names], 9)}"
+        raise InputError(Remark(text + "none" * (not names), flag))
+    return name
 
 
 def about_offsets(
     equation: Equation, runs: Sequence[Trajectory]
 ) -> tuple[Equation, dict[str, float]]:
     """With `x - x_0` for each measured `x`, as when a sensor's zero is off, and first guesses."""
-    taken = {name.replace("_", "") for name in (*equation.variables, *equation.constants)}
+    taken = {name.replace("_", "") for name in (*equation.variables, *equation.names)}
     shifts, offsets = {}, {}
     for name, values in runs[0].values.items():
         if name in equation.names and name not in equation.rate_of.values():
@@ -52,5 +117,5 @@ def about_offsets(
             offset = next(option for option in options if option.replace("_", "") not in taken)
             shifts[name] = Name(name) - Name(offset)
             # A swing is centred on it.
-            offsets[offset] = float(np.mean(values)) if name in equation.rate_of else 0.0
-    return equation.substitute(shifts), offsets
+            offsets[offset] = float(np.nanmean(values)) if name in equation.rate_of else 0.0
+    return replace(equation.substitute(shifts), stated=equation.stated), offsets

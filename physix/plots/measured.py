@@ -5,13 +5,16 @@ from matplotlib.figure import Figure
 
 from physix.lab import Finding, text_exports
 from physix.lab.measuring import Measurements
+from physix.numerics import Band, Law, Trajectory
 from physix.plots.chart import Chart, Series
 from physix.plots.figures import chart_figure, figure_bytes
+from physix.plots.report import report
 
 # Two points for each pixel of a wide chart.
 _BUCKETS = 1500
 # So few rows are shown one by one, since a line would hide how few they are.
 _FEW = 60
+_SMOOTH = 300
 
 
 def recording_charts(measurements: Measurements) -> list[Chart]:
@@ -24,41 +27,64 @@ def recording_charts(measurements: Measurements) -> list[Chart]:
 
     def chart(symbol: str, y: np.ndarray) -> Chart:
         # Two corners with a gap between them draw nothing, and set the limits.
-        corners = np.array([[t[0], np.nan, t[-1]], [y.min(), np.nan, y.max()]])
+        corners = np.array([[t[0], np.nan, t[-1]], [np.nanmin(y), np.nan, np.nanmax(y)]])
         left_out = [_dots(t[r], y[r], "left out", "data") for r in (before, after) if r.any()]
         draw = _dots if inside.sum() <= _FEW else _line
-        used = draw(t[inside], y[inside], "used", "a")
+        used = draw(t[inside], y[inside], "used", colour="a")
         return _chart(
             measurements, symbol, Series(corners[0], corners[1], "", "data"), *left_out, used
         )
 
-    return [chart(symbol, y[sound]) for symbol, y in recording.values.items()]
+    return [
+        chart(symbol, y[sound]) for symbol, y in {**recording.values, **recording.inputs}.items()
+    ]
 
 
 def law_charts(finding: Finding) -> list[Chart]:
-    run, curve = finding.measurements.trajectory, finding.law.curves[0]
+    """Every run, with the band in which the law's curve lies at 95%."""
+    runs = finding.measurements.experiments
+    bands = [_band(finding.law, index, run) for index, run in enumerate(runs)]
     return [
         _chart(
             finding.measurements,
-            symbol,
-            _dots(run.t, y, "measured", "data"),
-            _line(curve.t, curve.values[symbol], "law"),
+            x,
+            *(_dots(run.t, run.values[x], "measured", "data") for run in runs),
+            *(_line(b.t, b.values[x], "law, 95% band", b.lower[x], b.upper[x]) for b in bands),
         )
-        for symbol, y in run.values.items()
+        for x in finding.measurements.columns
+    ]
+
+
+def _band(law: Law, index: int, run: Trajectory) -> Band:
+    """Between a few samples too, where a line through them would show corners."""
+    t = (
+        np.union1d(run.t, np.linspace(run.t[0], run.t[-1], _SMOOTH))
+        if len(run.t) < _SMOOTH
+        else run.t
+    )
+    inputs = {u: np.interp(t, run.t, run.inputs[u]) for u in law.equation.inputs}
+    return law.predict(t, inputs=inputs or None, run=index)
+
+
+def input_charts(measurements: Measurements) -> list[Chart]:
+    runs = measurements.experiments
+    return [
+        _chart(measurements, u, *(_line(r.t, r.inputs[u], "input", colour="goal") for r in runs))
+        for u in measurements.inputs
     ]
 
 
 def residual_charts(finding: Finding) -> list[Chart]:
-    run, curve = finding.measurements.trajectory, finding.law.curves[0]
-    zero = Series(run.t[[0, -1]], np.zeros(2), "", "a", "dashed")
+    runs = list(zip(finding.measurements.experiments, finding.law.curves, strict=True))
+    ends = np.array([min(run.t[0] for run, _ in runs), max(run.t[-1] for run, _ in runs)])
     return [
         _chart(
             finding.measurements,
-            symbol,
-            _dots(run.t, y - curve.values[symbol], "measured − law", "data"),
-            zero,
+            x,
+            *(_dots(r.t, r.values[x] - c.values[x], "measured − law", "data") for r, c in runs),
+            Series(ends, np.zeros(2), "", "a", "dashed"),
         )
-        for symbol, y in run.values.items()
+        for x in finding.measurements.columns
     ]
 
 
@@ -70,7 +96,7 @@ def forecast_charts(finding: Finding) -> list[Chart]:
             finding.measurements,
             symbol,
             _dots(run.t, y, "held out", "data"),
-            _line(curve.t, curve.values[symbol], "forecast", "b"),
+            _line(curve.t, curve.values[symbol], "forecast", colour="b"),
         )
         for run, curve in zip(verdict.held_out, verdict.predicted, strict=False)
         for symbol, y in run.values.items()
@@ -78,9 +104,10 @@ def forecast_charts(finding: Finding) -> list[Chart]:
 
 
 def finding_figure(finding: Finding) -> Figure:
+    fitted = law_charts(finding) + input_charts(finding.measurements)
     return chart_figure(
         {
-            f"Law: R² = {finding.law.match:.4f}": law_charts(finding),
+            f"Law: R² = {finding.law.match:.4f}": fitted,
             "Residuals": residual_charts(finding),
             "Forecast": forecast_charts(finding),
         }
@@ -88,29 +115,35 @@ def finding_figure(finding: Finding) -> Figure:
 
 
 def export_files(finding: Finding) -> dict[str, bytes]:
-    """All that can be taken away, by file name: the text exports and the figure."""
-    files = {name: text.encode() for name, text in text_exports(finding).items()}
-    return files | {"figure.png": figure_bytes(finding_figure(finding))}
+    """All that can be taken away, by file name: the report, the figure and the text exports."""
+    figure = figure_bytes(finding_figure(finding))
+    files = {"report.html": report(finding, figure).encode(), "figure.png": figure}
+    return files | {name: text.encode() for name, text in text_exports(finding).items()}
 
 
 def _chart(measurements: Measurements, symbol: str, *series: Series) -> Chart:
-    return Chart(measurements.series.time.caption, measurements.columns[symbol].caption, series)
+    column = {**measurements.columns, **measurements.inputs}[symbol]
+    return Chart(measurements.series.time.caption, column.caption, series)
 
 
 def _dots(t: np.ndarray, y: np.ndarray, label: str, colour: str) -> Series:
-    return Series(*_envelope(t, y), label, colour, "dots")
+    rows = _envelope(y)
+    return Series(t[rows], y[rows], label, colour, "dots")
 
 
-def _line(t: np.ndarray, y: np.ndarray, label: str, colour: str = "a") -> Series:
-    return Series(*_envelope(t, y), label, colour)
+def _line(t: np.ndarray, y: np.ndarray, label: str, *ends: np.ndarray, colour: str = "a") -> Series:
+    """`ends` are those of its band, if it has one."""
+    rows = _envelope(y)
+    spread = (ends[0][rows], ends[1][rows]) if ends else None
+    return Series(t[rows], y[rows], label, colour, spread=spread)
 
 
-def _envelope(t: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest point of each bucket, which draws the same picture as all of them."""
-    if len(t) <= 2 * _BUCKETS:
-        return t, y
-    size = -(-len(t) // _BUCKETS)
-    buckets = np.pad(np.nan_to_num(y), (0, -len(y) % size), mode="edge").reshape(-1, size)
+def _envelope(y: np.ndarray) -> np.ndarray:
+    """The rows of the lowest and highest point of each bucket, which draw the same picture."""
+    rows = np.flatnonzero(np.isfinite(y))
+    if len(rows) <= 2 * _BUCKETS:
+        return rows
+    size = -(-len(rows) // _BUCKETS)
+    buckets = np.pad(y[rows], (0, -len(rows) % size), mode="edge").reshape(-1, size)
     extremes = np.sort([buckets.argmin(axis=1), buckets.argmax(axis=1)], axis=0)
-    rows = np.minimum((extremes + size * np.arange(len(buckets))).T.ravel(), len(t) - 1)
-    return t[rows], y[rows]
+    return rows[np.minimum((extremes + size * np.arange(len(buckets))).T.ravel(), len(rows) - 1)]

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from physix.cli import cli
-from tests.support.measured import SPRING, T, csv_of, spring
+from tests.support.measured import SPRING, T, csv_of, motor, spring
 
 
 def discover(*arguments, **options):
@@ -50,10 +50,18 @@ def test_several_columns_follow_one_option_or_each_their_own(file, arguments):
 def test_people_get_the_guess_the_law_and_its_check_and_can_export(file, tmp_path):
     folder, plot = tmp_path / "out", tmp_path / "law.svg"
     printed = discover(file, "--equation", SPRING, "--export", folder, "--plot", plot).stdout
-    for phrase in ("x = Position (m)", "Passed over 'Heat'", "Law: d2x/dt2", "±", "predicts"):
+    for phrase in (
+        "x = Position (m)",
+        "Passed over 'Heat'",
+        "Law: x'' = -k*x - b*x'",
+        "1/s²",
+        "±",
+        "predicts",
+    ):
         assert phrase in printed
     assert "<svg" in plot.read_text(encoding="utf-8")
     names = {"law.tex", "law.py", "figure.png", "predictions.csv", "record.json"}
+    names |= {"report.html", "constants.csv"}
     assert {path.name for path in folder.iterdir()} == names
 
 
@@ -70,6 +78,8 @@ def test_a_table_can_come_through_a_pipe():
         (["--decimal", "dot"], "'point' or 'comma'"),
         (["--equation", "x = 3*t"], "no derivative"),
         (["--equation", SPRING, "--model", "qwen-7b"], "not both"),
+        (["--hold", "k"], "needs a form of your own (--hold, --equation)"),
+        (["--encoding", "klingon"], "klingon"),
     ],
 )
 def test_a_bad_option_is_one_sentence_and_exit_code_2(file, arguments, message):
@@ -80,3 +90,27 @@ def test_a_bad_option_is_one_sentence_and_exit_code_2(file, arguments, message):
 
 def test_a_missing_file_is_named(tmp_path):
     assert "gone.csv: No such file" in discover(tmp_path / "gone.csv").stderr
+
+
+def test_several_files_are_runs_of_one_system_and_the_last_is_forecast(tmp_path):
+    for start in (1, 2):
+        (tmp_path / f"{start}.csv").write_text(csv_of(spring(start=start, seed=start)))
+    files = sorted(tmp_path.iterdir())
+    found = json.loads(discover("--equation", SPRING, "--columns", "x", *files, "--json").stdout)
+    assert [start["x"] for start in found["law"]["initials"]] == pytest.approx([1, 2], abs=0.01)
+    assert found["checked"]
+    assert "another run" in found["verdict"]["meaning"]
+
+
+def test_inputs_and_what_the_user_knows_reach_the_fit():
+    done = discover(
+        "-", "--inputs", "Voltage", "--equation", "Speed' = (K*Voltage - Speed)/tau, K = 3",
+        "--hold", "K", "--bounds", "tau=0:5", "--initial", "Speed=0", "--derive", "a = 1/tau",
+        "--json", input=motor(),
+    )  # fmt: skip
+    found = json.loads(done.stdout)
+    assert (found["inputs"], found["doubts"]) == ({"V": "Voltage (V)"}, [])
+    assert (found["law"]["params"]["K"], *found["law"]["initial"].values()) == (3, 0)
+    rate = found["derived"]["a"]
+    assert (rate["value"], rate["unit"]) == (pytest.approx(2, abs=4 * rate["error"]), "1/s")
+    assert rate["error"] < 0.01

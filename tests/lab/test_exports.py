@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import runpy
 
 import numpy as np
@@ -9,7 +10,18 @@ import pytest
 from physix import replay
 from physix.lab import text_exports
 from physix.numerics import r_squared
-from tests.support.measured import SPRING, T, csv_of, fitted, spring
+from physix.plots.measured import export_files
+from tests.support.measured import (
+    SPRING,
+    T,
+    asked,
+    csv_of,
+    fitted,
+    measurements_of,
+    motor,
+    spring,
+    stacked,
+)
 
 ODD_HEADER = '=1+1 """ \\end{align*} {x} $a$ <b> (m)'
 
@@ -60,7 +72,7 @@ def test_the_record_replays_and_carries_the_reported_law(finding):
 def test_the_latex_holds_the_form_and_each_constant(finding):
     latex = text_exports(finding)["law.tex"]
     assert r"\ddot{x} &= -k\,\left(x - x_{0}\right) - b\,\dot{x}" in latex
-    assert f"k &= {finding.law.params['k']:.10g} \\pm" in latex
+    assert re.search(r"k &= [89]\.\d{3,4} \\pm 0\.00\d+ ", latex)
 
 
 def test_a_header_stays_text_in_every_export(finding, tmp_path):
@@ -72,3 +84,50 @@ def test_a_header_stays_text_in_every_export(finding, tmp_path):
     assert "=1+1" in headers[1]
     assert all(header[0].isalpha() for header in headers)
     assert len(run_script(finding, tmp_path)["x"]) == len(T)
+
+
+def test_the_report_stands_alone_and_shows_a_header_as_text(finding):
+    report = export_files(finding)["report.html"].decode()
+    assert not re.search(r"http|<script|<link|<b>", report)
+    assert "&lt;b&gt;" in report
+    assert 'src="data:image/png;base64,' in report
+    assert finding.constants[0].text in report
+
+
+def with_gaps():
+    x, y = spring(), 2 * spring(seed=1)
+    x[1::2] = y[::2] = np.nan
+    text = csv_of(x, y, header="t,x,F").replace("nan", "")
+    return asked(measurements_of(text, columns=("x", "F")), f"{SPRING}; F = m*x")
+
+
+def driven():
+    return asked(measurements_of(motor()), "Speed' = -a*Speed + b*Voltage")
+
+
+def of_a_class():
+    curves = [spring(law=f"x'' = -{k}*x - 0.3*x'", seed=k) for k in (7, 9, 12)]
+    runs = measurements_of(stacked(curves), run="all")
+    return asked(runs, SPRING, per_run="k", derive="period = 2*pi/sqrt(k)")
+
+
+@pytest.mark.parametrize("find", [with_gaps, driven, of_a_class])
+def test_the_script_and_the_record_hold_any_kind_of_experiment(find, tmp_path, capsys):
+    finding = find()
+    assert finding.law.match > 0.999
+    assert (finding.checked, finding.verdict.label, finding.doubts) == (True, "predicts", ())
+    run_script(finding, tmp_path)
+    own, scored = map(float, re.findall(r"\d\.\d+", capsys.readouterr().out))
+    assert own == pytest.approx(scored, abs=1e-5)
+    record = json.loads(export_files(finding)["record.json"])
+    assert replay(record).discrepancies == []
+    record["discovery"]["law"]["initials"][-1][finding.law.equation.variables[0]] += 1
+    assert replay(record).discrepancies
+
+
+def test_a_class_gets_a_row_of_constants_for_each_run():
+    rows = list(csv.DictReader(io.StringIO(text_exports(of_a_class())["constants.csv"])))
+    assert [float(row["k"]) for row in rows[:3]] == pytest.approx([7, 9, 12], rel=0.002)
+    assert float(rows[1]["period"]) == pytest.approx(2 * np.pi / 3, rel=0.001)
+    assert all(0 < float(row["b error"]) < 0.003 for row in rows)
+    assert (rows[3]["run"], rows[3]["k"]) == ("all together", "")

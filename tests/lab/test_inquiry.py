@@ -5,16 +5,16 @@ import runpy
 import numpy as np
 import pytest
 
-from physix import replay, same_form, simulate
+from physix import discover, replay, same_form, simulate
 from physix.errors import InputError, PlayerError
-from physix.lab import Inquiry
+from physix.lab import Inquiry, text_exports
 from physix.lab.measuring import read_measurements
 from physix.numerics import r_squared
 from physix.players import make_player
 from physix.resources import PRESETS
 from tests.cases import shared
 from tests.support.endpoint import status
-from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, spring
+from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, notes_of, spring
 
 EXAMPLES = PRESETS / "examples"
 
@@ -42,8 +42,9 @@ def test_position_alone_gives_the_constants_and_the_initial_rate():
 
 @pytest.mark.parametrize("offset", [0.05, -40])
 def test_an_offset_is_fitted_where_the_data_has_one(offset):
-    law = fitted(csv_of(spring(offset)), SPRING).law
-    assert law.params == pytest.approx({"k": 9, "b": 0.3, "x_0": offset}, rel=0.03)
+    finding = fitted(csv_of(spring(offset)), SPRING)
+    assert finding.law.params == pytest.approx({"k": 9, "b": 0.3, "x_0": offset}, rel=0.03)
+    assert "Added the offset x_0" in notes_of(finding)
 
 
 def test_a_form_that_has_its_own_offset_gets_no_second_one():
@@ -53,9 +54,10 @@ def test_a_form_that_has_its_own_offset_gets_no_second_one():
 
 
 def test_a_form_in_other_letters_is_renamed_to_the_columns():
-    law = fitted(csv_of(spring(), header="t,Angle (rad)"), SPRING).law
-    assert law.equation.variables == ("theta", "dtheta")
-    with pytest.raises(InputError, match="no equation for theta"):
+    finding = fitted(csv_of(spring(), header="t,Angle (rad)"), SPRING)
+    assert finding.law.equation.variables == ("theta", "dtheta")
+    assert "Renamed 'x' to theta in" in notes_of(finding)
+    with pytest.raises(InputError, match="a formula such as theta = y"):
         fitted(csv_of(spring(), header="t,Angle (rad)"), "x' = y*k; y' = -x")
 
 
@@ -159,14 +161,37 @@ def test_a_short_fall_cannot_tell_linear_from_quadratic_drag():
     finding = concluded(measurements_of(text))
     laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
     assert {"d2y/dt2 = -g - b*vy", "d2y/dt2 = -g - q*vy*abs(vy)"} <= {str(x.equation) for x in laws}
-    assert finding.to_dict()["cannot_tell"]
+    found = finding.to_dict()
+    assert found["cannot_tell"]
+    assert found["doubts"]
+    assert "To settle it, measure a run that starts with y at" in found["conclusion"]
+    assert found["next_experiment"].keys() == {"y", "vy"}
 
 
-def test_a_textbook_law_gives_way_where_the_data_is_clearly_against_it():
-    decay = simulate("k' = -0.4*k**2", {}, {"k": 5}, T).values["k"]
-    text = csv_of(np.random.default_rng(0).normal(decay, 0.01), header="t,k")
-    law = concluded(measurements_of(text)).law
-    assert same_form(law.equation.filled(law.params), "k' = -0.4*k**2", ["k"])
+@pytest.mark.parametrize("letter", "xk")
+def test_the_form_is_the_one_that_the_library_finds_whatever_the_letter(letter):
+    t = np.linspace(0, 4, 20)
+    decay = np.random.default_rng(0).normal(1 / (0.4 * t + 0.2), 0.01)
+    law = concluded(measurements_of(csv_of(decay, t=t, header=f"t,{letter}"))).law
+    assert law.rhs == discover(t, {letter: decay}).rhs
+    assert same_form(law.equation.filled(law.params), f"{letter}' = -0.4*{letter}**2", [letter])
+
+
+@pytest.mark.parametrize(
+    ("reply", "source"), [("x' = -a*x*log(b*x)**3", "m"), ("x' = -a", "search"), ("No.", "search")]
+)
+def test_a_model_s_forms_join_the_search_s_and_the_data_decides(endpoint, reply, source):
+    t = np.linspace(0, 6, 40)
+    truth = "x' = -x*log(0.5*x)**3" if source == "m" else "x' = -0.4*x**2"
+    curve = simulate(truth, {}, {"x": 0.3}, t).values["x"]
+    endpoint.script(reply)
+    text = csv_of(np.random.default_rng(0).normal(curve, 2e-4), t=t)
+    finding = concluded(measurements_of(text), "m", 1, base_url=endpoint.url)
+    assert same_form(finding.law.equation.filled(finding.law.params), truth, ["x"])
+    assert (finding.source == "m") == (source == "m")
+    assert finding.transcript["turns"][0]["raw_completion"] == reply
+    for name in ("record.json", "transcript.json"):
+        assert replay(text_exports(finding)[name]).discrepancies == []
 
 
 def test_the_real_coffee_filter_ties_linear_and_quadratic_drag():
@@ -181,6 +206,7 @@ def test_a_law_that_needed_the_last_stretch_is_not_called_checked():
     finding = concluded(measurements_of(csv_of(noisy), whole=True))
     assert finding.law.match > 0.995
     assert finding.revised
+    assert "another form" in finding.doubts[-1]
     assert not finding.checked
 
 

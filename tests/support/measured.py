@@ -4,7 +4,7 @@ import asyncio
 
 import numpy as np
 
-from physix.lab import Inquiry
+from physix.lab import Inquiry, Question
 from physix.lab.measuring import Selection, measure
 from physix.numerics import simulate
 from physix.tables import open_bytes
@@ -29,3 +29,25 @@ def measurements_of(text, **selection):
 
 def fitted(text, equation, **selection):
     return asyncio.run(Inquiry.of_form(measurements_of(text, **selection), equation).conclude())
+
+
+def asked(measurements, equation="", **question):
+    inquiry = Inquiry(measurements, question=Question.typed(equation, **question))
+    return asyncio.run(inquiry.conclude())
+
+
+def notes_of(finding):
+    return " ".join(finding.to_dict()["notes"])
+
+
+def motor(header="Time (s),Voltage (V),Speed (rad/s)"):
+    """Speed' = -2*Speed + 6*Voltage."""
+    voltage = np.repeat([1.0, 3.0, 0.0, 2.0, 0.5], len(T) // 5)
+    curve = simulate("w' = -2*w + 6*u", {}, {"w": 0}, T, inputs={"u": voltage}).values["w"]
+    return csv_of(voltage, np.random.default_rng(0).normal(curve, 0.03), header=header)
+
+
+def stacked(curves, t=T, header="Trial,t,x"):
+    rows = [(number, *row) for number, y in enumerate(curves, 1) for row in zip(t, y, strict=True)]
+    trial, times, values = np.transpose(rows)
+    return csv_of(times, values, t=trial, header=header)

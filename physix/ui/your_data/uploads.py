@@ -22,3 +22,16 @@ def take_upload(file: object) -> tuple[bytes, str]:
         path.unlink(missing_ok=True)
         with suppress(OSError):
             path.parent.rmdir()
+
+
+def take_uploads(files: object) -> list[tuple[bytes, str]]:
+    """Of one file or a list of them. One that is refused leaves none of the others behind."""
+    uploads, refusals = [], []
+    for file in files if isinstance(files, list) and files else [files]:
+        try:
+            uploads.append(take_upload(file))
+        except InputError as error:
+            refusals.append(error)
+    if refusals:
+        raise refusals[0]
+    return uploads

@@ -1,0 +1,93 @@
+"""Constants, starts and derived quantities, with their units, rounded to their errors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from physix.equations import Equation, Expr, Number, read_equation
+from physix.equations.dimensions import constant_units, unit_of
+from physix.equations.equation import shown_name
+from physix.equations.tree import PI, names_in, substitute
+from physix.errors import InputError
+from physix.numerics import Law
+from physix.numerics.rounding import rounded
+from physix.wording import Remark, listed
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    value: float
+    error: float | None = None
+    """The standard error. None if it is held, or the data does not determine it."""
+    unit: str = ""
+    run: str = ""
+    """The run that it belongs to. Empty if it is shared."""
+    held: bool = False
+
+    @property
+    def text(self) -> str:
+        """`9.81 ± 0.02 m/s²`."""
+        return f"{rounded(self.value, self.error)} {self.unit}".strip()
+
+    @property
+    def remark(self) -> str:
+        return ", ".join(filter(None, [self.run, "held" * self.held]))
+
+
+def constants_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Quantity]:
+    """`runs` labels the runs that `law` was fitted to."""
+    own, errors = constant_units(law.equation, units), _errors(law)
+    return [
+        Quantity(c, law.params_of(i)[c], errors[i].get(c), own.get(c, ""), run, c in law.held)
+        for c in law.params
+        for i, run in enumerate(runs if c in law.per_run else [""])
+    ]
+
+
+def starts_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Quantity]:
+    own, variables = constant_units(law.equation, units), law.equation.variables
+    labels = runs if len(runs) > 1 else [""]
+    return [
+        Quantity(shown_name(x, variables), value, errors.get(x), own.get(x, ""), run)
+        for run, start, errors in zip(labels, law.initials, _errors(law), strict=True)
+        for x, value in start.items()
+    ]
+
+
+def _errors(law: Law) -> list[dict[str, float]]:
+    return [law.errors_of(run) for run in range(len(law.initials))]
+
+
+def derived_of(
+    law: Law, formulas: Mapping[str, Expr], units: Mapping[str, str], runs: Sequence[str]
+) -> list[Quantity]:
+    """One that depends on a start, or on a constant of each run, is given for each."""
+    found = []
+    for name, formula in formulas.items():
+        unit = unit_of(formula, law.equation, units) or ""
+        shared = len(runs) == 1 or {*law.per_run, *law.initial}.isdisjoint(names_in(formula))
+        for index, run in enumerate([""] if shared else runs):
+            found.append(Quantity(name, *law.derive(formula, index), unit, run))
+    return found
+
+
+def read_formulas(
+    texts: Mapping[str, str], equation: Equation, stated: Mapping[str, float]
+) -> dict[str, Expr]:
+    """In constants, `stated` values and earlier formulas. A variable stands for its start."""
+    own = (*equation.constants, *equation.variables)
+    given: dict[str, Expr] = {name: Number(v) for name, v in stated.items() if name not in own}
+    formulas: dict[str, Expr] = {}
+    for name, text in texts.items():
+        try:
+            known = dict.fromkeys([*own, *given, *formulas], 1.0)
+            read = read_equation(f"derived' = {text}", params=known)
+        except InputError as error:
+            raise InputError(f"Cannot derive {name}. {error}") from None
+        formula = substitute(read.rates[0], {**read.stated, **given, **formulas})
+        if strangers := [x for x in names_in(formula) if x not in (*own, PI)]:
+            has = listed(equation.constants, 9) or "none"
+            text = f"Cannot derive {name}: {strangers[0]} is not a constant of the law"
+            raise InputError(Remark(f"{text}, which has {has}", "--derive"))
+        formulas[name] = formula
+    return formulas

@@ -1,0 +1,62 @@
+"""What a fit's state means for the user, and what to measure next."""
+
+import math
+from dataclasses import replace
+
+from physix.equations.dimensions import constant_units
+from physix.lab.finding import Finding
+from physix.lab.measuring import Measurements
+from physix.numerics import Law
+from physix.selection.design import next_experiment
+from physix.wording import Remark, listed
+
+# Runs that one set of constants follows worse than this may be of different apparatus.
+_SHARED = 0.95
+
+
+def on_the_fit(law: Law) -> list[str]:
+    remarks: list[str] = [
+        f"The data determines {listed(group, 9)} only together. Give one of them as a number."
+        if len(group) > 1
+        else f"The data does not determine {group[0]}."
+        for group in law.inseparable
+    ]
+    if law.kept:
+        kept = listed([f"{name} = {law.params[name]:g}" for name in law.kept], 9)
+        remarks.append(f"Kept {kept} as stated, since the data cannot separate it from the rest.")
+    if law.moved:
+        moved = listed([f"{name} = {value:g}" for name, value in law.moved.items()], 9)
+        remarks.append(Remark(f"Took {moved} as a starting guess, and fitted it", "--hold"))
+    if law.at_bounds:
+        text = f"The fit ends on the limit of {listed(law.at_bounds, 9)}, so the data wants more"
+        remarks.append(Remark(text, "--bounds"))
+    if len(law.curves) > 1 and not law.per_run and law.match < _SHARED:
+        text = "The runs share all constants. If they are of different set-ups, give each its own"
+        remarks.append(Remark(text, "--per-run"))
+    return remarks
+
+
+def with_advice(finding: Finding, read: Measurements) -> Finding:
+    """With the measurement that would settle its tie, in the units in which the file was `read`."""
+    law, fitted = finding.law, finding.measurements
+    rivals = [rival.law for rival in finding.rivals if rival.tied]
+    if not (start := next_experiment(law, rivals, fitted.experiments)):
+        span = max(run.t[-1] - run.t[0] for run in read.experiments)
+        longer = f"record for {_amount(2 * span, read.units['t'])} or more, or with less noise"
+        return replace(finding, advice=f"No other start tells them apart. To settle it, {longer}.")
+    turned = {x for x, unit in fitted.units.items() if unit != read.units[x]}
+    turned |= {rate for x, rate in law.equation.rate_of.items() if x in turned}
+    start = {x: math.degrees(value) if x in turned else value for x, value in start.items()}
+    units = constant_units(law.equation, read.units) | dict(read.units)
+    labels = {x: column.label or x for x, column in read.columns.items()}
+    rates = {v: f"the rate of {labels.get(x, x)}" for x, v in law.equation.rate_of.items()}
+    values = [
+        f"{(rates | labels).get(x, x)} at {_amount(value, units.get(x, ''))}"
+        for x, value in start.items()
+    ]
+    advice = f"To settle it, measure a run that starts with {listed(values, 9)}."
+    return replace(finding, next_experiment=start, advice=advice)
+
+
+def _amount(value: float, unit: str) -> str:
+    return f"{float(f'{value:.3g}'):g} {unit}".strip()
