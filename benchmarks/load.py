@@ -1,7 +1,8 @@
 """How the app holds under a crowd: `python benchmarks/load.py`.
 
-Starts app.py as a process of its own, and a scripted model that takes 1 s a turn. Each crowd is
-timed against one caller alone in the same run. The callers share this machine with the server.
+Starts the app as a process of its own, and a scripted model that streams 50 chunks in 1 s a turn.
+Each crowd is timed against one caller alone in the same run. The callers share this machine with
+the server. `--without` leaves out a patch of ui/tuning.py, to show what it is worth.
 """
 
 import argparse
@@ -25,11 +26,18 @@ from gradio_client import Client
 REPOSITORY = Path(__file__).parents[1]
 sys.path.insert(0, str(REPOSITORY))
 
-from tests.support.endpoint import Exchange, ScriptedEndpoint, eventually  # noqa: E402
+from tests.support.endpoint import (  # noqa: E402
+    Exchange,
+    ScriptedEndpoint,
+    eventually,
+    streamed,
+    thought,
+)
 from tests.support.visitor import Visitor  # noqa: E402
 
-TURNS = 4
+TURNS, CHUNKS = 4, 50
 MODEL = "qwen-3b"
+PATCHES = ["skip_call_statistics", "skip_deep_link_copies"]
 # What a small model offers for a damped spring. None converges, so every episode has four turns.
 REPLIES = [
     ("d2x/dt2 = -k*x", {"k": 1.0}),
@@ -50,12 +58,15 @@ class Model:
         prompt = str(exchange.seen.body["messages"])
         turn = sum(equation in prompt for equation in ("-k*x", "- c*vx", "sin(x)"))
         equation, params = REPLIES[turn]
-        exchange.wait(self.latency_s)
-        exchange.play(json.dumps({"equation": equation, "params": params, "rationale": "A try."}))
+        reply = json.dumps({"equation": equation, "params": params, "rationale": "A try."})
+        written = [reply[start : start + 8] for start in range(0, len(reply), 8)]
+        chunks = [*[thought("It swings. ")] * (CHUNKS - len(written)), *written]
+        pause_s = self.latency_s / CHUNKS
+        exchange.play(streamed(*(piece for chunk in chunks for piece in (pause_s, chunk))))
 
 
 @contextmanager
-def running_app(model_url: str) -> Iterator[tuple[str, psutil.Process]]:
+def running_app(model_url: str, without: list[str]) -> Iterator[tuple[str, psutil.Process]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -68,8 +79,11 @@ def running_app(model_url: str) -> Iterator[tuple[str, psutil.Process]]:
             return httpx.get(f"{url}/config").is_success
         return False
 
-    command = [sys.executable, str(REPOSITORY / "app.py")]
-    with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL) as app:
+    unpatch = "".join(f"server.{patch} = lambda *_: None; " for patch in without)
+    command = [sys.executable, "-c", f"from physix.ui import server; {unpatch}server.launch()"]
+    with subprocess.Popen(
+        command, cwd=REPOSITORY, env=os.environ | settings, stdout=subprocess.DEVNULL
+    ) as app:
         try:
             eventually(is_up, timeout_s=120)
             yield url, psutil.Process(app.pid)
@@ -99,9 +113,9 @@ class Crowd:
         def visit() -> None:
             values = {"Player": MODEL, "Seed": str(next(self._seeds)), "Turn budget": TURNS}
             with Visitor(self._url, self._config).tab() as visitor:
-                *_, last = visitor.run(values)
-            page = str(last["output"]["data"])
-            assert f"Turn {TURNS}" in page and "Held-out" in page and "<svg" in page
+                visitor.press("Run", values)
+                page = visitor.sees("Held-out")
+            assert page.count("<article") == TURNS and "<svg" in page
 
         return visit
 
@@ -151,22 +165,22 @@ class Crowd:
 
 
 def report_crowds(crowd: Crowd, repeats: int) -> None:
-    print("| Load | Alone | Together | Ratio | Target | Server CPU a turn |")
-    print("|---|---|---|---|---|---|")
-    for name, make, count, target in (
-        ("API callers", crowd.api_caller, 50, 2),
-        ("page visitors", crowd.page_visitor, 20, 3),
+    print("| Load | Alone | Together | Ratio | Server CPU a turn |")
+    print("|---|---|---|---|---|")
+    for name, make, count in (
+        ("API callers", crowd.api_caller, 50),
+        ("page visitors", crowd.page_visitor, 20),
     ):
         alone = statistics.median(crowd.at_once(make, 1)[0] for _ in range(repeats))
         together, cpu_s = statistics.median_low(crowd.at_once(make, count) for _ in range(repeats))
         print(
             f"| {count} {name} | {alone:.1f} s | {together:.1f} s | {together / alone:.2f} "
-            f"| {target} | {1000 * cpu_s / (count * TURNS):.0f} ms |",
+            f"| {1000 * cpu_s / (count * TURNS):.0f} ms |",
             flush=True,
         )
     beside = crowd.beside_heavy_work()
     times = f"{alone:.1f} s | {beside:.1f} s | {beside / alone:.2f}"
-    print(f"| 1 page visitor beside heavy fits | {times} | | |")
+    print(f"| 1 page visitor beside heavy fits | {times} | |")
 
 
 def report_memory(crowd: Crowd, episodes: int) -> None:
@@ -180,9 +194,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="each time is a median of this many")
     parser.add_argument("--episodes", type=int, default=1000, help="for memory; 0 skips that")
+    parser.add_argument("--without", nargs="+", default=[], choices=PATCHES)
     arguments = parser.parse_args()
     model = Model()
-    with ScriptedEndpoint() as endpoint, running_app(endpoint.url) as (url, server):
+    with (
+        ScriptedEndpoint() as endpoint,
+        running_app(endpoint.url, arguments.without) as (url, server),
+    ):
         endpoint.script(model)
         crowd = Crowd(url, server)
         # The first run waits for the simulator to compile.
