@@ -60,10 +60,10 @@ def _element(sides: Sequence[tuple[str, EpisodeRecord, Shown | None]]) -> str:
             elif side == "B":
                 takes[runs.index(run)]["name"] = str(index + 1)
             if turn and index < len(simulations):
-                label = f"{side} turn".strip()
+                number = dict(turn).get("turn")
                 takes[runs.index(run)]["ghosts"].append(
                     {
-                        "label": f"{label} {dict(turn)['turn']}",
+                        "label": f"{side} turn {number}".strip() if number else "your draft",
                         "colour": colour,
                         "path": _ghost(run, simulations[index], names, step),
                     }

@@ -43,7 +43,7 @@ def test_two_players_run_at_once_and_neither_stops_the_other(app, visit):
     expect(page.locator(".px-outcome")).to_contain_text(f"A ({A}) wins: its verdict is recovered")
     expect(turns(b)).to_have_count(1)
     expect(page.get_by_role("img", name="Match by turn")).to_be_visible()
-    expect(page.locator(".px-pair figure:visible").first).to_contain_text(f"A, {A}B, {B}")
+    expect(page.locator(".px-both figure:visible").first).to_contain_text(f"A, {A}B, {B}")
 
     asked = len(app.server.requests)
     press(page, "Run both")
