@@ -8,11 +8,11 @@ class Budget:
     # In all.
     effort: float = 1.0
     """Scales the work allowed."""
-    work_a_variable: float = 1.2e6
+    work_a_variable: float = 1.8e6
     """Each variable brings a rate to find. Most searches end long before they have spent it."""
     work_a_value: float = 1000
     """Each sample makes every fit dearer."""
-    most_work: float = 4.5e6
+    most_work: float = 6.5e6
     """Somebody is waiting."""
     concluding: float = 0.2
     """A further share for each of the three last stages, so that none is starved."""
@@ -28,6 +28,12 @@ class Budget:
     # Proposing.
     columns: int = 2500
     """The width of a table of terms. The dearest are left out, and can still be grown."""
+    rational_columns: int = 4000
+    """A denominator with two constants needs a grid of both, so these tables are wider."""
+    flux_columns: int = 350
+    """Each of these is tried in every rate and in every flux between rates."""
+    terms: int = 10
+    """To a rate. The beam stops long before, unless each new term keeps gaining."""
     beam: int = 48
     """Subsets of terms kept at each size. A wider beam finds few that a simulation would keep."""
     common_terms: int = 6
@@ -44,6 +50,8 @@ class Budget:
     """The linearised fit ranks forms only roughly, so several are simulated."""
     crossings: int = 16
     """Mixes of good rates that are tried when varying one at a time has stalled."""
+    edits: int = 24
+    """Changes to the best law's functions and terms that are tried then."""
     worth_improving: float = 10.0
     """A form this many nats behind the best is no longer built on."""
     suspect: float = 20.0

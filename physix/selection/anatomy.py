@@ -181,6 +181,13 @@ class _Dissector:
     def inverse(self, expr: Expr, point: Kind) -> list[Piece]:
         if isinstance(expr, Call) and expr.function == "*":
             return self.product(*(self.inverse(factor, point) for factor in expr.arguments))
+        if (
+            isinstance(expr, Call)
+            and expr.function == "-"
+            and self.moving.isdisjoint(names_in(expr.arguments[0]))
+        ):
+            # L - x is what is left of a total, and not x from an origin.
+            expr = -expr.arguments[1] + expr.arguments[0]
         pieces = self.pieces(expr, point)
         if _is_constant(pieces):
             return [Piece(ONE, 1 / expr)]

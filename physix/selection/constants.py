@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -54,18 +55,22 @@ class Constants:
         scaled = sizes[:, None] * information * sizes
         return cls(list(roles), list(roles.values()), values, sizes, scaled)
 
-    def doubtful(self, prior: Prior) -> set[str]:
-        """Those within two standard errors of zero."""
-        precision = self.information + np.eye(len(self.names)) / prior.variance
-        strengths, axes = np.linalg.eigh(precision)
-        variances = axes**2 @ (1 / strengths.clip(1 / prior.variance))
-        return {name for name, v in zip(self.names, variances, strict=True) if v > 1 / 2**2}
+    def certainty(self, prior: Prior) -> dict[str, float]:
+        """How many standard errors each is from zero."""
+        strengths, axes = self._principal
+        variances = axes**2 @ (1 / (strengths + 1 / prior.variance))
+        return dict(zip(self.names, (variances**-0.5).tolist(), strict=True))
+
+    @cached_property
+    def _principal(self) -> tuple[np.ndarray, np.ndarray]:
+        strengths, axes = np.linalg.eigh(self.information)
+        return strengths.clip(0), axes
 
     def cost(self, prior: Prior, trust: float, links: Collection[str]) -> tuple[float, list[Pin]]:
         """In nats, and the pins that bring it that low. Each of `links` is expected to be 1."""
         information = trust * self.information
-        strengths, axes = np.linalg.eigh(information)
-        precisions = strengths.clip(0) + 1 / prior.variance
+        strengths, axes = self._principal
+        precisions = trust * strengths + 1 / prior.variance
         cost = 0.5 * float(np.log(precisions * prior.variance).sum())
         for role, value, z in zip(self.roles, self.values, information.diagonal(), strict=True):
             cost += prior.pole * bool(role.kind == Kind.DENOMINATOR and value < 0)

@@ -27,6 +27,8 @@ MAX_SIZE = 1e45
 # Forms are chosen on about this many samples, or more where cycles need them, up to the limit.
 # Constants are then fitted to them all.
 _USUAL_SAMPLES, MAX_SAMPLES = 1250, 5000
+# A law that follows noisy data takes a fraction of this many steps to a time constant.
+_STEPS_A_TURN = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +114,16 @@ class Evidence:
         least = np.min(
             samples.unexplained(samples.states), initial=np.inf if left is None else left.min()
         )
-        tolerance = (
-            2e-7 if least < 1e-9 else 3e-6 if len(samples.t) > LONG and least > 1e-5 else 1e-6
-        )
+        # The integrator's error has to stay far under the noise, and adds up with each cycle.
+        turns = samples.span / samples.time_constant
+        warranted = 3e-2 * np.sqrt(least) / max(10, turns)
+        finest = 3e-6 if len(samples.t) > LONG and least > 1e-5 else 1e-6
+        tolerance = 2e-7 if least < 1e-9 else float(np.clip(warranted, finest, 3e-5))
         # With few steps to a sample, a stiff form is given up quickly.
-        shooter = Shooter(samples, NOISE_FLOOR, tolerance, 6 + 4000 // len(samples.t))
+        steps = 6 + 4000 // len(samples.t)
+        if least > self.prior.clean:
+            steps = min(steps, round(_STEPS_A_TURN * turns * len(samples.runs) / len(samples.t)))
+        shooter = Shooter(samples, NOISE_FLOOR, tolerance, steps)
         return Pool(shooter, segments, self._pricing(samples))
 
     def _pricing(self, samples: Samples) -> Pricing:

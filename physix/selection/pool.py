@@ -168,7 +168,7 @@ class Pool(Generic[C]):
         prior, samples = self.prior, self.samples
         values = dict(zip(constants.names, constants.values.tolist(), strict=True))
         # A term that does nothing must not spare the rest a cost, as for restating a curve.
-        if idle := constants.doubtful(prior):
+        if idle := {name for name, errors in constants.certainty(prior).items() if errors < 2}:
             cost = max(cost, self.pricing.form_cost(anatomy, idle))
         for name, role in anatomy.roles.items():
             if role.is_point and role.of in samples.variables:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import comb, log
@@ -57,9 +57,9 @@ class Pricing:
         return cost + prior.hidden * len(self.hidden)
 
     def sign_cost(self, anatomy: Anatomy, values: Mapping[str, float]) -> float:
-        """For the fitted signs that make little sense."""
+        """For the fitted signs that make little sense, and for amounts that follow no kinetics."""
         centred = {role.of for role in anatomy.roles.values() if role.kind == Kind.ORIGIN}
-        cost, amounts = 0.0, self.amounts - centred
+        cost, drains, amounts = 0.0, 0, self.amounts - centred
         for x, row in anatomy.rows.items():
             if x in self.rate_of.values():
                 frictions = [p.coefficient for p in row if _is_friction(p.shape, x)]
@@ -69,21 +69,39 @@ class Pricing:
                 cost += self.prior.pushing_friction * bool(pushes and alone)
             elif x in amounts and x not in self.rate_of:
                 steady = [p.coefficient for p in row if _is_steady(p.shape, x, amounts)]
-                cost += self.prior.drain * sum(bool(compute(c, values) < 0) for c in steady)
-        return cost
+                drains += sum(bool(compute(c, values) < 0) for c in steady)
+        measured = [x for x in self.variables if x not in self.hidden]
+        if len(measured) > 1 and self.amounts >= set(measured):
+            rational = all(_is_rational(shape) for _, shape in anatomy.terms)
+            cost += self.prior.not_kinetic * bool(drains or centred or self.hidden or not rational)
+        return cost + self.prior.drain * drains
+
+    @property
+    def kinetic(self) -> bool:
+        """Whether these are several amounts, as of chemicals or species, and none is a rate."""
+        return len(self.variables) > 1 and not self.rate_of and self.amounts >= set(self.variables)
 
     def term_cost(self, shape: Shape, row: str, elsewhere: Collection[Shape] = ()) -> float:
         """In the rate of `row`. `elsewhere` holds the terms that have already been described."""
-        if row in self.rate_of and shape == Shape((self.rate_of[row],)):
-            return 0.0
-        if (shape, row) not in self._alone:
-            self._alone[shape, row] = min(self._cost(each, row, []) for each in _readings(shape))
-        prior, cost = self.prior, self._alone[shape, row]
-        if shape in elsewhere:
-            cost = min(cost, prior.repeated_term)
-        elif shape.parts and (met := [p for s in elsewhere for p in _readings(s)[-1].parts]):
-            cost = min(self._cost(each, row, met) for each in _readings(shape))
-        return prior.any_term + prior.beside_rate * (row in self.rate_of) + cost
+        return self.term_costs([shape], row, elsewhere)[0]
+
+    def term_costs(
+        self, shapes: Iterable[Shape], row: str, elsewhere: Collection[Shape]
+    ) -> list[float]:
+        prior, costs = self.prior, []
+        link = Shape((self.rate_of[row],)) if row in self.rate_of else None
+        met = [part for shape in elsewhere if shape.parts for part in _readings(shape)[-1].parts]
+        kin = {_kin(part) for part in met}
+        for shape in shapes:
+            if (cost := self._alone.get((shape, row))) is None:
+                cost = min(self._cost(each, row, []) for each in _readings(shape))
+                self._alone[shape, row] = cost
+            if shape in elsewhere:
+                cost = min(cost, prior.repeated_term)
+            elif kin and any(_kin(part) in kin for part in _readings(shape)[-1].parts):
+                cost = min(self._cost(each, row, met) for each in _readings(shape))
+            costs.append((prior.any_term + prior.beside_rate * bool(link) + cost) * (shape != link))
+        return costs
 
     @property
     def _positions(self) -> int:
@@ -165,6 +183,15 @@ def _is_friction(shape: Shape, rate: str) -> bool:
     odd = len(shape.powers) + sum(part.function == "sign" for part in shape.parts)
     even = all(part.function in ("sign", "abs", "**") for part in shape.parts)
     return names_of(shape) == {rate} and even and odd % 2 == 1
+
+
+def _is_rational(shape: Shape) -> bool:
+    """Whether it is made of quotients and of powers of single variables, as rate laws are."""
+    return all(
+        part.function in (("/", "**") if len(part.argument) == 1 else ("/",))
+        and all(map(_is_rational, part.argument))
+        for part in shape.parts
+    )
 
 
 def _is_steady(shape: Shape, x: str, amounts: Set[str]) -> bool:

@@ -92,6 +92,8 @@ class Prior:
     """Whoever names an input believes that it acts."""
     drain: float = 1.5
     """An amount that is lost at a rate which does not vanish with it could turn negative."""
+    not_kinetic: float = 3.0
+    """Amounts mostly follow rational laws of first order, under which none turns negative."""
     pushing_friction: float = 3.0
     """Where all friction pushes, energy comes from nowhere."""
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 from physix.numerics.weighting import NOISE_FLOOR
 from physix.search.exploring.seeding import Seeder
 from physix.search.exploring.trials import Trials
-from physix.search.proposing.edits import crossings, mirrored
+from physix.search.proposing.edits import crossings, edits, mirrored
 from physix.search.proposing.proposals import Suggestion
 from physix.search.terms.forms import Draft, Form, Term, values_of
+from physix.search.terms.vocabulary import Breadth
 from physix.selection.pool import Fit, Pool
 
 
@@ -20,7 +21,8 @@ class Explorer:
         self.rows = trials.frame.rows
         self.finished = False
         self._seeder = Seeder(self.trials)
-        self._varied: set[tuple[Fit[Draft], int, bool]] = set()
+        self._varied: set[tuple[Fit[Draft], int]] = set()
+        self._proposed: set[tuple[Fit[Draft], tuple[int, ...], Breadth]] = set()
         self._turns: Counter[int] = Counter()
         self._rethought: set[Form] = set()
         self._stale = 0
@@ -31,11 +33,11 @@ class Explorer:
 
     def start(self) -> None:
         """Polynomials have a head start: few of them fit by chance, and they are cheap to try."""
-        for plain in (True, False):
-            for centred in dict.fromkeys([(), self._far]):
-                self._seeder.from_curve(centred, self.trials.middles, plain)
-            if self._far:
-                self._seeder.from_curve(self._far, self.trials.floors, plain)
+        for breadth in self.trials.breadths:
+            self._seeder.from_curve((), self.trials.middles, breadth)
+            if self._far and breadth != Breadth.RATIONAL:
+                for origins in (self.trials.middles, self.trials.floors):
+                    self._seeder.from_curve(self._far, origins, breadth)
             left = self.pool.best.unexplained
             # One variable far worse than another may hold a transient that the curve missed.
             if left.max() > min(self.budget.astray, 100 * (left.min() + self.pool.prior.clean)):
@@ -51,8 +53,9 @@ class Explorer:
             self._seeder.from_polynomial()
         if move := self._next():
             self._vary(*move)
+        if round_over := not move or self._turns.total() % rows == 0:
+            self._find_fluxes()
         self._stale = self._stale + 1 if self.pool.best is before else 0
-        round_over = not move or self._turns.total() % rows == 0
         if round_over and self.trials.lengthen(hurry or self._stale >= rows):
             self._improve_polynomial()
             self._stale = 0
@@ -72,7 +75,7 @@ class Explorer:
             terms = leader.candidate.form.rows[row]
             additions = [
                 Suggestion({row: (*terms, term)}, {term.coefficient(row): 0.0})
-                for term in trials.proposer.commonest(row)
+                for term in trials.vocabulary.commonest(row)
                 if term not in terms and row not in self.frame.rate_of
             ]
             trials.graft(leader, additions, 2 * len(additions), near=True)
@@ -107,26 +110,45 @@ class Explorer:
         """Choose all rates afresh: varying one at a time cannot undo an idea that they share."""
         trials, best = self.trials, self.pool.best
         self._rethought.add(best.candidate.form)
-        for plain in (True, False) if len(self._rethought) < 3 else (True,):
+        self._edit()
+        for breadth in trials.breadths[: None if len(self._rethought) < 3 else 1]:
             if trials.allow():
-                self._seeder.from_law(best, plain)
+                self._seeder.from_law(best, breadth)
         self._improve_polynomial()
-        mixes = crossings(self.pool, trials.proposer)
+        mixes = crossings(self.pool, trials.vocabulary)
         trials.graft(self.pool.best, mixes, self.budget.crossings, near=True)
         if self.pool.best is not best:
             self._stale, self.finished = 0, False
 
+    def _edit(self) -> None:
+        best, trials = self.pool.best, self.trials
+        trials.graft(best, edits(best, trials.vocabulary), self.budget.edits, near=True, prune=True)
+
     def _improve_polynomial(self) -> None:
         for row in 2 * self.rows:
+            forms = ((fit, fit.candidate.form) for fit in self.pool.ranked())
             plain = (
-                f for f in self.pool.ranked() if f.candidate.form.plain and f.candidate.form.terms
+                f
+                for f, form in forms
+                if form.plain and form.terms and form.centred in ((), self._far)
             )
-            parent = next((f for f in plain if f.candidate.form.centred in ((), self._far)), None)
-            if parent and (parent, row, True) not in self._varied and self.trials.allow():
-                self._varied.add((parent, row, True))
-                suggestions = self.trials.proposer.from_law(self.pool, parent, row, plain=True)
+            if parent := next(plain, None):
                 count = 2 if row in self.frame.rate_of else self.budget.fits_a_move
-                self.trials.graft(parent, suggestions, count, near=True)
+                self._propose(parent, [row], Breadth.PLAIN, count)
+        self._find_fluxes()
+
+    def _find_fluxes(self) -> None:
+        """Among amounts, vary all rates of the best law at once."""
+        if self.trials.kinetic and not self._exact:
+            parent = next(fit for fit in self.pool.ranked() if not fit.candidate.form.centred)
+            self._propose(parent, self.rows, Breadth.KINETIC, 2 * self.budget.fits_a_move)
+
+    def _propose(self, parent: Fit[Draft], rows: list[int], breadth: Breadth, count: int) -> None:
+        trials, move = self.trials, (parent, tuple(rows), breadth)
+        if move not in self._proposed and trials.allow():
+            self._proposed.add(move)
+            suggestions = trials.proposer.from_law(self.pool, parent, rows, breadth)
+            trials.graft(parent, suggestions, count, near=True)
 
     def _next(self) -> tuple[Fit[Draft], int] | None:
         """The best form with a rate that has not yet been varied."""
@@ -139,25 +161,26 @@ class Explorer:
                 break
             for row in rows:
                 settled = row in self.frame.rate_of and place > 0
-                if not settled and (fit, row, False) not in self._varied:
+                if not settled and (fit, row) not in self._varied:
                     return fit, row
         return None
 
     def _vary(self, parent: Fit[Draft], row: int) -> None:
-        trials = self.trials
-        if (parent, row, False) in self._varied or not trials.allow():
+        trials, form = self.trials, parent.candidate.form
+        if (parent, row) in self._varied or not trials.allow():
             return
         self._recentre(parent)
-        self._varied.add((parent, row, False))
-        self._turns[row] += 1
-        suggestions = trials.proposer.from_law(self.pool, parent, row, plain=False)
+        self._varied.add((parent, row))
         # With few variables a fit is cheap, and there are few moves to make.
         count = self.budget.fits_a_move + 16 // len(self.frame.variables) ** 2
-        cost = sum(trials.proposer.cost(term, row) for term in parent.candidate.form.rows[row])
-        stand_in = parent.unexplained.max() < self.pool.prior.clean and cost > self.budget.long_rate
-        trials.graft(parent, suggestions, count * (3 if stand_in else 1), near=True)
+        cost = sum(trials.vocabulary.cost(term, row) for term in form.rows[row])
+        if parent.unexplained.max() < self.pool.prior.clean and cost > self.budget.long_rate:
+            count *= 3
+        rich = trials.breadths[1:]
+        self._propose(parent, [row], rich[self._turns[row] % len(rich)], count)
+        self._turns[row] += 1
         trials.graft(parent, mirrored(parent, row, self.frame), 1, near=False)
-        if seeds := self._seeder.seeds.get(parent.candidate.form.centred):
+        if seeds := self._seeder.seeds.get(form.centred):
             trials.graft(parent, seeds[row], 2, near=False)
 
     def _recentre(self, parent: Fit[Draft]) -> None:

@@ -58,9 +58,11 @@ class Race:
         self._report("Looking for terms along a smooth curve")
         (simplest, *longer), budget = frames, self.budget
         first, n = self._enter(simplest), len(self.evidence.measured)
-        for _ in range(n if n > 1 or _unexplained(first) < budget.astray else 0):
+        for _ in range(
+            n * (1 + first.trials.kinetic) if n > 1 or _unexplained(first) < budget.astray else 0
+        ):
             first.advance(hurry=False)
-        plain = n > 2 or first.pool.best.form_cost < budget.plain_rate * n
+        plain = n > 2 or first.trials.kinetic or first.pool.best.form_cost < budget.plain_rate * n
         if longer and not (plain and first.pool.only_noise_left) and self.allow():
             self._enter(*longer)
 

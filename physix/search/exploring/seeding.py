@@ -11,6 +11,7 @@ from physix.search.exploring.trials import Trials
 from physix.search.proposing.polynomial import fit_polynomial
 from physix.search.proposing.proposals import Suggestion
 from physix.search.terms.forms import Constant, Draft, Form
+from physix.search.terms.vocabulary import Breadth
 from physix.selection.pool import Fit, Pool
 
 # On long data, a law that leaves less of the variance than this is as good a guide as any.
@@ -27,13 +28,13 @@ class Seeder:
         self._polynomial_tried = False
 
     def from_curve(
-        self, centred: tuple[int, ...], origins: Mapping[Constant, float], plain: bool
+        self, centred: tuple[int, ...], origins: Mapping[Constant, float], breadth: Breadth
     ) -> None:
         trials = self.trials
         blank = replace(trials.frame.blank, centred=centred)
         self._try(
             blank,
-            trials.proposer.from_curve(blank, {**origins, **trials.known}, trials.short, plain),
+            trials.proposer.from_curve(blank, {**origins, **trials.known}, trials.short, breadth),
             origins,
         )
 
@@ -52,11 +53,11 @@ class Seeder:
         ):
             trials.states = pool.best.estimate.predicted
             within_reach = _NEAR * pool.best.unexplained.sum() + NOISE_FLOOR**2
-            for plain in (True, False):
+            for breadth in trials.breadths:
                 if trials.pool.best.unexplained.sum() > within_reach:
-                    self._about(pool, pool.best, plain)
+                    self._about(pool, pool.best, breadth)
 
-    def from_law(self, law: Fit[Draft], plain: bool) -> None:
+    def from_law(self, law: Fit[Draft], breadth: Breadth) -> None:
         """About the curves of `law`, in short segments.
 
         Over long ones the linearised fit is unfair to a form that is stable in another way.
@@ -65,7 +66,7 @@ class Seeder:
         trials.states = law.estimate.predicted
         starts = trials.states[trials.short[:, 0]]
         guide = replace(law, estimate=replace(law.estimate, segments=trials.short, starts=starts))
-        self._about(trials.pool, guide, plain)
+        self._about(trials.pool, guide, breadth)
         if len(seeds := self.seeds[()]) > 1 and not law.candidate.form.centred:
             for suggestions in seeds.values():
                 trials.graft(law, suggestions, trials.budget.seeds // 2, near=False)
@@ -78,9 +79,9 @@ class Seeder:
             pairs = list(trials.proposer.common_pairs(*frame.rows))
             trials.graft(parent, pairs, len(pairs), near=False)
 
-    def _about(self, pool: Pool[Draft], guide: Fit[Draft], plain: bool) -> None:
+    def _about(self, pool: Pool[Draft], guide: Fit[Draft], breadth: Breadth) -> None:
         frame, propose = self.trials.frame, self.trials.proposer.from_law
-        found = {row: propose(pool, guide, row, plain, afresh=True) for row in frame.rows}
+        found = {row: propose(pool, guide, [row], breadth, afresh=True) for row in frame.rows}
         self._try(frame.blank, found, {})
 
     def _try(

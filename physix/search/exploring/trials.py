@@ -15,12 +15,15 @@ from physix.numerics.weighting import weighted_by_residual
 from physix.search.budget import Budget
 from physix.search.proposing.proposals import Proposer, Suggestion
 from physix.search.terms.forms import Constant, Draft, Form, Frame, name_of, values_of
+from physix.search.terms.vocabulary import Breadth, Vocabulary
 from physix.selection.admission import regressed
 from physix.selection.evidence import Evidence
 from physix.selection.pool import LONG, Fit, Pool
 
 # So many suggestions get another start if they ended far behind.
 _LEADING = 3
+# A form fits as closely within so many nats, and a term is idle within so many standard errors.
+_AS_CLOSE, _IDLE = 6.0, 3.5
 # Spreads between the lowest value and the first guess at a floor.
 _UNDER = 0.1
 
@@ -38,13 +41,17 @@ class Trials:
         self.states = samples.states
         """The best guess at the true states, from which short segments start."""
         self.pool: Pool[Draft] = evidence.pool(samples, self.short)
-        self.proposer = Proposer(samples, frame, self.pool.pricing, budget)
+        self.vocabulary = Vocabulary(samples, frame, self.pool.pricing, budget)
+        self.proposer = Proposer(self.vocabulary)
         self.middles = {frame.origin(i): float(x) for i, x in enumerate(samples.middles)}
         floors = self.states.min(axis=0) - _UNDER * samples.spreads
         self.floors = {frame.origin(i): float(x) for i, x in enumerate(floors)}
         """Like `middles`, a guess at each origin: that of an amount, which is never negative."""
         self.long = len(samples.t) > LONG
         """Whether fits are so dear that fewer must do."""
+        self.kinetic = self.pool.pricing.kinetic
+        self.breadths = [Breadth.PLAIN, *[Breadth.RATIONAL] * self.kinetic, Breadth.FUNCTIONS]
+        """Those that suit the data, the likeliest first."""
         self.count = 0
         self._reweighted = False
         blank = frame.draft(frame.blank)
@@ -77,7 +84,12 @@ class Trials:
                 pool.attempt(draft, named, starts, (self.short, self.states[self.short[:, 0]]))
 
     def graft(
-        self, parent: Fit[Draft], suggestions: Iterable[Suggestion], count: int, near: bool
+        self,
+        parent: Fit[Draft],
+        suggestions: Iterable[Suggestion],
+        count: int,
+        near: bool,
+        prune: bool = False,
     ) -> None:
         """Try `count` new suggestions in place of some rates of `parent`."""
         count, values = -(-count // 2) if self.long else count, values_of(parent)
@@ -85,8 +97,26 @@ class Trials:
             form = parent.candidate.form.with_rows(suggestion.rows)
             if not self.tried(form) or (near and rank < _LEADING and self.suspect(form)):
                 self.attempt(form, {**values, **suggestion.values}, parent, near)
+                if prune:
+                    self.prune(form)
                 if not (count := count - 1):
                     return
+
+    def prune(self, form: Form) -> None:
+        """If `form` fits as closely as the best law, try it without its idle terms, one by one."""
+        pool = self.pool
+        while (fit := pool.fits.get(self.frame.draft(form))) and self.allow():
+            if pool.trust * (fit.estimate.misfit - pool.best.estimate.misfit) > _AS_CLOSE:
+                return
+            certainty = fit.constants.certainty(pool.prior)
+            spare = [(row, term) for row, term in form.terms if len(form.rows[row]) > 1]
+            scores = {each: certainty[name_of(each[1].coefficient(each[0])).name] for each in spare}
+            if not scores or min(scores.values()) > _IDLE:
+                return
+            form = form.without(*min(scores, key=scores.__getitem__))
+            if self.tried(form):
+                return
+            self.attempt(form, values_of(fit), fit, near=True)
 
     def suspect(self, form: Form) -> bool:
         """Whether it is untried, or may have had a poor start."""

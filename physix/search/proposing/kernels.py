@@ -60,7 +60,8 @@ def extend(
 
     Row `slots[c]` of `gram` holds the products of column c with all the others, `target` theirs
     with the target, and `neighbours[k, c]` that of columns c and c + 1 + k. A term's `layout` is
-    (first column, atoms, columns in each). Its best atom goes to `picks`, as (first column, count).
+    (first column, atoms, columns in each, whether it has to be positive). Its best atom goes to
+    `picks`, as (first column, count).
     `rows` is room to work in: four rows more than are chosen, and two columns of zeros more.
     """
     width = len(norms)
@@ -93,7 +94,7 @@ def extend(
     for term in range(len(layout)):
         first, count, best = layout[term, 0], layout[term, 2], -np.inf
         for c in range(first, first + layout[term, 1] * count, count):
-            if square[c] < 100 * _DEPENDENT:
+            if square[c] < 100 * _DEPENDENT or (layout[term, 3] and along[c] < 0):
                 continue
             size = along[c] / square[c]
             gain, used = size * along[c], 1

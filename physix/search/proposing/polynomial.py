@@ -6,8 +6,8 @@ from scipy.interpolate import CubicSpline
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.search.proposing.proposals import with_inputs
 from physix.search.terms.forms import Draft, Frame, Term, monomials
+from physix.search.terms.vocabulary import with_inputs
 from physix.selection.pool import Pool
 
 _MOST_CONSTANTS, _VALUES_A_CONSTANT = 60, 6

@@ -1,42 +1,23 @@
-"""Forms worth simulating: for one rate at a time, the best subsets of a linearised fit."""
+"""Forms worth simulating: the best subsets of terms in a linearised fit."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
 from physix.numerics.program import compile_equation
-from physix.numerics.samples import Samples
-from physix.numerics.spectrum import frequencies
 from physix.numerics.weighting import NOISE_FLOOR
-from physix.search.budget import Budget
-from physix.search.proposing.response import Cells, about_curve, about_law, basis
+from physix.search.proposing.fluxes import Direction, fluxes
+from physix.search.proposing.response import Cells, Response, about_curve, about_law, apart
 from physix.search.proposing.subsets import Finding, Regression, Scoring
-from physix.search.terms.dictionary import (
-    Block,
-    Dictionary,
-    cheapest,
-    function_blocks,
-    monomial_block,
-    offshoots,
-)
-from physix.search.terms.forms import (
-    Constant,
-    Draft,
-    Factor,
-    Form,
-    Frame,
-    Term,
-    shape_of,
-    values_of,
-)
-from physix.selection.evidence import is_positive
+from physix.search.terms.blocks import offshoots
+from physix.search.terms.dictionary import Block, Dictionary
+from physix.search.terms.forms import Constant, Draft, Factor, Form, Term, power_of, values_of
+from physix.search.terms.vocabulary import Breadth, Vocabulary, with_inputs
 from physix.selection.pool import Fit, Pool
-from physix.selection.pricing import Pricing
 
 # Subsets are ranked as if the residual were worth its samples over each of these.
 _DOUBTS = (1.0, 4.0, 20.0)
@@ -52,70 +33,27 @@ class Suggestion:
     values: Mapping[Constant, float]
 
 
+@dataclass(frozen=True, eq=False)
+class _Offers:
+    """Terms of a dictionary, each to enter the rates in one direction with one coefficient."""
+
+    direction: Direction
+    terms: np.ndarray
+    costs: np.ndarray
+    positive: np.ndarray
+    """Whether the coefficient has to be."""
+
+
 class Proposer:
-    def __init__(self, samples: Samples, frame: Frame, pricing: Pricing, budget: Budget) -> None:
-        self.samples, self.frame, self.pricing, self.budget = samples, frame, pricing, budget
-        self._dictionaries: dict[tuple[tuple[int, bool], ...], Dictionary] = {}
-        self._costs: dict[tuple[Dictionary, int, frozenset[Term]], np.ndarray] = {}
-        self._monomials = Dictionary([monomial_block(len(frame.names))])
-        self._quantities = with_inputs(samples.states, samples.inputs)
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.samples, self.frame = vocabulary, vocabulary.samples, vocabulary.frame
         self.work = 0.0
-
-    def cost(self, term: Term, row: int, elsewhere: Sequence[Term] = ()) -> float:
-        return float(self._term_costs([term], row, elsewhere)[0])
-
-    def _term_costs(self, terms: Sequence[Term], row: int, elsewhere: Sequence[Term]) -> np.ndarray:
-        names = self.frame.names
-        described = tuple(shape_of(term, names) for term in elsewhere)
-        costs = (self.pricing.term_cost(shape_of(t, names), names[row], described) for t in terms)
-        return np.fromiter(costs, float)
-
-    def _standard_costs(
-        self, standard: Dictionary, row: int, elsewhere: Sequence[Term] = ()
-    ) -> np.ndarray:
-        if (key := (standard, row, frozenset(elsewhere))) not in self._costs:
-            self._costs[key] = self._term_costs(standard.terms, row, elsewhere)
-        return self._costs[key]
-
-    @cached_property
-    def _frequencies(self) -> np.ndarray:
-        samples = self.samples
-        return np.array([1 / samples.span, np.median(samples.t), *frequencies(samples, 3)])
-
-    def _dictionary(
-        self, form: Form, values: Mapping[Constant, float], plain: bool
-    ) -> tuple[Dictionary, np.ndarray]:
-        """The standard one for `form`, or only its monomials, and each quantity's origin."""
-        frame = self.frame
-        origins = np.zeros(len(frame.names))
-        origins[[*form.centred]] = [values.get(frame.origin(i), 0.0) for i in form.centred]
-        if plain:
-            return self._monomials, origins
-        # Roots and logarithms apply only where an origin lies under the data.
-        states = self._quantities - origins
-        key = tuple((i, is_positive(states[:, i])) for i in form.centred)
-        if key not in self._dictionaries:
-            blocks = [
-                *self._monomials.blocks,
-                *function_blocks(states, self._frequencies, frame.degrees),
-            ]
-            self._dictionaries[key] = cheapest(
-                blocks, lambda t: min(self.cost(t, row) for row in frame.rows), self.budget.columns
-            )
-        return self._dictionaries[key], origins
-
-    def commonest(self, row: int) -> list[Term]:
-        """The likeliest terms without constants of their own, whatever the data."""
-        standard = self._dictionary(self.frame.blank, {}, plain=False)[0]
-        costs = np.where(standard.shapes[:, 1] > 1, np.inf, self._standard_costs(standard, row))
-        order = np.argsort(costs, kind="stable")
-        return [standard.terms[i] for i in order[: self.budget.common_terms]]
 
     def common_pairs(self, row: int) -> Iterator[Suggestion]:
         """However they fit, these are the rivals that people expect."""
-        samples, terms = self.samples, self.commonest(row)
+        samples, terms = self.samples, self.vocabulary.commonest(row)
         blocks = [Block(term.factors, [term.powers]) for term in terms]
-        table = Dictionary(blocks).table(samples.t, self._quantities, {})
+        table = Dictionary(blocks).table(samples.t, self.vocabulary.quantities, {})
         norms = np.abs(table).max(axis=0) + 1e-300
         for pair in map(list, combinations(range(len(terms)), 2)):
             sizes = np.linalg.lstsq((table / norms)[:, pair], samples.slopes[:, row])[0]
@@ -123,11 +61,12 @@ class Proposer:
             yield Suggestion({row: [*chosen]}, {t.coefficient(row): c for t, c in chosen.items()})
 
     def from_curve(
-        self, blank: Form, values: Mapping[Constant, float], segments: np.ndarray, plain: bool
+        self, blank: Form, values: Mapping[Constant, float], segments: np.ndarray, breadth: Breadth
     ) -> dict[int, Iterator[Suggestion]]:
         """For each rate on its own, from a smooth curve through the data."""
-        samples = self.samples
-        standard, origins = self._dictionary(blank, values, plain)
+        samples, vocabulary, budget = self.samples, self.vocabulary, self.vocabulary.budget
+        origins = vocabulary.origins(blank, values)
+        standard = vocabulary.dictionary(breadth, origins)
         cells = Cells.along(samples, segments, samples.states)
         states, slopes = (
             np.concatenate([samples.smoothed(run, t, order) for run, t in cells.by_run()])
@@ -136,99 +75,140 @@ class Proposer:
         # A curve may dip under zero where the data does not, and so rule out roots and logarithms.
         lowest = np.where(samples.weights > 0, samples.observed, np.inf).min(axis=0)
         states = np.where((lowest > 0) & (lowest < np.inf), np.maximum(states, lowest / 2), states)
-        inputs = cells.inputs(samples)
+        inputs, draft = cells.inputs(samples), self.frame.draft(blank)
         table = standard.table(cells.middles, with_inputs(states, inputs) - origins, {})
-        draft = self.frame.draft(blank)
         constants = [values[constant] for constant in draft.constants.values()]
         known = compile_equation(draft.equation).along(constants, cells.middles, states, inputs)
         found = {}
         for row in self.frame.rows:
             response, target = about_curve(samples, cells, row, slopes)
+            costs = vocabulary.costs(standard, row) + 3 * standard.shapes[:, 1]
+            offers = [self._for_row(row, standard, costs, breadth)]
             effect = response.to(row, np.nan_to_num(known[:, row]))
-            columns, target = _apart(effect[:, 1:], response.to(row, table), target - effect[:, 0])
-            regression = Regression(columns, target, standard.shapes)
-            costs = self._standard_costs(standard, row) + 3 * standard.shapes[:, 1]
+            target = target - effect[:, 0]
+            regression = _regression(response, standard, table, offers, target, effect[:, 1:])
             noise = response.scatter + len(target) * NOISE_FLOOR**2
-            worth = min(len(target), self.budget.curve_samples * len(samples.runs))
-            subsets = regression.search(Scoring(costs, worth, noise), 2 * self.budget.beam)
+            worth = min(len(target), budget.curve_samples * len(samples.runs))
+            scoring = Scoring(offers[0].costs, worth, noise, budget.terms)
+            subsets = regression.search(scoring, 2 * budget.beam)
             self.work += regression.work + 4e-3 * table.size
-            found[row] = _suggestions(regression, subsets, worth, standard, row)
+            found[row] = _suggestions(regression, subsets, worth, standard, offers)
         return found
 
     def from_law(
-        self, pool: Pool[Draft], parent: Fit[Draft], row: int, plain: bool, afresh: bool = False
+        self,
+        pool: Pool[Draft],
+        parent: Fit[Draft],
+        rows: Sequence[int],
+        breadth: Breadth,
+        afresh: bool = False,
     ) -> Iterator[Suggestion]:
-        """For one rate of `parent`, with the constants of the other rates free to follow.
+        """For some rates of `parent`, with the constants of the other rates free to follow.
 
         `afresh` takes only the curves from `parent`, and no ideas.
         """
         form, values, estimate = parent.candidate.form, values_of(parent), parent.estimate
-        variances = pool.variances(estimate.predicted)
+        variances, vocabulary = pool.variances(estimate.predicted), self.vocabulary
         weights = pool.samples.weights / np.sqrt(variances)
         linearised = about_law(pool.shooter, parent.candidate.equation, estimate, weights)
         if linearised is None:
             return iter(())
         response, cells, states = linearised
         t, inputs = cells.middles, cells.inputs(self.samples)
-        model = self.frame.blank if afresh else form
-        standard, origins = self._dictionary(model, values, plain)
-        steps = dict(zip(values, 0.7 * parent.constants.sizes, strict=True))
-        grown = offshoots(model, row, values, steps, standard)
-        both = Dictionary([*grown.blocks, *standard.blocks])
-        table = both.table(t, with_inputs(states, inputs) - origins, values)
-
         rates = parent.program.along(estimate.constants, t, states, inputs)
-        effects = [response.to(i, rates[:, i]) for i in range(len(form.rows))]
-        coefficients = {term.coefficient(row) for term in form.rows[row]}
-        held = [(i == row, (term.coefficient(i), *term.constants)) for i, term in form.terms]
-        here, others = (
-            {c for own, cs in held if own == side for c in cs} for side in (True, False)
-        )
-        followers = [i for i, c in enumerate(values, 1) if c in others or c not in here]
-        following = np.sum([effect[:, followers] for effect in effects], axis=0)
-        # What the row's terms do is what their coefficients do.
-        scales = [values[c] * (c in coefficients) for c in values]
-        target = response.residual + effects[row][:, 1:] @ scales
-        columns, target = _apart(following, response.to(row, table), target)
+        effects = np.sum([response.to(i, rates[:, i, 1:]) for i in range(len(form.rows))], axis=0)
+        coefficients = {term.coefficient(i) for i in rows for term in form.rows[i]}
+        target = response.residual + effects @ [v * (c in coefficients) for c, v in values.items()]
         if not np.isfinite(target).all():
             return iter(())
+        inner = {c for i in rows for term in form.rows[i] for c in term.constants}
+        inner -= {c for i, term in form.terms if i not in rows for c in term.constants}
+        following = effects[:, [c not in coefficients and c not in inner for c in values]]
 
-        elsewhere = [term for i, term in model.terms if i != row]
-        own, shapes = len(model.rows[row]), both.shapes
-        costs = np.append(
-            self._term_costs(grown.terms, row, elsewhere),
-            self._standard_costs(standard, row, elsewhere),
-        )
+        model = self.frame.blank if afresh else form
+        origins = vocabulary.origins(model, values)
+        standard = vocabulary.dictionary(breadth, origins)
+        steps = dict(zip(values, 0.7 * parent.constants.sizes, strict=True))
+        grown = offshoots(model, rows, values, steps, standard)
+        both = Dictionary([*grown.blocks, *standard.blocks])
+        table = both.table(t, with_inputs(states, inputs) - origins, values)
         each = np.clip(pool.constants_cost(parent)[0] / max(1, len(values)), *_CONSTANT_COSTS)
-        costs += each * shapes[:, 1]
-        costs[own:][[term in model.rows[row] for term in both.terms[own:]]] = np.inf
-        regression = Regression(columns, target, shapes)
-        counts = np.count_nonzero(weights, axis=0)
+        offers = self._offers(model, rows, grown, standard, both, each, breadth)
+        regression = _regression(response, both, table, offers, target, following)
+
+        counts, own = np.count_nonzero(weights, axis=0), sum(len(model.rows[i]) for i in rows)
         noise = response.scatter + float(counts @ (NOISE_FLOOR**2 / variances))
         kept = [
             c for size in (own, own - 1, own - 2) for c in combinations(range(own), max(size, 0))
         ]
-        scoring = Scoring(costs, pool.trust * counts.sum(), noise)
-        subsets = regression.search(scoring, self.budget.beam, [regression.whole(c) for c in kept])
-        self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * columns.size
-        return _suggestions(regression, subsets, scoring.samples, both, row)
+        costs, budget = np.concatenate([offer.costs for offer in offers]), vocabulary.budget
+        scoring = Scoring(costs, pool.trust * counts.sum(), noise, budget.terms * len(rows))
+        subsets = regression.search(scoring, budget.beam, [regression.whole(c) for c in kept])
+        self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * regression.columns.size
+        return _suggestions(regression, subsets, scoring.samples, both, offers)
+
+    def _for_row(
+        self, row: int, dictionary: Dictionary, costs: np.ndarray, breadth: Breadth
+    ) -> _Offers:
+        """In kinetics, an amount is lost only by terms that hold it."""
+        kinetic = breadth in (Breadth.KINETIC, Breadth.RATIONAL)
+        gains = [
+            kinetic
+            and not (
+                term.powers[row] or any(f.argument[0][row] for f in term.factors if f.argument)
+            )
+            for term in dictionary.terms
+        ]
+        terms, direction = np.flatnonzero(costs < np.inf), power_of(row, len(self.frame.variables))
+        return _Offers(direction, terms, costs[terms], np.array(gains)[terms])
+
+    def _offers(
+        self,
+        form: Form,
+        rows: Sequence[int],
+        grown: Dictionary,
+        standard: Dictionary,
+        both: Dictionary,
+        each: float,
+        breadth: Breadth,
+    ) -> list[_Offers]:
+        """The terms that `rows` hold, then others for each, and then fluxes between them.
+
+        A constant costs `each`.
+        """
+        own, others, alone, n = [], [], {}, len(self.frame.variables)
+        ends = np.cumsum([len(form.rows[row]) for row in rows])
+        for row, end in zip(rows, ends, strict=True):
+            elsewhere = [term for i, term in form.terms if i != row]
+            parts = [self.vocabulary.costs(d, row, elsewhere) for d in (grown, standard)]
+            alone[row] = costs = np.concatenate(parts) + each * both.shapes[:, 1]
+            held = np.arange(end - len(form.rows[row]), end)
+            own.append(_Offers(power_of(row, n), held, costs[held], held < 0))
+            costs[: ends[-1]] = np.inf
+            new = np.where([term in form.rows[row] for term in both.terms], np.inf, costs)
+            others.append(self._for_row(row, both, new, breadth))
+        prior = self.vocabulary.pricing.prior
+        again = prior.any_term + prior.repeated_term + prior.same_term
+        for direction, terms in fluxes(both.terms, n) if len(rows) == n > 1 else ():
+            terms, changed = terms[terms >= ends[-1]], np.flatnonzero(direction)
+            costs = np.min([alone[row][terms] for row in changed], axis=0)
+            others.append(_Offers(direction, terms, costs + again * (len(changed) - 1), terms >= 0))
+        return own + others
 
 
-def with_inputs(states: np.ndarray, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-    """A column for each quantity that a term may hold."""
-    return np.column_stack([states, *inputs.values()])
-
-
-def _apart(
-    free: np.ndarray, columns: np.ndarray, target: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """`columns` and `target`, less what the columns `free` can explain."""
-    if not free.any():
-        return columns, target
-    directions, before = basis(free), np.einsum("ij,ij->j", columns, columns)
-    columns -= directions @ (directions.T @ columns)
-    columns[:, np.einsum("ij,ij->j", columns, columns) < 1e-20 * before] = 0.0
-    return columns, target - directions @ (directions.T @ target)
+def _regression(
+    response: Response,
+    dictionary: Dictionary,
+    table: np.ndarray,
+    offers: Sequence[_Offers],
+    target: np.ndarray,
+    free: np.ndarray,
+) -> Regression:
+    """Of `target` on the offers, with the columns `free` always at hand."""
+    parts = [response.to(o.direction, table[:, dictionary.columns(o.terms)]) for o in offers]
+    shapes = dictionary.shapes[np.concatenate([offer.terms for offer in offers])]
+    positive = np.concatenate([offer.positive for offer in offers])
+    return Regression(*apart(free, np.hstack(parts), target), shapes, positive)
 
 
 def _suggestions(
@@ -236,22 +216,31 @@ def _suggestions(
     findings: list[Finding],
     worth: float,
     dictionary: Dictionary,
-    row: int,
+    offers: Sequence[_Offers],
 ) -> Iterator[Suggestion]:
     """In turn, the next best if the residual is `worth` so many samples, and if it is not."""
+    placed = [(offer.direction, index) for offer in offers for index in offer.terms.tolist()]
+    rows = np.flatnonzero(np.any([offer.direction for offer in offers], axis=0)).tolist()
     rankings = [sorted(findings, key=lambda f: f.score(worth / doubt)) for doubt in _DOUBTS]
     # A constant inside a function is only roughly in place yet, so each kind gets a hearing.
     kinds: dict[frozenset[tuple[Factor, ...]], Finding] = {}
     for finding in rankings[1]:
-        factors = (dictionary.terms[index].factors for index in finding.subset)
+        factors = (dictionary.terms[placed[offer][1]].factors for offer in finding.subset)
         kinds.setdefault(frozenset(filter(None, factors)), finding)
     rankings.append(list(kinds.values()))
-    for finding in filter(None, chain.from_iterable(zip_longest(*rankings))):
+    for finding in dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings)))):
         values: dict[Constant, float] = {}
-        terms = []
-        for index, (size, atom, moves) in regression.solve(finding.subset).items():
-            term, point = dictionary.terms[index].owned_by(row), dictionary.grids[index][atom]
-            values[term.coefficient(row)] = size
+        terms: dict[int, list[Term]] = {row: [] for row in rows}
+        for offer, (size, atom, moves) in regression.solve(finding.subset).items():
+            direction, index = placed[offer]
+            changed = [row for row in rows if direction[row]]
+            term, point = (
+                dictionary.terms[index].owned_by(changed[0]),
+                dictionary.grids[index][atom],
+            )
             values |= zip(term.constants, point[:, 0] + moves * point[:, 1], strict=False)
-            terms.append(term)
-        yield Suggestion({row: terms}, values)
+            for row in changed:
+                terms[row].append(term)
+                coefficient = term.coefficient(row)
+                values[coefficient] = values.get(coefficient, 0.0) + direction[row] * size
+        yield Suggestion(terms, values)

@@ -6,7 +6,7 @@ About a smooth curve and no law at all, it is the integral form of sparse regres
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +21,8 @@ from physix.search.proposing.kernels import propagate
 # A term counts as constant across a cell, which ends when a variable has moved by this share of
 # its spread, or a share of the time has passed. Samples that are denser than that are pooled.
 _CELL_TRAVEL, _CELLS_IN_TIME, _MOST_CELLS_A_SAMPLE = 0.3, 150, 8
+# Where noise is over this share of each variance, it hides the error of far fewer cells.
+_NOISY, _CELLS_IN_NOISE = 1e-5, 45
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,9 @@ class Cells:
         drives = [u / (np.ptp(u) or 1.0) for u in samples.inputs.values()]
         travel = np.abs(np.diff(np.column_stack([states / samples.spreads, *drives]), axis=0))
         travel = travel.max(axis=1) / _CELL_TRAVEL
-        steps = np.maximum(travel, np.diff(t) / samples.span * _CELLS_IN_TIME)
+        noisy = samples.unexplained(samples.states).min() > _NOISY
+        share = np.diff(t) / samples.span
+        steps = np.maximum(travel, share * (_CELLS_IN_NOISE if noisy else _CELLS_IN_TIME))
         arc = np.append(0.0, np.cumsum(np.minimum(steps, _MOST_CELLS_A_SAMPLE)))
         is_node = np.diff(np.floor(arc + 0.5), prepend=-1) > 0
         is_node[segments[:, 0]] = is_node[segments[:, 1] - 1] = True
@@ -122,9 +126,11 @@ class Response:
             shifts[first:end] -= directions @ (directions.T @ shifts[first:end])
         return shifts
 
-    def to(self, row: int, columns: np.ndarray) -> np.ndarray:
-        """The weighted shift of the samples for each of `columns` added to the rate `row`."""
-        return self._with_starts_refitted(self._propagated(self.push[:, :, row], columns))
+    def to(self, where: int | Sequence[int], columns: np.ndarray) -> np.ndarray:
+        """The weighted shift of the samples for each of `columns` added to one rate, or to all
+        of them in these proportions."""
+        push = self.push[:, :, where] if isinstance(where, int) else self.push @ where
+        return self._with_starts_refitted(self._propagated(push, columns))
 
 
 def basis(columns: np.ndarray) -> np.ndarray:
@@ -132,6 +138,18 @@ def basis(columns: np.ndarray) -> np.ndarray:
     columns = np.nan_to_num(columns / np.abs(columns).max(axis=0, initial=1e-300))
     directions, strengths, _ = np.linalg.svd(columns, full_matrices=False)
     return directions[:, strengths > 1e-9 * strengths.max(initial=0.0)]
+
+
+def apart(
+    free: np.ndarray, columns: np.ndarray, target: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`columns` and `target`, less what the columns `free` can explain."""
+    if not free.any():
+        return columns, target
+    directions, before = basis(free), np.einsum("ij,ij->j", columns, columns)
+    columns -= directions @ (directions.T @ columns)
+    columns[:, np.einsum("ij,ij->j", columns, columns) < 1e-20 * before] = 0.0
+    return columns, target - directions @ (directions.T @ target)
 
 
 def about_curve(

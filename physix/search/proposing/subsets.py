@@ -9,7 +9,6 @@ import numpy as np
 
 from physix.search.proposing.kernels import extend
 
-MAX_TERMS = 7
 # Beside the likeliest subsets, the beam keeps those that would be likeliest on this few samples.
 # Common terms often explain little until the last of them is in place.
 _SCEPTICAL_SAMPLES = 3.0
@@ -26,9 +25,11 @@ class Scoring:
     """How many independent ones the residual is worth."""
     noise: float
     """The part of the sum of squares that no column can remove."""
+    terms: int = 7
+    """The most that a subset may hold."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     subset: Subset
     misfit: float
@@ -40,11 +41,21 @@ class Finding:
 
 
 class Regression:
-    """`columns` is scaled in place. `shapes` gives each term's atoms, and the columns in each."""
+    """`columns` is scaled in place. `shapes` gives each term's atoms, and the columns in each.
 
-    def __init__(self, columns: np.ndarray, target: np.ndarray, shapes: np.ndarray) -> None:
+    A term that has to be `positive` joins a subset only with a positive coefficient.
+    """
+
+    def __init__(
+        self,
+        columns: np.ndarray,
+        target: np.ndarray,
+        shapes: np.ndarray,
+        positive: np.ndarray | None = None,
+    ) -> None:
         widths = shapes[:, 0] * shapes[:, 1]
-        self.layout = np.column_stack([np.cumsum(widths) - widths, shapes])
+        signs = 0 * widths if positive is None else positive
+        self.layout = np.column_stack([np.cumsum(widths) - widths, shapes, signs])
         lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
         # An atom's slopes keep their size relative to its value.
         sizes = np.repeat(shapes[:, 1], shapes[:, 0])
@@ -66,8 +77,12 @@ class Regression:
 
     def _load(self, columns: Iterable[int]) -> None:
         if missing := sorted(c for c in set(columns) if self.slots[c] < 0):
-            self.slots[missing] = len(self.gram) + np.arange(len(missing))
-            self.gram = np.concatenate([self.gram, self.columns[:, missing].T @ self.columns])
+            first = self.slots.max() + 1
+            if (end := first + len(missing)) > len(self.gram):
+                loaded, self.gram = self.gram[:first], np.empty((2 * end + 200, len(self.slots)))
+                self.gram[:first] = loaded
+            self.slots[missing] = np.arange(first, end)
+            np.matmul(self.columns[:, missing].T, self.columns, out=self.gram[first:end])
             self.work += (5e-5 * len(missing) + 5e-4) * self.columns.size
 
     def solve(self, subset: Subset) -> dict[int, tuple[float, int, np.ndarray]]:
@@ -78,7 +93,7 @@ class Regression:
         amounts = np.linalg.solve(gram, self.target[chosen])
         solution, at = {}, 0
         for term, (first, used) in subset.items():
-            start, _, count = self.layout[term]
+            start, _, count, _ = self.layout[term]
             moves = np.zeros(count - 1)
             moves[: used - 1] = np.nan_to_num(amounts[at + 1 : at + used] / amounts[at]).clip(-1, 1)
             size = float(amounts[at] * self.scales[first] * self.length)
@@ -91,7 +106,7 @@ class Regression:
         noise = scoring.noise / self.length**2 + 1e-13
         beam: list[Subset] = [{}]
         best, stale = np.inf, 0
-        for size in range(MAX_TERMS + 1):
+        for size in range(scoring.terms + 1):
             beam += [seed for seed in seeds if len(seed) == size and size]
             if not beam:
                 continue
@@ -103,7 +118,7 @@ class Regression:
                     found[key] = finding
             lowest = np.min(scoring.samples * misfits + spent)
             best, stale = min(best, lowest), (stale + 1) * (lowest >= best)
-            if size == MAX_TERMS or (stale >= 2 and size >= max([3, *map(len, seeds)])):
+            if size == scoring.terms or (stale >= 2 and size >= max([3, *map(len, seeds)])):
                 break
             fits, costs = 0.5 * np.log(np.abs(left) + noise), spent[:, None] + scoring.costs
             children: dict[frozenset[int], Subset] = {}

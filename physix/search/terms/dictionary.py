@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import combinations, combinations_with_replacement, product
 from operator import mul
 
 import numpy as np
@@ -13,16 +12,13 @@ import numpy as np
 from physix.equations import Expr, Name, Number
 from physix.equations.tree import TIME
 from physix.numerics.evaluation import compute
-from physix.search.terms.families import FAMILIES, OF_DEGREES, OF_RADIANS, WAVES, Point
+from physix.search.terms.families import Point
 from physix.search.terms.forms import (
     Constant,
     Factor,
-    Form,
     Powers,
     Term,
-    monomials,
     name_of,
-    power_of,
 )
 
 _NUDGE = 1e-4
@@ -96,6 +92,12 @@ class Dictionary:
         sizes = [(len(grid), 1 + grid.shape[1]) for grid in self.grids]
         return np.array(sizes, dtype=np.int64).reshape(-1, 2)
 
+    def columns(self, terms: np.ndarray) -> np.ndarray:
+        """Where those terms stand in the table."""
+        widths = self.shapes.prod(axis=1)
+        firsts, taken = (np.cumsum(widths) - widths)[terms], widths[terms]
+        return np.repeat(firsts - (np.cumsum(taken) - taken), taken) + np.arange(taken.sum())
+
     def table(
         self, t: np.ndarray, states: np.ndarray, known: Mapping[Constant, float]
     ) -> np.ndarray:
@@ -117,35 +119,6 @@ class Dictionary:
         return table
 
 
-def multipliers(factors: Iterable[Factor], n: int, degree: int) -> list[Powers]:
-    absorbed = [p for f in factors if FAMILIES[f.family].absorbs for p in f.argument[:1]]
-    every = (powers for d in range(degree + 1) for powers in monomials(n, d))
-    return [powers for powers in every if not any(np.dot(powers, p) for p in absorbed)]
-
-
-def monomial_block(n: int) -> Block:
-    """All up to the third degree, and up to the fifth where those are few."""
-    every = (powers for degree in range(6) for powers in monomials(n, degree))
-    return Block((), [p for p in every if sum(p) <= 3 or n <= 2 or max(p) == sum(p)])
-
-
-def function_blocks(
-    states: np.ndarray, frequencies: np.ndarray, degrees: Set[int]
-) -> Iterator[Block]:
-    """What is worth trying on data that takes these `states`, whatever has been found so far."""
-    n, waves = states.shape[1], []
-    varying = [i for i in range(n) if np.ptp(states[:, i]) > 0]
-    for name, family in FAMILIES.items():
-        suited = [i for i in varying if name not in (OF_RADIANS if i in degrees else OF_DEGREES)]
-        for variables, power in product(combinations(suited, family.arity), family.powers):
-            factor = Factor(name, tuple(power_of(i, n, power) for i in variables))
-            if points := family.grid(states[:, variables] ** power if variables else frequencies):
-                yield Block((factor,), multipliers((factor,), n, family.degree), points)
-                waves += [factor] * (name in WAVES)
-    for pair in combinations_with_replacement(sorted(waves), 2):
-        yield Block(pair, monomials(n, 0))
-
-
 def cheapest(blocks: Sequence[Block], cost: Callable[[Term], float], columns: int) -> Dictionary:
     """The terms that are likeliest for the columns that they take."""
     offers = [
@@ -158,36 +131,3 @@ def cheapest(blocks: Sequence[Block], cost: Callable[[Term], float], columns: in
         if (columns := columns - blocks[number].width) >= 0:
             kept.setdefault(number, []).append(powers)
     return Dictionary([Block(blocks[i].factors, kept[i], blocks[i].points) for i in sorted(kept)])
-
-
-def offshoots(
-    form: Form,
-    row: int,
-    values: Mapping[Constant, float],
-    steps: Mapping[Constant, float],
-    standard: Dictionary,
-) -> Dictionary:
-    """What `form` suggests for `row`: first that row's own terms, with their constants as fitted.
-
-    Then come the functions that it holds, times other monomials, and its terms times a function.
-    """
-    blocks = [
-        Block(term.factors, [term.powers], [tuple((values[c], steps[c]) for c in term.constants)])
-        for term in form.rows[row]
-    ]
-    seen = {*standard.terms, *form.rows[row]}
-    simple = [b.factors for b in standard.blocks if len(b.factors) == 1 and not b.points[0]]
-    wanted: dict[tuple[Factor, ...], list[Powers]] = {}
-    for where, term in form.terms:
-        n = len(term.powers)
-        raised = [tuple(p + (i == j) for j, p in enumerate(term.powers)) for i in range(n)]
-        others = multipliers(term.factors, n, 2) if term.factors else []
-        wanted.setdefault(term.factors, []).extend([term.powers, *raised, *others])
-        if where == row and 0 < len(term.factors) < 3:
-            for extra in simple:
-                if FAMILIES[extra[0].family].arity == 1:
-                    wanted.setdefault(tuple(sorted(term.factors + extra)), []).append(term.powers)
-    for factors, every in wanted.items():
-        if powers := [p for p in dict.fromkeys(every) if Term(p, factors) not in seen]:
-            blocks.append(Block(factors, powers))
-    return Dictionary(blocks)

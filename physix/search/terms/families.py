@@ -33,7 +33,7 @@ class Family:
     absorbs: bool = False
     """Whether a power of its own variable would only turn it into another family."""
     arity: int = 1
-    """The number of variables. With 0, it is a function of time."""
+    """The number of variables. With 0, it is a function of time. With 1, it may be of a sum."""
     powers: tuple[int, ...] = (1,)
     """Those of a variable that it is tried on."""
 
@@ -55,14 +55,13 @@ def _near_one(x: np.ndarray) -> bool:
     return _reach(x) > 0.1 and np.ptp(x) < 300 and _reach(x) < 1000
 
 
-def _ladder(low: float, high: float, count: int, sign: int = 1) -> list[Point]:
-    return [
-        ((sign * v, v * np.log(high / low) / (count - 1)),) for v in np.geomspace(low, high, count)
-    ]
+def ladder(low: float, high: float, count: int, sign: int = 1) -> list[Point]:
+    step = min(0.9, np.log(high / low) / (count - 1))  # A whole step down must keep the sign.
+    return [((sign * v, step * v),) for v in np.geomspace(low, high, count)]
 
 
 def _half_way(x: np.ndarray) -> list[Point]:
-    return _ladder(0.004 * _reach(x), 6 * _reach(x), 9) if is_positive(x) else []
+    return ladder(0.004 * _reach(x), 6 * _reach(x), 9) if is_positive(x) else []
 
 
 def _exponents(applies: Callable[[np.ndarray], bool], *values: float) -> Grid:
@@ -71,11 +70,11 @@ def _exponents(applies: Callable[[np.ndarray], bool], *values: float) -> Grid:
 
 def _growth_rates(x: np.ndarray) -> list[Point]:
     low, high = 0.7 / np.ptp(x), 12 / np.ptp(x)
-    return _ladder(low, high, 5) + _ladder(low, high, 5, -1) if _reach(x) < 10 * np.ptp(x) else []
+    return ladder(low, high, 5) + ladder(low, high, 5, -1) if _reach(x) < 10 * np.ptp(x) else []
 
 
 def _widths(x: np.ndarray) -> list[Point]:
-    return _ladder(0.07 * _reach(x), _reach(x), 5)
+    return ladder(0.07 * _reach(x), _reach(x), 5)
 
 
 def _wave_numbers(x: np.ndarray) -> list[Point]:
@@ -102,8 +101,13 @@ def _thresholds(x: np.ndarray) -> list[Point]:
 
 
 def _hill(x: np.ndarray) -> list[Point]:
-    ladder = _ladder(0.1 * _reach(x), _reach(x), 6) if is_positive(x) else []
-    return [(half, (n, 0.35 * n)) for (half,) in ladder for n in (3.0, 5.0)]
+    halves = ladder(0.1 * _reach(x), _reach(x), 6) if is_positive(x) else []
+    return [(half, (n, 0.35 * n)) for (half,) in halves for n in (2.8, 5.6)]
+
+
+def _ceilings(x: np.ndarray) -> list[Point]:
+    gaps = ladder(0.02 * np.ptp(x), 1.5 * np.ptp(x), 6) if is_positive(x) else []
+    return [((x.max() + gap, step),) for ((gap, step),) in gaps]
 
 
 def _drives(frequencies: np.ndarray) -> list[Point]:
@@ -148,6 +152,8 @@ FAMILIES: dict[str, Family] = {
     "inverse": Family(lambda x: 1 / x, _ONE_SIDED, degree=2, absorbs=True, powers=(1, 2)),
     "saturation": Family(lambda x, K: 1 / (K + x), _half_way, ("K",), degree=3, powers=(1, 2)),
     "hill": Family(lambda x, K, n: x**n / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
+    "repression": Family(lambda x, K, n: 1 / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
+    "headroom": Family(lambda x, L: 1 / (L - x), _ceilings, ("L",), degree=2),
     "root": Family(_of("sqrt"), _POSITIVE),
     "power": Family(lambda x, p: x**p, _FITTED_POWERS, ("p",), absorbs=True),
     "odd power": Family(
@@ -191,6 +197,7 @@ FAMILIES: dict[str, Family] = {
 }
 # fmt: on
 
+KINETIC = ("saturation", "headroom", "hill", "repression", "power")
 OF_RADIANS, OF_DEGREES = ("sin", "cos", "tan", "phase lag"), ("sin of degrees", "cos of degrees")
 WAVES = ("sin", "cos", *OF_DEGREES)
 """Products of two of these are tried from the start. Other products have to be grown."""

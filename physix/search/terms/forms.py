@@ -52,14 +52,22 @@ class Factor(NamedTuple):
     """The rate that introduced its constants. Factors with one owner share them."""
 
     @property
+    def summands(self) -> tuple[Powers, ...]:
+        """What a function of one variable has added to it, each with a fitted weight."""
+        return self.argument[1:] if FAMILIES[self.family].arity == 1 else ()
+
+    @property
     def constants(self) -> list[Constant]:
-        return [Constant(letter, self[1:]) for letter in FAMILIES[self.family].letters]
+        """Its family's, and then the weights."""
+        own = [Constant(letter, self[1:]) for letter in FAMILIES[self.family].letters]
+        return own + [Constant("", (*self[1:], powers)) for powers in self.summands]
 
     def expr(self, quantities: Sequence[Expr]) -> Expr:
-        arguments = [term_expr(Term(powers), quantities) for powers in self.argument]
-        return FAMILIES[self.family].build(
-            *arguments or [Name(TIME)], *map(name_of, self.constants)
-        )
+        family, names = FAMILIES[self.family], [*map(name_of, self.constants)]
+        arguments = [term_expr(Term(p), quantities) for p in self.argument[: family.arity]]
+        for powers, weight in zip(self.summands, names[len(family.letters) :], strict=True):
+            arguments[0] += term_expr(Term(powers), quantities, weight)
+        return family.build(*arguments or [Name(TIME)], *names[: len(family.letters)])
 
 
 class Term(NamedTuple):
