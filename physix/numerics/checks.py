@@ -64,6 +64,12 @@ def as_numbers(values: object, role: str) -> dict[str, float]:
     return {name: as_number(value, f"In {role},", name) for name, value in values.items()}
 
 
+def as_units(units: object) -> Mapping[str, str]:
+    if not isinstance(units, Mapping) or not all(isinstance(u, str) for u in units.values()):
+        raise InputError("units must map names to text, such as {'t': 's', 'x': 'm'}.")
+    return units
+
+
 def as_inputs(t: np.ndarray, inputs: object) -> dict[str, np.ndarray]:
     """Each with a value at every time. One number stands for an input that never changes."""
     checked = {}

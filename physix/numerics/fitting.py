@@ -171,10 +171,13 @@ def positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate
 
 
 def polished(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
+    found = finest(shooter, estimate).descend(program, estimate)
+    return found if found.ok else estimate
+
+
+def finest(shooter: Shooter, estimate: Estimate) -> Shooter:
     """At the simulator's own accuracy, with each curve weighted by the noise left in it."""
     samples = shooter.samples.by_noise(estimate.predicted)
-    fine = replace(
+    return replace(
         shooter, samples=samples, floor=10 * TOLERANCE, tolerance=TOLERANCE, limit=np.inf
     )
-    found = fine.descend(program, estimate)
-    return found if found.ok else estimate

@@ -130,7 +130,7 @@ class Guesser:
         found = least_squares(residual, constants / units, jacobian, ftol=1e-4, max_nfev=20)
         return 2 * float(found.cost), found.x * units
 
-    def draw(self, spread: float) -> dict[str, float]:
+    def draw(self, spread: float, signed: bool = True) -> dict[str, float]:
         """Constants and hidden variables of plausible size. A `spread` of 0 gives the likeliest."""
         random = self.random
         powers = {
@@ -139,7 +139,7 @@ class Guesser:
         }
         values = self._magnitudes(powers)
         for name in values:
-            sign = -1 if random.random() < 0.12 * spread else 1
+            sign = -1 if random.random() < 0.12 * spread * signed else 1
             values[name] *= sign * np.exp(spread * random.normal())
         values |= powers
         for wave in self._waves:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import starmap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from physix.equations import Equation, Expr, to_latex
+from physix.equations.dimensions import constant_units
 from physix.equations.latex import symbol
 from physix.errors import InputError
-from physix.numerics.checks import Columns, as_inputs, as_numbers, as_times
+from physix.numerics.checks import Columns, as_inputs, as_numbers, as_times, as_units
 from physix.numerics.prediction import Band, Forecast, drive_through
 from physix.numerics.program import compile_equation
-from physix.numerics.rounding import rounded
+from physix.numerics.rounding import typeset
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import Simulation, run_program
 from physix.numerics.trajectory import r_squared
@@ -32,6 +32,7 @@ OK, NOT_SIMULATED, NOT_CONVERGED, POOR, CHAOTIC = (
 )  # fmt: skip
 FOLLOWS = 0.9
 """A law with this match has kept in step with its data."""
+_FAR_ABOVE_NOISE = 3.0
 _FAILURES = {
     NOT_SIMULATED: "The fit failed: no constants were found with which the law can be simulated "
     "to the end. Check the form, or give starting values.",
@@ -69,6 +70,12 @@ class Law:
     at_bounds: tuple[str, ...] = ()
     per_run: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """The constants that have a value for each trajectory. `params` has the first."""
+    twin: Mapping[str, float] = field(default_factory=dict)
+    """Quite other values that fit as well, as when two hidden stages can swap their rates."""
+    excess: float = 1.0
+    """What the fit leaves, as a multiple of the white noise in it, for the worst variable."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """See `with_units`."""
     uncertainty: Uncertainty | None = None
 
     @property
@@ -95,12 +102,20 @@ class Law:
     def notes(self) -> tuple[str, ...]:
         """Sentences on what a reader of the constants should know."""
         notes = [_FAILURES[self.status]] if not self.ok else []
+        if self.ok and self.excess > _FAR_ABOVE_NOISE:
+            notes.append(
+                f"What the fit leaves is {self.excess:.0f} times the scatter between neighbouring "
+                "samples. The form misses something, or the noise drifts."
+            )
         notes += [
             f"The data cannot separate {listed(group)}. State or hold the ones that you know."
             if len(group) > 1
             else f"The data does not determine {group[0]}."
             for group in self.inseparable
         ]
+        if self.twin:
+            values = listed([f"{name} = {value:.4g}" for name, value in self.twin.items()])
+            notes.append(f"The data is fitted as well by {values}. A bound or a guess chooses.")
         notes += [
             f"{name} keeps its stated value, since the data cannot determine it separately."
             for name in self.kept
@@ -110,6 +125,10 @@ class Law:
             for name, value in self.moved.items()
         ]
         return (*notes, *(f"{name} ended at its bound." for name in self.at_bounds))
+
+    def with_units(self, units: Mapping[str, str]) -> Self:
+        """With the unit of each constant that follows from those of `t` and the columns."""
+        return replace(self, units=constant_units(self.equation, as_units(units)))
 
     def with_errors_of(self, other: Law) -> Law:
         """For the same fit, simulated afresh."""
@@ -192,10 +211,9 @@ class Law:
     def _repr_latex_(self) -> str:
         """For notebooks."""
         values = [
-            f"{symbol(name)} = {rounded(value, self.errors.get(name))}".replace("±", r"\pm")
+            f"{symbol(name)} = {typeset(value, self.errors.get(name), self.units.get(name, ''))}"
             for name, value in self.params.items()
         ]
-        values = [re.sub(r"(?<=[\d)])e\+?(-?\d+)$", r" \\times 10^{\1}", line) for line in values]
         failure = "" if self.ok else rf"\quad \text{{({self.status.replace('_', ' ')})}}"
         lines = [*to_latex(self.equation), *values, f"R^2 = {self.match:.4f}{failure}"]
         return r"$\displaystyle \begin{array}{l} " + r" \\ ".join(lines) + r" \end{array}$"

@@ -10,6 +10,9 @@ from physix.numerics.drive import Drive
 from physix.numerics.kernel import implicit, integrator
 from physix.numerics.program import Program
 
+# An implicit step is as much work as this many explicit ones.
+_IMPLICIT_STEP = 3
+
 
 class Course(NamedTuple):
     """What to integrate over."""
@@ -52,7 +55,7 @@ def march(
     return status, rows, reached, steps, k[integrator.STATE]
 
 
-def march_implicitly(
+def _march_implicitly(
     program: Program,
     constants: np.ndarray,
     starts: np.ndarray,
@@ -79,6 +82,28 @@ def march_implicitly(
         if status != integrator.OK:
             break
     return status, spent
+
+
+def march_either_way(
+    program: Program,
+    constants: np.ndarray,
+    starts: np.ndarray,
+    free: np.ndarray,
+    course: Course,
+    control: StepControl,
+    out: np.ndarray,
+) -> tuple[int, int]:
+    """Explicitly, unless the law turns out stiff. Returns the status, and the work in steps."""
+    case = (program, constants, starts, free, course)
+    # Stiffness shows when the steps run out, so a short allowance finds it soonest.
+    status, _, _, steps, _ = march(*case, control._replace(max_steps=control.max_steps // 5), out)
+    if status == integrator.TOO_MANY_STEPS:
+        status, _, _, more, _ = march(*case, control, out)
+        steps += more
+    if status == integrator.STIFF:
+        status, more = _march_implicitly(*case, control, out)
+        steps += _IMPLICIT_STEP * more
+    return status, steps
 
 
 def read_out(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,11 @@ from physix.equations import Equation
 from physix.equations.reading.reader import read_model
 from physix.errors import InputError
 from physix.numerics.checks import Observed, Times, as_trajectories
-from physix.numerics.fitting import free_form, leaves_noise, positive
+from physix.numerics.fitting import best_estimate, free_form, leaves_noise, positive
 from physix.numerics.knowledge import Bounds, Knowledge
 from physix.numerics.law import NOT_CONVERGED, Law
 from physix.numerics.outcome import law_from, with_own
-from physix.numerics.persistence import finished, thorough_estimate
+from physix.numerics.persistence import best_estimates, finished
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
@@ -24,7 +25,14 @@ from physix.numerics.trajectory import Trajectory
 # A stated value is given up after all if holding it multiplies the misfit by more than this.
 _NO_WORSE = 1.05
 # Runs that are fitted alone, in search of the constants that all share.
-_ALONE = 4
+_ALONE = 3
+# Standard errors by which a second fit must differ to be worth a note.
+_FAR = 6
+# No data is taken to have less than this share of its variance as noise.
+_EXACT = 1e-8
+
+Rows = list[dict[str, float]]
+"""Each run's start and constants."""
 
 
 def fit(
@@ -108,11 +116,15 @@ def _fitted(
     guess: Mapping[str, float],
 ) -> Law:
     form = free_form(equation, held)
-    shooter, estimate = _estimated(form, trajectories, knowledge, guess)
     if own := [name for name in form.constants if name in knowledge.per_run]:
-        form, shooter, estimate = _run_by_run(form, own, trajectories, knowledge, shooter, estimate)
+        estimates = [_run_by_run(form, own, trajectories, knowledge, guess)]
+        form = with_own(form, own)
+        shooter = _shooter(form, trajectories, knowledge)
+    else:
+        shooter = _shooter(form, trajectories, knowledge)
+        estimates = best_estimates(shooter, form, _within(form, guess))
     program = compile_equation(form)
-    estimate, converged = finished(shooter, program, estimate)
+    estimate, converged = finished(shooter, program, estimates[0])
     law = law_from(equation, held, shooter, program, positive(shooter, program, estimate))
     at_bounds = [
         name
@@ -120,24 +132,41 @@ def _fitted(
         if name not in held and not {*law.per_run.get(name, [law.params[name]])}.isdisjoint(ends)
     ]
     status = NOT_CONVERGED if law.ok and not converged else law.status
-    return replace(law, status=status, at_bounds=tuple(at_bounds))
+    twin = _twin(law, (equal.by_name(program)[0] for equal in estimates[1:]))
+    excess = _excess(shooter.samples, estimate.predicted) if estimate.ok else 1.0
+    return replace(law, status=status, at_bounds=tuple(at_bounds), twin=twin, excess=excess)
+
+
+def _excess(samples: Samples, predicted: np.ndarray) -> float:
+    """`Law.excess`."""
+    left = samples.residuals(predicted)
+    # Second differences take out a smooth misfit, and leave six times the variance of white noise.
+    ratios = [np.mean(r**2) / (np.mean(np.diff(r, 2) ** 2) / 6 + _EXACT) for r in left]
+    return float(np.sqrt(max(1.0, *ratios)))
+
+
+def _twin(law: Law, equals: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """The constants in which an equally good fit lies far outside the errors of `law`."""
+    for equal in equals if law.ok else ():
+        if apart := {
+            name: equal[name]
+            for name, error in law.errors.items()
+            if not math.isclose(
+                abs(equal[name]), abs(law.params[name]), rel_tol=0.05, abs_tol=_FAR * error
+            )
+        }:
+            return apart
+    return {}
+
+
+def _within(form: Equation, values: Mapping[str, float]) -> dict[str, float]:
+    return {name: values[name] for name in form.constants if name in values}
 
 
 def _shooter(form: Equation, trajectories: Sequence[Trajectory], knowledge: Knowledge) -> Shooter:
     samples = Samples.under(form, trajectories)
     stepper = knowledge.stepper((*samples.variables, *form.constants))
-    return Shooter(samples, stepper=stepper)
-
-
-def _estimated(
-    form: Equation,
-    trajectories: Sequence[Trajectory],
-    knowledge: Knowledge,
-    guess: Mapping[str, float],
-) -> tuple[Shooter, Estimate]:
-    shooter = _shooter(form, trajectories, knowledge)
-    own = {name: guess[name] for name in form.constants if name in guess}
-    return shooter, thorough_estimate(shooter, form, own)
+    return Shooter(samples, stepper=stepper, implicit=True)
 
 
 def _run_by_run(
@@ -145,25 +174,28 @@ def _run_by_run(
     own: Sequence[str],
     trajectories: Sequence[Trajectory],
     knowledge: Knowledge,
-    shared_shooter: Shooter,
-    shared: Estimate,
-) -> tuple[Equation, Shooter, Estimate]:
-    """From a fit with every constant `shared`, one in which each run has its `own`."""
+    guess: Mapping[str, float],
+) -> Estimate:
+    """The fit of `with_own(form, own)`: from one with all shared, or else from single runs."""
     wider = with_own(form, own)
     program, shooter = compile_equation(wider), _shooter(wider, trajectories, knowledge)
-    shooter.implicit = shared_shooter.implicit
 
-    def joined(rows: Sequence[Mapping[str, float]]) -> Estimate:
+    def quick(part: Equation, runs: Sequence[Trajectory], start: Mapping[str, float]) -> Rows:
+        found = best_estimate(_shooter(part, runs, knowledge), part, _within(part, start), 1.0)
+        return found.by_name(compile_equation(part))
+
+    def joined(rows: Rows) -> Estimate:
         return shooter.descend(program, Estimate.named(program, shooter.samples.runs, rows))
 
-    best = joined(rows := shared.by_name(compile_equation(form)))
-    if not leaves_noise(shooter.samples, best):
-        # Runs that are far apart, as in frequency, leave a shared fit near none of them.
-        alone = [_estimated(form, [run], knowledge, rows[0])[1] for run in trajectories[:_ALONE]]
-        closest = min(alone, key=lambda e: e.misfit / e.segments[-1, 1])
-        (lead,) = closest.by_name(compile_equation(form))
-        rest = form.filled({name: lead[name] for name in program.constants})
-        apart = [_estimated(rest, [run], knowledge, lead)[1] for run in trajectories]
-        rows = [lead | estimate.by_name(compile_equation(rest))[0] for estimate in apart]
-        best = min(best, joined(rows), key=lambda e: e.misfit)
-    return wider, shooter, best
+    if leaves_noise(shooter.samples, shared := joined(quick(form, trajectories, guess))):
+        return shared
+    # Runs that are far apart, as in frequency, leave a shared fit near none of them.
+    alone = [
+        best_estimates(_shooter(form, [run], knowledge), form, _within(form, guess))[0]
+        for run in trajectories[:_ALONE]
+    ]
+    closest = min(alone, key=lambda e: e.misfit / e.segments[-1, 1])
+    (lead,) = closest.by_name(compile_equation(form))
+    rest = form.filled({name: lead[name] for name in program.constants})
+    apart = joined([lead | quick(rest, [run], lead)[0] for run in trajectories])
+    return min(shared, apart, key=lambda e: e.misfit)

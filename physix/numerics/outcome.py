@@ -44,7 +44,7 @@ def law_from(
 def with_errors(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     """`law`, with the errors that these samples give at exactly its constants and starts."""
     held, shooter, program, estimate = resumed(law, trajectories)
-    shooter.allow_stiff = True
+    shooter.implicit = True
     estimate = shooter.descend(program, estimate, iterations=0)
     return law.with_errors_of(law_from(law.equation, held, shooter, program, estimate))
 

@@ -1,6 +1,7 @@
 """A value, to as many digits as its error warrants."""
 
 import math
+import re
 
 # Of a value with no error, and at most: clean data gives errors that are only the solver's.
 _DIGITS, _MOST_DIGITS = 6, 9
@@ -21,6 +22,13 @@ def rounded(value: float, error: float | None) -> str:
         for x in (value, max(error, 10.0**last))
     )
     return f"({both})e{power}" if power else both
+
+
+def typeset(value: float, error: float | None, unit: str = "") -> str:
+    """`rounded`, in LaTeX."""
+    number = re.sub(r"e\+?(-?\d+)$", r" \\times 10^{\1}", rounded(value, error))
+    label = re.sub(r"[\\{}$&#^_~<>]", " ", unit).replace("%", r"\%")
+    return number.replace("±", r"\pm") + (rf"\ \text{{{label}}}" if label else "")
 
 
 def _power(x: float) -> int:

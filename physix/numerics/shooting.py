@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from physix.numerics.kernel.integrator import OK, STIFF, TOO_MANY_STEPS
+from physix.numerics.kernel.integrator import OK, STIFF
 from physix.numerics.kernel.least_squares import normal_equations
-from physix.numerics.marching import Course, StepControl, march, march_implicitly, read_out
+from physix.numerics.marching import Course, StepControl, march, march_either_way, read_out
 from physix.numerics.program import Program
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import run_program
 from physix.numerics.stepping import Stepper
 
-# An implicit step is as much work as this many explicit ones.
-_IMPLICIT_STEP = 4
+# The allowance of steps, and the longest step, are set for each batch of this many trajectories.
+_BATCH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Shooter:
     """In units of about a microsecond, but counted, so that no result depends on load."""
     stepper: Stepper = field(default_factory=Stepper)
     implicit: bool = False
-    """Whether to use the kernel's implicit method, where the explicit one runs out of steps."""
+    """Whether to use the kernel's implicit method, where an equation turns out stiff."""
 
     def __post_init__(self) -> None:
         self._least_scale = 1e-3 * np.nan_to_num(self.samples.spreads)
@@ -106,18 +106,15 @@ class Shooter:
             pieces = pieces[firsts]
         else:
             pieces = drive.find(0 * firsts if runs is None else runs, t[firsts])
-        longest = program.longest_step(samples.span, len(samples.t))
-        max_steps = 1000 + self.steps_per_sample * len(t) + 2 * (len(drive.pieces) - 1)
+        batches = -(-len(samples.runs) // _BATCH)
+        longest = program.longest_step(samples.span, len(samples.t) // batches)
+        max_steps = 1000 * batches + self.steps_per_sample * len(t) + 2 * (len(drive.pieces) - 1)
         control = StepControl(self._least_scale, self.tolerance, longest, max_steps)
         case = (program, constants, starts, free, Course(t, segments, drive, pieces))
-        if not self.implicit:
-            status, _, _, steps, _ = march(*case, control, out)
+        if self.implicit:
+            status, steps = march_either_way(*case, control, out)
         else:
-            brief = control._replace(max_steps=max_steps // 3)
-            status, _, _, steps, _ = march(*case, brief, out)
-            if status in (STIFF, TOO_MANY_STEPS):
-                status, more = march_implicitly(*case, control, out)
-                steps += _IMPLICIT_STEP * more
+            status, _, _, steps, _ = march(*case, control, out)
         per_step = 0.1 + 0.02 * (len(program.code) + 3 * len(starts[0])) * (1 + directions / 6)
         self.work += 20 + steps * per_step + 1e-3 * out.size * (4 + directions / 3)
         if status == STIFF and self.allow_stiff and t is samples.t:

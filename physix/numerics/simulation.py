@@ -15,7 +15,7 @@ from physix.errors import InputError
 from physix.numerics.checks import Columns, as_inputs, as_number, as_times
 from physix.numerics.drive import Drive
 from physix.numerics.kernel.integrator import STIFF
-from physix.numerics.marching import Course, StepControl, march, march_implicitly, read_out
+from physix.numerics.marching import Course, StepControl, march, march_either_way, read_out
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.stiff import integrate_stiff
 
@@ -123,9 +123,7 @@ def run_tangents(
     starts, course, control = _planned(program, y0, t, inputs)
     n = len(program.variables)
     out = np.full((len(t), n * (1 + n + len(constants))), math.nan)
-    case = (program, constants, starts, np.ones_like(starts), course, control, out)
-    if march(*case)[0] == STIFF:
-        march_implicitly(*case)
+    march_either_way(program, constants, starts, np.ones_like(starts), course, control, out)
     read_out(program, constants, t, inputs, out)
     return out[:, n:].reshape(len(t), n, -1)
 

@@ -33,4 +33,4 @@ def warm_up() -> None:
     t = np.linspace(0, 1, 20)
     decay = simulate("x' = -x", {}, {"x": 1.0}, t)
     fit("x' = -k*x", t, decay.values)
-    simulate("x' = -1e9*(x - t)", {}, {"x": 1.0}, t)
+    fit("x' = -1e9*(x - a*t)", t, {"x": t})

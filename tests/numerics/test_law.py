@@ -1,11 +1,13 @@
 """What a fitted law offers: errors, predictions, and other forms of itself."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from scipy.optimize import curve_fit
 
 from physix import InputError, fit, simulate
+from physix.numerics.rounding import rounded
 from tests.numerics.test_fitting import T, measure
 from tests.numerics.test_modelling import COOLED, COOLING
 
@@ -82,3 +84,34 @@ def test_a_fit_that_failed_says_so(form, status):
     assert (law.status, law.ok) == (status, False)
     assert law.notes[0].startswith("The fit")
     assert status.replace("_", " ") in repr(law)
+
+
+def test_constants_take_their_units_from_the_columns(cooling):
+    law = cooling.with_units({"t": "min", "T": "°C"})
+    assert (law.units["k"], law.units["room"]) == ("1/min", "°C")
+    assert r"\text{1/min}" in law._repr_latex_()
+
+
+def test_data_frames_go_in_as_they_are(heated):
+    table = pd.DataFrame({"t": T, "x": heated.curves[0].values["x"], **U}, dtype="Float64")
+    table.loc[5, "x"] = pd.NA
+    table.index += 100
+    law = fit(HEATED, table["t"], table[["x"]], inputs=table[["u"]])
+    assert law.params == pytest.approx(heated.params, rel=1e-4)
+    band = law.predict(table["t"], inputs=table[["u"]])
+    assert band.values["x"] == pytest.approx(heated.curves[0].values["x"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (9.8123, 0.021, "9.81 ± 0.02"),
+        (9.8123, 0.0142, "9.812 ± 0.014"),
+        (-0.001, 0.3, "0.0 ± 0.3"),
+        (184248.0, 310.0, "184200 ± 300"),
+        (3.0412e7, 2.2e5, "(3.04 ± 0.02)e7"),
+        (0.83, None, "0.83"),
+    ],
+)
+def test_a_value_ends_where_its_error_does(value, error, text):
+    assert rounded(value, error) == text
