@@ -18,6 +18,7 @@ from physix.errors import InputError
 from physix.files import write_whole
 
 RESULTS_FORMAT = 1
+DEFAULT_ROOT = Path("out")
 
 
 class Results:

@@ -66,7 +66,8 @@ class Outcome:
 
     @property
     def label(self) -> str | None:
-        return next((name for name in LABELS if self.successes[name]), None)
+        """The verdict, or None where the endpoint failed."""
+        return next((name for name in LABELS if self.successes[name] and not self.error), None)
 
     @property
     def spoilt(self) -> bool:
@@ -97,7 +98,7 @@ def _row(model: str, outcomes: list[Outcome]) -> dict[str, Any]:
     errors = [outcome.error for outcome in outcomes if outcome.error]
     levels = sorted({outcome.level for outcome in outcomes if outcome.level})
     verdicts: dict[str, dict[str, str | None]] = {}
-    for outcome in scored:
+    for outcome in outcomes:
         verdicts.setdefault(str(outcome.seed), {})[outcome.system_id] = outcome.label
     return {
         "model": model,

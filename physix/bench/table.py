@@ -52,9 +52,20 @@ def figures(summary: Summary) -> dict[str, list[Cell]]:
     }
 
 
+def verdicts(player: Mapping[str, Any]) -> dict[tuple[str, int], str | None]:
+    """By system and seed."""
+    return {
+        (system_id, int(seed)): label
+        for seed, labels in player.get("verdicts", {}).items()
+        for system_id, label in labels.items()
+    }
+
+
 def warnings(summary: Summary) -> list[str]:
     """What a reader must know before comparing the players."""
     found = []
+    if len({frozenset(verdicts(player)) for player in summary["players"]}) > 1:
+        found.append("These players have not all met the same problems.")
     for player in summary["players"]:
         model, episodes = player["model"], player["episodes"]
         if failures := player["endpoint_failures"]:

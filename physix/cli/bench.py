@@ -14,6 +14,7 @@ from typer import Option
 from physix.bench import BUILT_IN, Job, Outcome, Plan, Results, play_jobs, read_seeds
 from physix.bench.plan import is_file_suite, usual_play
 from physix.bench.playing import DEFAULT_CONCURRENCY
+from physix.bench.results import DEFAULT_ROOT
 from physix.bench.summary import Summary, summary_of
 from physix.bench.table import figures, warnings
 from physix.cli import options
@@ -115,7 +116,7 @@ def bench(
 
 def _default_folder(plan: Plan) -> Path:
     """One for each choice of settings, so that the same command resumes itself."""
-    return Path("out") / f"bench-{hashlib.sha256(repr(plan.settings()).encode()).hexdigest()[:8]}"
+    return DEFAULT_ROOT / f"bench-{hashlib.sha256(repr(plan.settings()).encode()).hexdigest()[:8]}"
 
 
 def _report(results: Results, summary: Summary, as_json: bool) -> None:

@@ -1,34 +1,53 @@
 """Simple players, against which a score can be read."""
 
 import asyncio
+import zlib
 from collections.abc import Callable
 from itertools import combinations_with_replacement, count
+
+import numpy as np
 
 from physix.episode import Observation, write_reply
 from physix.equations import rate_name, read_equation
 from physix.numerics import fit_trajectories
 from physix.numerics.fitting import MAX_CONSTANTS
-from physix.players.designs import at_random, never
 from physix.players.player import Player, Reply
 from physix.players.search import SearchPlayer, may_experiment
+from physix.problems.apparatus import short
 from physix.problems.catalogue import SUITES
 
 
 def baseline(name: str) -> Player:
     match name:
         case "textbook":
-            return FixedLaw(name, textbook_law, "The textbook law for the hint.")
+            return AtRandom(FixedLaw(name, textbook_law, "The textbook law for the hint."))
         case "everything":
-            return FixedLaw(name, sum_of_everything, "A sum of all usual terms.")
-        case "search-passive":
-            return SearchPlayer(name, never)
+            return AtRandom(FixedLaw(name, sum_of_everything, "A sum of all the usual terms."))
         case "search-random":
-            return SearchPlayer(name, at_random)
-    return SearchPlayer()
+            return AtRandom(SearchPlayer(name, experiments=False))
+    return SearchPlayer(name, experiments=name != "search-passive")
+
+
+class AtRandom:
+    """Takes every experiment that it may, from random starts, and leaves the law to `player`."""
+
+    def __init__(self, player: Player) -> None:
+        self.name, self.activity, self._player = player.name, "", player
+
+    async def propose(self, observation: Observation) -> Reply | None:
+        if not may_experiment(observation):
+            return await self._player.propose(observation)
+        # A turn needs a law, and this one is the quickest to fit.
+        nothing = "; ".join(f"d{x}/dt = 0" for x in observation.variables)
+        start = _random_start(observation)
+        return Reply(write_reply(nothing, {}, "Only measuring, so far.", experiment=start))
+
+    async def close(self) -> None:
+        await self._player.close()
 
 
 class FixedLaw:
-    """Takes every experiment that it may, at random, and then plays a form that ignores them."""
+    """Plays one form, whatever the data show."""
 
     activity = ""
 
@@ -36,10 +55,6 @@ class FixedLaw:
         self.name, self._form, self._rationale = name, form, rationale
 
     async def propose(self, observation: Observation) -> Reply | None:
-        if may_experiment(observation):
-            # A turn needs a law, and this one is the quickest to fit.
-            nothing = "; ".join(f"d{x}/dt = 0" for x in observation.variables)
-            return Reply(write_reply(nothing, {}, "Measuring.", experiment=at_random(observation)))
         if observation.history and not observation.allowed:
             return None
         form, params = self._form(observation), {}
@@ -53,16 +68,20 @@ class FixedLaw:
         pass
 
 
+def _random_start(observation: Observation) -> dict[str, float]:
+    """Seeded by the data, so that an episode can be repeated."""
+    latest = observation.experiments[-1].values[observation.variables[0]]
+    rng = np.random.default_rng(zlib.crc32(latest.tobytes()))
+    spans = (observation.allowed or {}).items()
+    return {x: float(np.clip(short(rng.uniform(*span)), *span)) for x, span in spans}
+
+
 def textbook_law(observation: Observation) -> str:
     """What one would recite on reading the hint. With no hint, the linear law."""
-    for suite in SUITES.values():
-        for system in suite().values():
-            recited = system.textbook or (not system.choices and system.equation)
-            if recited and (system.hint, system.variables) == (
-                observation.hint,
-                observation.variables,
-            ):
-                return recited
+    for system in (system for suite in SUITES.values() for system in suite().values()):
+        described = (system.hint, system.variables) == (observation.hint, observation.variables)
+        if described and (system.textbook or not system.choices):
+            return system.textbook or system.equation
     return _sum_of(["1", *observation.variables], observation.variables)
 
 

@@ -1,17 +1,11 @@
-"""Ways for a built-in player to choose its next experiment. None means that it has seen enough."""
-
-import zlib
-from collections.abc import Callable
+"""How the search chooses its next experiment."""
 
 import numpy as np
 
 from physix.episode import Observation
 from physix.numerics import Law, simulate
-from physix.problems.apparatus import short
 from physix.search import Discovery
 from physix.selection.design import State, next_experiment, trial_starts
-
-Design = Callable[[Observation, Discovery], State | None]
 
 # A rival this many nats behind is as good as refuted.
 _REFUTED = 15.0
@@ -24,20 +18,6 @@ def where_rivals_disagree(observation: Observation, found: Discovery) -> State |
     rivals = [rival.law for rival in found.rivals if rival.behind < _REFUTED]
     start = next_experiment(found, rivals, observation.experiments, observation.allowed)
     return start or _furthest_afield(observation, found)
-
-
-def at_random(observation: Observation, _: Discovery | None = None) -> State:
-    """Seeded by the data, so that an episode can be repeated."""
-    latest = observation.experiments[-1].values[observation.variables[0]]
-    rng = np.random.default_rng(zlib.crc32(latest.tobytes()))
-    allowed = observation.allowed or {}
-    return {
-        x: min(max(short(rng.uniform(low, high)), low), high) for x, (low, high) in allowed.items()
-    }
-
-
-def never(*_: object) -> None:
-    return None
 
 
 def _furthest_afield(observation: Observation, law: Law) -> State | None:

@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 from physix.episode import Observation, write_reply
-from physix.players.designs import Design, where_rivals_disagree
+from physix.players.designs import where_rivals_disagree
 from physix.players.player import Reply
 from physix.players.sharing import SharedCores
 from physix.search import Discovery, Step, search
@@ -18,12 +18,12 @@ _CORES = SharedCores(places=2, slice_s=1.0)
 
 
 class SearchPlayer:
-    """Plays the steps that led to its best law or, where it may, experiments by its `design`."""
+    """Plays the steps that led to its best law or, where it may, chooses experiments."""
 
-    def __init__(self, name: str = "search", design: Design = where_rivals_disagree) -> None:
+    def __init__(self, name: str = "search", experiments: bool = True) -> None:
         self.name, self.activity = name, ""
         self.discovery: Discovery | None = None
-        self._design = design
+        self._experiments = experiments
         self._searched: Observation | None = None
         self._stop = threading.Event()
 
@@ -43,8 +43,8 @@ class SearchPlayer:
 
     async def _experiment(self, observation: Observation, found: Discovery) -> Reply:
         start = None
-        if may_experiment(observation):
-            start = await asyncio.to_thread(self._design, observation, found)
+        if self._experiments and may_experiment(observation):
+            start = await asyncio.to_thread(where_rivals_disagree, observation, found)
         plan = "Another experiment may show more." if start else "This is the final law."
         law = found.equation.text(), found.params, f"{found.note} {plan}"
         return Reply(write_reply(*law, experiment=start, final=not start))

@@ -36,10 +36,15 @@ def _check(file: object) -> str:
     name = "This file"
     try:
         content, name = take_upload(file)
-        audit, records = audit_file(content)
+        return audited(content, quoted(name, 120))
     except InputError as error:
         return views.notice(str(error), "bad", title=f"{name} cannot be checked")
-    return _findings(audit, quoted(name, 120)) + "".join(map(_shown, records.values()))
+
+
+def audited(content: bytes, name: str) -> str:
+    """What the audit finds in a file, and the records that it holds."""
+    audit, records = audit_file(content)
+    return _findings(audit, name) + "".join(map(_shown, records.values()))
 
 
 def _shown(record: EpisodeRecord) -> str:

@@ -9,6 +9,7 @@ from physix.ui.compare import compare_tab
 from physix.ui.credentials import connect_credentials
 from physix.ui.mirror import add_mirror
 from physix.ui.play import PlayTab
+from physix.ui.results import ResultsTab
 from physix.ui.settings import follow_links
 from physix.ui.site import Site, html, in_browser
 from physix.ui.watch import watch_tab
@@ -39,6 +40,8 @@ def build_page(site: Site) -> gr.Blocks:
                 play = PlayTab(site).settings
             with _tab("Your data", "your-data"):
                 your_data_tab(site)
+            with _tab("Results", "results") as results:
+                ResultsTab(site, results)
             with _tab("Check a record", "audit"):
                 audit_tab()
 

@@ -21,7 +21,7 @@ from physix.ui.views.markup import Tone, constants, equation, escape, panel
 from physix.ui.views.transcript import REWARDS, bars
 
 _OBSERVED = "Observed against predicted"
-_VERDICT_TONES: dict[str, Tone] = {
+VERDICT_TONES: dict[str, Tone] = {
     "recovered": "good",
     "right_form": "info",
     "predicts": "info",
@@ -82,7 +82,7 @@ def verdict_panel(record: AnyRecord) -> str:
     verdict, best = record.verdict, record.best
     if not verdict:
         return ""
-    tone = _VERDICT_TONES.get(verdict.label, "info")
+    tone = VERDICT_TONES.get(verdict.label, "info")
     label = f'<span class="px-label px-{tone}">{escape(verdict.label.replace("_", " "))}</span>'
     laws = _law(f"Proposed, turn {best.turn}" if best else "Proposed", best)
     if record.truth:

@@ -1,0 +1,32 @@
+"""Bench folders for tests."""
+
+import asyncio
+
+from physix.bench import Plan, Results
+from physix.bench.playing import play_job
+from physix.players import Reply, make_player
+
+
+class Reciter:
+    """A model that always gives one reply."""
+
+    activity = ""
+
+    def __init__(self, name, text, **facts):
+        self.name, self._reply = name, Reply(text, **facts)
+
+    async def propose(self, _):
+        return self._reply
+
+    async def close(self):
+        pass
+
+
+def bench_folder(path, *players, seeds=(0,), suite="damped_spring", rules="experiment"):
+    """Played in this process. Each player is a `Reciter`, or the name of a built-in one."""
+    results = Results(path, plan := Plan(suite, rules, max_turns=2))
+    for player in players:
+        for job in plan.jobs([getattr(player, "name", player)], seeds):
+            made = make_player(player) if isinstance(player, str) else player
+            results.save(job, asyncio.run(play_job(job, made)))
+    return path
