@@ -3,18 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from physix.tables.stamps import is_stamp
-from physix.tables.units import PREFIXES, conversion
+from physix.tables.texts import BLOCK, in_blocks
+from physix.tables.units import PREFIXES, SECONDS, converted, time_unit
 from physix.wording import Remark
 
 POINT, COMMA = ".", ","
-# Large enough to be quick, small enough that one stray word sends few cells the slow way.
-_CHUNK = 512
 
 _MISSING = re.compile(
     r"|[-+]?(nan|inf(inity)?|∞)|n/?a|n\.a\.|null|none|ovf|[-–—*?.]+|#[\w/]+[!?]?", re.IGNORECASE
@@ -29,6 +29,13 @@ _WRITTEN_WITH = {
     POINT: re.compile(r"(\d*|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?"),
     COMMA: re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?"),
 }
+# `1 min 10 s`, `2h20`, `1'10"` and ISO's `PT1M10S`.
+_PART = r"(\d+(?:[.,]\d+)?) ?([^\W\d_]+|[′']{1,2}|\"|$)\.?(?:,? (?:and )?)?"
+_DURATION = re.compile(rf"(?:PT)?(?:{_PART}){{1,4}}")
+_SHORT_FOR = {"d": "d", "m": "min", "'": "min", "′": "min", "''": "s", "′′": "s", '"': "s"}
+# Neighbours within this power of ten of each other are near.
+_NEAR = 0.7
+_MOST_UNITS = 12
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
 
@@ -51,13 +58,20 @@ class Parsed:
     doubt: Remark | None = None
     """Why it cannot be used until the user settles something."""
     stamps: bool = False
+    mark: str = POINT
+    names_units: bool = False
+    """Whether some of its cells name a unit."""
 
 
 def quantity(cell: str) -> Quantity | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell.replace("º", "°")).translate(_SIGNS)
-    found = _QUANTITY.fullmatch(cell.strip().strip("'\""))
-    if found is None:
+    cell = cell.strip().strip("'\"")
+    return _number(cell) or _duration(cell)
+
+
+def _number(cell: str) -> Quantity | None:
+    if (found := _QUANTITY.fullmatch(cell)) is None:
         return None
     sign = "-" if found["open"] or found["minus"] else found["sign"]
     readings = {}
@@ -68,6 +82,21 @@ def quantity(cell: str) -> Quantity | None:
             digits = re.sub(rf"[^\d{mark}]", "", found["digits"]).replace(COMMA, POINT)
             readings[mark] = float(f"{sign}{digits}e{found['exponent'] or 0}")
     return Quantity(readings, found["unit"] or "") if readings else None
+
+
+def _duration(cell: str) -> Quantity | None:
+    """In the unit of its last part."""
+    if len(cell) > 50 or not _DURATION.fullmatch(cell):
+        return None
+    sizes, total, unit = list(SECONDS), 0.0, ""
+    for number, word in re.findall(_PART, cell):
+        # The last unit may go without saying.
+        finer = sizes[sizes.index(unit) + 1 :] if unit else sizes
+        unit = _SHORT_FOR.get(word.lower()) or time_unit(word) if word else "".join(finer[:1])
+        if unit not in finer or (not word and finer is sizes):
+            return None
+        total += float(number.replace(COMMA, POINT)) * SECONDS[unit]
+    return Quantity(dict.fromkeys((POINT, COMMA), total / SECONDS[unit]), unit)
 
 
 def is_value(cell: str) -> bool:
@@ -94,26 +123,38 @@ def two_way_cell(cells: Iterable[str]) -> str | None:
     return None
 
 
-def parse_numbers(cells: Sequence[str], mark: str) -> Parsed:
+def smoother_mark(cells: Iterable[str]) -> str | None:
+    """The mark under which `861` and `1.076` follow on from each other, if they do under one."""
+    numbers = [q.readings for q in map(quantity, cells) if q and len(q.readings) == 2]
+    meetings = [
+        [a[mark] / b[mark] for mark in (POINT, COMMA)]
+        for a, b in pairwise(numbers)
+        if (a[POINT] == a[COMMA]) != (b[POINT] == b[COMMA]) and a[POINT] * b[POINT] > 0
+    ]
+    leaps = np.abs(np.log10(meetings)).max(axis=0) if meetings else [np.inf]
+    return (POINT, COMMA)[np.argmin(leaps)] if min(leaps) < _NEAR else None
+
+
+def parse_numbers(cells: Sequence[str], mark: str, unit: str = "") -> Parsed:
+    """`unit` is that of the cells which name none, if the header tells."""
     values = np.full(len(cells), np.nan)
     text = np.zeros(len(cells), bool)
-    units: dict[int, str] = {}
-    for start in range(0, len(cells), _CHUNK):
-        chunk = cells[start : start + _CHUNK]
+    codes, named = {"": 0}, np.zeros(len(cells), np.int32)
+    for start, chunk in zip(range(0, len(cells), BLOCK), in_blocks(cells), strict=True):
         try:
-            values[start : start + _CHUNK] = _plain_numbers(chunk, mark)
+            values[start : start + BLOCK] = _plain_numbers(chunk, mark)
         except ValueError:
             known = {cell: quantity(cell) for cell in set(chunk)}
             for index, cell in enumerate(chunk, start):
                 if found := known[cell]:
                     values[index] = found.readings.get(mark, next(iter(found.readings.values())))
-                    if found.unit:
-                        units[index] = found.unit
+                    named[index] = codes.setdefault(found.unit, len(codes))
                 else:
                     text[index] = not is_missing(cell)
     # Instruments write 9.9e37 for a reading that is out of range.
     values[np.isinf(values) | np.isin(np.abs(values), (9.9e37, 9.91e37))] = np.nan
-    return _in_one_unit(Parsed(values, text), units)
+    parsed = Parsed(values, text, mark=mark)
+    return _in_one_unit(parsed, named, [*codes], unit) if len(codes) > 1 else parsed
 
 
 def _plain_numbers(chunk: Sequence[str], mark: str) -> np.ndarray:
@@ -124,32 +165,31 @@ def _plain_numbers(chunk: Sequence[str], mark: str) -> np.ndarray:
     return np.array([cell or "nan" for cell in cells], float).reshape(len(chunk))
 
 
-def _in_one_unit(column: Parsed, units: dict[int, str]) -> Parsed:
-    """Cells in the commonest unit. One in a unit that cannot be converted to it counts as text."""
-    if not units:
-        return column
-    counts = Counter(units.values())
-    bare = int(np.count_nonzero(np.nan_to_num(np.delete(column.values, [*units]))))
-    if min(bare, len(units)) >= 3 and counts.keys() <= PREFIXES.keys():
+def _in_one_unit(column: Parsed, named: np.ndarray, units: list[str], stated: str) -> Parsed:
+    """The stated unit or else the commonest. A cell that cannot be converted counts as text."""
+    values = column.values
+    # A zero needs no unit.
+    counts = np.bincount(named[(named > 0) | (np.nan_to_num(values) != 0)])
+    if min(counts[0], counts[1:].sum()) >= 3 and {*units} <= PREFIXES.keys() - {stated or None}:
         # LabVIEW's SI notation: 950m, 1.02, 1.3k.
-        return _scaled(column, units, PREFIXES, "", "has numbers such as 950m, read as 0.95")
-    usual, count = counts.most_common(1)[0]
-    usual = usual if count > bare else ""
-    factors = {unit: 1.0 if unit == usual else conversion(unit, usual) for unit in counts}
-    converted = any(factor not in (None, 1.0) for factor in factors.values())
-    return _scaled(column, units, factors, usual, f"mixes units, read as {usual}" * converted)
-
-
-def _scaled(
-    column: Parsed,
-    units: dict[int, str],
-    factors: Mapping[str, float | None],
-    usual: str,
-    note: str,
-) -> Parsed:
-    values, text = column.values.copy(), column.text.copy()
-    for index, unit in units.items():
-        factor = factors[unit]
-        values[index] *= np.nan if factor is None else factor
-        text[index] = factor is None
-    return Parsed(values, text, usual, (Remark(note),) if note else ())
+        scaled = values * np.array([PREFIXES[unit] for unit in units])[named]
+        return replace(
+            column, values=scaled, notes=(Remark("has numbers such as 950m, read as 0.95"),)
+        )
+    if (
+        any(map(time_unit, [stated, *units]))
+        and counts[[u == "m" for u in units]].sum() < 0.9 * counts.sum()
+    ):
+        units = [time_unit(_SHORT_FOR.get(unit, unit)) or unit for unit in units]
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_UNITS].tolist()
+    usual = units[commonest[0]]
+    if stated and (not usual or converted(values[:0], usual, stated) is not None):
+        usual = stated
+    result, changed = np.where(named, np.nan, values), False
+    for code in filter(None, commonest):
+        rows = named == code
+        if (same := converted(values[rows], units[code], usual)) is not None:
+            result[rows], changed = same, changed or not np.array_equal(same, values[rows])
+    text = column.text | (np.isnan(result) & (named > 0))
+    notes = (Remark(f"mixes units, read as {usual}"),) * changed
+    return replace(column, values=result, text=text, unit=usual, notes=notes, names_units=True)

@@ -1,6 +1,7 @@
 """Bytes to text, whatever system saved them."""
 
 import re
+from codecs import BOM_UTF8
 from math import inf
 
 from charset_normalizer import from_bytes
@@ -10,10 +11,12 @@ from physix.wording import Remark
 
 # In order of preference. With other scripts among them, a lone ° or µ is taken for one of those.
 _UNICODE, _WESTERN = ["utf_32", "utf_16", "utf_8"], ["cp1252", "latin_1"]
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+# Numbers that are stored as bytes hold a few NULs in a row. UTF-16 holds fewer, and padding more.
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1e\x7f]|(?<!\0)\0{4,15}(?!\0)")
 # A terminal's colours, the NULs that loggers pad with after a power cut, and DOS's Ctrl-Z.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\x1a\ufeff]")
-_HEAD = 8192
+_HEAD = 65_536
+FOREIGN = "The file is not text or a workbook: export its data from its program as CSV or xlsx."
 
 
 def encoding_of(data: bytes) -> str:
@@ -26,10 +29,9 @@ def encoding_of(data: bytes) -> str:
 def decode(data: bytes, encoding: str | None) -> tuple[str, tuple[Remark, ...]]:
     """The text, and a note if its encoding had to be guessed."""
     used = encoding or encoding_of(data)
-    text = _UNSEEN.sub("", data.decode(used, errors="replace"))
-    if len(_CONTROL.findall(text[:_HEAD])) > 0.05 * len(text[:_HEAD]):
-        raise InputError(
-            "The file is not text or a workbook. Export it from its program as CSV, text or xlsx."
-        )
+    head = data[:_HEAD].decode(used, errors="replace")
+    if len(_CONTROL.findall(head)) > 0.03 * len(head.replace("\0", "")) or head.startswith("%PDF"):
+        raise InputError(FOREIGN)
+    text = _UNSEEN.sub("", data.removeprefix(BOM_UTF8).decode(used, errors="replace"))
     note = f"The file is not UTF-8 and was read as {used}, which affects only its labels"
     return text, (Remark(note, "--encoding"),) * (used in _WESTERN and not encoding)

@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from physix.errors import InputError
-from physix.tables.files import read_bytes, read_sheets
+from physix.tables.budget import MemoryBudget
+from physix.tables.files import read_bytes, read_sheets, unpacked_size
 from physix.tables.format import DECIMAL_MARKS, Format
+from physix.tables.limits import MEMORY_PER_BYTE, READING_MEMORY, SLIGHT_MEMORY
 from physix.tables.table import Table, read_tables
-from physix.wording import listed
+from physix.wording import Remark, counted, listed, quoted
+
+MEMORY = MemoryBudget(READING_MEMORY, SLIGHT_MEMORY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +61,15 @@ def open_bytes(data: bytes, name: str, format: Format | None = None) -> Document
     if not re.search(rb"[^\s\xef\xbb\xbf]", data):
         raise InputError(f"{name} is empty.")
     decimal = DECIMAL_MARKS.get(format.decimal or "")
-    sheets = read_sheets(data, format.encoding)
-    tables = [t for sheet in sheets for t in read_tables(sheet, decimal, format.dates)]
+    with MEMORY.reserved(MEMORY_PER_BYTE * unpacked_size(data)):
+        sheets = [sheet for sheet in read_sheets(data, format.encoding) if sheet.columns]
+        tables = [t for sheet in sheets for t in read_tables(sheet, decimal, format.dates)]
     if not tables:
         raise InputError(
             f"{name} holds no rows of numbers. It needs a row for each sample, "
             "with a time and a measured value."
         )
+    if bare := [quoted(s.name) for s in sheets if s.name not in {t.sheet for t in tables}]:
+        note = Remark(f"Skipped {counted(len(bare), 'sheet')} with no numbers: {listed(bare)}")
+        tables = [replace(table, notes=(*table.notes, note)) for table in tables]
     return Document(name, tuple(tables))

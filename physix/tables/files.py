@@ -1,27 +1,27 @@
-"""A file's bytes to sheets: text, a workbook, or a zip of text files as phyphox exports."""
+"""A file's bytes to sheets. Its kind is told from its content."""
 
 import io
-import re
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
-
 from physix.errors import InputError
-from physix.tables.decoding import decode
-from physix.tables.limits import MAX_BYTES, MAX_UNPACKED_BYTES, check_bytes, check_shape
+from physix.tables.decoding import FOREIGN, decode
+from physix.tables.limits import MAX_BYTES, MAX_UNPACKED_BYTES, check_bytes
+from physix.tables.nested import mat_size, read_json, read_mat
 from physix.tables.sheet import Sheet
 from physix.tables.splitting import split_text
+from physix.tables.workbooks import read_ods, read_workbook, read_xlsx
 
-_ZIP = b"PK\x03\x04"
-_XLS = b"\xd0\xcf\x11\xe0"
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".lvm")
-_DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
-
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^>/]*>')
-_ROW_NUMBER = re.compile(rb'<row r="(\d{1,9})"[^>/]*>')
+_ZIP, _XLS, _MAT, _MAT_HDF5 = (
+    b"PK\x03\x04",
+    b"\xd0\xcf\x11\xe0",
+    b"MATLAB 5.0 MAT",
+    b"MATLAB 7.3 MAT",
+)
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".lvm", ".json")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -33,78 +33,69 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_sheets(data: bytes, encoding: str | None) -> list[Sheet]:
+def unpacked_size(data: bytes) -> int:
+    """Checked against the limits, with nothing unpacked yet."""
     check_bytes(len(data), MAX_BYTES, "The file is")
-    if not data.startswith((_ZIP, _XLS)):
-        return [_text_sheet(data, encoding)]
+    with _damage_named():
+        if data.startswith(_ZIP):
+            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        else:
+            size = mat_size(data) if data.startswith(_MAT) else len(data)
+    check_bytes(size, MAX_UNPACKED_BYTES, "Unpacked, the file is")
+    return size
+
+
+def read_sheets(data: bytes, encoding: str | None) -> list[Sheet]:
+    if data.startswith(_MAT_HDF5):
+        raise InputError("This is a MATLAB 7.3 file: save it again with save(..., '-v7').")
+    if not data.startswith((_ZIP, _XLS, _MAT)):
+        return _text_sheets(data, encoding)
+    with _damage_named():
+        if data.startswith(_ZIP):
+            return _archive(data, encoding)
+        return read_mat(data) if data.startswith(_MAT) else read_workbook(data)
+
+
+@contextmanager
+def _damage_named() -> Iterator[None]:
     try:
-        return _archive(data, encoding) if data.startswith(_ZIP) else _workbook(data)
+        yield
     except InputError:
         raise
-    except _DAMAGED as error:
+    except Exception as error:  # The readers of these formats share no base class of errors.
         raise InputError(
-            "The workbook or archive is damaged, or protected by a password. "
-            "Save it again, or export it as CSV."
+            "The file is damaged, protected by a password or of a kind that is not read: "
+            "export its data as CSV."
         ) from error
 
 
-def _text_sheet(data: bytes, encoding: str | None, name: str = "") -> Sheet:
+def _text_sheets(data: bytes, encoding: str | None, name: str = "") -> list[Sheet]:
     text, notes = decode(data, encoding)
-    sheet = split_text(text)
-    return Sheet(sheet.columns, sheet.lines, name, notes=notes + sheet.notes)
+    return [
+        replace(sheet, name=f"{name} {sheet.name}".strip(), notes=notes + sheet.notes)
+        for sheet in read_json(text) or [split_text(text)]
+    ]
 
 
 def _archive(data: bytes, encoding: str | None) -> list[Sheet]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
-        check_bytes(sum(m.file_size for m in members), MAX_UNPACKED_BYTES, "Unpacked, the file is")
         if any(member.filename.startswith("xl/") for member in members):
-            _check_extent(archive)
-            return _workbook(data)
+            return read_xlsx(data, archive)
+        if "content.xml" in archive.namelist():
+            return read_ods(archive)
         texts = [member for member in members if _is_text(PurePosixPath(member.filename))]
         if not texts:
-            raise InputError("The file is neither an xlsx workbook nor a zip of CSV files.")
+            raise InputError(FOREIGN)
         check_bytes(sum(member.file_size for member in texts), MAX_BYTES, "Unpacked, the file is")
         return [
-            _text_sheet(archive.read(m), encoding, PurePosixPath(m.filename).stem) for m in texts
+            sheet
+            for member in texts
+            for sheet in _text_sheets(
+                archive.read(member), encoding, PurePosixPath(member.filename).stem
+            )
         ]
 
 
 def _is_text(path: PurePosixPath) -> bool:
     return path.suffix.lower() in _TEXT_SUFFIXES and not path.name.startswith(".")
-
-
-def _check_extent(archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full rectangle, so one stray far-off cell could exhaust memory."""
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            xml = archive.read(name)
-            last = _ROW_NUMBER.match(xml, xml.rfind(b"<row ", 0, xml.rfind(b"</c>")))
-            widths = map(_column_number, set(_FILLED_CELL.findall(xml)))
-            check_shape(int(last[1]) if last else 1, max(widths, default=1))
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
-
-
-def _workbook(data: bytes) -> list[Sheet]:
-    sheets, cells = [], 0
-    with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-        for entry in workbook.sheets_metadata:
-            if entry.typ == SheetTypeEnum.WorkSheet:
-                sheet = workbook.get_sheet_by_name(entry.name)
-                cells += sheet.height * sheet.width
-                check_shape(sheet.height, sheet.width, cells)
-                sheets.append(_worksheet(sheet))
-    return sheets
-
-
-def _worksheet(sheet: CalamineSheet) -> Sheet:
-    rows = sheet.to_python(skip_empty_area=False)
-    columns = [list(map(str, column)) for column in zip(*rows, strict=True)]
-    if len(columns) == 1:
-        # A CSV that was opened with the wrong separator and saved as a workbook.
-        text = split_text("\n".join(columns[0]))
-        return Sheet(text.columns, text.lines, sheet.name, notes=text.notes)
-    return Sheet(columns, np.arange(1, len(rows) + 1), sheet.name, typed=True)

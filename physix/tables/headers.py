@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from physix.tables.units import is_unit, tidy_unit, time_unit
+from physix.tables.units import clock_unit, is_unit, tidy_unit, time_unit
 
 _WIDE = str.maketrans("（）［］", "()[]")
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)?)[)\]]")
@@ -16,15 +17,16 @@ _RUN_TAG = re.compile(
 _PREFIX = re.compile(r"^[^:()\[\]]{1,40}:\s*(?=[^\W\d])")
 _TIME = re.compile(
     r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|when|epoch|zeit|uhrzeit|datum"
-    r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis)\b"
-    r"|時間|时间|시간"
+    r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis"
+    r"|m?jd|jdtdb|jdut)\b|時間|时间|시간"
 )
 _COUNTER = re.compile(
-    r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|(frame|sample|point|scan|reading)s?)"
-    r"( (number|no|index|id))?|unnamed.*"
+    r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|record|(frame|sample|point|scan|reading|cycle)s?)"
+    r"( (number|no|nr|index|id))?|counter|unnamed.*"
 )
 _RUN_KEY = re.compile(
-    r"(run|trial|rep|replicate|series|experiment|track|particle)( (id|no|number))?"
+    r"(run|trial|rep|replicate|series|experiment|track|particle|subject|patient|well|versuch)"
+    r"( ?(id|no|nr|number|#))?"
 )
 _UNCERTAINTY = re.compile(
     r"\b(err|errors?|unc|uncert\w*|std|stdev|stddev|sd|sem|sigma|fehler|unsicherheit"
@@ -46,12 +48,14 @@ def label_and_unit(header: str) -> tuple[str, str]:
     found = _AFTER_LABEL.fullmatch(text)
     if found and (" / " in text or _ends_in_unit(found[1], found[2], text)):
         return found[1], tidy_unit(found[2])
-    return text, tidy_unit(text) if len(text) > 2 and is_unit(text) else ""
+    return text, tidy_unit(text) if (len(text) > 2 and is_unit(text)) or clock_unit(text) else ""
 
 
 def _ends_in_unit(label: str, unit: str, text: str) -> bool:
     """The last letter of `V_C` or `mass A` is no unit, but that of `U/V` or `time_s` is."""
-    return is_unit(unit) and (len(unit) > 1 or unit.islower() or text[len(label)] in "/,")
+    return bool(clock_unit(unit)) or (
+        is_unit(unit) and (len(unit) > 1 or unit.islower() or text[len(label)] in "/,")
+    )
 
 
 def run_tag(header: str) -> str:
@@ -84,6 +88,8 @@ def words(label: str) -> str:
 def names_time(header: str, unit: str = "") -> bool:
     label, own_unit = label_and_unit(header)
     unit = own_unit or unit
+    if clock_unit(unit):
+        return True
     if re.fullmatch(r"t(_?\{?\d+\}?)?|ts", label, re.IGNORECASE):
         # T is a temperature, unless its unit says otherwise.
         return bool(time_unit(unit)) if unit else label[0] == "t"
@@ -99,6 +105,14 @@ def names_counter(label: str) -> bool:
 
 def names_run(label: str) -> bool:
     return _RUN_KEY.fullmatch(words(label)) is not None
+
+
+def are_wells(names: Sequence[str]) -> bool:
+    """Of a plate. A0 to A5 alone are an Arduino's pins."""
+    wells = [name for name in names if re.fullmatch(r"[A-P]\d\d?", name)]
+    return len(wells) >= max(6, len(names) - 3) and (
+        len(wells) > 8 or len({w[0] for w in wells}) > 1
+    )
 
 
 def names_uncertainty(label: str) -> bool:

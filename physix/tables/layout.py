@@ -1,19 +1,28 @@
 """Which rows of a sheet are data, and which rows above them name the columns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise, takewhile
 
 import numpy as np
 
-from physix.tables.headers import names_time
+from physix.tables.cells import is_value
+from physix.tables.headers import names_time, run_tag
 from physix.tables.limits import MIN_ROWS
 from physix.tables.settings import names_setting
 from physix.tables.sheet import Sheet
-from physix.tables.units import is_unit
+from physix.tables.units import clock_unit, is_unit
 
 # How far above its data a header may stand, with settings between them.
 _HEADER_REACH = 40
+# Names, units, and two more of statistics or remarks, as Campbell and Origin write them.
+_MOST_HEADER_ROWS = 4
+_STATISTIC = re.compile(
+    r"avg|average|mean|smp|min|max|tot|std|wvc|inst|double|float\d*|int\d*", re.I
+)
+# What is left on the upper row where `Elapsed time` is wrapped.
+_QUALIFIER = re.compile(r"elapsed|total|relative|run|test|sample|reaction|incubation", re.I)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Heading:
     units: int | None = None
     above: int | None = None
     """Runs, as in Capstone, or long names, as in Logger Pro."""
+    wrapped: bool = False
+    """Whether the names begin in the row `above`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,14 +123,55 @@ def _heading(grid: Grid, rows: np.ndarray, previous: int, main: np.ndarray) -> H
     filled = grid.value[rows[:100]].any(axis=0) & main
     reach = range(rows[0] - 1, max(previous, rows[0] - _HEADER_REACH), -1)
     above = [row for row in reach if (grid.value[row] | grid.text[row]).any()]
-    worded = [row for row in above if _is_worded(grid, row, filled)]
+    worded = _outspoken(grid.sheet, [row for row in above if _is_worded(grid, row, filled)])
     if not worded:
         return Heading()
     stack = above[above.index(worded[0]) :]
-    units = None
-    if len(stack) > 1 and stack[1] in worded and _holds_units(grid, stack[0], filled):
-        units, *stack = stack
-    return Heading(stack[0], units, stack[1] if len(stack) > 1 else None)
+    named = [*takewhile(worded.__contains__, stack[:_MOST_HEADER_ROWS])]
+    units = next((row for row in named[:-1] if _holds_units(grid, row, filled)), None)
+    # What stands between the units and the data only describes the columns.
+    if units is not None and not any(
+        _names_time(grid.sheet, r) for r in named[: named.index(units)]
+    ):
+        stack = stack[stack.index(units) + 1 :]
+    else:
+        units = None
+        stack = stack[len(named) > 1 and _holds_statistics(grid.sheet.row(stack[0])) :]
+    if len(stack) == 1:
+        return Heading(stack[0], units)
+    wrapped = stack[1] not in grid.sheet.comments and _is_wrapped(grid.sheet, *stack[:2], filled)
+    return Heading(stack[0], units, stack[1], wrapped)
+
+
+def _names_time(sheet: Sheet, row: int) -> bool:
+    return any(map(names_time, sheet.row(row)))
+
+
+def _outspoken(sheet: Sheet, rows: list[int]) -> list[int]:
+    """A comment is the header only where no other row has as good a claim."""
+    claims = {row: (_names_time(sheet, row), row not in sheet.comments) for row in rows}
+    return [row for row in rows if claims[row][1] or claims[row] == max(claims.values())]
+
+
+def _holds_statistics(cells: list[str]) -> bool:
+    return all(_STATISTIC.fullmatch(cell) for cell in cells if cell)
+
+
+def _is_wrapped(sheet: Sheet, names: int, above: int, filled: np.ndarray) -> bool:
+    """Only where the lower row is not whole by itself, for `Name, Ada` may stand over it too."""
+    lower, upper = ([*compress(sheet.row(row), filled)] for row in (names, above))
+    if sheet.lines[names] - sheet.lines[above] > 1 or any(map(run_tag, upper)):
+        return False
+    if not all(map(any, zip(lower, upper, strict=True))) or any(map(is_value, upper)):
+        return False
+    times = [at for at, cell in enumerate(lower) if names_time(cell)]
+    twins = [top for top, cell in zip(upper, lower, strict=True) if lower.count(cell) > 1]
+    return (
+        (not times and any(map(names_time, upper)) and any(upper[1:]))
+        or any(_QUALIFIER.fullmatch(upper[at]) for at in times if all(upper))
+        or (len(times) == 1 and len({*twins} - {""}) == len(twins) > 0)
+        or (len(times) == 1 and upper[times[0]] == "" and any(upper))
+    )
 
 
 def _is_worded(grid: Grid, row: int, filled: np.ndarray) -> bool:
@@ -130,15 +182,14 @@ def _is_worded(grid: Grid, row: int, filled: np.ndarray) -> bool:
     if grid.value[row, filled].any():
         return names_time(cells[0])  # Channels may be numbered: `x-axis, 1, 2`.
     words = grid.text[row, filled].sum()
-    # A title fills one cell. So do the units of a table whose time has none.
-    return bool(
-        2 * words >= filled.sum() and (len(cells) > 1 or filled.sum() == 1 or is_unit(cells[0]))
-    )
+    # A title fills the first cell alone. So do the units of a table whose time has none.
+    is_title = len(cells) == 1 < filled.sum() and grid.text[row, filled][0]
+    return bool(2 * words >= filled.sum() and (not is_title or is_unit(cells[0])))
 
 
 def _holds_units(grid: Grid, row: int, filled: np.ndarray) -> bool:
     cells = [cell for cell, used in zip(grid.sheet.row(row), filled, strict=True) if used and cell]
-    units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("()", "[]")]
+    units = [c for c in cells if is_unit(c) or clock_unit(c) or c[0] + c[-1] in ("()", "[]")]
     others = [cell for cell in cells if cell not in units]
     return len(units) >= len(others) and not any(map(names_time, others))
 

@@ -11,6 +11,10 @@ MAX_CELLS = 20_000_000
 MAX_LINE_CHARS = 50_000
 MAX_TABLES = 1_000
 
+# Reading takes at most this many times a file's unpacked size. Large reads share the total.
+MEMORY_PER_BYTE = 8
+READING_MEMORY, SLIGHT_MEMORY = 1_600_000_000, 50_000_000
+
 # Fewer rows than this leave nothing to check a law with, after its constants are fitted.
 MIN_ROWS = 5
 
@@ -18,7 +22,7 @@ MIN_ROWS = 5
 def check_bytes(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise InputError(
-            f"{what} {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB. "
+            f"{what} {-(-size // 10**5) / 10:,g} MB, and the limit is {limit / 1e6:,.0f} MB. "
             "Export a shorter stretch, or fewer columns."
         )
 

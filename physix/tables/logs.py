@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, repeat
 
-import numpy as np
-
-from physix.tables.limits import check_shape
-from physix.tables.sheet import Sheet
+from physix.tables.sheet import Sheet, sheet_of
+from physix.tables.texts import Texts, sample_of
 from physix.wording import Remark, counted, on_lines, quoted
 
 _CLOCK = r"(?:[\d/.-]{8,10}[ T])?\d{1,2}:\d\d:\d\d(?:[.,:]\d+)?"
 # A terminal's `[10:15:02]`, the Arduino monitor's `10:15:02 ->`, or ESP-IDF's `I (1234) tag:`.
 _STAMPED = re.compile(
-    rf'\s*("?)(?:\[\s*({_CLOCK}|\d+\.\d+)\]\s+|({_CLOCK})\s*-?>\s?|[IWED] \((\d+)\) \w+: )'
+    rf'^\s*("?)(?:\[\s*({_CLOCK}|\d+\.\d+)\]\s+|({_CLOCK})\s*-?>\s?|[IWED] \((\d+)\) \w+: )'
 )
 _LEADING_CLOCK = re.compile(rf"\s*({_CLOCK})")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+(?![\d.]))?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -23,22 +23,22 @@ _READING = re.compile(
     r"(?<!\w)(?P<name>[^\W\d][\w ()\[\]/°%]{0,30}?)[\"']?\s*[=:]\s*[\"']?"
     rf"(?P<value>{_CLOCK}|{_NUMBER}(?:{_UNIT})?)"
 )
+# The names of a log show within this many lines.
+_ENOUGH = 2000
 
 
-def take_stamps(lines: list[str], sample: Sequence[str]) -> tuple[list[str], list[str]]:
+def take_stamps(lines: Texts) -> tuple[Texts, Texts]:
     """The monitor's stamp of each line (none if it adds none), and the lines without them."""
+    sample = sample_of(lines)
     if 2 * sum(bool(_STAMPED.match(line)) for line in sample) <= len(sample):
-        return [], lines
-    found = [_STAMPED.match(line) for line in lines]
-    rests = [
-        at[1] + line[at.end() :] if at else line for line, at in zip(lines, found, strict=True)
-    ]
+        return Texts([]), lines
+    rests = Texts.of(_STAMPED.sub(r"\1", line) for line in lines)
     # A stamp on a header or a message would pass for a row of data.
-    stamps = [
+    stamps = (
         (at[2] or at[3] or at[4]) if at and _holds_reading(rest) else ""
-        for rest, at in zip(rests, found, strict=True)
-    ]
-    return stamps, rests
+        for rest, at in zip(rests, map(_STAMPED.match, lines), strict=True)
+    )
+    return Texts.of(stamps), rests
 
 
 def _holds_reading(text: str) -> bool:
@@ -65,30 +65,40 @@ def _readings(line: str) -> dict[str, str]:
     return {"": clock[1], **found} if clock and found else found
 
 
-def keyed_sheet(lines: Sequence[str], stamps: Sequence[str]) -> Sheet:
-    """One column per name. A row may span lines: it ends when a name comes round again."""
-    readings = [_readings(line) for line in lines]
-    counts = Counter(name for reading in readings for name in reading)
+def keyed_sheet(lines: Texts, stamps: Texts) -> Sheet:
+    """One column per name."""
+    seen = lines if len(lines) <= _ENOUGH else chain(lines[:_ENOUGH], sample_of(lines))
+    counts = Counter(name for line in seen for name in _readings(line))
     # A name that hardly recurs belongs to a start-up message.
     names = [
         name for name, count in counts.items() if name and count > max(counts.values()) / 20 + 1
     ]
-    check_shape(len(lines), len(names))
-    rows: list[dict[str, str]] = []
-    starts, skipped = [], []
-    for index, reading in enumerate(readings):
-        known = reading.keys() & names
-        if not known:
-            skipped += [index + 1] if lines[index].strip() else []
-        elif rows and known.isdisjoint(rows[-1]):
-            rows[-1] = reading | rows[-1]
+    keys = [""] * bool(stamps or counts[""] > 1) + names
+    skipped: list[int] = []
+    rows = (
+        (line, [row.get(key, "") for key in keys])
+        for line, row in _rows(lines, stamps, set(names), skipped)
+    )
+    sheet = sheet_of(chain([(0, [key or "clock" for key in keys])], rows))
+    return replace(sheet, separator="=", notes=_skipped_note(lines, skipped))
+
+
+def _rows(
+    lines: Texts, stamps: Texts, names: set[str], skipped: list[int]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each with its first line. A row may span lines: it ends when a name comes round again."""
+    row: dict[str, str] = {}
+    start = 0
+    for number, (line, stamp) in enumerate(zip(lines, stamps or repeat(""), strict=False), 1):
+        reading = _readings(line)
+        if not (known := reading.keys() & names):
+            skipped += [number] if line.strip() else []
+        elif row and known.isdisjoint(row):
+            row = reading | row
         else:
-            rows.append({"": stamps[index]} | reading if stamps else reading)
-            starts.append(index + 1)
-    if any("" in row for row in rows):
-        names.insert(0, "")
-    columns = [[name or "clock", *(row.get(name, "") for row in rows)] for name in names]
-    return Sheet(columns, np.array([0, *starts]), notes=_skipped_note(lines, skipped))
+            yield start, row
+            start, row = number, {"": stamp} | reading
+    yield start, row
 
 
 def _skipped_note(lines: Sequence[str], skipped: Sequence[int]) -> tuple[Remark, ...]:

@@ -45,7 +45,10 @@ def find_series(table: Table, time: Column) -> list[Series]:
 
 def _column_groups(table: Table, time: Column) -> Iterator[tuple[Column, tuple[Column, ...], str]]:
     times = side_by_side(time, numeric_columns(table))
-    others = [column for column in table.columns if column not in times]
+    others = [column for column in table.columns if column not in (*times, *time.parts)]
+    if runs := [column for column in others if column.is_run]:
+        yield from ((time, (column,), column.header[:40]) for column in runs)
+        return
     if len(times) == 1:
         tags = dict.fromkeys(map(_tag, others))
         tagged = all(tags) and len(tags) > 1
@@ -160,5 +163,7 @@ def _row_label(table: Table, columns: Sequence[Column], rows: np.ndarray) -> str
         keys = column.levels[1][rows] if column.levels else column.values[rows]
         if (keys == keys[0]).all():
             value = quoted(column.levels[0][keys[0]], 20) if column.levels else f"{keys[0]:g}"
-            shared.append(f"{column.label[:20]} {value}")
+            shared.append(
+                f"{column.label[:30]} {value}" if column.header else f"{value} in {column}"
+            )
     return ", ".join(shared[:4]) or f"from line {table.lines[rows.min()]}"

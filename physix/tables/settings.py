@@ -32,7 +32,8 @@ def names_setting(cell: str) -> bool:
 
 
 def read_settings(rows: Sequence[Sequence[str]]) -> Settings:
-    interval, rate = _number(rows, _INTERVAL), _number(rows, _RATE)
+    # As a header, ts is a time stamp.
+    interval, rate = _number(rows, f"{_INTERVAL}|t_?s"), _number(rows, _RATE)
     if interval is None and rate:
         interval = 1 / rate
     units = {tidy_unit(text) for _, text in _stated(rows, _UNIT, cells=None) if is_unit(text)}

@@ -4,6 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
+from operator import methodcaller
 
 import numpy as np
 
@@ -12,10 +14,11 @@ from physix.tables.cells import is_value
 from physix.tables.headers import names_time
 from physix.tables.limits import check_line_length, check_shape
 from physix.tables.logs import keyed_digits, keyed_sheet, take_stamps
-from physix.tables.sheet import Sheet, sample_of
+from physix.tables.naming import SPACES, Body, names_in
+from physix.tables.sheet import Sheet
+from physix.tables.texts import BLOCK, Texts, sample_of
 from physix.wording import quoted
 
-SPACES = " "
 # In order of preference. A comma with a space can stand between numbers with decimal commas.
 SEPARATORS = ("\t", ";", "|", ",", ", ", SPACES)
 # Stands between cells once quotes and separators are dealt with.
@@ -26,17 +29,14 @@ _TOP = 150
 _COMMENT = re.compile(r"^\s*(#+(?!N/A|[A-Z/0]+[!?])|//+|%+|!)(?![#%]|\s*[,;])[ ]*")
 _ENCLOSED = re.compile(r"\s*(?:\(.*\)|\[.*\]|\|.*\|)\s*")
 _ONE_QUOTED_CELL = re.compile(r'"[^",;\t]*[,;\t][^"]*"')
-# Ways to cut a row of names that may themselves hold spaces.
-_NAME_BREAKS = (r"\s*\t\s*|\s{2,}", r"\s*[,;]\s*", r"(?<![/\s])\s+(?![\s(\[/])", r"\s+")
+_BLOCK_OF_LINES = re.compile(rf"\n(.*(?:\n.*){{0,{BLOCK - 1}}})")
+_OPENS_WITH_NO_NUMBER = re.compile(r"\n[ \t]*[^\d\s+.-]")
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"[^"]*$')
+_MOST_WRAPPED_LINES = 12
 
 
 def split_text(text: str) -> Sheet:
-    for line_end in ("\r\r\n", "\r\n", "\r"):
-        text = text.replace(line_end, "\n")
-    check_shape(text.count("\n"))
-    lines = text.replace(_BREAK, " ").rstrip().split("\n")
-    check_line_length(max(map(len, lines)))
-    stamps, lines = take_stamps(lines, sample_of(lines))
+    stamps, lines = take_stamps(_lines(text))
     lines = _unwrapped(lines)
     sample = sample_of(lines)
     scores = {separator: _digits_in_values(sample, separator) for separator in SEPARATORS}
@@ -46,19 +46,45 @@ def split_text(text: str) -> Sheet:
         return keyed_sheet(lines, stamps)
     if separator == "," and scores[", "] == scores[","] and _only_spaced_commas_align(sample):
         separator = ", "
-    columns = _columns(_marked(lines, separator), separator)
-    return Sheet([stamps, *columns] if stamps else columns, np.arange(1, len(lines) + 1))
+    body = _body(sample, separator)
+    comments = {at for at, line in enumerate(lines[:_TOP]) if _COMMENT.match(line)}
+    lines = Texts(_marked(block, body) for block in lines.blocks)
+    columns = _columns(lines, separator, body.width)
+    numbers = np.arange(1, len(lines) + 1)
+    return Sheet([stamps] * bool(stamps) + columns, numbers, "", separator, comments=comments)
 
 
-def _unwrapped(lines: list[str]) -> list[str]:
+def _lines(text: str) -> Texts:
+    for line_end in ("\r\r\n", "\r\n", "\r"):
+        text = text.replace(line_end, "\n")
+    check_shape(text.count("\n"))
+    text = f"\n{text.replace(_BREAK, ' ').rstrip()}"
+    first, *others = _BLOCK_OF_LINES.findall(text)
+    check_line_length(max(map(len, Texts([first, *others]))))
+    return Texts(["\n".join(_with_quotes_closed(first.split("\n"))), *others])
+
+
+def _with_quotes_closed(lines: list[str]) -> list[str]:
+    """Joins a header whose cells a spreadsheet wrapped onto further lines."""
+    for first in range(min(len(lines), _TOP)):
+        if lines[first].count('"') % 2 and _OPEN_QUOTE.search(lines[first]):
+            for last in range(first + 1, min(len(lines), first + _MOST_WRAPPED_LINES)):
+                joined = " ".join(lines[first : last + 1])
+                if not joined.count('"') % 2:
+                    lines[first : last + 1] = [joined, *[""] * (last - first)]
+                    break
+    return lines
+
+
+def _unwrapped(lines: Texts) -> Texts:
     """Without the brackets of printed tuples, or the outer bars of a Markdown table."""
     sample = sample_of(lines)
     # A spreadsheet that took each line for one cell saves it in quotes, header and all.
     if sample and all(map(_ONE_QUOTED_CELL.fullmatch, sample)) and not is_value(sample[0]):
-        return [line.strip('"') for line in lines]
+        return Texts.of(line.strip('"') for line in lines)
     if 2 * sum(bool(_ENCLOSED.fullmatch(line)) for line in sample) <= len(sample):
         return lines
-    return [line.strip()[1:-1] if _ENCLOSED.fullmatch(line) else line for line in lines]
+    return Texts.of(line.strip()[1:-1] if _ENCLOSED.fullmatch(line) else line for line in lines)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -92,74 +118,69 @@ def _only_spaced_commas_align(sample: Sequence[str]) -> bool:
     return len(spaced) == 1 < len(bare)
 
 
-def _marked(lines: list[str], separator: str) -> list[str]:
-    """Each line with `_BREAK` between its cells."""
-    lines = _with_quotes_closed(lines)
-    marked = [_BREAK.join(_cells(line, separator)) for line in lines]
-    width = _usual_width(marked)
+def _marked(block: str, body: Body) -> str:
+    """With `_BREAK` between the cells of each line."""
+    is_plain = not ('"' in block or _OPENS_WITH_NO_NUMBER.search(f"\n{block}"))
+    if is_plain and body.separator != SPACES:
+        return block.replace(body.separator, _BREAK)
+    lines = block.split("\n")
+    marked = [_BREAK.join(_cells(line, body.separator)) for line in lines]
     for index, line in enumerate(lines):
         if line.lstrip()[:1] not in "0123456789-+." and (
-            _COMMENT.match(line) or marked[index].count(_BREAK) != width - 1
+            _COMMENT.match(line) or marked[index].count(_BREAK) != body.width - 1
         ):
-            marked[index] = _BREAK.join(_unusual_cells(line, separator, width))
-    return marked
+            marked[index] = _BREAK.join(_unusual_cells(line, body))
+    return "\n".join(marked)
 
 
-def _unusual_cells(line: str, separator: str, width: int) -> list[str]:
+def _unusual_cells(line: str, body: Body) -> list[str]:
     """Of a comment, which may be the header, or of a line that does not fit the table."""
     bare = _COMMENT.sub("", line)
-    cells = _cells(bare, separator)
+    cells = _cells(bare, body.separator)
     if any(map(is_value, cells)):
+        extra = len(cells) - body.width + 1
+        if body.separator == SPACES and extra > 1 and not any(map(is_value, cells[:extra])):
+            cells[:extra] = [" ".join(cells[:extra])]  # A row's label may hold spaces.
         # A row that was commented out stays out.
         return cells if bare == line else [line]
-    cut_otherwise = len(cells) != width and (separator == SPACES or len(cells) == 1)
-    return _names(bare, width) if cut_otherwise else cells
+    return names_in(bare, cells, body, is_comment=bare != line)
 
 
-def _with_quotes_closed(lines: list[str]) -> list[str]:
-    """Joins a header cell that a spreadsheet wrapped onto a second line."""
-    lines = list(lines)
-    for index in range(min(len(lines) - 1, _TOP)):
-        here, below = lines[index : index + 2]
-        if here.count('"') % 2 and below.count('"') % 2:
-            lines[index : index + 2] = "", f"{here} {below}"
-    return lines
+def _body(sample: Sequence[str], separator: str) -> Body:
+    cut = {line: _cells(line, separator) for line in sample}
+    lines = [line for line in sample if any(map(is_value, cut[line]))]
+    widths = Counter(len(cut[line]) for line in lines)
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    lines = [line for line in lines if len(cut[line]) == width]
+    quotes_first = all(line[0] == '"' != line[-1] for line in lines)
+    return Body(separator, width, [cut[line] for line in lines], quotes_first)
 
 
-def _names(line: str, width: int) -> list[str]:
-    for pattern in _NAME_BREAKS:
-        names = re.split(pattern, line.strip())
-        if len(names) == width:
-            return names
-    if line.count('"') == 2 * (width - 1):  # R leaves the column of row names without a header.
-        return ["", *line.split('"')[1::2]]
-    return [line]
-
-
-def _usual_width(marked: Sequence[str]) -> int:
-    rows = [line.split(_BREAK) for line in sample_of(marked)]
-    widths = Counter(len(row) for row in rows if any(map(is_value, row)))
-    return max(widths, key=lambda width: (widths[width], width), default=1)
-
-
-def _columns(marked: list[str], separator: str) -> list[list[str]]:
-    widths = np.array([line.count(_BREAK) + 1 for line in marked])
-    usual = _usual_width(marked)
+def _columns(marked: Texts, separator: str, usual: int) -> list[Texts]:
+    widths = np.fromiter(map(methodcaller("count", _BREAK), marked), np.int32, len(marked)) + 1
     worded = [line for line in marked[:_TOP] if not any(map(is_value, line.split(_BREAK)[:50]))]
     named = max((line.count(_BREAK) + 1 for line in worded), default=0)
     if separator == "," and 1 < named < usual and any(map(_names_a_time, worded)):
         _refuse_bare_commas(marked, named)
+    garbled = np.zeros(len(marked), bool)
     for index in np.flatnonzero(_misshapen(widths, max(usual, named), usual, separator)):
         cells = marked[index].split(_BREAK)
-        if is_value(cells[0]) and is_value(cells[-1]):
-            # Two lines run together, or a cell lost between spaces: no telling which is which.
-            marked[index], widths[index] = f"{separator.join(cells)} …", 1
+        # Two lines run together, or a cell lost between spaces: no telling which is which.
+        garbled[index] = is_value(cells[0]) and is_value(cells[-1])
+    widths[garbled] = 1
     width = int(widths.max())
     check_shape(len(marked), width)
-    for index in np.flatnonzero(widths < width):
-        marked[index] += _BREAK * (width - widths[index])
-    cells = _BREAK.join(marked).split(_BREAK)
-    return [cells[column::width] for column in range(width)]
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for start, block in zip(count(0, BLOCK), marked.blocks):
+        lines = block.split("\n")
+        for index in np.flatnonzero(garbled[start : start + BLOCK]):
+            lines[index] = f"{lines[index].replace(_BREAK, separator)} …"
+        for index in np.flatnonzero(widths[start : start + BLOCK] < width):
+            lines[index] += _BREAK * (width - widths[start + index])
+        cells = _BREAK.join(lines).split(_BREAK)
+        for index, column in enumerate(columns):
+            column.append("\n".join(cells[index::width]))
+    return [Texts(column) for column in columns]
 
 
 def _names_a_time(marked: str) -> bool:

@@ -19,15 +19,19 @@ _MONTHS = (
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[^\W\d]*\.?"
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}-\d\d"
+    rf"|\d{{4}}-{_MONTH}-\d\d"
     rf"|\d\d?\.?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
 _STAMP = re.compile(
-    rf"\s*(?:(?:[a-z]{{3}},? )?(?P<date>{_DATE})(?:[T_]|,?\s+|$))?(?:(?P<days>\d+) days?,? )?"
+    rf"\s*(?:(?:[a-z]{{3}},? |A\.D\. )?(?P<date>{_DATE})(?:[T_]|,?\s+|$))?"
+    r"(?:(?P<days>\d+) days?,? )?"
     r"(?:(?P<high>\d{1,4}):(?P<low>\d\d?)(?::(?P<seconds>\d\d?))?(?:[.,:](?P<fraction>\d+))?"
     r"\s?(?:(?P<half>[ap])\.? ?m\.?)?\s?(?:Z|UTC|GMT|[CEMP][ECSD]{1,2}T)?"
     r"(?P<zone>[-+]\d\d(?::?\d\d)?)?)?\s*",
     re.IGNORECASE,
 )
+_SECONDS = re.compile(r"\s*[0-5]?\d(?:[.,]\d+)?\s*")
+EITHER_WAY = Remark("counts in its last field: minutes if it is h:mm, seconds if it is m:ss")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +48,45 @@ def is_stamp(cell: str) -> bool:
     return found is not None and bool(found["date"] or found["high"])
 
 
+def are_stamps(values: Sequence[str]) -> bool:
+    """Most are, or they are a stopwatch's, which shows its minutes only once there are some."""
+    stamped = [*map(is_stamp, values)]
+    first = stamped.index(True) if sum(stamped) > 1 else 0
+    goes_on = first and all(stamped[first:]) and re.match(r"\s*0?1:\d\d(?!:)", values[first])
+    return bool(goes_on) or 2 * sum(stamped) > len(values)
+
+
 def parse_stamps(cells: Sequence[str], order: str | None = None) -> Stamps:
     """`order` settles dates such as 01/02/2024, where the column itself does not."""
     seconds = np.full(len(cells), np.nan)
-    dates = [""] * len(cells)
-    clocks = precise = False
-    for index, found in enumerate(map(_STAMP.fullmatch, cells)):
+    days, dates = np.zeros(len(cells), np.int32), {"": 0}
+    # Those such as 2:30, which may be h:mm or m:ss, and plain seconds.
+    short, bare = np.zeros((2, len(cells)), bool)
+    clocks = False
+    for index, cell in enumerate(cells):
+        found = _STAMP.fullmatch(cell)
         if found and (found["date"] or found["high"]):
             seconds[index] = _seconds(found)
-            dates[index] = found["date"] or ""
+            days[index] = dates.setdefault(found["date"] or "", len(dates))
             clocks = clocks or bool(found["high"])
-            precise = precise or bool(found["seconds"] or found["fraction"] or found["half"])
-    if any(dates):
-        return _dated(seconds, dates, order, "s" if clocks else "d")
-    if precise:
-        return Stamps(_past_midnight(seconds, (3600, _DAY // 2, _DAY)), "s")
-    note = "counts in its last field: minutes if it is h:mm, seconds if it is m:ss"
-    return Stamps(_past_midnight(seconds / 60, (720, 1440, 3600)), "", (Remark(note),))
+            short[index] = not (found["seconds"] or found["fraction"] or found["half"])
+        elif not clocks and _SECONDS.fullmatch(cell):
+            seconds[index], bare[index] = float(cell.replace(",", ".")), True
+    if len(dates) > 1:
+        return _dated(seconds, days, [*dates], order, "s" if clocks else "d")
+    if bare.sum() < 2:
+        seconds[bare] = np.nan
+    as_minutes = np.where(short, seconds / 60, seconds)
+    if (np.isfinite(seconds) & ~short).any():
+        readings = [_past_midnight(s, (3600, _DAY // 2, _DAY)) for s in (as_minutes, seconds)]
+        return Stamps(min(readings, key=_disorder), "s")
+    return Stamps(_past_midnight(as_minutes, (720, 1440, 3600)), "", (EITHER_WAY,))
+
+
+def in_last_field(values: np.ndarray) -> np.ndarray | None:
+    """150 for `2.30`, as minutes and seconds are typed. None if some cannot be meant so."""
+    whole, part = np.divmod((100 * values).round(6), 100)
+    return None if (part >= 60).any() else 60 * whole + part
 
 
 def _seconds(found: re.Match[str]) -> float:
@@ -91,9 +117,12 @@ def _past_midnight(values: np.ndarray, periods: Sequence[int]) -> np.ndarray:
     return values + carry.cumsum()
 
 
-def _dated(seconds: np.ndarray, dates: Sequence[str], order: str | None, unit: str) -> Stamps:
+def _dated(
+    seconds: np.ndarray, days: np.ndarray, dates: Sequence[str], order: str | None, unit: str
+) -> Stamps:
+    """`days` holds the index of each cell's date among `dates`."""
     readings = {
-        candidate: _elapsed(seconds, dates, candidate) / (_DAY if unit == "d" else 1)
+        candidate: (_elapsed(dates, candidate)[days] + seconds) / (_DAY if unit == "d" else 1)
         for candidate in ([order] if order else [DAY_FIRST, MONTH_FIRST])
     }
     best, *others = sorted(readings, key=lambda candidate: _disorder(readings[candidate]))
@@ -115,10 +144,9 @@ def _dated(seconds: np.ndarray, dates: Sequence[str], order: str | None, unit: s
     return Stamps(values, unit, doubt=Remark(f"{doubt}. Say which", "--dates"))
 
 
-def _elapsed(seconds: np.ndarray, dates: Sequence[str], order: str) -> np.ndarray:
-    known = {text: _day(text, order) for text in set(dates)}
-    days = np.array([known[text] for text in dates])
-    return (days - next(iter(days[np.isfinite(days)]), 0)) * _DAY + seconds
+def _elapsed(dates: Sequence[str], order: str) -> np.ndarray:
+    days = np.array([_day(text, order) for text in dates])
+    return (days - next(iter(days[np.isfinite(days)]), 0)) * _DAY
 
 
 def _disorder(values: np.ndarray) -> tuple[int, float]:
@@ -136,7 +164,7 @@ def _day(text: str, order: str) -> float:
     if not numbers:
         return np.nan
     if named:
-        (day, year), month = numbers, named[0]
+        (day, year), month = numbers[:: -1 if len(parts[0]) == 4 else 1], named[0]
     elif len(parts[0]) == 4:
         year, month, day = [*numbers, 1][:3]
     elif order == DAY_FIRST or "." in text:

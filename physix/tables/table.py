@@ -1,9 +1,10 @@
 """Sheets to tables of named columns, with a note of everything that was left out."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,16 +12,20 @@ from physix.errors import InputError
 from physix.tables import cells, headers, stamps
 from physix.tables.cells import COMMA, POINT, Parsed
 from physix.tables.layout import Block, Grid, Heading, find_blocks, settings_beside
-from physix.tables.limits import MAX_TABLES, MIN_ROWS
+from physix.tables.limits import MAX_TABLES
+from physix.tables.missing import without_codes
 from physix.tables.settings import Settings, read_settings
-from physix.tables.sheet import Sheet, sample_of
-from physix.tables.units import is_unit, tidy_unit
+from physix.tables.sheet import Sheet
+from physix.tables.sideways import upright
+from physix.tables.texts import Texts, sample_of
+from physix.tables.units import clock_unit, is_unit, tidy_unit
 from physix.wording import Remark, counted, on_lines, quoted
 
 PREVIEW_ROWS = 6
 _LONGEST_HEADER = 200
 _SETTINGS_ROWS = 100
-_MOST_ROWS_ON_ITS_SIDE = 20
+# More words than this do not label runs, and need not be told apart.
+_MOST_LEVELS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,10 @@ class Column:
     """For a column of text: its distinct words, and which of them each row holds."""
     has_twin: bool = False
     """Whether another column has the same header."""
+    is_run: bool = False
+    """Whether its header names a run, such as a well, and not what was measured."""
+    parts: tuple["Column", ...] = ()
+    """Those that it was put together from."""
 
     @property
     def values(self) -> np.ndarray:
@@ -86,7 +95,7 @@ class Table:
 def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Table]:
     if not sheet.columns or not len(sheet.lines):
         return []
-    sheet = _with_clocks_dated(_upright(sheet))
+    sheet = _with_clocks_dated(upright(sheet))
     parsed = _parse(sheet, decimal, dates)
     value = np.column_stack([np.isfinite(column.values) for column in parsed])
     text = np.column_stack([column.text for column in parsed])
@@ -107,23 +116,6 @@ def _share(column: Sequence[str], test: Callable[[str], object]) -> float:
     return sum(bool(test(cell)) for cell in sample) / max(len(sample), 1)
 
 
-def _upright(sheet: Sheet) -> Sheet:
-    """A table copied from a book often has a row, not a column, for each quantity."""
-    if not len(sheet.lines) <= _MOST_ROWS_ON_ITS_SIDE or len(sheet.columns) <= MIN_ROWS:
-        return sheet
-    rows = [sheet.row(index) for index in range(len(sheet.lines))]
-    rows = [row for row in rows if sum(map(cells.is_value, row[1:])) >= MIN_ROWS]
-    if (
-        len(rows) < 2
-        or any(cells.is_value(row[0]) for row in rows)
-        or not headers.names_time(rows[0][0])
-    ):
-        return sheet
-    note = "The table lies on its side, so its rows were read as columns, and its columns as lines"
-    lines = np.arange(1, len(sheet.columns) + 1)
-    return replace(sheet, columns=rows, lines=lines, notes=(*sheet.notes, Remark(note)))
-
-
 def _with_clocks_dated(sheet: Sheet) -> Sheet:
     """A column of dates next to one of clock times is one stamp, which both then hold."""
     columns = list(sheet.columns)
@@ -133,11 +125,11 @@ def _with_clocks_dated(sheet: Sheet) -> Sheet:
             _share(dates, lambda cell: ":" not in cell and stamps.is_stamp(cell)) > 0.5
             and _share(clocks, lambda cell: ":" in cell[:4] and stamps.is_stamp(cell)) > 0.5
         ):
-            both = [
+            both = Texts.of(
                 f"{a} {b}" if stamps.is_stamp(b) else "" for a, b in zip(dates, clocks, strict=True)
-            ]
-            columns[index] = [stamp or cell for stamp, cell in zip(both, dates, strict=True)]
-            columns[index + 1] = [stamp or cell for stamp, cell in zip(both, clocks, strict=True)]
+            )
+            for at in (index, index + 1):
+                columns[at] = Texts.of(a or b for a, b in zip(both, columns[at], strict=True))
     return replace(sheet, columns=columns)
 
 
@@ -147,14 +139,14 @@ def _parse(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Parsed]
     usual = max((POINT, COMMA), key=marks.count) if any(marks) else None
     parsed = []
     for column, sample, own in zip(sheet.columns, samples, marks, strict=True):
-        if _share(sample, stamps.is_stamp) > _share(sample, cells.quantity):
+        if stamps.are_stamps([*filter(cells.is_value, sample)]):
             parsed.append(_stamps(column, dates))
         elif sheet.typed or decimal or own:
             parsed.append(
                 cells.parse_numbers(column, POINT if sheet.typed else decimal or own or POINT)
             )
         else:
-            parsed.append(_undecided(column, cells.two_way_cell(sample), usual))
+            parsed.append(_undecided(column, sample, usual, sheet.separator))
     return parsed
 
 
@@ -165,20 +157,32 @@ def _stamps(column: Sequence[str], order: str | None) -> Parsed:
     return Parsed(read.values, text, read.unit, read.notes, read.doubt, stamps=True)
 
 
-def _undecided(column: Sequence[str], example: str | None, usual: str | None) -> Parsed:
-    """A column that does not show its decimal mark follows the rest of the file."""
-    parsed = cells.parse_numbers(column, usual or POINT)
-    if example is None or (usual or POINT) in example:
+def _undecided(
+    column: Sequence[str], sample: Sequence[str], usual: str | None, separator: str | None
+) -> Parsed:
+    """A column that no one cell settles follows its own course, or else the rest of the file."""
+    example, smoother = cells.two_way_cell(sample), cells.smoother_mark(sample)
+    mark = smoother or usual
+    parsed = cells.parse_numbers(column, mark or POINT)
+    has = f"has numbers such as {example}"
+    if example is None or (mark and mark in example):
         return parsed
-    if usual:
-        note = f"has numbers such as {example}, read as thousands to agree with the other columns"
-        return replace(parsed, notes=(Remark(note, "--decimal"),))
-    doubt = Remark(
-        f"has numbers such as {example}, whose comma may mark decimals or thousands. "
-        "Say whether the decimal mark is the comma or the point",
-        "--decimal",
-    )
-    return replace(parsed, doubt=doubt)
+    if mark:
+        reason = "the numbers around them" if smoother else "the other columns"
+        note = f"{has}, read as thousands to agree with {reason}"
+    elif COMMA in example:
+        doubt = (
+            f"{has}, whose comma may mark decimals or thousands. "
+            "Say whether the decimal mark is the comma or the point"
+        )
+        return replace(parsed, doubt=Remark(doubt, "--decimal"))
+    elif separator == COMMA:
+        return parsed
+    else:
+        note = (
+            f"{has}, read as decimals. If the points mark thousands, the decimal mark is the comma"
+        )
+    return replace(parsed, notes=(*parsed.notes, Remark(note, "--decimal")))
 
 
 def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Remark, ...]:
@@ -189,7 +193,8 @@ def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Remark, ...]:
         heading = block.heading
         unused[block.rows] = False
         unused[[row for row in (heading.names, heading.units) if row is not None]] = False
-        if heading.above is not None and any(map(headers.run_tag, grid.sheet.row(heading.above))):
+        above = [] if heading.above is None else grid.sheet.row(heading.above)
+        if heading.wrapped or any(map(headers.run_tag, above)):
             unused[heading.above] = False
     rows, start = np.flatnonzero(unused), blocks[0].rows[0]
     parts = {"above the table": rows[rows < start], "with no row of data": rows[rows > start]}
@@ -210,10 +215,18 @@ def _table(
     sheet, rows = grid.sheet, block.rows
     above = range(max(rows[0] - _SETTINGS_ROWS, 0), rows[0])
     aside = [sheet.row(row)[:beside] for row in rows[:_SETTINGS_ROWS]] if beside else []
-    settings = read_settings([sheet.row(row) for row in above] + aside)
     used = np.flatnonzero((grid.value[rows] | grid.text[rows]).any(axis=0)).tolist()
     names = _headers(sheet, block.heading, used)
+    # A setting may also be a column with one cell.
+    aside += [
+        [names[index][0], sheet.columns[index][rows[0]]]
+        for index in used
+        if not grid.value[rows[1:], index].any()
+    ]
+    settings = read_settings([*sheet.settings, *(sheet.row(row) for row in above), *aside])
     columns = [_column(sheet, index, parsed[index], rows, *names[index]) for index in used]
+    if sheet.holds_runs or headers.are_wells([column.header for column in columns]):
+        columns = _as_runs(columns)
     if block.heading.names is None:
         columns = _named_by_neighbours(columns)
     uses = Counter(column.header for column in columns)
@@ -231,6 +244,8 @@ def _headers(sheet: Sheet, heading: Heading, used: list[int]) -> list[tuple[str,
         blank if row is None else sheet.row(row)
         for row in (heading.names, heading.units, heading.above)
     )
+    if heading.wrapped:
+        names = [f"{top} {name}".strip() for top, name in zip(above, names, strict=True)]
     given = [name for name in names if name]
     if len(given) == len(used) and not all(names[index] for index in used):
         # Typed with extra tabs to line up.
@@ -246,20 +261,62 @@ def _column(
 ) -> Column:
     header = header.strip('"')[:_LONGEST_HEADER]
     label, own_unit = headers.label_and_unit(header)
-    parsed = replace(parsed, values=parsed.values[rows], text=parsed.text[rows])
+    stated = own_unit or tidy_unit(unit)
+    written = (sheet.columns[index][row] for row in rows)
+    if parsed.names_units and is_unit(stated) and stated != parsed.unit:
+        again = cells.parse_numbers(Texts.of(written), parsed.mark, stated)
+        parsed = replace(again, doubt=parsed.doubt)
+    else:
+        # A slice shares its memory.
+        own = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+        parsed = replace(parsed, values=parsed.values[own], text=parsed.text[own])
     levels = None
     if parsed.text.sum() > np.isfinite(parsed.values).sum():
-        levels = _levels([sheet.columns[index][row] for row in rows])
-    unit = parsed.unit if parsed.stamps else own_unit or tidy_unit(unit) or tidy_unit(parsed.unit)
-    return Column(index + 1, header, label or f"column {index + 1}", unit, parsed, above, levels)
+        levels = _levels(sheet.columns[index][row] for row in rows)
+    parsed = _as_stated(without_codes(parsed), stated)
+    unit = parsed.unit if parsed.stamps else tidy_unit(parsed.unit) or stated
+    position = sheet.position(index)
+    return Column(position, header, label or f"column {position}", unit, parsed, above, levels)
 
 
-def _levels(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def _as_stated(parsed: Parsed, unit: str) -> Parsed:
+    """A header such as `min.sec` or `h:mm` says what `2.30` or `2:30` is."""
+    last = clock_unit(unit)
+    if (
+        parsed.stamps
+        and not parsed.unit
+        and (last := last or {"h": "min", "min": "s", "s": "s"}.get(unit, ""))
+    ):
+        return replace(parsed, unit=last, notes=())
+    if last and not (parsed.stamps or parsed.unit):
+        if (values := stamps.in_last_field(parsed.values)) is not None:
+            return replace(
+                parsed, values=values, unit=last, notes=(Remark(f"was read as {unit}, in {last}"),)
+            )
+        note = Remark(f"was read as plain numbers, since not all of them can be {unit}")
+        return replace(parsed, notes=(note,))
+    return parsed
+
+
+def _levels(words: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
     """`Left` and `left.` are one label, shown as it was first spelled."""
-    keys = {word: headers.folded(word).strip(".") for word in dict.fromkeys(words)}
-    spelled = {key: word.strip()[:40] for word, key in reversed(keys.items())}
-    codes = {key: code for code, key in enumerate(spelled)}
-    return np.array([*spelled.values()]), np.array([codes[keys[word]] for word in words])
+    spelled: dict[str, tuple[int, str]] = {}
+
+    @lru_cache(_MOST_LEVELS)
+    def code(word: str) -> int:
+        key = headers.folded(word).strip(".") if len(spelled) < _MOST_LEVELS else ""
+        return spelled.setdefault(key, (len(spelled), word.strip()[:40]))[0]
+
+    codes = np.fromiter(map(code, words), np.int32)
+    return np.array([word for _, word in spelled.values()]), codes
+
+
+def _as_runs(columns: list[Column]) -> list[Column]:
+    """Those in the commonest unit. A plate reader also gives its temperature."""
+    runs = [c for c in columns if not (c.is_time_by_name or headers.names_counter(c.label))]
+    usual = Counter(column.unit for column in runs).most_common(1)
+    runs = [c for c in runs if c.unit == usual[0][0] and not re.match("T°|Temp", c.header)]
+    return [replace(column, is_run=column in runs) for column in columns]
 
 
 def _named_by_neighbours(columns: list[Column]) -> list[Column]:

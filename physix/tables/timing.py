@@ -9,12 +9,16 @@ import numpy as np
 from physix.tables import headers
 from physix.tables.cells import Parsed
 from physix.tables.limits import MIN_ROWS
+from physix.tables.stamps import in_last_field
 from physix.tables.table import Column, Table
-from physix.tables.units import is_unit, time_unit
-from physix.wording import Remark
+from physix.tables.units import SECONDS, is_unit, time_unit
+from physix.wording import Remark, listed
 
 # A spreadsheet counts days from 1900. These are 1968 and 2091.
 _SERIAL_DATES = (25_000, 70_000)
+_FINER = {"h": "min", "min": "s", "": ""}
+# The most that each field of a date or clock can hold.
+_FIELDS = {"year": np.inf, "month": 12, "d": 31, "h": 24, "min": 60, "s": 60, "ms": 999}
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,18 @@ def guess_time(table: Table) -> Column | None:
     ]
     if named:
         best = max(named, key=lambda column: _fitness(column, paces[column]))
-        return _calendar(named) or best if best.unit in ("year", "month", "d") else best
+        whole = _put_together([*paces])
+        return whole if whole and (best in whole.parts or paces[best].moving < 0.9) else best
     rising = [c for c, moves in paces.items() if moves.rising >= 0.75 and _may_be_time(c)]
     counters = [c for c in rising if headers.names_counter(c.label) or counts_rows(c)]
-    clocks = [c for c in rising if c not in counters and paces[c].even > 0.9]
     # The last numeric column is what was measured, however steadily it rises.
-    if clocks and (not counters or clocks[0] is not [*paces][-1]) and len(paces) > 1:
+    inner = [c for c in rising if c is not [*paces][-1]]
+    clocks = [c for c in rising if c not in counters and _ticks(c, paces[c])]
+    if any(paces[c].moving > 0.95 for c in clocks + counters if c in inner):
+        # What stands still beside a clock numbers the trials or the packets.
+        rising = [c for c in rising if paces[c].moving > 0.75]
+        clocks = [c for c in clocks if c in rising]
+    if clocks and (not counters or clocks[0] in inner) and len(paces) > 1:
         return clocks[0]
     if table.settings.interval:
         return counters[0] if counters else even_time(table, table.settings.interval, "s")
@@ -71,23 +81,56 @@ def guess_time(table: Table) -> Column | None:
     return steady[0] if steady and len(paces) > 1 else None
 
 
+def _ticks(column: Column, moves: Pace) -> bool:
+    """Evenly, or with jitter about a steady rate."""
+    if moves.even > 0.9:
+        return True
+    steps = np.diff(column.values[np.isfinite(column.values)])
+    if moves.rising < 0.95 or moves.moving < 0.99 or len(steps) < 12:
+        return False
+    rates = [part[part > 0].mean() for part in np.array_split(steps, 3) if (part > 0).any()]
+    return max(rates) < 1.5 * min(rates)
+
+
 def _fitness(column: Column, moves: Pace) -> tuple[bool, ...]:
     one_way = not 0.1 < moves.rising < 0.75
-    return one_way, moves.moving > 0.3, not column.cells.stamps, moves.moving > 0.9
+    counts = (
+        not column.unit and counts_rows(column) and len(headers.words(column.label).split()) > 1
+    )
+    return one_way, moves.moving > 0.3, not column.cells.stamps, moves.moving > 0.9, not counts
 
 
-def _calendar(named: Sequence[Column]) -> Column | None:
-    """One time from the columns year and month, and day if there is one."""
-    parts = {column.unit: column.values for column in named if not column.cells.stamps}
-    if not {"year", "month"} <= parts.keys():
+def _put_together(columns: Sequence[Column]) -> Column | None:
+    """One time from columns such as year and month, or minutes and seconds."""
+    by_unit = {
+        column.unit if column.is_time_by_name else time_unit(column.label.replace("S", "")): column
+        for column in reversed(columns)
+        if not column.cells.stamps
+    }
+    parts: dict[str, Column] = {}
+    for coarse, fine in pairwise(_FIELDS):
+        if coarse in by_unit and fine in by_unit and (not parts or coarse in parts):
+            whole, rest = by_unit[coarse].values, by_unit[fine].values
+            if not (whole % 1 > 0).any() and not ((rest < 0) | (rest > _FIELDS[fine])).any():
+                parts |= {coarse: by_unit[coarse], fine: by_unit[fine]}
+    if not parts:
         return None
-    values, unit = parts["year"] + (parts["month"] - 1) / 12, "year"
-    if "d" in parts:
-        months = np.nan_to_num((values - 1970) * 12).round().astype(int).astype("datetime64[M]")
-        days = months.astype("datetime64[D]").astype(float) + parts["d"]
-        days[np.isnan(values)] = np.nan
-        values, unit = days - np.nanmin(days), "d"
-    return _worked_out(values, unit, "was put together from the columns of the calendar")
+    values, unit = _sum({unit: column.values for unit, column in parts.items()})
+    note = f"was put together from {listed([*map(str, parts.values())], len(parts))}"
+    return replace(_worked_out(values, unit, note), parts=tuple(parts.values()))
+
+
+def _sum(parts: dict[str, np.ndarray]) -> tuple[np.ndarray, str]:
+    """In the finest unit, but for seconds, which milliseconds only refine."""
+    if "month" in parts:
+        years = parts.pop("year", 2001) + (parts.pop("month") - 1) / 12
+        if not parts:
+            return years, "year"
+        months = np.nan_to_num((years - 1970) * 12).round().astype(int).astype("datetime64[M]")
+        days = months.astype("datetime64[D]").astype(float) + parts["d"] + 0 * years
+        parts["d"] = days - np.nanmin(days)
+    unit = [*parts][-1].replace("ms", "s")
+    return np.sum([v * SECONDS[u] for u, v in parts.items()], axis=0) / SECONDS[unit], unit
 
 
 def _worked_out(values: np.ndarray, unit: str, note: str) -> Column:
@@ -99,9 +142,8 @@ def _worked_out(values: np.ndarray, unit: str, note: str) -> Column:
 def _may_be_time(column: Column) -> bool:
     """Not if its unit or name says that it is something else, as for a spectrum."""
     other_unit = bool(column.unit) and is_unit(column.unit)
-    return not (other_unit and not time_unit(column.unit)) and not headers.names_derived(
-        column.label
-    )
+    other_name = headers.names_derived(column.label) or headers.names_run(column.label)
+    return not (other_name or (other_unit and not time_unit(column.unit)))
 
 
 def _leads(column: Column, table: Table) -> bool:
@@ -131,12 +173,29 @@ def as_time(column: Column, table: Table) -> Column:
             return _with(
                 column, values, "d", "holds a spreadsheet's date numbers, which count days"
             )
+        if column.unit in _FINER and (fields := _typed_as_clock(values)) is not None:
+            note = (
+                "never has a fraction above .59, so 2.30 was read as 2:30, which spaces it evenly"
+            )
+            return _with(column, fields, _FINER[column.unit], note)
     elif interval and counts_rows(column):
         note = f"counts samples, which the file says are {interval:g} s apart"
         return _with(
             column, table.settings.start + interval * (values - np.nanmin(values)), "s", note
         )
     return column
+
+
+def _typed_as_clock(values: np.ndarray) -> np.ndarray | None:
+    """Where 0.40, 0.50, 1.00 and 1.10 are evenly spaced only as minutes and seconds."""
+    fields = in_last_field(values)
+    if fields is None or (fields % 1 > 0).any():
+        return None
+    typed, meant = (np.diff(t[np.isfinite(t)]).round(6) for t in (values, fields))
+    uneven = [
+        (steps != np.median(steps))[steps > 0].sum() for steps in (typed, meant) if len(steps)
+    ]
+    return fields if uneven and uneven[0] > 2 * uneven[1] + 1 else None
 
 
 def _holds_serial_dates(column: Column) -> bool:

@@ -1,8 +1,10 @@
-"""Units as instruments write them. They are kept as labels; only prefixes are ever converted."""
+"""Units as instruments write them. They are labels until two of them meet."""
 
 import re
 
 import numpy as np
+
+from physix.equations import units
 
 PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2}
 PREFIXES |= {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
@@ -19,11 +21,12 @@ _SPELLED = {
     "month": "months?",
     "year": "yrs?|years?|jahre?|años?|années?",
 }
+SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
 _TIME_UNITS = {unit: re.compile(pattern, re.IGNORECASE) for unit, pattern in _SPELLED.items()}
 _ATOM = (
     r"(?:[pnuµμmckMGh]?(?:m|s|g|V|A|N|K|T|W|J|F|Hz|Pa|Ω|L|mol|bar|rad|lx)|[°º*] ?[CF]?|%|C"
     r"|(?i:volts?|amps?|amperes?|ohms?|deg(?:rees?)? ?[cf]?|radians?|met(?:er|re)s?|celsius"
-    r"|kelvin|counts?|px|pixels?|lux|ppm|rpm|db|min|units?|a\.u\.|sequence))(?:\^?-?\d|[²³])?"
+    r"|kelvin|counts?|px|pixels?|lux|ppm|rpm|db|min|units?|a\.u\.|sequence)|TS|RN)(?:\^?-?\d|[²³])?"
 )
 _UNIT = re.compile(rf"(?:1|{_ATOM})(?:[/·*]{_ATOM})+|{_ATOM}")
 
@@ -41,22 +44,26 @@ def tidy_unit(text: str) -> str:
     text = text.strip("()[] ").replace("*C", "°C")
     if text.lower() in ("volt", "volts"):
         return "V"
-    if text.lower() in ("value", "sequence", "unit", "units", "-"):
+    if text.lower() in ("value", "sequence", "unit", "units", "-", "ts", "rn"):
         return ""
+    if found := re.fullmatch(r"(?:deg(?:rees?)? ?|[°º] ?)([CF])", text, re.IGNORECASE):
+        return f"°{found[1].upper()}"
     return (len(text) > 1 and time_unit(text)) or text
 
 
 def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
-    factor = conversion(unit, target)
-    return None if factor is None else values * factor
+    """None if they measure different things, or if either is unknown."""
+    unit, target = tidy_unit(unit), tidy_unit(target)
+    if unit == target:
+        return values
+    if unit in SECONDS and target in SECONDS:  # Exactly, so that equal times stay equal.
+        return values * SECONDS[unit] / SECONDS[target]
+    return units.converted(values, unit, target) if unit and target else None
 
 
-def conversion(unit: str, target: str) -> float | None:
-    """The factor from `unit` to `target`, if they differ by a prefix at most: mV to V."""
-    for prefix, scale in PREFIXES.items():
-        base = unit.removeprefix(prefix)
-        if unit.startswith(prefix) and base and target.endswith(base):
-            other = PREFIXES.get(target.removesuffix(base))
-            if other is not None:
-                return scale / other
-    return None
+def clock_unit(unit: str) -> str:
+    """The unit of the last field of `mm:ss`, `min.sec` or `h.mm`. Nothing for any other."""
+    found = re.fullmatch(r"(?:(h+|hrs?|hours?)|m+|mins?|minutes?)[:.,] ?([ms])\w*", unit.lower())
+    return (
+        {(True, "m"): "min", (False, "s"): "s"}.get((bool(found[1]), found[2]), "") if found else ""
+    )

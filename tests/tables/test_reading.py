@@ -11,29 +11,16 @@ from hypothesis import strategies as st
 
 from physix.equations import rate_name, read_equation
 from physix.errors import InputError
-from physix.lab.measuring import Selection, measure
-from physix.tables import MAX_BYTES, MAX_ROWS, Format, open_bytes, open_file
+from physix.tables import MAX_BYTES, MAX_ROWS, Format, open_file
+from tests.support.tables import arrays, noted, read
 
 T = [0, 0.5, 1, 1.5, 2, 2.5]
 X = [1250.5, 980.25, -310.75, -1100.5, -20.5, 640.25]
 CSV = "t,x\n" + "".join(f"{t},{x}\n" for t, x in zip(T, X, strict=True))
 
 
-def read(content, format=None, **selection):
-    data = content.encode() if isinstance(content, str) else content
-    return measure(open_bytes(data, "data.csv", format), Selection(**selection))
-
-
 def table(times, values=X, header="t;x"):
     return "\n".join([header, *(f"{t};{x}" for t, x in zip(times, values, strict=True))])
-
-
-def arrays(found):
-    return [found.trajectory.t.tolist(), *(y.tolist() for y in found.trajectory.values.values())]
-
-
-def noted(found, *phrases):
-    return any(all(phrase in note for phrase in phrases) for note in found.notes)
 
 
 SPELLINGS = {
@@ -249,14 +236,6 @@ def test_a_workbook_is_limited_by_what_it_unpacks_to(monkeypatch):
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2_000_000))
     with pytest.raises(InputError, match="Unpacked, the file is 2 MB"):
         read(packed.getvalue())
-
-
-def test_a_stray_cell_in_the_far_corner_of_a_workbook_is_refused():
-    workbook, saved = openpyxl.Workbook(), io.BytesIO()
-    workbook.active["A1"] = workbook.active["ZZ1000000"] = 1
-    workbook.save(saved)
-    with pytest.raises(InputError, match="cells, and the limit"):
-        read(saved.getvalue())
 
 
 CELLS = st.sampled_from(

@@ -13,7 +13,8 @@ from physix.tables.table import Column
 _NAMED = re.compile(
     r"\b(input|set ?points?|sp|set|ref|reference|target|desired|demand|command|cmd|pwm|duty"
     r"|throttle|drive|excitation|forcing|stimulus|applied|soll\w*|eingang\w*|stellgr\w+|consigne"
-    r"|consigna|entrada|entrée)\b|^[uv] ?in$|^(heater|pump|valve)( power| voltage| on| state|$)"
+    r"|consigna|entrada|entrée)\b|^[uv] ?in$|^[a-z](set|ref|sp)$"
+    r"|^(heater|pump|valve)( power| voltage| on| state|$)"
 )
 # An input steps where it moves by this share of its range at once.
 _STEP = 0.05

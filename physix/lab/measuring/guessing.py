@@ -14,7 +14,7 @@ from physix.tables import headers
 from physix.tables.limits import MIN_ROWS
 from physix.tables.series import Series
 from physix.tables.table import Column
-from physix.tables.timing import counts_rows
+from physix.tables.timing import counts_rows, pace
 
 # More measured columns than this are channels of a logger rather than the state of one system.
 _MOST_GUESSED = 3
@@ -35,7 +35,7 @@ def guess_columns(
     passed = {c: reason for c in columns if (reason := unusable(series, c))}
     usable = [column for column in columns if column not in passed]
     # Each of these gives way if it would leave nothing.
-    for objection in (_by_name, as_input, _by_values):
+    for objection in (_by_name, as_input, _as_counter, _by_values):
         reasons = {column: objection(series, column) for column in usable[:_MOST_EXAMINED]}
         if not all(reasons.values()):
             passed |= {column: reason for column, reason in reasons.items() if reason}
@@ -78,7 +78,8 @@ def unusable(series: Series, column: Column) -> str:
 
 
 def _by_name(series: Series, column: Column) -> str:
-    if column.is_time_by_name:
+    # HR and MS are not always hours and milliseconds.
+    if column.is_time_by_name and (len(column.label) > 2 or pace(column).rising > 0.9):
         return "a time"
     if headers.names_counter(column.label) and counts_rows(column):
         return "a counter"
@@ -92,11 +93,17 @@ def _by_name(series: Series, column: Column) -> str:
     return "derived" if headers.names_derived(column.label) else ""
 
 
+def _as_counter(series: Series, column: Column) -> str:
+    """Of the rows, or of packets that each hold the same few."""
+    steps = np.diff(column.values[series.rows])
+    ticks = np.flatnonzero(steps)
+    is_regular = len(ticks) >= MIN_ROWS and (steps[ticks] == 1).all() and np.ptp(np.diff(ticks)) < 2
+    return "a counter" * bool(is_regular or counts_rows(column))
+
+
 def _by_values(series: Series, column: Column) -> str:
     t, values = samples(series, column)
     y = values[:, 0]
-    if counts_rows(column):
-        return "a counter"
     if len(t) < 8:
         return ""
     if len(t) < 0.1 * min(len(series.rows), 1000):

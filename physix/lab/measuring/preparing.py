@@ -60,11 +60,11 @@ def _suggestion(run: Trajectory) -> Window | None:
 
 
 def _window(selection: Selection, suggested: Window | None, notes: list[Remark]) -> Window:
-    """The suggestion applies only where everything else was left to the guess, too."""
+    """The suggestion applies only where the measured columns were left to the guess, too."""
     if suggested and selection.leaves_window_open:
         cause = "The recording holds more than one motion, as from handling or a switch."
         ends = f"{suggested.start:.10g} to {suggested.end:.10g}"
-        if selection.time is None and not selection.columns:
+        if not selection.columns:
             notes.append(Remark(f"{cause} Used t = {ends}", "--from", "--to", "--whole"))
             return suggested
         notes.append(Remark(f"{cause} Try t = {ends}", "--from", "--to"))

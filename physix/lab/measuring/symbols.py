@@ -79,7 +79,7 @@ def assign_symbols(
     columns = [*measured, *inputs]
     for index, column in enumerate(columns):
         if index not in rates.values():
-            wanted = symbol_for(column)
+            wanted = "x" if column.is_run and len(measured) == 1 else symbol_for(column)
             numbered = (f"{wanted[0]}{number}" for number in count(2))
             spare = "uw" if column in inputs else "xyzuw" * (wanted in (*_RESERVED, "x"))
             options = chain([wanted], spare, numbered)

@@ -1,0 +1,177 @@
+"""JSON and MATLAB files, which hold nested variables. Those of one length make a sheet."""
+
+import io
+import json
+import re
+import struct
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from physix.errors import InputError
+from physix.tables.cells import is_value
+from physix.tables.headers import names_time
+from physix.tables.limits import MAX_COLUMNS, MAX_TABLES, MIN_ROWS, check_shape
+from physix.tables.sheet import Sheet
+from physix.tables.texts import Texts
+from physix.wording import listed
+
+_NESTING = (dict, list, np.ndarray)
+_NAMELESS = ("", "data", "value", "values")
+_MAT_HEADER, _MAT_COMPRESSED = 128, 15
+
+
+@dataclass(frozen=True)
+class _Place:
+    keys: tuple[str, ...] = ()
+    run: tuple[tuple[int, int], ...] = ()
+    """For each list of runs on the way here: which it is, and of how many."""
+    part: str = ""
+    """Of a matrix."""
+
+    def under(self, key: object) -> "_Place":
+        """`x` names the variable in `{"x": {"unit": "m", "values": [...]}}`."""
+        return (
+            self if self.keys and key in _NAMELESS else replace(self, keys=(*self.keys, str(key)))
+        )
+
+    @property
+    def name(self) -> str:
+        return " ".join([*self.keys[-1:], self.part]).strip()
+
+
+def read_json(text: str) -> list[Sheet]:
+    """Nothing for text that is not one JSON value, such as a log with one on each line."""
+    try:
+        return _sheets(json.loads(text)) if re.match(r"\s*[\[{]", text) else []
+    except (json.JSONDecodeError, RecursionError):
+        return []
+
+
+def mat_size(data: bytes) -> int:
+    """Once unpacked, as each variable states it."""
+    tag = struct.Struct("<II" if data[_MAT_HEADER - 2 : _MAT_HEADER] == b"IM" else ">II")
+    at, size = _MAT_HEADER, 0
+    while at < len(data):
+        kind, length = tag.unpack_from(data, at)
+        start, at = at + tag.size, at + tag.size + length
+        if kind == _MAT_COMPRESSED:
+            length = tag.unpack(zlib.decompressobj().decompress(data[start:at], tag.size))[1]
+        size += length
+    return size
+
+
+def read_mat(data: bytes) -> list[Sheet]:
+    from scipy.io import loadmat
+
+    variables = loadmat(io.BytesIO(data), simplify_cells=True)
+    if sheets := _sheets({k: v for k, v in variables.items() if not k.startswith("__")}):
+        return sheets
+    raise InputError("The MATLAB file holds no arrays of numbers: export a table with writetable.")
+
+
+def _sheets(tree: object) -> list[Sheet]:
+    settings, vectors, cells = [], [], 0
+    for place, values in _variables(tree, _Place()):
+        if len(values) == 1:
+            settings.append((place.name, str(values[0])))
+        elif len(values) >= MIN_ROWS:
+            vectors.append((place, values))
+            check_shape(len(values), cells=(cells := cells + len(values)))
+    # Several parts with a time of their own are runs, or sensors that are read apart.
+    timed = {place.keys[:-1] for place, _ in vectors if names_time(place.name)}
+    groups = defaultdict(list)
+    for place, values in vectors:
+        owner = place.keys[:-1] if len(timed) > 1 and place.keys[:-1] in timed else ()
+        groups[owner, place.run, len(values)].append((place, values))
+    if len(groups) > MAX_TABLES:
+        raise InputError(f"The file has {len(groups):,} tables, and the limit is {MAX_TABLES:,}.")
+    sheets = [_sheet(group, len(groups) > 1) for group in groups.values()]
+    return [replace(sheet, settings=settings[:MAX_COLUMNS]) for sheet in sheets]
+
+
+def _sheet(variables: Sequence[tuple[_Place, Sequence[object]]], named: bool) -> Sheet:
+    check_shape(1, len(variables))
+    places = [place for place, _ in variables]
+    uses = Counter(place.name for place in places)
+    headers = [": ".join([*p.keys[-2:-1], p.name]) if uses[p.name] > 1 else p.name for p in places]
+    columns = [
+        Texts.of(chain([header], ("" if cell is None else str(cell) for cell in values)))
+        for header, (_, values) in zip(headers, variables, strict=True)
+    ]
+    owners = listed([*dict.fromkeys(key for place in places for key in place.keys[:1])], 2)
+    name = " ".join([owners, *(f"{{{number}}}" for number, _ in places[0].run)]).strip()
+    return Sheet(columns, np.arange(len(columns[0])), name * named)
+
+
+def _variables(node: Any, place: _Place) -> Iterator[tuple[_Place, Sequence[object]]]:
+    if isinstance(node, np.ndarray):
+        # Objects of MATLAB's own classes come as bytes with named fields.
+        if node.dtype.kind in "biufUO" and node.ndim <= 2:
+            is_matrix = node.ndim == 2 and node.dtype != object
+            yield from _matrix(node, place) if is_matrix else _variables(node.tolist(), place)
+    elif isinstance(node, dict):
+        yield from _of_mapping(node, place)
+    elif not isinstance(node, list):
+        yield place, [node]
+    elif not any(isinstance(item, _NESTING) for item in node):
+        yield place, node
+    elif _are_records(node):
+        records = [item if isinstance(item, dict) else {} for item in node]
+        keys = dict.fromkeys(chain.from_iterable(records))
+        check_shape(len(records), len(keys))
+        for key in keys:
+            yield from _variables([record.get(key) for record in records], place.under(key))
+    elif _are_rows(node):
+        yield from _matrix(np.array(node, object), place)
+    else:
+        for number, item in enumerate(node, 1):
+            yield from _variables(item, replace(place, run=(*place.run, (number, len(node)))))
+
+
+def _of_mapping(node: Mapping[Any, Any], place: _Place) -> Iterator[tuple[_Place, Any]]:
+    names, rows = node.get("columns"), node.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and _are_rows([names, *rows]):
+        yield from _variables(node.get("index", []), place.under("index"))
+        yield from _variables([names, *rows], place)
+    elif len(node) >= MIN_ROWS and all(map(is_value, node)):
+        # Keyed by time, or by the number of the row as pandas does it.
+        if list(node) != list(map(str, range(len(node)))):
+            yield _Place(("index",), place.run), list(node)
+        yield from _variables(list(node.values()), place)
+    else:
+        for key, value in node.items():
+            yield from _variables(value, place.under(key))
+
+
+def _are_records(items: list[Any]) -> bool:
+    """Each one sample, and not a run with samples of its own."""
+    first = next(item for item in items if isinstance(item, _NESTING))
+    return isinstance(first, dict) and not any(
+        isinstance(value, list | np.ndarray) and len(value) >= MIN_ROWS for value in first.values()
+    )
+
+
+def _are_rows(items: list[Any]) -> bool:
+    return all(
+        isinstance(item, list)
+        and len(item) == len(items[0])
+        and not any(isinstance(cell, _NESTING) for cell in item)
+        for item in items
+    )
+
+
+def _matrix(cells: np.ndarray, place: _Place) -> Iterator[tuple[_Place, Any]]:
+    """Its samples lie along the longer side."""
+    check_shape(max(cells.shape), min(cells.shape))
+    side = "row" if cells.shape[0] < cells.shape[1] else "column"
+    for number, values in enumerate(cells if side == "row" else cells.T, 1):
+        if len(values) and isinstance(values[0], str) and not is_value(values[0]):
+            yield place.under(values[0]), values[1:]
+        else:
+            yield replace(place, part=f"{side} {number}"), values
