@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from physix.errors import InputError
-from physix.players import REASONING_EFFORTS, Player, default_model, make_player
+from physix.players import BUILT_IN_PLAYERS, REASONING_EFFORTS, Player, default_model, make_player
 
 MODEL_HELP = (
-    "search, physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face "
-    "router or, with --base-url, a model's name."
+    "physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face router or, "
+    f"with --base-url, a model's name. With no language model: {', '.join(BUILT_IN_PLAYERS)}."
 )
 
 Model = Annotated[str | None, Option(help=MODEL_HELP, show_default="one that needs no token")]

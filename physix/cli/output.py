@@ -11,10 +11,14 @@ from physix.episode.record import FoundLawRecord, TruthRecord
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def printable(text: str) -> str:
+    return _CONTROL.sub("", text)
+
+
 def say(
     text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False
 ) -> None:
-    typer.secho(_CONTROL.sub("", text), fg=colour, bold=bold, err=err)
+    typer.secho(printable(text), fg=colour, bold=bold, err=err)
 
 
 def warn(text: str) -> None:
@@ -45,6 +49,10 @@ def print_turn(turn: TurnRecord, player: str) -> None:
     if turn.experiment:
         say(f"  Measures: from {_values(turn.experiment)}")
     say(f"  Verifier: {turn.mismatch_summary}")
+    if usage := turn.usage:
+        say(f"  Tokens:   {', '.join(f'{count:,} {kind}' for kind, count in usage.items())}")
+    if turn.cut_off:
+        say("  The reply ran into its budget, which --max-tokens raises.", colour="yellow")
     if fitted and fitted.match > match + 0.01:
         say(f"  With fitted constants this form would score {percent(fitted.match)}.")
 

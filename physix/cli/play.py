@@ -18,6 +18,7 @@ from physix.cli.output import (
     warn,
 )
 from physix.cli.systems_file import SystemsFile
+from physix.cli.waiting import watched
 from physix.episode import DEFAULT_TURNS, UNCHECKED, Episode, Record
 from physix.players import DEFAULT_TEMPERATURE, SEARCH
 from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM
@@ -58,7 +59,7 @@ def run(
     played = Run(
         game, options.player_for(model, base_url, temperature, max_tokens, reasoning_effort)
     )
-    record = asyncio.run(played.finish() if as_json else narrate(played))
+    record = asyncio.run(played.finish() if as_json else _narrate(played))
     if as_json:
         print_json(record)
     if plot:
@@ -68,11 +69,11 @@ def run(
     raise typer.Exit(bool(record["error"]))
 
 
-async def narrate(played: Run) -> Record:
+async def _narrate(played: Run) -> Record:
     """Play to the end, printing each turn as it comes."""
     print_heading(played.record)
     shown = 0
-    async for _ in played.play():
+    async for _ in watched(played.play(), {"": played.player}):
         for turn in played.record.turns[shown:]:
             print_turn(turn, played.player.name)
             shown += 1
@@ -121,7 +122,7 @@ async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
         return [both async for both in runs.compare(a, b)][-1]
     print_heading(a.record)
     sides, shown = {"A: ": a, "B: ": b}, {a: 0, b: 0}
-    async for _ in runs.compare(a, b):
+    async for _ in watched(runs.compare(a, b), {"A: ": a.player, "B: ": b.player}):
         for side, played in sides.items():
             for turn in played.record.turns[shown[played] :]:
                 print_turn(turn, side + played.player.name)

@@ -13,6 +13,7 @@ from physix.cli import options
 from physix.cli.output import print_json, say
 from physix.cli.systems_file import SystemsFile
 from physix.errors import InputError
+from physix.players.prompt import MAX_REPLY_TOKENS
 from physix.training import Recipe
 
 _LIBRARIES = ("torch", "transformers", "trl", "peft", "accelerate", "datasets")
@@ -26,7 +27,8 @@ def train(
         Path, Option(help="The folder for weights. Give it again to resume.")
     ] = Recipe.out,
     system: Annotated[
-        list[str] | None, Option(help="A system to train on; repeat it.", show_default="all")
+        list[str] | None,
+        Option(help="A system or the suite `generated`; repeat it.", show_default="all built in"),
     ] = None,
     rules: options.Rules = Recipe.rules,
     examples: Annotated[int, Option(help="Warm-start examples; 0 skips it.")] = Recipe.examples,
@@ -39,6 +41,10 @@ def train(
     bf16: Annotated[bool, Option(help="Turn off on hardware without bfloat16.")] = Recipe.bf16,
     seed: Annotated[int, Option(help="Fixes the problems and the sampling.")] = Recipe.seed,
     as_json: options.Json = False,
+    max_tokens: Annotated[
+        int | None, Option(help="The budget of a sampled reply.", show_default=str(MAX_REPLY_TOKENS))
+    ] = None,
+    reasoning_effort: options.ReasoningEffort = None,
     systems: SystemsFile = None,
 ) -> None:
     """Fine-tune a language model on the verifier: a warm start, then GRPO with LoRA."""
@@ -56,6 +62,8 @@ def train(
         lora_rank=lora_rank,
         bf16=bf16,
         seed=seed,
+        max_tokens=max_tokens,
+        reasoning_effort=reasoning_effort,
     )
     if missing := [name for name in _LIBRARIES if not find_spec(name)]:
         raise InputError(f'Training needs {", ".join(missing)}. In a clone: pip install ".[train]"')

@@ -10,8 +10,9 @@ from physix.episode import Episode, write_reply
 from physix.errors import check_whole_number
 from physix.numerics import noise_level
 from physix.players.prompt import build_messages
-from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose, systems
+from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose
 from physix.problems.apparatus import short
+from physix.problems.catalogue import BUILT_IN, SUITES
 from physix.verifier import CLASSIC, rules_named
 from physix.verifier.features import measure
 
@@ -31,7 +32,7 @@ def prompt_rows(
 ) -> list[Row]:
     """A chat `prompt` to a row, with the columns that the reward functions take.
 
-    The systems, by default all of them, take turns. Under experiment rules every prompt opens an
+    The systems of `systems_named` take turns. Under experiment rules every prompt opens an
     episode, for `Rollouts` to play on.
     """
     rng = _generator(seed, _PROMPT_STREAM)
@@ -71,6 +72,21 @@ def true_reply(problem: Problem, **requests: Any) -> str:
     return write_reply(truth.equation, truth.params, _rationale(problem), **requests)
 
 
+def systems_named(names: Sequence[str]) -> list[str]:
+    """The ids of these systems, or of all in these suites. By default the built-in ones."""
+    return [
+        get_system(system_id).system_id
+        for name in names or [BUILT_IN]
+        for system_id in (SUITES[name]() if name in SUITES else [name])
+    ]
+
+
+def system_for(name: str, seed: int) -> str:
+    """Of a suite, the seed picks one."""
+    ids = systems_named([name])
+    return ids[check_whole_number(seed, "The seed", 0, MAX_SEED) % len(ids)]
+
+
 def training_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
 
@@ -87,7 +103,7 @@ def _episodes(
     rng: np.random.Generator,
 ) -> Iterator[Episode]:
     count = check_whole_number(count, "The number of rows", 0, MAX_ROWS)
-    chosen = [get_system(system_id).system_id for system_id in system_ids or systems()]
+    chosen = systems_named(system_ids)
     for system_id in islice(cycle(chosen), count):
         episode = Episode(system_id, training_seed(rng), rules=rules, show_fitted=False)
         for _ in range(rng.choice(earlier_turns)):

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import create_shared_memory
 from physix.episode import DEFAULT_TURNS, Episode
 from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
 from physix.problems import DEFAULT_SYSTEM
-from physix.training.data import training_seed
+from physix.training.data import system_for, training_seed
 from physix.training.rewards import step_reward
 from physix.verifier import CLASSIC
 
@@ -39,7 +39,7 @@ def _refuse_shared_memory(space: AnyText, *args: Any, **kwargs: Any) -> NoReturn
 
 
 class PhysixEnv(gymnasium.Env[str, str]):
-    """Text in, text out. The arguments are those of `Episode`.
+    """Text in, text out. The arguments are those of `Episode`, and `system_id` may name a suite.
 
     An observation is the prompt that a model gets on the page, and `info["messages"]` is the same
     as chat messages. Any text is an action. `info["turn"]` is the verifier's answer to it.
@@ -59,9 +59,9 @@ class PhysixEnv(gymnasium.Env[str, str]):
         blind: bool = False,
     ) -> None:
         self.observation_space, self.action_space = AnyText(), AnyText()
+        self._system = system_id
         self._pose = partial(
             Episode,
-            system_id,
             max_turns=max_turns,
             rules=rules,
             noise=noise,
@@ -69,13 +69,14 @@ class PhysixEnv(gymnasium.Env[str, str]):
             show_fitted=False,
         )
         # Posed now, so that a bad setting fails in `make`.
-        self.episode = self._pose(seed=0)
+        self.episode = self._pose(system_for(system_id, 0), 0)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
         super().reset(seed=seed)
-        self.episode = self._pose(seed=training_seed(self.np_random) if seed is None else seed)
+        seed = training_seed(self.np_random) if seed is None else seed
+        self.episode = self._pose(system_for(self._system, seed), seed)
         return self._observe()
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from transformers.utils import cached_file
 
+from physix.files import write_whole
 from physix.players.prompt import CONTEXT_TOKENS
 
 _DESCRIPTIONS = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json")
@@ -30,4 +31,4 @@ def save_merged(model: Any, tokenizer: Any, base: str, folder: Path) -> None:
             shutil.copyfile(original, folder / name)
     template = _CHATML if "<|im_start|>" in str(tokenizer.chat_template) else ""
     modelfile = f"FROM .\nPARAMETER num_ctx {CONTEXT_TOKENS}\n{template}"
-    (folder / "Modelfile").write_text(modelfile, encoding="utf-8")
+    write_whole(folder / "Modelfile", modelfile)

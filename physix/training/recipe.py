@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from physix.errors import InputError, check_number, check_whole_number
-from physix.problems import MAX_SEED, get_system
-from physix.training.data import MAX_ROWS
+from physix.files import write_whole
+from physix.players import MAX_REPLY_BUDGET, REASONING_EFFORTS
+from physix.problems import MAX_SEED
+from physix.problems.catalogue import FROZEN, GENERATED, SUITES
+from physix.training.data import MAX_ROWS, systems_named
 from physix.verifier import CLASSIC, rules_named
 
 
@@ -16,7 +19,7 @@ class Recipe:
     model: str = "Qwen/Qwen2.5-3B-Instruct"
     out: Path = Path("out/physix-3b")
     system_ids: tuple[str, ...] = ()
-    """Empty for all of them."""
+    """Or names of suites. Empty for all built-in systems."""
     rules: str = CLASSIC
     examples: int = 8000
     """The warm start sees each once."""
@@ -31,10 +34,18 @@ class Recipe:
     lora_rank: int = 16
     bf16: bool = True
     seed: int = 0
+    max_tokens: int | None = None
+    """Of a sampled reply. None for what a small model gets on the page."""
+    reasoning_effort: str | None = None
+    """Passed to the model's chat template."""
 
     def __post_init__(self) -> None:
-        for system_id in self.system_ids:
-            get_system(system_id)
+        systems_named(self.system_ids)
+        if {FROZEN, *SUITES[FROZEN]()} & {*self.system_ids}:
+            raise InputError(
+                f"A model that was trained on {FROZEN} cannot be measured on it. "
+                f"Train on '{GENERATED}', which draws other laws of the same kinds."
+            )
         rules_named(self.rules)
         check_whole_number(self.examples, "The number of examples", 0, MAX_ROWS)
         check_whole_number(self.batch_size, "The batch size", 1, 64)
@@ -44,6 +55,10 @@ class Recipe:
         check_number(self.grpo_rate, "GRPO's learning rate", 1e-9, 1)
         check_whole_number(self.lora_rank, "The LoRA rank", 1, 1024)
         check_whole_number(self.seed, "The seed", 0, MAX_SEED)
+        if self.max_tokens is not None:
+            check_whole_number(self.max_tokens, "The reply budget", 1, MAX_REPLY_BUDGET)
+        if self.reasoning_effort not in (None, *REASONING_EFFORTS):
+            raise InputError(f"The reasoning effort must be one of {', '.join(REASONING_EFFORTS)}.")
         if not self.examples and not self.steps:
             raise InputError("With no examples and no steps there is nothing to train.")
 
@@ -57,15 +72,12 @@ class Recipe:
 def claim_folder(recipe: Recipe) -> None:
     """Keep `recipe.out` for this recipe, so that no run resumes or overwrites another's work."""
     path, settings = recipe.out / "recipe.json", recipe.settings()
+    if not any(recipe.out.glob("*")):
+        write_whole(path, json.dumps(settings, indent=2))
     try:
-        recipe.out.mkdir(parents=True, exist_ok=True)
-        if not any(recipe.out.iterdir()):
-            path.write_text(json.dumps(settings, indent=2), encoding="utf-8")
         earlier = dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError):
         raise InputError(f"{recipe.out} holds other files. Choose an empty folder.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {recipe.out}: {error.strerror}.") from None
     if changed := [name for name in settings if earlier.get(name) != settings[name]]:
         differences = ", ".join(f"{name} {earlier.get(name)}" for name in changed)
         raise InputError(

@@ -62,6 +62,7 @@ def _generate(prompts: list[Messages], trainer: Any) -> list[tuple[Tokens, Token
         padding=True,
         tokenizer_kwargs={"padding_side": "left"},
         return_tensors="pt",
+        **trainer.chat_template_kwargs,
     ).to(trainer.accelerator.device)
     wrapped, settings = trainer.model_wrapped, trainer.generation_kwargs
     with (

@@ -14,7 +14,7 @@ from physix.episode import DEFAULT_TURNS, Episode
 from physix.errors import InputError
 from physix.players.prompt import build_messages
 from physix.problems import DEFAULT_SYSTEM
-from physix.training.data import training_seed
+from physix.training.data import system_for, training_seed
 from physix.training.rewards import step_reward
 from physix.verifier import EXPERIMENT
 
@@ -54,6 +54,7 @@ class PhysixEnvironment(Environment[PhysixAction, PhysixObservation, State]):
     ) -> PhysixObservation:
         """With no seed it draws a training seed, which only the final record tells."""
         seed = training_seed(np.random.default_rng()) if seed is None else seed
+        system_id = system_for(system_id, seed)
         self._episode = Episode(
             system_id, seed, max_turns, rules, noise=noise, blind=blind, show_fitted=False
         )

@@ -60,6 +60,8 @@ def _load(recipe: Recipe) -> tuple[Any, Any]:
 
 def _warm_start(recipe: Recipe, model: Any, tokenizer: Any) -> SFTTrainer:
     rows = example_rows(recipe.examples, recipe.system_ids, rules=recipe.rules, seed=recipe.seed)
+    if template := _template_settings(recipe):
+        rows = [row | {"chat_template_kwargs": template} for row in rows]
     config = SFTConfig(
         **_settings(recipe, "warm-start"),
         num_train_epochs=1,
@@ -84,7 +86,8 @@ def _grpo(recipe: Recipe, model: Any, tokenizer: Any, devices: int) -> GRPOTrain
         learning_rate=recipe.grpo_rate,
         gradient_accumulation_steps=recipe.batch_size * recipe.generations,
         num_generations=recipe.generations,
-        max_completion_length=MAX_REPLY_TOKENS,
+        max_completion_length=recipe.max_tokens or MAX_REPLY_TOKENS,
+        chat_template_kwargs=_template_settings(recipe),
         reward_weights=None if whole_episodes else REWARD_WEIGHTS,
         # Scaled by its own spread, a group that differs only by noise would teach as much as any.
         scale_rewards="none",
@@ -97,6 +100,10 @@ def _grpo(recipe: Recipe, model: Any, tokenizer: Any, devices: int) -> GRPOTrain
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,
     )
+
+
+def _template_settings(recipe: Recipe) -> dict[str, str]:
+    return {"reasoning_effort": recipe.reasoning_effort} if recipe.reasoning_effort else {}
 
 
 def _settings(recipe: Recipe, phase: str) -> dict[str, Any]:

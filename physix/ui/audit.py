@@ -1,12 +1,15 @@
 """The Check a record tab: score a downloaded record again, and show what it holds."""
 
+import asyncio
+
 import gradio as gr
 
 from physix.episode import UNCHECKED, Audit, EpisodeRecord, percent
 from physix.errors import InputError
 from physix.runs.auditing import audit_file
 from physix.ui import views
-from physix.ui.site import html, listen
+from physix.ui.site import Site, Values, html
+from physix.ui.visitors import Visitor
 from physix.ui.your_data.uploads import take_upload
 from physix.wording import quoted
 
@@ -17,7 +20,7 @@ INVITATION = (
 MAX_FINDINGS = 12
 
 
-def audit_tab() -> None:
+def audit_tab(site: Site) -> None:
     with gr.Row(elem_classes="px-layout"):
         with gr.Column(elem_classes="px-side"):
             upload = gr.UploadButton("Load a record", variant="primary")
@@ -27,9 +30,11 @@ def audit_tab() -> None:
             )
         with gr.Column(elem_classes="px-main"):
             report = html(views.placeholder(INVITATION))
-    listen(
-        [upload.upload], _check, upload, report, queue=True, concurrency_limit=4, preprocess=False
-    )
+
+    async def check(visitor: Visitor, values: Values, _: gr.Request) -> None:
+        visitor.show({report: await asyncio.to_thread(_check, values[upload])})
+
+    site.on([upload.upload], check, [upload], preprocess=False, queue=True, concurrency_limit=4)
 
 
 def _check(file: object) -> str:

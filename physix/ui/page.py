@@ -43,7 +43,7 @@ def build_page(site: Site) -> gr.Blocks:
             with _tab("Results", "results") as results:
                 ResultsTab(site, results)
             with _tab("Check a record", "audit"):
-                audit_tab()
+                audit_tab(site)
 
         site.on_load.append(("physix.keptTab", None, tabs))
         connect_credentials(site, page)

@@ -1,11 +1,12 @@
 import json
 
 import pytest
+import typer
 from typer.testing import CliRunner
 
 from physix import Episode
 from physix.cli import cli
-from tests.support.endpoint import status
+from tests.support.endpoint import completion, status
 from tests.support.laws import reply, true_reply
 
 TRUE = true_reply(Episode(seed=1))
@@ -35,6 +36,25 @@ def test_a_model_plays_through_a_base_url_and_is_plotted(endpoint, tmp_path):
     assert "Converged after 2 of 8 turns" in result.stdout
     assert "Player:   [2J[bold]" in result.stdout
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_budget_and_the_effort_are_sent_and_a_cut_off_reply_names_the_option(endpoint):
+    endpoint.script(completion("", "length", reasoning="Hmm"))
+    model = ("--model", "m", "--base-url", endpoint.url, "--max-turns", 1)
+    result = physix("run", *model, "--max-tokens", 77, "--reasoning-effort", "low")
+    assert endpoint.requests[0].body.items() >= {("max_tokens", 77), ("reasoning_effort", "low")}
+    assert ("--max-tokens raises" in result.stdout, result.stderr) == (True, "")
+    [turn] = json.loads(physix("run", *model, "--json").stdout)["turns"]
+    assert (turn["reasoning"], turn["cut_off"]) == ("Hmm", True)
+    assert "--" not in turn["mismatch_summary"]
+
+
+def test_every_verb_that_takes_a_model_takes_its_budget_and_effort():
+    for verb in typer.main.get_command(cli).commands.values():
+        flags = {flag for param in verb.params for flag in param.opts}
+        assert bool(flags & {"--model", "--model-a"}) == (
+            flags >= {"--max-tokens", "--reasoning-effort"}
+        )
 
 
 def test_the_saved_token_goes_to_the_router_and_the_api_key_to_the_base_url(

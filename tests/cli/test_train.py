@@ -22,6 +22,9 @@ def test_without_the_extra_it_names_the_install_command(monkeypatch, tmp_path):
     ("arguments", "cause"),
     [
         ("--system lorentz", "Did you mean 'lorenz'"),
+        ("--system physix-1", "Train on 'generated'"),
+        ("--max-tokens 0", "reply budget"),
+        ("--reasoning-effort some", "reasoning effort"),
         ("--rules easy", "Unknown rules"),
         ("--generations 1", "number of generations"),
         ("--batch-size 0", "batch size"),

@@ -169,3 +169,12 @@ def test_under_experiment_rules_only_the_verdict_pays(term, worth):
     *_, info = outcome = env.step(json.dumps({"equation": law + term, "final": True}))
     assert outcome[1:4] == (worth, True, False)
     assert info["turn"]["reward"]["match"] > 0.99
+
+
+def test_a_suite_in_place_of_a_system_gives_another_of_its_systems_for_each_seed():
+    env = gymnasium.make(ENV_ID, system_id="builtin").unwrapped
+    met = []
+    for seed in (1, 2, 1):
+        env.reset(seed=seed)
+        met.append(env.episode.problem.system_id)
+    assert met[0] == met[2] != met[1]

@@ -23,5 +23,5 @@ def test_a_folder_of_other_files_is_left_as_it_is(tmp_path, name):
 
 def test_a_file_is_no_folder(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="Cannot write to"):
+    with pytest.raises(InputError, match="Cannot write"):
         claim_folder(Recipe(out=tmp_path / "file"))

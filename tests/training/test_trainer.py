@@ -101,11 +101,12 @@ def test_a_folder_without_a_model_is_named_and_claims_nothing(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_the_command_plays_whole_episodes_under_experiment_rules(base, tmp_path, monkeypatch):
-    monkeypatch.setattr("physix.training.trainer.MAX_REPLY_TOKENS", 4)
-    assert train(base, tmp_path, "--rules", "experiment", "--steps", "1").exit_code == 0
+def test_the_command_plays_whole_episodes_under_experiment_rules(base, tmp_path):
+    settings = "--rules experiment --steps 1 --max-tokens 4 --reasoning-effort low"
+    assert train(base, tmp_path, *settings.split()).exit_code == 0
     grpo = json.loads((tmp_path / "grpo/checkpoint-1/trainer_state.json").read_text())
     assert grpo["log_history"][0]["rewards/verdict_reward/mean"] == 0
+    assert grpo["log_history"][0]["completions/max_length"] <= 4
 
 
 def test_an_episode_with_a_better_verdict_is_learnt_from(base, tmp_path, monkeypatch):
