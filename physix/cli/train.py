@@ -42,7 +42,8 @@ def train(
     seed: Annotated[int, Option(help="Fixes the problems and the sampling.")] = Recipe.seed,
     as_json: options.Json = False,
     max_tokens: Annotated[
-        int | None, Option(help="The budget of a sampled reply.", show_default=str(MAX_REPLY_TOKENS))
+        int | None,
+        Option(help="The budget of a sampled reply.", show_default=str(MAX_REPLY_TOKENS)),
     ] = None,
     reasoning_effort: options.ReasoningEffort = None,
     systems: SystemsFile = None,

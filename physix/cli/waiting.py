@@ -14,9 +14,7 @@ from physix.players.player import writing_of
 Step = TypeVar("Step")
 
 
-async def watched(
-    steps: AsyncIterator[Step], players: Mapping[str, Player]
-) -> AsyncIterator[Step]:
+async def watched(steps: AsyncIterator[Step], players: Mapping[str, Player]) -> AsyncIterator[Step]:
     """`steps`, with a line for each player in between, after its prefix. A pipe gets none."""
     console = Console(stderr=True)
 

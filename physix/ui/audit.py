@@ -25,8 +25,8 @@ def audit_tab(site: Site) -> None:
         with gr.Column(elem_classes="px-side"):
             upload = gr.UploadButton("Load a record", variant="primary")
             html(
-                '<p class="px-note">A JSON file from this page, the API or <code>--json</code>. '
-                "It is deleted once it has been read.</p>"
+                '<p class="px-note">A JSON file from this page, the API or the command. The file '
+                "is deleted once it has been read, and what is shown of it is kept like a run.</p>"
             )
         with gr.Column(elem_classes="px-main"):
             report = html(views.placeholder(INVITATION))

@@ -169,10 +169,11 @@ def test_a_loaded_record_is_found_sound_forged_or_damaged(visit, tmp_path):
     forged["turns"][0]["reward"]["match"] = 0.99
     page = visit(tab="Check a record")
     for text, finding, cards in (
-        (json.dumps(sound), "The scores follow from the data", 1),
-        (json.dumps(forged), "match is recorded as 0.99", 1),
+        (json.dumps(sound), "The scores follow from the data in 'record.json'", 1),
         (json.dumps(sound)[:500], "The record is damaged", 0),
-        (str(tmp_path / "record.json"), "holds no JSON object", 0),
+        (json.dumps(sound | {"seed": 2}), "edited, or the system has changed", 1),
+        (str(tmp_path / "record.json"), "not whole JSON", 0),
+        (json.dumps(forged), "match is recorded as 0.99", 1),
     ):
         (tmp_path / "record.json").write_text(text)
         with page.expect_file_chooser() as chooser:
@@ -180,3 +181,6 @@ def test_a_loaded_record_is_found_sound_forged_or_damaged(visit, tmp_path):
         chooser.value.set_files(tmp_path / "record.json")
         expect(page.locator("#audit .px-notice")).to_contain_text(finding)
         expect(turns(page)).to_have_count(cards)
+    page.reload()
+    page.get_by_role("tab", name="Check a record").click()
+    expect(page.locator("#audit .px-notice")).to_contain_text(finding)
