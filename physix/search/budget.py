@@ -50,7 +50,7 @@ class Budget:
     """The linearised fit ranks forms only roughly, so several are simulated."""
     crossings: int = 16
     """Mixes of good rates that are tried when varying one at a time has stalled."""
-    edits: int = 24
+    edits: int = 40
     """Changes to the best law's functions and terms that are tried then."""
     worth_improving: float = 10.0
     """A form this many nats behind the best is no longer built on."""

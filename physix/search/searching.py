@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from physix.equations.tree import TIME
 from physix.errors import InputError, check_number
 from physix.numerics import Trajectory
 from physix.numerics import warm_up as warm_up_numerics
-from physix.numerics.checks import Observed, Times, as_trajectories
+from physix.numerics.checks import Observed, Times, as_trajectories, as_units
 from physix.search.budget import Budget
 from physix.search.exploring.orders import Progress, Race
 from physix.search.terms.frames import frames
 from physix.search.textbook import textbook_laws
+from physix.search.workers import Workers
 from physix.selection import Candidate, Discovery, story
 from physix.selection.admission import admit
 from physix.selection.conclusion import conclude
@@ -101,9 +103,23 @@ def search(
 
     `candidates` join the search's own forms and the textbook laws in one ranking.
     """
+    evidence = Evidence(trajectories, dict(_checked(units, trajectories[0])))
+    job = partial(_search, evidence, tuple(candidates), known, Budget(effort))
+    found = _WORKERS.run(job, progress or (lambda *_: None), cancelled or (lambda: False))
+    found = replace(found, trajectories=trajectories)
+    return found.with_units(units) if units else found
+
+
+def _search(
+    evidence: Evidence,
+    candidates: Sequence[Candidate],
+    known: str | Equation | None,
+    budget: Budget,
+    progress: Progress,
+    cancelled: Callable[[], bool],
+) -> Discovery:
     with np.errstate(all="ignore"):
-        evidence = Evidence(trajectories, _checked(units, trajectories[0]))
-        race = Race(evidence, Budget(effort), progress, cancelled)
+        race = Race(evidence, budget, progress, cancelled)
         pools, given = race.run(frames(evidence, known)), []
         for candidate in (*(() if known else textbook_laws(evidence)), *candidates):
             race.allow()
@@ -113,18 +129,27 @@ def search(
 
 
 def _checked(units: Mapping[str, str] | None, run: Trajectory) -> Mapping[str, str]:
-    if units is None:
-        return {}
-    if not isinstance(units, Mapping) or not all(isinstance(u, str) for u in units.values()):
-        raise InputError("units must map names to text, such as {'t': 's', 'x': 'm'}.")
+    units = {} if units is None else as_units(units)
     names = (TIME, *run.values, *run.inputs)
     if strays := [name for name in units if name not in names]:
         raise InputError(f"units names {strays[0]!r:.40}, which is none of: {', '.join(names)}.")
     return units
 
 
-def warm_up() -> None:
-    """Compile all that simulating, fitting and searching need. Meant for a background thread."""
+def warm_up(second_search: bool = False) -> None:
+    """Compile all that simulating, fitting and searching need. Meant for a background thread.
+
+    With `second_search`, also start the process that takes a search while another is running.
+    """
+    _rehearse()
+    if second_search:
+        _WORKERS.hire()
+
+
+def _rehearse(*_: object) -> None:
     warm_up_numerics()
     t = np.linspace(0, 1, 12)
     discover(t, {"x": np.exp(-t)}, effort=0.01)
+
+
+_WORKERS = Workers(_rehearse)

@@ -37,6 +37,7 @@ _OF_TWO = {
     "linear coupling": "x' = a*x + e*y; y' = f*x + h*y",
     "prey and predator": "x' = k*x - b*x*y; y' = -c*y + d*x*y",
     "predator and prey": "x' = -c*x + d*x*y; y' = k*y - b*x*y",
+    "a throw": "x'' = 0; y'' = -g",
     "a central force": "x'' = -k*x/(x**2 + y**2)**1.5; y'' = -k*y/(x**2 + y**2)**1.5",
 }
 _POSITIVE = {"k", "K", "b", "c", "d", "q"}

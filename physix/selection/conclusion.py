@@ -28,7 +28,8 @@ from physix.selection.consensus import behave_alike, by_consensus
 from physix.selection.discovery import Discovery, Rival
 from physix.selection.evidence import Evidence
 from physix.selection.parts import Remainder, parts_of
-from physix.selection.pool import Fit, Pool
+from physix.selection.pool import Fit, Pool, leaves_only_noise
+from physix.selection.reach import weightiest_open_term
 from physix.selection.standings import Standing, final_standings
 from physix.selection.writing import written
 
@@ -70,7 +71,7 @@ class _Finalist(Standing):
         values = np.array([params[name] for name in program.constants])
         first = Estimate(values, self.pool.segments, self.fit.estimate.starts)
         estimate = shooter.descend(program, first, iterations=15)
-        white = estimate.ok and samples.only_noise_left(estimate.predicted)
+        white = estimate.ok and leaves_only_noise(samples, estimate.predicted)
         longer = lengthen(shooter, program, estimate)[0] if estimate.ok else whole(shooter, first)
         return law_from(equation, {}, shooter, program, longer), white
 
@@ -116,10 +117,17 @@ def conclude(pools: Sequence[Pool], evidence: Evidence, given: Collection[Fit | 
         steps=story.steps(law, parts),
         adequate=bool(white or law.match > story.ADEQUATE_MATCH),
         note=story.note(law, white, ties),
-        doubts=story.doubts(law, white, ties, evidence),
+        doubts=story.doubts(law, white, ties, evidence) or _open_terms(winner, evidence),
         trajectories=trajectories,
         source=winner.fit.candidate.source,
     )
+
+
+def _open_terms(winner: Standing, evidence: Evidence) -> tuple[str, ...]:
+    found = weightiest_open_term(winner) if len(evidence.positions) > 1 else None
+    if found is None or found.share <= evidence.prior.open_share:
+        return ()
+    return (story.open_term(winner.fit.candidate.equation, found.variable, found.term),)
 
 
 def _finalists(standings: Sequence[Standing]) -> list[_Finalist]:

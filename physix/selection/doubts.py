@@ -47,7 +47,9 @@ def doubts_about(
         return (f"The law cannot be simulated to the end: {stopped.status}.",)
     prior = prior or Prior()
     leftovers = [Leftover.of(law, trajectories, name) for name in trajectories[0].values]
-    if (worst := max(leftovers, key=lambda left: left.share)).share > prior.poor:
+    # Beside one that is followed, a variable that only jitters about its level is no fault.
+    moving = [left for left in leftovers if not left.white or left.share < prior.poor]
+    if (worst := max(moving or leftovers, key=lambda left: left.share)).share > prior.poor:
         explained = max(0.0, 1 - worst.share)
         return (
             f"The law fits poorly: it explains {explained:.0%} of the variance of {worst.name}.",

@@ -15,14 +15,16 @@ from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.weighting import NOISE_FLOOR
-from physix.selection.anatomy import Anatomy, Shape, anatomy_of
+from physix.selection.anatomy import Anatomy, Kind, Shape, anatomy_of
 from physix.selection.candidates import Candidate
 from physix.selection.constants import Constants, Pin
 from physix.selection.pricing import Pricing
-from physix.signals.noise import independence
+from physix.signals.noise import independence, is_white
 
 # A fit is dropped once it cannot come within this many nats of the best.
 _OUT_OF_REACH = 12.0
+# A law that leaves this share of every variance has not told the data from noise.
+_MOSTLY_NOISE = 0.5
 LONG = 1000
 """Samples beyond which fits are dear, and may span very many cycles."""
 
@@ -69,7 +71,7 @@ class Pool(Generic[C]):
 
     @property
     def only_noise_left(self) -> bool:
-        return self.samples.only_noise_left(self.best.estimate.predicted)
+        return leaves_only_noise(self.samples, self.best.estimate.predicted)
 
     def constants_cost(self, fit: Fit, trust: float = 0.0) -> tuple[float, list[Pin]]:
         trust = trust or self.trust
@@ -143,7 +145,7 @@ class Pool(Generic[C]):
         if not estimate.ok:
             return None
         roles = {name: anatomy.roles[name] for name in program.constants}
-        information = _information(estimate)
+        information = about_constants(estimate)[:, :-1]
         constants = Constants.of(roles, estimate.constants, information, self._spreads, self.prior)
         if not np.isfinite(constants.information).all():
             return None
@@ -170,6 +172,7 @@ class Pool(Generic[C]):
         # A term that does nothing must not spare the rest a cost, as for restating a curve.
         if idle := {name for name, errors in constants.certainty(prior).items() if errors < 2}:
             cost = max(cost, self.pricing.form_cost(anatomy, idle))
+            cost += prior.unsettled * any(anatomy.roles[c].kind == Kind.DENOMINATOR for c in idle)
         for name, role in anatomy.roles.items():
             if role.is_point and role.of in samples.variables:
                 i = samples.variables.index(role.of)
@@ -222,11 +225,21 @@ class Pool(Generic[C]):
         return fit
 
 
-def _information(estimate: Estimate) -> np.ndarray:
-    """About the constants, less what a change of the starts could imitate."""
-    grams, n = estimate.grams[:, :, :-1], estimate.starts.shape[1]
-    scales = 1 / np.sqrt(np.einsum("sii->si", grams)[:, :n, None] + 1e-300)
+def leaves_only_noise(samples: Samples, predicted: np.ndarray) -> bool:
+    """Whether each weighted residual is white, or lost in the integrator's own error.
+
+    A variable may stand still beside the others, and then noise is all of its variance.
+    """
+    left = samples.unexplained(predicted)
+    white = np.array([is_white(residual) for residual in samples.residuals(predicted)])
+    return bool(left.min() < _MOSTLY_NOISE and (white | (left < NOISE_FLOOR**2)).all())
+
+
+def about_constants(estimate: Estimate) -> np.ndarray:
+    """Their normal equations, less what a change of the starts could imitate."""
+    grams, n = estimate.grams, estimate.starts.shape[1]
+    scales = 1 / np.sqrt(np.einsum("sii->si", grams[:, :n, :n])[:, :, None] + 1e-300)
     starts = scales * grams[:, :n, :n] * scales.transpose(0, 2, 1) + 1e-12 * np.eye(n)
     shared = scales * grams[:, :n, n:]
-    lost = np.einsum("sij,sik->jk", shared, np.linalg.solve(starts, shared))
+    lost = np.einsum("sij,sik->jk", shared[:, :, :-1], np.linalg.solve(starts, shared))
     return grams[:, n:, n:].sum(axis=0) - lost

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import comb, log
 
 from physix.equations.tree import TIME, names_in
@@ -68,15 +68,23 @@ class Pricing:
                 alone = len(frictions) == sum(x in names_of(p.shape) for p in row)
                 cost += self.prior.pushing_friction * bool(pushes and alone)
             elif x in amounts and x not in self.rate_of:
-                steady = [p.coefficient for p in row if _is_steady(p.shape, x, amounts)]
-                drains += sum(bool(compute(c, values) < 0) for c in steady)
+                steady = [p for p in row if _is_steady(p.shape, x, amounts)]
+                losses = [p.shape for p in steady if compute(p.coefficient, values) < 0]
+                # y - b*y/(L - x) is a gain that saturates as x nears its total.
+                gains = {p.shape for p in steady} - {*losses}
+                drains += sum(x not in names_of(s) or Shape(s.powers) not in gains for s in losses)
+                selfish = [p.coefficient for p in row if self.kinetic and _is_power(p.shape, x)]
+                cost += self.prior.runaway * sum(bool(compute(c, values) > 0) for c in selfish)
         measured = [x for x in self.variables if x not in self.hidden]
         if len(measured) > 1 and self.amounts >= set(measured):
+            exponents = [c for c, role in anatomy.roles.items() if role.kind == Kind.EXPONENT]
             rational = all(_is_rational(shape) for _, shape in anatomy.terms)
+            rational &= all(values[c] > 0 for c in exponents)
             cost += self.prior.not_kinetic * bool(drains or centred or self.hidden or not rational)
+            cost += self.prior.not_kinetic * any(TIME in names_of(s) for _, s in anatomy.terms)
         return cost + self.prior.drain * drains
 
-    @property
+    @cached_property
     def kinetic(self) -> bool:
         """Whether these are several amounts, as of chemicals or species, and none is a rate."""
         return len(self.variables) > 1 and not self.rate_of and self.amounts >= set(self.variables)
@@ -94,12 +102,11 @@ class Pricing:
         kin = {_kin(part) for part in met}
         for shape in shapes:
             if (cost := self._alone.get((shape, row))) is None:
-                cost = min(self._cost(each, row, []) for each in _readings(shape))
-                self._alone[shape, row] = cost
+                cost = self._alone[shape, row] = self._cheapest(shape, row, [])
             if shape in elsewhere:
                 cost = min(cost, prior.repeated_term)
             elif kin and any(_kin(part) in kin for part in _readings(shape)[-1].parts):
-                cost = min(self._cost(each, row, met) for each in _readings(shape))
+                cost = self._cheapest(shape, row, met)
             costs.append((prior.any_term + prior.beside_rate * bool(link) + cost) * (shape != link))
         return costs
 
@@ -108,8 +115,14 @@ class Pricing:
         """How many quantities a function may be of."""
         return max(1, len(self.variables) + len(self.inputs) - len(self.rate_of))
 
+    def _cheapest(self, shape: Shape, row: str, met: list[Part]) -> float:
+        cost = min(self._cost(reading, row, met) for reading in _readings(shape))
+        return cost + self.prior.hump * _has_hump(shape)
+
     def _cost(self, shape: Shape, row: str, met: list[Part]) -> float:
         cost = self._monomial_cost(shape, row)
+        if self.kinetic and row not in shape.powers and len({*shape.powers}) < len(shape.powers):
+            cost += self.prior.pair_of_others
         for i, part in enumerate(shape.parts):
             alone = len(shape.powers) + len(shape.parts) == 1
             cost += self._part_cost(part, row, alone, [*met, *shape.parts[:i]])
@@ -117,7 +130,8 @@ class Pricing:
 
     def _monomial_cost(self, shape: Shape, row: str) -> float:
         prior, degree, force = self.prior, len(shape.powers), row in self.rate_of.values()
-        plain = prior.force_degrees if force else prior.degrees
+        plain = prior.kinetic_degrees if self.kinetic else prior.degrees
+        plain = prior.force_degrees if force else plain
         shares = prior.multiplier_degrees if shape.parts else plain
         share = shares[min(degree, len(shares) - 1)] / 3 ** max(0, degree - len(shares) + 1)
         n, odds = len(self.variables) + len(self.inputs), 1.0 if force else prior.own_variable_odds
@@ -185,13 +199,26 @@ def _is_friction(shape: Shape, rate: str) -> bool:
     return names_of(shape) == {rate} and even and odd % 2 == 1
 
 
+def _is_power(shape: Shape, x: str) -> bool:
+    return not shape.parts and len(shape.powers) > 1 and {*shape.powers} == {x}
+
+
+def _has_hump(shape: Shape) -> bool:
+    """Whether a variable stands above the bar, and to a higher power below it."""
+    below = (s for part in shape.parts if part.function == "/" for s in part.argument)
+    return any(0 < shape.powers.count(x) < s.powers.count(x) for s in below for x in s.powers)
+
+
 def _is_rational(shape: Shape) -> bool:
-    """Whether it is made of quotients and of powers of single variables, as rate laws are."""
-    return all(
-        part.function in (("/", "**") if len(part.argument) == 1 else ("/",))
-        and all(map(_is_rational, part.argument))
-        for part in shape.parts
-    )
+    """Whether it is made of quotients, powers and Gompertz's `x*log(x)`, as rate laws are."""
+
+    def allowed(part: Part) -> bool:
+        if part.function == "log":
+            return names_of(*part.argument) <= {*shape.powers}
+        lone_power = part.function in ("**", "sqrt") and len(part.argument) == 1
+        return (part.function == "/" or lone_power) and all(map(_is_rational, part.argument))
+
+    return all(map(allowed, shape.parts))
 
 
 def _is_steady(shape: Shape, x: str, amounts: Set[str]) -> bool:

@@ -28,6 +28,10 @@ class Prior:
     """The share of each degree among plain terms."""
     force_degrees: tuple[float, ...] = (0.25, 0.58, 0.05, 0.10, 0.005, 0.015)
     """A force is often steady, and seldom the same in both directions."""
+    kinetic_degrees: tuple[float, ...] = (0.14, 0.50, 0.31, 0.045, 0.003, 0.002)
+    """Three things seldom meet at once."""
+    pair_of_others: float = 1.0
+    """Among amounts, a square mostly stands in the rate of its own variable."""
     multiplier_degrees: tuple[float, ...] = (0.55, 0.35, 0.08, 0.02)
     """A function mostly stands alone, or times one variable."""
     own_variable_odds: float = 3.0
@@ -64,6 +68,8 @@ class Prior:
     """Likewise, for each further variable in a product."""
     summand_inside: float = 0.7
     """A function of a sum is rarer than one of its first term alone."""
+    hump: float = 1.5
+    """A response that rises and falls again, as `x/(K + x**2)` does, is rarer than saturation."""
     power_inside: float = 1.5
     """A fitted exponent in a denominator is Hill's, and commoner than one that stands alone."""
     repeated_part: float = 2.0
@@ -92,6 +98,8 @@ class Prior:
     """Whoever names an input believes that it acts."""
     drain: float = 1.5
     """An amount that is lost at a rate which does not vanish with it could turn negative."""
+    runaway: float = 1.5
+    """An amount that grows as a higher power of itself would blow up."""
     not_kinetic: float = 3.0
     """Amounts mostly follow rational laws of first order, under which none turns negative."""
     pushing_friction: float = 3.0
@@ -112,6 +120,8 @@ class Prior:
     """A negative constant in a denominator lets the rate blow up."""
     idle: float = 5.0
     """A coefficient within its error of zero would cost nothing, yet can lower the prior cost."""
+    unsettled: float = 2.0
+    """Where K is too large or too small to tell, `x/(K + x)` is a plain term in disguise."""
     farthest_place: float = 30.0
     """In spreads. Beyond that, a place's distance from zero is an accident of the instrument."""
 
@@ -127,7 +137,7 @@ class Prior:
     solver_error: float = 1e-8
     """Computed data is often no more exact than this share of its variance."""
     smooth_error: float = 3.0
-    """Against the belief that an instrument drifts."""
+    """Against the belief that an instrument drifts, for each of them."""
     most_given_up: float = 0.01
     """An approximation may leave this much more of the variance than the closest law does."""
     few_samples: int = 36
@@ -150,6 +160,8 @@ class Prior:
     """A pattern is well above the noise where its variance is this many times as large."""
     loose: float = 0.01
     """With few samples, many laws come within this share of the variance."""
+    open_share: float = 0.3
+    """A term that the data cannot rule out is a doubt if it matters from this share of starts."""
 
     def tolerated(self, noise: np.ndarray | float) -> np.ndarray:
         """The share of the variance that may be put down to an instrument with that `noise`."""

@@ -86,10 +86,8 @@ def final_standings(pools: Sequence[Pool]) -> list[Standing]:
     residuals = simple.pool.samples.residuals(simple.fit.estimate.predicted)
     observed = simple.pool.samples.residuals(np.zeros(1))
     gain = sum(map(_smooth_error_gain, residuals, observed)) * simple.pool.trust
-    plain = simple.fit is exact[0].fit
-    return (
-        rough if not plain and simple.score - gain + prior.smooth_error < exact[0].score else exact
-    )
+    drifting = simple.score - gain + prior.smooth_error * len(residuals)
+    return rough if simple.fit is not exact[0].fit and drifting < exact[0].score else exact
 
 
 def _smooth_error_gain(residual: np.ndarray, observed: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from physix.equations import to_text
+from physix.equations import Equation, Expr, to_text
 from physix.equations.tree import substitute
 from physix.numerics import Law
 from physix.selection.anatomy import Kind, anatomy_of
@@ -39,9 +39,13 @@ def steps(law: Law, parts: Sequence[tuple[Remainder, Law]]) -> tuple[Step, ...]:
 def _described(part: Remainder, law: Law) -> str:
     roles = anatomy_of(law.equation).roles
     ones = {name: 1.0 for name, role in roles.items() if role.kind == Kind.COEFFICIENT}
-    text = to_text(tidied(substitute(part.dropped, ones))).removeprefix("-")
-    position = next((x for x, v in law.equation.rate_of.items() if v == part.variable), None)
-    rate = f"d2{position}/dt2" if position else f"d{part.variable}/dt"
+    return _addition(law.equation, part.variable, tidied(substitute(part.dropped, ones)))
+
+
+def _addition(equation: Equation, variable: str, term: Expr) -> str:
+    text = to_text(term).removeprefix("-")
+    position = next((x for x, v in equation.rate_of.items() if v == variable), None)
+    rate = f"d2{position}/dt2" if position else f"d{variable}/dt"
     return f"{'a constant' if text == '1' else f'a term in {text}'} to {rate}"
 
 
@@ -66,6 +70,13 @@ def doubts(law: Law, white: bool, tied: Sequence[Law], evidence: Evidence) -> tu
     if not found and count < prior.few_samples and 1 - law.match > prior.loose:
         found = [f"With only {count} samples and {_share(law)} left over, other laws may fit too."]
     return tuple(found)
+
+
+def open_term(equation: Equation, variable: str, term: Expr) -> str:
+    return (
+        f"The data covers too few states to rule out adding {_addition(equation, variable, term)}, "
+        "which would matter from other starts."
+    )
 
 
 def _is_chaotic(law: Law, white: bool) -> bool:

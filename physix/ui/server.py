@@ -101,3 +101,4 @@ def _warm_up() -> None:
     """What the first run would otherwise wait for."""
     warm_up()
     importlib.import_module("physix.players.llm")
+    warm_up(second_search=True)

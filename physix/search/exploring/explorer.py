@@ -8,7 +8,8 @@ from dataclasses import replace
 from physix.numerics.weighting import NOISE_FLOOR
 from physix.search.exploring.seeding import Seeder
 from physix.search.exploring.trials import Trials
-from physix.search.proposing.edits import crossings, edits, mirrored
+from physix.search.proposing.edits import edits
+from physix.search.proposing.mixes import crossings, mirrored
 from physix.search.proposing.proposals import Suggestion
 from physix.search.terms.forms import Draft, Form, Term, values_of
 from physix.search.terms.vocabulary import Breadth
@@ -121,8 +122,12 @@ class Explorer:
             self._stale, self.finished = 0, False
 
     def _edit(self) -> None:
-        best, trials = self.pool.best, self.trials
-        trials.graft(best, edits(best, trials.vocabulary), self.budget.edits, near=True, prune=True)
+        """Go on from each edit that gains, since a composed term may be several edits away."""
+        trials, parent = self.trials, None
+        while parent is not self.pool.best and trials.allow():
+            parent = self.pool.best
+            changes = edits(parent, self.frame, trials.samples)
+            trials.graft(parent, changes, self.budget.edits, near=True, prune=True)
 
     def _improve_polynomial(self) -> None:
         for row in 2 * self.rows:
@@ -187,7 +192,9 @@ class Explorer:
         """Try each variable with a fitted origin, if it has none, and the other way round."""
         form, constant = parent.candidate.form, Term((0,) * len(self.frame.names))
         values = values_of(parent)
-        for i in self._positions:
+        for i in (
+            self._far if self.trials.kinetic and self.pool.only_noise_left else self._positions
+        ):
             toggled = replace(form, centred=tuple(sorted({*form.centred} ^ {i})))
             if self.trials.tried(toggled):
                 continue

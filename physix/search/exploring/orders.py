@@ -26,8 +26,8 @@ class Race:
         self,
         evidence: Evidence,
         budget: Budget,
-        progress: Progress | None,
-        cancelled: Callable[[], bool] | None,
+        progress: Progress,
+        cancelled: Callable[[], bool],
     ) -> None:
         self.evidence, self.budget = evidence, budget
         self.progress, self.cancelled = progress, cancelled
@@ -40,13 +40,12 @@ class Race:
         return sum(explorer.trials.work for explorer in self.entrants)
 
     def allow(self) -> bool:
-        if self.cancelled and self.cancelled():
+        if self.cancelled():
             raise CancelledError
         return self.spent < self.limit
 
     def _report(self, activity: str) -> None:
-        if self.progress:
-            self.progress(min(1.0, self.spent / self.allowed), activity)
+        self.progress(min(1.0, self.spent / self.allowed), activity)
 
     def _enter(self, frame: Frame) -> Explorer:
         explorer = Explorer(Trials(self.evidence, frame, self.budget, self.allow))
@@ -63,7 +62,8 @@ class Race:
         ):
             first.advance(hurry=False)
         plain = n > 2 or first.trials.kinetic or first.pool.best.form_cost < budget.plain_rate * n
-        if longer and not (plain and first.pool.only_noise_left) and self.allow():
+        followed = first.trials.kinetic and _unexplained(first) < budget.astray / 5
+        if longer and not (followed or (plain and first.pool.only_noise_left)) and self.allow():
             self._enter(*longer)
 
         running = self.entrants

@@ -18,7 +18,7 @@ from physix.search.terms.forms import Constant, Draft, Form, Frame, name_of, val
 from physix.search.terms.vocabulary import Breadth, Vocabulary
 from physix.selection.admission import regressed
 from physix.selection.evidence import Evidence
-from physix.selection.pool import LONG, Fit, Pool
+from physix.selection.pool import LONG, Fit, Pool, leaves_only_noise
 
 # So many suggestions get another start if they ended far behind.
 _LEADING = 3
@@ -142,7 +142,7 @@ class Trials:
             if (after > np.maximum(1.3 * before, 0.3 if eager else 0.03)).any():
                 break
             current = longer
-        if not self._reweighted and samples.only_noise_left(current.predicted):
+        if not self._reweighted and leaves_only_noise(samples, current.predicted):
             self._reweighted, samples = True, weighted_by_residual(samples, current.predicted)
         elif current is best.estimate:
             return False

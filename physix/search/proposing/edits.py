@@ -1,11 +1,14 @@
-"""New forms by editing those already fitted."""
+"""New forms by one edit to the tree of a fitted law, made wherever that branch stands."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from itertools import product
+from collections.abc import Iterator, Mapping
+from itertools import combinations, permutations
 
 import numpy as np
 
+from physix.equations import Name
+from physix.equations.tree import TIME
+from physix.numerics.evaluation import compute
+from physix.numerics.samples import Samples
 from physix.search.proposing.proposals import Suggestion
 from physix.search.terms.families import FAMILIES
 from physix.search.terms.forms import (
@@ -17,118 +20,127 @@ from physix.search.terms.forms import (
     Powers,
     Term,
     monomials,
+    name_of,
     power_of,
+    term_expr,
     values_of,
 )
-from physix.search.terms.vocabulary import Vocabulary
 from physix.selection.evidence import is_positive
-from physix.selection.pool import Fit, Pool
+from physix.selection.pool import Fit
 
-# Rates are taken from forms within this many nats of the best.
-_WITHIN, _A_ROW = 20.0, 4
-
-
-def crossings(pool: Pool[Draft], vocabulary: Vocabulary) -> Iterator[Suggestion]:
-    """Mixes of common rates. Two rates that make up for each other can only go together."""
-    ranked, frame = pool.ranked(), vocabulary.frame
-    limit, centred = pool.score(ranked[0]) + _WITHIN, ranked[0].candidate.form.centred
-    donors = [f for f in ranked if pool.score(f) < limit and f.candidate.form.centred == centred]
-
-    def options(row: int) -> list[tuple[float, Fit[Draft]]]:
-        best = {donor.candidate.form.rows[row]: donor for donor in reversed(donors)}
-        rated = [
-            (pool.score(donor) + 3 * sum(vocabulary.cost(term, row) for term in terms), donor)
-            for terms, donor in best.items()
-        ]
-        return sorted(rated, key=lambda option: option[0])[: 1 if row in frame.rate_of else _A_ROW]
-
-    mixes = product(*map(options, frame.rows))
-    for mix in sorted(mixes, key=lambda mix: sum(rating for rating, _ in mix)):
-        rows, values = {}, dict[Constant, float]()
-        for row, (_, donor) in zip(frame.rows, mix, strict=True):
-            rows[row], given = donor.candidate.form.rows[row], values_of(donor)
-            own = {term.coefficient(row) for term in rows[row]}
-            values = given | values | {constant: given[constant] for constant in own}
-        yield Suggestion(rows, values)
+Values = Mapping[Constant, float]
+Edit = tuple[Mapping[Term, Term], Values]
+"""What some terms become, and guesses at the new constants inside their functions."""
 
 
-def mirrored(parent: Fit[Draft], row: int, frame: Frame) -> Iterator[Suggestion]:
-    """Each other rate, with the variables shifted round so that it becomes the rate `row`."""
-    known, n = values_of(parent), len(frame.variables)
-
-    def shifted(powers: Powers, shift: int) -> Powers:
-        return (*np.roll(powers[:n], shift).tolist(), *powers[n:])
-
-    for source in set(frame.rows) - {row}:
-        shift, terms, values = row - source, [], {}
-        for term in parent.candidate.form.rows[source]:
-            factors = []
-            for old in term.factors:
-                argument = [shifted(powers, shift) for powers in old.argument]
-                argument = argument if old.summands else sorted(argument, reverse=True)
-                factors.append(Factor(old.family, tuple(argument)))
-                constants = factors[-1]._replace(owner=row).constants
-                values |= zip(constants, map(known.__getitem__, old.constants), strict=True)
-            terms.append(Term(shifted(term.powers, shift), tuple(factors)).owned_by(row))
-            values[terms[-1].coefficient(row)] = known[term.coefficient(source)]
-        if terms:
-            yield Suggestion({row: terms}, values)
+def edits(parent: Fit[Draft], frame: Frame, samples: Samples) -> Iterator[Suggestion]:
+    """Each starts as near to `parent` as its new terms can come."""
+    editor = _Editor(parent, frame, samples)
+    for kind in (editor.merged, editor.regrouped, editor.resummed, editor.divided):
+        for changes, values in kind():
+            yield editor.suggestion(changes, {**editor.known, **values})
 
 
-def edits(parent: Fit[Draft], vocabulary: Vocabulary) -> Iterator[Suggestion]:
-    """Each changes a function or a term wherever it stands, and starts where `parent` is."""
-    form, known = parent.candidate.form, values_of(parent)
-    factors = dict.fromkeys(f for _, term in form.terms for f in term.factors)
-    for factor in (f for f in factors if FAMILIES[f.family].arity == 1):
-        for new, values in _other_sums(factor, known):
-            yield _rewritten(form, known, values, partial(_replaced, old=factor, new=new))
-    quantities = vocabulary.quantities - vocabulary.origins(form, known)
-    for term, row in {term: row for row, term in form.terms if len(term.factors) < 2}.items():
-        for i, x in enumerate(quantities.T):
-            if is_positive(x) and np.ptp(x) > 0 and (any(term.powers) or term.factors):
-                factor, half = Factor("saturation", (power_of(i, len(term.powers)),), row), x.max()
-                values = dict.fromkeys(factor.constants, half)
-                rule = partial(_divided, old=term, factor=factor, size=half + x.mean())
-                yield _rewritten(form, known, values, rule)
+class _Editor:
+    def __init__(self, parent: Fit[Draft], frame: Frame, samples: Samples) -> None:
+        self.form: Form = parent.candidate.form
+        self.known, self.n, self.t = values_of(parent), len(frame.names), samples.t
+        columns = [*parent.estimate.predicted.T, *samples.inputs.values()]
+        self.curves = [x - self.known.get(frame.origin(i), 0.0) for i, x in enumerate(columns)]
+        self.amounts = [i for i, x in enumerate(self.curves) if is_positive(x) and np.ptp(x) > 0]
+        self.rows = {term: row for row, term in self.form.terms}
+        every = dict.fromkeys(factor for term in self.rows for factor in term.factors)
+        self.factors = [factor for factor in every if FAMILIES[factor.family].arity == 1]
+
+    def merged(self) -> Iterator[Edit]:
+        """Two functions of the same quantities become one, with one set of constants."""
+        for old, new in permutations(self.factors, 2):
+            if old.family == new.family and {*old.argument} & {*new.argument} and old.constants:
+                yield self._replacing(old, new), {}
+
+    def regrouped(self) -> Iterator[Edit]:
+        """A denominator loses its constant, becomes a product, or is squared within."""
+        for old in (factor for factor in self.factors if factor.family == "saturation"):
+            (lead, *summands), (half, *weights) = old.argument, self._values(old)
+            if summands:
+                new = old._replace(family="inverse")
+                yield self._replacing(old, new), dict(zip(new.constants, weights, strict=True))
+                parts = [old._replace(argument=(powers,)) for powers in old.argument]
+                yield self._replacing(old, *parts), self._half_ways(*parts)
+            elif sum(lead) == 1:
+                new, i = old._replace(argument=(_times(lead, lead),)), lead.index(1)
+                changes = {
+                    term: Term(_times(term.powers, lead) if term.powers[i] else term.powers, to[1])
+                    for term, to in self._replacing(old, new).items()
+                }
+                yield changes, dict.fromkeys(new.constants, min(half, self._along(lead).max()) ** 2)
+
+    def resummed(self) -> Iterator[Edit]:
+        """A function's argument has a summand fewer, or one more, of no weight yet."""
+        for old in self.factors:
+            lead, own = old.argument[0], len(FAMILIES[old.family].letters)
+            given = self._values(old)
+            weights = dict(zip(old.summands, given[own:], strict=True))
+            squares = [_times(p, p) for p in old.argument if sum(p) == 1]
+            options = {*monomials(self.n, 1), *squares * (old.family == "saturation"), *weights}
+            for option in sorted(options - {lead}):
+                summands = sorted(weights.keys() ^ {option})
+                new = Factor(old.family, (lead, *summands), max(0, old.owner))
+                values = [*given[:own], *(weights.get(powers, 0.0) for powers in summands)]
+                new = new if values else new._replace(owner=-1)
+                yield self._replacing(old, new), dict(zip(new.constants, values, strict=True))
+
+    def divided(self) -> Iterator[Edit]:
+        """A term is divided by a saturation, or an encounter by the sum of the amounts."""
+        singles = [power_of(i, self.n) for i in self.amounts]
+        # Terms that already hold a function are the likeliest to hold another.
+        for term in sorted(self.rows, key=lambda term: (-len(term.factors), -sum(term.powers))):
+            row, held = self.rows[term], [p for p in singles if np.dot(p, term.powers)]
+            squares = [_times(p, p) for p in singles if term.factors or np.dot(p, term.powers) > 1]
+            factors = [Factor("saturation", (powers,), row) for powers in singles + squares]
+            for factor in factors if len(term.factors) < 2 else ():
+                yield {term: _with(term, factor)}, self._half_ways(factor)
+            for group in dict.fromkeys([*combinations(held, 2), tuple(singles)] * (len(held) > 1)):
+                total = Factor("inverse", group, row)
+                yield {term: _with(term, total)}, dict.fromkeys(total.constants, 1.0)
+
+    def suggestion(self, changes: Mapping[Term, Term], values: dict[Constant, float]) -> Suggestion:
+        rows, sizes = dict[int, list[Term]](), dict[Constant, float]()
+        for row, old in self.form.terms:
+            new, size = changes.get(old, old), self.known[old.coefficient(row)]
+            if new != old:
+                before, after = self._curve(old, self.known), self._curve(new, values)
+                size *= np.sum(before * after) / np.sum(after**2)
+            rows.setdefault(row, []).append(new)
+            sizes[new.coefficient(row)] = sizes.get(new.coefficient(row), 0.0) + size
+        return Suggestion(rows, values | sizes)
+
+    def _replacing(self, old: Factor, *new: Factor) -> dict[Term, Term]:
+        return {
+            term: _with(Term(term.powers, tuple(f for f in term.factors if f != old)), *new)
+            for term in self.rows
+            if old in term.factors
+        }
+
+    def _values(self, factor: Factor) -> list[float]:
+        return [self.known[constant] for constant in factor.constants]
+
+    def _half_ways(self, *saturations: Factor) -> Values:
+        return {f.constants[0]: float(self._along(f.argument[0]).mean()) for f in saturations}
+
+    def _along(self, powers: Powers) -> np.ndarray:
+        return self._curve(Term(powers), {})
+
+    def _curve(self, term: Term, values: Values) -> np.ndarray:
+        names = [Name(str(i)) for i in range(self.n)]
+        given = {name.name: x for name, x in zip(names, self.curves, strict=True)} | {TIME: self.t}
+        inner = {name_of(constant).name: values[constant] for constant in term.constants}
+        return compute(term_expr(term, names), {**given, **inner}) + 0 * self.t
 
 
-def _other_sums(
-    factor: Factor, known: Mapping[Constant, float]
-) -> Iterator[tuple[Factor, dict[Constant, float]]]:
-    """The function with a summand fewer in its argument, or one more, of no weight yet."""
-    lead, n, own = factor.argument[0], len(factor.argument[0]), len(FAMILIES[factor.family].letters)
-    given = [known[constant] for constant in factor.constants]
-    weights = dict(zip(factor.summands, given[own:], strict=True))
-    squares = [tuple(2 * p for p in powers) for powers in factor.argument if sum(powers) == 1]
-    options = {*monomials(n, 1), *squares * (factor.family == "saturation"), *weights} - {lead}
-    for option in sorted(options):
-        summands = sorted(weights.keys() ^ {option})
-        new = Factor(factor.family, (lead, *summands), max(0, factor.owner))
-        values = [*given[:own], *(weights.get(powers, 0.0) for powers in summands)]
-        new = new if values else new._replace(owner=-1)
-        yield new, dict(zip(new.constants, values, strict=True))
+def _times(one: Powers, other: Powers) -> Powers:
+    return tuple(a + b for a, b in zip(one, other, strict=True))
 
 
-def _replaced(term: Term, old: Factor, new: Factor) -> tuple[Term, float]:
-    return Term(term.powers, tuple(sorted(new if f == old else f for f in term.factors))), 1.0
-
-
-def _divided(term: Term, old: Term, factor: Factor, size: float) -> tuple[Term, float]:
-    divided = Term(term.powers, tuple(sorted((*term.factors, factor))))
-    return (divided, size) if term == old else (term, 1.0)
-
-
-def _rewritten(
-    form: Form,
-    known: Mapping[Constant, float],
-    values: Mapping[Constant, float],
-    rule: Callable[[Term], tuple[Term, float]],
-) -> Suggestion:
-    """`rule` gives what each term becomes, and the factor by which its coefficient grows."""
-    rows: dict[int, list[Term]] = {}
-    values = dict(values)
-    for row, term in form.terms:
-        new, factor = rule(term)
-        rows.setdefault(row, []).append(new)
-        values[new.coefficient(row)] = factor * known[term.coefficient(row)]
-    return Suggestion(rows, values)
+def _with(term: Term, *factors: Factor) -> Term:
+    return Term(term.powers, tuple(sorted((*term.factors, *factors))))

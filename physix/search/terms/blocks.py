@@ -8,7 +8,7 @@ from itertools import combinations, combinations_with_replacement, product
 import numpy as np
 
 from physix.search.terms.dictionary import Block, Dictionary
-from physix.search.terms.families import FAMILIES, OF_DEGREES, OF_RADIANS, WAVES, ladder
+from physix.search.terms.families import FAMILIES, KINKED, OF_DEGREES, OF_RADIANS, WAVES, ladder
 from physix.search.terms.forms import Constant, Factor, Form, Powers, Term, monomials, power_of
 from physix.selection.evidence import is_positive
 
@@ -45,21 +45,30 @@ def composed_blocks(states: np.ndarray) -> Iterator[Block]:
     n = states.shape[1]
     amounts = [i for i in range(n) if is_positive(states[:, i]) and np.ptp(states[:, i]) > 0]
     reach = {power_of(i, n, p): states[:, i].max() ** p for p in (1, 2) for i in amounts}
-    every = _multipliers((), n, 3)
 
     def half_ways(size: float) -> list:
         return ladder(0.015 * size, 1.2 * size, _RUNGS)
 
     for first, second in combinations(reach, 2):
-        ratio = reach[first] / reach[second]
+        ratio, linear = reach[first] / reach[second], sum(first + second) == 2
         weights = ladder(ratio / 9, 9 * ratio, _RUNGS)
         sums = [K + b for b in weights for K in half_ways(reach[first] + b[0][0] * reach[second])]
-        yield Block((Factor("saturation", (first, second)),), every, sums)
-        if not np.dot(first, second):
+        every = _numerators(first, second)
+        if linear or np.dot(first, second):
+            yield Block((Factor("saturation", (first, second)),), every, sums)
+        if linear:
             yield Block((Factor("inverse", (first, second)),), every, weights)
+        if not np.dot(first, second):
             pair = sorted(Factor("saturation", (powers,)) for powers in (first, second))
             points = product(*(half_ways(reach[factor.argument[0]]) for factor in pair))
             yield Block(tuple(pair), every, [K + L for K, L in points])
+
+
+def _numerators(first: Powers, second: Powers) -> list[Powers]:
+    """Of these monomials neither, either or both, times at most one quantity that they lack."""
+    shares = np.array([np.zeros_like(first), first, second, np.maximum(first, second)])
+    others = np.eye(len(first), dtype=int)[shares[-1] == 0]
+    return sorted({tuple((share + other).tolist()) for share in shares for other in (0, *others)})
 
 
 def offshoots(
@@ -90,13 +99,19 @@ def offshoots(
         wanted.setdefault(term.factors, []).extend([term.powers, *raised, *others])
         if row in rows and 0 < len(term.factors) < 3:
             for extra in simple:
-                if FAMILIES[extra[0].family].arity == 1:
+                if FAMILIES[extra[0].family].arity == 1 and not _cancels(extra[0], term.factors):
                     wanted.setdefault(tuple(sorted(term.factors + extra)), []).append(term.powers)
     seen = set(standard.terms)
     for factors, every in wanted.items():
         if powers := [p for p in dict.fromkeys(every) if Term(p, factors) not in seen]:
             blocks.append(Block(factors, powers))
     return Dictionary(blocks)
+
+
+def _cancels(extra: Factor, factors: Iterable[Factor]) -> bool:
+    """Whether their product is only a whole power, as `abs(x)*sign(x)` is."""
+    same = (factor for factor in factors if factor.argument == extra.argument)
+    return any({extra.family, factor.family} <= KINKED for factor in same)
 
 
 def _multipliers(factors: Iterable[Factor], n: int, degree: int) -> list[Powers]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physix.equations import Expr, Name, call
+from physix.equations import Call, Expr, Name, call
 from physix.equations.tree import PI
 from physix.selection.evidence import is_positive
 
@@ -135,6 +135,13 @@ def radians(degrees: Expr) -> Expr:
     return Name(PI) * degrees / 180
 
 
+def _plus(first: Expr, rest: Expr) -> Expr:
+    """Without brackets around a `rest` that is itself a sum."""
+    if isinstance(rest, Call) and rest.function == "+":
+        return _plus(first, rest.arguments[0]) + rest.arguments[1]
+    return first + rest
+
+
 def _of(function: str) -> Callable[[Expr], Expr]:
     return lambda x: call(function, x)
 
@@ -150,7 +157,7 @@ _RADIAL_POWERS = _exponents(lambda x: True, -2.0, -1.2, -0.5, 0.3, 1.0)
 # fmt: off
 FAMILIES: dict[str, Family] = {
     "inverse": Family(lambda x: 1 / x, _ONE_SIDED, degree=2, absorbs=True, powers=(1, 2)),
-    "saturation": Family(lambda x, K: 1 / (K + x), _half_way, ("K",), degree=3, powers=(1, 2)),
+    "saturation": Family(lambda x, K: 1 / _plus(K, x), _half_way, ("K",), degree=3, powers=(1, 2)),
     "hill": Family(lambda x, K, n: x**n / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
     "repression": Family(lambda x, K, n: 1 / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
     "headroom": Family(lambda x, L: 1 / (L - x), _ceilings, ("L",), degree=2),
@@ -198,6 +205,7 @@ FAMILIES: dict[str, Family] = {
 # fmt: on
 
 KINETIC = ("saturation", "headroom", "hill", "repression", "power")
+KINKED = {"abs", "sign", "drag"}
 OF_RADIANS, OF_DEGREES = ("sin", "cos", "tan", "phase lag"), ("sin of degrees", "cos of degrees")
 WAVES = ("sin", "cos", *OF_DEGREES)
 """Products of two of these are tried from the start. Other products have to be grown."""
