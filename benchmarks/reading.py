@@ -1,50 +1,81 @@
-"""Reading a long recording, against pandas told the format: `python benchmarks/reading.py`."""
+"""Reading long recordings, beside pandas told the format: `python benchmarks/reading.py [KIND...]`.
 
-import io
+Each read has a process of its own, so that its peak memory can be told. Linux only.
+"""
+
+import resource
+import sys
+import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 
 from physix.lab.measuring import measure
-from physix.tables import open_bytes
-
-ROWS = 1_000_000
+from physix.tables import open_file
 
 
-def cpu_s(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
+def recording(rows: int, channels: int = 1, dated: bool = False) -> pd.DataFrame:
+    t, rng = np.arange(rows) / 1000, np.random.default_rng(0)
+    curves = (np.exp(-t / 400) * np.cos((6 + n) * t) for n in range(channels))
+    columns = {f"θ{n} (rad)": rng.normal(x, 0.01).round(5) for n, x in enumerate(curves, 1)}
+    time = {"Date": pd.date_range("2024", periods=rows, freq="s")} if dated else {"Time (s)": t}
+    return pd.DataFrame(time | columns)
 
 
-def workbook(table: pd.DataFrame) -> bytes:
-    book, saved = openpyxl.Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet()
-    for row in (table.columns.tolist(), *table.to_numpy().tolist()):
-        sheet.append(row)
-    book.save(saved)
-    return saved.getvalue()
+# The file's suffix, and its recording.
+KINDS = {
+    "plain": ("csv", {"rows": 1_000_000}),
+    "dated": ("csv", {"rows": 1_000_000, "dated": True}),
+    "large": ("csv", {"rows": 1_720_000, "channels": 5}),
+    "workbook": ("xlsx", {"rows": 1_000_000}),
+}
 
 
-def compare(kind: str, data: bytes, peer: Callable[[io.BytesIO], object]) -> None:
-    ours = cpu_s(lambda: measure(open_bytes(data, kind)))
-    theirs = cpu_s(lambda: peer(io.BytesIO(data)))
-    print(
-        f"{kind:5} {len(data) / 1e6:3.0f} MB  {ours:5.1f} s CPU, {ours / theirs:.1f} times pandas"
-    )
+def write(kind: str, path: Path) -> None:
+    table = recording(**KINDS[kind][1])
+    (table.to_csv if path.suffix == ".csv" else table.to_excel)(path, index=False)
 
 
-def main() -> None:
-    t = np.arange(ROWS) / 1000
-    x = np.random.default_rng(0).normal(np.exp(-t / 400) * np.cos(6 * t), 0.01)
-    table = pd.DataFrame({"Time (s)": t, "Position (m)": x.round(5)})
-    print(f"{ROWS:,} rows, from bytes to the thinned trajectory")
-    compare("CSV", table.to_csv(index=False).encode(), pd.read_csv)
-    compare("xlsx", workbook(table), lambda file: pd.read_excel(file, engine="calamine"))
+def ours(path: Path) -> None:
+    measure(open_file(path))
+
+
+def theirs(path: Path) -> None:
+    if path.suffix == ".csv":
+        pd.read_csv(path, parse_dates=[0] if path.stem == "dated" else None)
+    else:
+        pd.read_excel(path, engine="calamine")
+
+
+def cost(read: Callable[[Path], None], path: Path) -> tuple[float, float]:
+    """CPU seconds, and the peak of memory that it added over the size of the file."""
+    started, before = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    read(path)
+    added = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    return time.process_time() - started, added / path.stat().st_size
+
+
+def main(kinds: list[str]) -> None:
+    print("From the file to the thinned run. pandas only parses.")
+    print("kind           rows   MB  CPU s  x pandas  peak/size  pandas")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
+    ):
+        for kind in kinds:
+            suffix, shape = KINDS[kind]
+            path = Path(folder, f"{kind}.{suffix}")
+            pool.submit(write, kind, path).result()
+            (cpu, peak), (peer_cpu, peer_peak) = pool.map(cost, (ours, theirs), (path, path))
+            print(
+                f"{kind:9} {shape['rows']:9,} {path.stat().st_size / 1e6:4.0f} {cpu:6.1f} "
+                f"{cpu / peer_cpu:9.1f} {peak:10.1f} {peer_peak:7.1f}"
+            )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or [*KINDS])

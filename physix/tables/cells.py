@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from physix.tables.stamps import is_stamp
-from physix.tables.texts import BLOCK, in_blocks
+from physix.tables.texts import BLOCK, Texts
 from physix.tables.units import PREFIXES, SECONDS, converted, time_unit
 from physix.wording import Remark
 
@@ -135,15 +135,16 @@ def smoother_mark(cells: Iterable[str]) -> str | None:
     return (POINT, COMMA)[np.argmin(leaps)] if min(leaps) < _NEAR else None
 
 
-def parse_numbers(cells: Sequence[str], mark: str, unit: str = "") -> Parsed:
+def parse_numbers(cells: Texts, mark: str, unit: str = "") -> Parsed:
     """`unit` is that of the cells which name none, if the header tells."""
     values = np.full(len(cells), np.nan)
     text = np.zeros(len(cells), bool)
     codes, named = {"": 0}, np.zeros(len(cells), np.int32)
-    for start, chunk in zip(range(0, len(cells), BLOCK), in_blocks(cells), strict=True):
+    for start, block in cells.numbered_blocks():
         try:
-            values[start : start + BLOCK] = _plain_numbers(chunk, mark)
+            values[start : start + BLOCK] = _plain_numbers(block, mark)
         except ValueError:
+            chunk = block.split("\n")
             known = {cell: quantity(cell) for cell in set(chunk)}
             for index, cell in enumerate(chunk, start):
                 if found := known[cell]:
@@ -152,17 +153,21 @@ def parse_numbers(cells: Sequence[str], mark: str, unit: str = "") -> Parsed:
                 else:
                     text[index] = not is_missing(cell)
     # Instruments write 9.9e37 for a reading that is out of range.
-    values[np.isinf(values) | np.isin(np.abs(values), (9.9e37, 9.91e37))] = np.nan
+    values[np.isinf(values) | np.isin(values, (9.9e37, -9.9e37, 9.91e37, -9.91e37))] = np.nan
     parsed = Parsed(values, text, mark=mark)
     return _in_one_unit(parsed, named, [*codes], unit) if len(codes) > 1 else parsed
 
 
-def _plain_numbers(chunk: Sequence[str], mark: str) -> np.ndarray:
-    joined = "\n".join(chunk)
-    if "_" in joined or (mark == COMMA and POINT in joined):
+def _plain_numbers(block: str, mark: str) -> np.ndarray:
+    if "_" in block or (mark == COMMA and POINT in block):
         raise ValueError("float() would take these for something else")
-    cells = joined.replace(COMMA, POINT).split("\n") if mark == COMMA else chunk
-    return np.array([cell or "nan" for cell in cells], float).reshape(len(chunk))
+    cells = (block.replace(COMMA, POINT) if mark == COMMA else block).split("\n")
+    return np.array([cell or "nan" for cell in cells] if "" in cells else cells, float)
+
+
+def numbers_in(cells: Sequence[str]) -> np.ndarray:
+    """For a first look at a few. NaN where one is no number."""
+    return parse_numbers(Texts.of(cells), decimal_mark(cells) or POINT).values
 
 
 def _in_one_unit(column: Parsed, named: np.ndarray, units: list[str], stated: str) -> Parsed:

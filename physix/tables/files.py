@@ -12,7 +12,7 @@ from physix.tables.decoding import FOREIGN, decode
 from physix.tables.limits import MAX_BYTES, MAX_UNPACKED_BYTES, check_bytes
 from physix.tables.nested import mat_size, read_json, read_mat
 from physix.tables.sheet import Sheet
-from physix.tables.splitting import split_text
+from physix.tables.splitting import split_lines
 from physix.tables.workbooks import read_ods, read_workbook, read_xlsx
 
 _ZIP, _XLS, _MAT, _MAT_HDF5 = (
@@ -70,10 +70,10 @@ def _damage_named() -> Iterator[None]:
 
 
 def _text_sheets(data: bytes, encoding: str | None, name: str = "") -> list[Sheet]:
-    text, notes = decode(data, encoding)
+    lines, notes = decode(data, encoding)
     return [
         replace(sheet, name=f"{name} {sheet.name}".strip(), notes=notes + sheet.notes)
-        for sheet in read_json(text) or [split_text(text)]
+        for sheet in read_json(lines) or [split_lines(lines)]
     ]
 
 
@@ -84,7 +84,7 @@ def _archive(data: bytes, encoding: str | None) -> list[Sheet]:
             return read_xlsx(data, archive)
         if "content.xml" in archive.namelist():
             return read_ods(archive)
-        texts = [member for member in members if _is_text(PurePosixPath(member.filename))]
+        texts = [m for m in members if m.file_size and _is_text(PurePosixPath(m.filename))]
         if not texts:
             raise InputError(FOREIGN)
         check_bytes(sum(member.file_size for member in texts), MAX_BYTES, "Unpacked, the file is")

@@ -93,8 +93,8 @@ def _is_preamble(block: Block, most: int) -> bool:
 
 def _stretches(grid: Grid, main: np.ndarray) -> Iterator[np.ndarray]:
     """Rows that hold values, between one row of words and the next."""
-    values = grid.value[:, main].sum(axis=1)
-    words = grid.text[:, main].sum(axis=1)
+    values = grid.value[:, main].sum(axis=1, dtype=np.int16)
+    words = grid.text[:, main].sum(axis=1, dtype=np.int16)
     breaks = np.flatnonzero((values == 0) & (2 * words >= main.sum()) & (words > 0))
     for start, stop in pairwise([-1, *breaks, len(values)]):
         rows = start + 1 + np.flatnonzero(values[start + 1 : stop])

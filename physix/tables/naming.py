@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from physix.tables.cells import POINT, decimal_mark, parse_numbers
+from physix.tables.cells import numbers_in
 from physix.tables.headers import names_time
 from physix.tables.stamps import is_stamp
 
@@ -35,7 +35,7 @@ class Body:
 
 
 def _kind(cells: Sequence[str]) -> str:
-    values = parse_numbers(cells, decimal_mark(cells) or POINT).values
+    values = numbers_in(cells)
     if 2 * sum(not cell.strip() for cell in cells) > len(cells):
         return "blank"
     if np.isnan(values).mean() > 0.5:

@@ -45,10 +45,12 @@ class _Place:
         return " ".join([*self.keys[-1:], self.part]).strip()
 
 
-def read_json(text: str) -> list[Sheet]:
+def read_json(lines: Texts) -> list[Sheet]:
     """Nothing for text that is not one JSON value, such as a log with one on each line."""
+    if not re.match(r"\s*[\[{]", lines.blocks[0]):
+        return []
     try:
-        return _sheets(json.loads(text)) if re.match(r"\s*[\[{]", text) else []
+        return _sheets(json.loads("\n".join(lines.blocks)))
     except (json.JSONDecodeError, RecursionError):
         return []
 

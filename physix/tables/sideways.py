@@ -9,7 +9,7 @@ import numpy as np
 
 from physix.errors import InputError
 from physix.tables import headers
-from physix.tables.cells import POINT, decimal_mark, is_missing, is_value, parse_numbers
+from physix.tables.cells import is_missing, is_value, numbers_in
 from physix.tables.limits import MAX_COLUMNS, MIN_ROWS
 from physix.tables.sheet import Sheet
 from physix.tables.stamps import is_stamp
@@ -78,7 +78,7 @@ def _times(cells: Sequence[str]) -> tuple[int, str, list[str]]:
     times = [time for _, time in takewhile(lambda part: part[1], parts[first:])]
     if not first or len(times) < max(MIN_ROWS, 0.7 * sum(map(bool, cells[first:]))):
         return 0, "", []
-    steps = np.diff(_numbers(times))
+    steps = np.diff(numbers_in(times))
     in_order = (steps > 0).all() or ((steps < 0).all() and _are_years(times))
     is_dated = all(map(is_stamp, times)) and len(set(times)) == len(times)
     return first, parts[first][0], times * bool(in_order or is_dated)
@@ -91,10 +91,6 @@ def _word_and_time(cell: str) -> tuple[str, str]:
     if found and is_value(found[2]) and (headers.names_time(found[1]) or _are_years([found[2]])):
         return found[1], found[2]
     return "", ""
-
-
-def _numbers(cells: Sequence[str]) -> np.ndarray:
-    return parse_numbers(cells, decimal_mark(cells) or POINT).values
 
 
 def _are_years(times: Sequence[str]) -> bool:
@@ -115,7 +111,7 @@ def _are_labels(labels: Sequence[str], corner: str, times: Sequence[str]) -> boo
     """In `Time, 1, 2, 3` over a column of numbers, it is the channels that are numbered."""
     if sum(map(is_value, labels)) <= len(labels) / 2:
         return not is_missing(labels[0])
-    numbered = (np.diff(_numbers(times)) == 1).all() and not _are_years(times)
+    numbered = (np.diff(numbers_in(times)) == 1).all() and not _are_years(times)
     return headers.names_run(corner) or (headers.names_counter(corner) and not numbered)
 
 

@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count
 from operator import methodcaller
 
 import numpy as np
@@ -21,7 +20,7 @@ from physix.wording import quoted
 
 # In order of preference. A comma with a space can stand between numbers with decimal commas.
 SEPARATORS = ("\t", ";", "|", ",", ", ", SPACES)
-# Stands between cells once quotes and separators are dealt with.
+# Stands between cells once quotes and separators are dealt with. Decoding leaves none.
 _BREAK = "\x1f"
 # A header is looked for among this many lines.
 _TOP = 150
@@ -29,14 +28,16 @@ _TOP = 150
 _COMMENT = re.compile(r"^\s*(#+(?!N/A|[A-Z/0]+[!?])|//+|%+|!)(?![#%]|\s*[,;])[ ]*")
 _ENCLOSED = re.compile(r"\s*(?:\(.*\)|\[.*\]|\|.*\|)\s*")
 _ONE_QUOTED_CELL = re.compile(r'"[^",;\t]*[,;\t][^"]*"')
-_BLOCK_OF_LINES = re.compile(rf"\n(.*(?:\n.*){{0,{BLOCK - 1}}})")
 _OPENS_WITH_NO_NUMBER = re.compile(r"\n[ \t]*[^\d\s+.-]")
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"[^"]*$')
 _MOST_WRAPPED_LINES = 12
 
 
-def split_text(text: str) -> Sheet:
-    stamps, lines = take_stamps(_lines(text))
+def split_lines(lines: Texts) -> Sheet:
+    check_shape(len(lines))
+    check_line_length(max(map(len, lines)))
+    top = _with_quotes_closed(lines[:BLOCK])
+    stamps, lines = take_stamps(Texts(["\n".join(top), *lines.blocks[1:]]))
     lines = _unwrapped(lines)
     sample = sample_of(lines)
     scores = {separator: _digits_in_values(sample, separator) for separator in SEPARATORS}
@@ -52,16 +53,6 @@ def split_text(text: str) -> Sheet:
     columns = _columns(lines, separator, body.width)
     numbers = np.arange(1, len(lines) + 1)
     return Sheet([stamps] * bool(stamps) + columns, numbers, "", separator, comments=comments)
-
-
-def _lines(text: str) -> Texts:
-    for line_end in ("\r\r\n", "\r\n", "\r"):
-        text = text.replace(line_end, "\n")
-    check_shape(text.count("\n"))
-    text = f"\n{text.replace(_BREAK, ' ').rstrip()}"
-    first, *others = _BLOCK_OF_LINES.findall(text)
-    check_line_length(max(map(len, Texts([first, *others]))))
-    return Texts(["\n".join(_with_quotes_closed(first.split("\n"))), *others])
 
 
 def _with_quotes_closed(lines: list[str]) -> list[str]:
@@ -171,7 +162,7 @@ def _columns(marked: Texts, separator: str, usual: int) -> list[Texts]:
     width = int(widths.max())
     check_shape(len(marked), width)
     columns: list[list[str]] = [[] for _ in range(width)]
-    for start, block in zip(count(0, BLOCK), marked.blocks):
+    for start, block in marked.numbered_blocks():
         lines = block.split("\n")
         for index in np.flatnonzero(garbled[start : start + BLOCK]):
             lines[index] = f"{lines[index].replace(_BREAK, separator)} …"

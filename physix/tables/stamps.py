@@ -7,6 +7,7 @@ from datetime import date
 
 import numpy as np
 
+from physix.tables.texts import BLOCK, Texts
 from physix.wording import Remark
 
 DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
@@ -30,6 +31,7 @@ _STAMP = re.compile(
     r"(?P<zone>[-+]\d\d(?::?\d\d)?)?)?\s*",
     re.IGNORECASE,
 )
+_ISO_LINES = re.compile(r"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?\n)+", re.ASCII)
 _SECONDS = re.compile(r"\s*[0-5]?\d(?:[.,]\d+)?\s*")
 EITHER_WAY = Remark("counts in its last field: minutes if it is h:mm, seconds if it is m:ss")
 
@@ -56,22 +58,26 @@ def are_stamps(values: Sequence[str]) -> bool:
     return bool(goes_on) or 2 * sum(stamped) > len(values)
 
 
-def parse_stamps(cells: Sequence[str], order: str | None = None) -> Stamps:
+def parse_stamps(cells: Texts, order: str | None = None) -> Stamps:
     """`order` settles dates such as 01/02/2024, where the column itself does not."""
     seconds = np.full(len(cells), np.nan)
     days, dates = np.zeros(len(cells), np.int32), {"": 0}
     # Those such as 2:30, which may be h:mm or m:ss, and plain seconds.
     short, bare = np.zeros((2, len(cells)), bool)
     clocks = False
-    for index, cell in enumerate(cells):
-        found = _STAMP.fullmatch(cell)
-        if found and (found["date"] or found["high"]):
-            seconds[index] = _seconds(found)
-            days[index] = dates.setdefault(found["date"] or "", len(dates))
-            clocks = clocks or bool(found["high"])
-            short[index] = not (found["seconds"] or found["fraction"] or found["half"])
-        elif not clocks and _SECONDS.fullmatch(cell):
-            seconds[index], bare[index] = float(cell.replace(",", ".")), True
+    for start, block in cells.numbered_blocks():
+        if iso := _in_iso(block, dates):
+            days[start : start + BLOCK], seconds[start : start + BLOCK], clocks = *iso, True
+            continue
+        for index, cell in enumerate(block.split("\n"), start):
+            found = _STAMP.fullmatch(cell)
+            if found and (found["date"] or found["high"]):
+                seconds[index] = _seconds(found)
+                days[index] = dates.setdefault(found["date"] or "", len(dates))
+                clocks = clocks or bool(found["high"])
+                short[index] = not (found["seconds"] or found["fraction"] or found["half"])
+            elif not clocks and _SECONDS.fullmatch(cell):
+                seconds[index], bare[index] = float(cell.replace(",", ".")), True
     if len(dates) > 1:
         return _dated(seconds, days, [*dates], order, "s" if clocks else "d")
     if bare.sum() < 2:
@@ -81,6 +87,19 @@ def parse_stamps(cells: Sequence[str], order: str | None = None) -> Stamps:
         readings = [_past_midnight(s, (3600, _DAY // 2, _DAY)) for s in (as_minutes, seconds)]
         return Stamps(min(readings, key=_disorder), "s")
     return Stamps(_past_midnight(as_minutes, (720, 1440, 3600)), "", (EITHER_WAY,))
+
+
+def _in_iso(block: str, dates: dict[str, int]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each line's index among `dates` and its seconds, if NumPy can read them all at once."""
+    if not _ISO_LINES.fullmatch(f"{block}\n"):
+        return None
+    try:
+        instants = np.array(block.replace("Z", "").split("\n"), "datetime64[us]")
+    except ValueError:
+        return None
+    midnights, day = np.unique(instants.astype("datetime64[D]"), return_inverse=True)
+    indices = np.array([dates.setdefault(str(midnight), len(dates)) for midnight in midnights])
+    return indices[day], (instants - midnights[day]) / np.timedelta64(1, "s")
 
 
 def in_last_field(values: np.ndarray) -> np.ndarray | None:

@@ -150,7 +150,7 @@ def _parse(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Parsed]
     return parsed
 
 
-def _stamps(column: Sequence[str], order: str | None) -> Parsed:
+def _stamps(column: Texts, order: str | None) -> Parsed:
     read = stamps.parse_stamps(column, order)
     text = np.isnan(read.values)
     text[text] = [not cells.is_missing(column[row]) for row in np.flatnonzero(text).tolist()]
@@ -158,7 +158,7 @@ def _stamps(column: Sequence[str], order: str | None) -> Parsed:
 
 
 def _undecided(
-    column: Sequence[str], sample: Sequence[str], usual: str | None, separator: str | None
+    column: Texts, sample: Sequence[str], usual: str | None, separator: str | None
 ) -> Parsed:
     """A column that no one cell settles follows its own course, or else the rest of the file."""
     example, smoother = cells.two_way_cell(sample), cells.smoother_mark(sample)

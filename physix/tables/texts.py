@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TypeVar, overload
 
 # Large enough to be quick, small enough that one stray word sends few cells the slow way.
@@ -26,6 +26,10 @@ class Texts(Sequence[str]):
     @classmethod
     def of(cls, texts: Iterable[str]) -> Texts:
         return cls(map(packed, in_blocks(texts)))
+
+    def numbered_blocks(self) -> Iterator[tuple[int, str]]:
+        """Each with the index of its first text."""
+        return zip(count(0, BLOCK), self.blocks)
 
     def __len__(self) -> int:
         return self._length

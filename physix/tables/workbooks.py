@@ -15,7 +15,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from physix.tables.limits import check_shape
 from physix.tables.sheet import Sheet, sheet_of
-from physix.tables.splitting import split_text
+from physix.tables.splitting import split_lines
 
 Rows = Iterable[Sequence[object]]
 
@@ -88,7 +88,7 @@ def _sheets(books: Iterable[tuple[str, Rows]]) -> list[Sheet]:
         check_shape(0, 0, cells := cells + len(sheet.lines) * len(sheet.columns))
         if len(sheet.columns) == 1:
             # A CSV that was opened with the wrong separator and saved as a workbook.
-            text = split_text("\n".join(sheet.columns[0]))
+            text = split_lines(sheet.columns[0])
             sheet = replace(text, name=name, lines=sheet.lines[text.lines - 1])
         sheets.append(sheet)
     return sheets

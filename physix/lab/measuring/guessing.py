@@ -9,7 +9,7 @@ from physix.lab.measuring.symbols import quantity_of
 from physix.numerics import noise_level, r_squared
 from physix.signals.levels import is_flat
 from physix.signals.rates import is_rate
-from physix.signals.thinning import overview
+from physix.signals.thinning import MAX_POINTS, overview
 from physix.tables import headers
 from physix.tables.limits import MIN_ROWS
 from physix.tables.series import Series
@@ -148,9 +148,10 @@ def _are_axes(a: Column, b: Column) -> bool:
 
 def _beside(series: Series, column: Column, chosen: Column) -> str:
     """Why `column` adds nothing to the law of `chosen`."""
-    t, values = samples(series, chosen, column)
-    if len(t) < max(MIN_ROWS, 0.5 * len(samples(series, chosen)[0])):
+    own, other = (np.isfinite(c.values)[series.rows] for c in (chosen, column))
+    if (own & other).sum() < max(MIN_ROWS, min(0.5 * own.sum(), MAX_POINTS)):
         return f"mostly blank beside {chosen}"
+    t, values = samples(series, chosen, column)
     x, y = values.T
     if is_rate(t, x, y):
         return f"the rate of {chosen}"
