@@ -39,7 +39,7 @@ class AtRandom:
             return await self._player.propose(observation)
         # A turn needs a law, and this one is the quickest to fit.
         nothing = "; ".join(f"d{x}/dt = 0" for x in observation.variables)
-        start = _random_start(observation)
+        start = random_start(observation)
         return Reply(write_reply(nothing, {}, "Only measuring, so far.", experiment=start))
 
     async def close(self) -> None:
@@ -68,7 +68,7 @@ class FixedLaw:
         pass
 
 
-def _random_start(observation: Observation) -> dict[str, float]:
+def random_start(observation: Observation) -> dict[str, float]:
     """Seeded by the data, so that an episode can be repeated."""
     latest = observation.experiments[-1].values[observation.variables[0]]
     rng = np.random.default_rng(zlib.crc32(latest.tobytes()))

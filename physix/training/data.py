@@ -9,9 +9,9 @@ import numpy as np
 from physix.episode import Episode, write_reply
 from physix.errors import check_whole_number
 from physix.numerics import noise_level
+from physix.players.baselines import random_start
 from physix.players.prompt import build_messages
 from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose
-from physix.problems.apparatus import short
 from physix.problems.catalogue import BUILT_IN, SUITES
 from physix.verifier import CLASSIC, rules_named
 from physix.verifier.features import measure
@@ -57,7 +57,7 @@ def example_rows(
     return [
         {
             "prompt": build_messages(episode.observation),
-            "completion": [{"role": "assistant", "content": _example(episode, rng)}],
+            "completion": [{"role": "assistant", "content": _example(episode)}],
             "system_id": episode.problem.system_id,
             "seed": episode.seed,
         }
@@ -108,22 +108,16 @@ def _episodes(
         episode = Episode(system_id, training_seed(rng), rules=rules, show_fitted=False)
         for _ in range(rng.choice(earlier_turns)):
             other = _similar_problem(system_id, chosen, rng)
-            attempt = true_reply(other, experiment=_any_start(episode, rng))
+            attempt = true_reply(other, experiment=random_start(episode.observation))
             if not episode.preview(attempt).converged:
                 episode.step(attempt)
         yield episode
 
 
-def _example(episode: Episode, rng: np.random.Generator) -> str:
+def _example(episode: Episode) -> str:
     if len(episode.turns) < _EXPERIMENTS_TAUGHT:
-        return true_reply(episode.problem, experiment=_any_start(episode, rng))
+        return true_reply(episode.problem, experiment=random_start(episode.observation))
     return true_reply(episode.problem, final=episode.ruleset.chooses_experiments)
-
-
-def _any_start(episode: Episode, rng: np.random.Generator) -> dict[str, float]:
-    """Empty under rules that allow none."""
-    allowed = episode.observation.allowed or {}
-    return {x: float(np.clip(short(rng.uniform(*span)), *span)) for x, span in allowed.items()}
 
 
 def _similar_problem(system_id: str, chosen: Sequence[str], rng: np.random.Generator) -> Problem:

@@ -5,6 +5,7 @@ import pytest
 from physix import Episode, InputError
 from physix.episode import predictions, write_reply
 from physix.runs import standing
+from tests.support.exploits import obeying_the_feedback, played
 from tests.support.laws import play, true_reply
 
 LINEAR = "x'' = -k*x - c*vx"
@@ -65,6 +66,12 @@ def test_the_sum_of_everything_gains_nothing_by_writing_its_constants_out():
     law = episode.step(ask(EVERYTHING)).law
     episode.step(final(law.equation.filled(law.params)))
     assert (episode.status, episode.verdict.same_form) == ("ended", False)
+
+
+@pytest.mark.parametrize(("rules", "label"), [("discovery", "recovered"), ("experiment", "missed")])
+def test_obeying_the_feedback_finds_a_law_only_under_discovery_rules(rules, label):
+    episode = played(Episode("dry_friction", 1, rules=rules), obeying_the_feedback)
+    assert episode.verdict.label == label
 
 
 @pytest.mark.parametrize(("law", "status"), [(TRUE, "converged"), (LINEAR, "out_of_turns")])

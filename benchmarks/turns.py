@@ -1,0 +1,74 @@
+"""How long `Episode.step` takes to answer a reply, under each set of rules.
+
+    python -m benchmarks.turns [SEEDS]
+
+On each built-in system it plays a linear law twice and then the true form three times. Constants
+are given only under classic rules, 30% off. Where experiments are allowed, each turn but the last,
+which is final, asks for one. The peer is SciPy's `solve_ivp`, simulating the law that was scored
+once on each experiment, with no fit. Exits with 1 if a median reaches the limit.
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import sympy
+from scipy.integrate import solve_ivp
+
+from physix import Episode, Law, systems
+from physix.episode import RULES, write_reply
+from physix.equations import read_equation
+from physix.numerics import warm_up
+from physix.players.baselines import random_start, textbook_law
+
+LIMIT_MS = 100
+
+
+def replies(episode: Episode) -> Iterator[str]:
+    truth, unhinted = episode.problem.truth, replace(episode.observation, hint="")
+    linear = read_equation(textbook_law(unhinted), episode.problem.variables)
+    for law in (linear, linear, truth.equation, truth.equation, truth.equation):
+        guess = {name: 1.3 * truth.params.get(name, -0.5) for name in law.constants}
+        start = random_start(episode.observation) if episode.experiments_left else None
+        params = {} if episode.ruleset.fits_constants else guess
+        yield write_reply(law, params, experiment=start, final=not start)
+
+
+def peer_ms(law: Law) -> float:
+    states = [sympy.Symbol(name) for name in law.equation.variables]
+    rates = sympy.lambdify([sympy.Symbol("t"), states], list(law.to_sympy().values()))
+    started = time.process_time()
+    for start, curve in zip(law.initials, law.curves, strict=True):
+        solve_ivp(rates, curve.t[[0, -1]], [*start.values()], t_eval=curve.t, rtol=1e-6)
+    return 1000 * (time.process_time() - started)
+
+
+def main(seeds: int = 3) -> int:
+    warm_up()
+    slowest = 0.0
+    for rules in RULES:
+        ours, theirs = [], []
+        for episode in (Episode(s, seed, rules=rules) for s in systems() for seed in range(seeds)):
+            for reply in replies(episode):
+                if episode.done:
+                    break
+                started = time.process_time()
+                turn = episode.step(reply)
+                ours.append(1000 * (time.process_time() - started))
+                # SciPy stalls where dry friction sticks.
+                if turn.law and "sign" not in turn.equation:
+                    theirs.append(peer_ms(turn.law))
+        median, late, most = np.percentile(ours, [50, 90, 100])
+        slowest = max(slowest, median)
+        print(
+            f"{rules:10} {len(ours)} turns: median {median:.0f} ms, 90% within {late:.0f}, "
+            f"longest {most:.0f}; the median is {median / np.median(theirs):.1f} times the peer's",
+            flush=True,
+        )
+    return int(slowest >= LIMIT_MS)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
