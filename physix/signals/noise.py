@@ -21,7 +21,7 @@ _BAND = 1.3
 # What `Noise` weighs: the drift's variance as a multiple of the white part's, and as many memories.
 _DRIFTS, _MEMORIES = 0.15 * 2.5 ** np.arange(11), 10
 # The belief that a long record drifts, before its residual is seen; and the length that halves it.
-_DRIFTS_AT_ALL, _SHORT = 0.4, 40
+_DRIFTS_AT_ALL, _SHORT = 0.3, 40
 # A band that would hold this much by chance so seldom holds something that no drift explains.
 _BY_CHANCE = 1e-4
 
