@@ -2,6 +2,7 @@
 
 from physix.numerics.evaluation import evaluate
 from physix.numerics.fitting import descend, fit_trajectories, refit
+from physix.numerics.kernel.compiler import compiling
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.modelling import fit, fit_form
@@ -10,7 +11,7 @@ from physix.numerics.prediction import Band
 from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory, match, r_squared
 from physix.numerics.uncertainty import ERRORS_METHOD
-from physix.numerics.warming import compiling, warm_up
+from physix.numerics.warming import warm_up
 from physix.signals.glitches import find_glitches
 from physix.signals.noise import noise_level
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.integrate import RK45
 
-from physix.numerics.kernel.jit import entry, inner, part
+from physix.numerics.kernel.jit import entry, hot, inner
 from physix.numerics.kernel.machine import Machine, rates, run
 from physix.numerics.kernel.switches import SLIDING, Switches, cross, slide, tripped
 
@@ -41,7 +41,7 @@ def _interpolate(y: np.ndarray, k: np.ndarray, h: float, share: float, out: np.n
         out[i] = y[i] + h * (early + w4 * k[4, i] + w5 * k[5, i] + w6 * k[6, i])
 
 
-@part
+@hot
 def _judge(
     y: np.ndarray, new: np.ndarray, k: np.ndarray, h: float, seen: np.ndarray, tiny: bool
 ) -> tuple[float, bool]:
@@ -72,7 +72,7 @@ def _judge(
     return worst, rate_gap > 2.5 * state_gap  # The method is stable up to h * eigenvalue = 3.3.
 
 
-@part
+@hot
 def _advance(
     machine: Machine,
     switching: Switches,

@@ -12,6 +12,8 @@ from typing import Any
 
 import numba
 
+from physix.numerics.kernel.compiler import ForLinking
+
 # numba notices a change only in a function's own file, and not in those of the functions it calls.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
@@ -28,9 +30,9 @@ def jit(function: Callable[..., Any], allocates: bool = True) -> Callable[..., A
 
 
 entry = partial(jit, allocates=False)
-inner = partial(numba.njit, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+# A function would otherwise inherit `forceinline` from its caller.
+_INNER = {"pipeline_class": ForLinking, "no_cpython_wrapper": True, "forceinline": False}
+inner = partial(numba.njit, _nrt=False, **_INNER, **_OPTIONS)
 """For a function that only other loops call."""
 hot = partial(inner, forceinline=True)
 """For one that takes less time than passing its arrays would."""
-part = partial(inner, inline="always")
-"""For one that is called from one place, and so need not be compiled by itself as well."""
