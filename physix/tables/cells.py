@@ -34,7 +34,7 @@ _PART = r"(\d+(?:[.,]\d+)?) ?([^\W\d_]+|[′']{1,2}|\"|$)\.?(?:,? (?:and )?)?"
 _DURATION = re.compile(rf"(?:PT)?(?:{_PART}){{1,4}}")
 _SHORT_FOR = {"d": "d", "m": "min", "'": "min", "′": "min", "''": "s", "′′": "s", '"': "s"}
 # Neighbours within this power of ten of each other are near.
-_NEAR = 0.7
+_NEAR = 1.0
 _MOST_UNITS = 12
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
@@ -107,12 +107,14 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell.strip()) is not None
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(cells: Sequence[str]) -> str | None:
     """The mark that most cells can only have been written with. `1,234` speaks for neither."""
     votes = Counter(
         next(iter(q.readings)) for q in map(quantity, cells) if q and len(q.readings) == 1
     )
-    return votes.most_common(1)[0][0] if votes else None
+    mark = max(votes, key=votes.__getitem__, default=None)
+    # One cell, of a title or a total, does not outweigh the course of all the others.
+    return None if votes.total() == 1 and smoother_mark(cells) not in (None, mark) else mark
 
 
 def two_way_cell(cells: Iterable[str]) -> str | None:
@@ -178,13 +180,10 @@ def _in_one_unit(column: Parsed, named: np.ndarray, units: list[str], stated: st
     if min(counts[0], counts[1:].sum()) >= 3 and {*units} <= PREFIXES.keys() - {stated or None}:
         # LabVIEW's SI notation: 950m, 1.02, 1.3k.
         scaled = values * np.array([PREFIXES[unit] for unit in units])[named]
-        return replace(
-            column, values=scaled, notes=(Remark("has numbers such as 950m, read as 0.95"),)
-        )
-    if (
-        any(map(time_unit, [stated, *units]))
-        and counts[[u == "m" for u in units]].sum() < 0.9 * counts.sum()
-    ):
+        note = Remark("has numbers such as 950m, read as 0.95")
+        return replace(column, values=scaled, notes=(note,))
+    metres = counts[[unit == "m" for unit in units]].sum() > 0.9 * counts.sum()
+    if any(map(time_unit, [stated, *units])) and not metres:
         units = [time_unit(_SHORT_FOR.get(unit, unit)) or unit for unit in units]
     commonest = np.argsort(-counts, kind="stable")[:_MOST_UNITS].tolist()
     usual = units[commonest[0]]

@@ -94,8 +94,9 @@ def names_time(header: str, unit: str = "") -> bool:
         # T is a temperature, unless its unit says otherwise.
         return bool(time_unit(unit)) if unit else label[0] == "t"
     name = re.sub(r" ?\d+$", "", words(label))
-    # A lone s or h is as often a distance, a substrate or a height.
-    return bool(_TIME.search(name)) or (len(name) > 1 and bool(time_unit(name)))
+    # A lone s or h is as often a distance or a height, HR is a heart rate, and US a country.
+    is_short = len(name) == 1 or (len(name) == 2 and label.isupper())
+    return bool(_TIME.search(name)) or (not is_short and bool(time_unit(name)))
 
 
 def names_counter(label: str) -> bool:

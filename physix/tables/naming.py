@@ -17,6 +17,7 @@ _NAME_BREAKS = (r"\s*\t\s*|\s{2,}", r"\s*[,;]\s*", r"(?<![/\s])\s+(?![\s(\[/])",
 _PROSE = re.compile(
     r"(?<!\S)(=|of|the|from|with|and|on|at|by|for|in|is|are|was|were|since|vs\.?|data)(?!\S)", re.I
 )
+_TITLE = re.compile(r"[A-Z][a-z]{2,}( [a-z]+)+")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def names_in(line: str, cells: list[str], body: Body, is_comment: bool) -> list[
     if len(cells) != body.width and (body.separator == SPACES or len(cells) == 1):
         cuts = [cells] * ('"' in line) + [re.split(at, line.strip()) for at in _NAME_BREAKS]
     if is_comment:
-        cuts = [names for names in cuts if _could_head(names, line)]
+        cuts = [names for names in cuts if _could_head(names, line, names is cells, body)]
     fitting = (names for names in cuts if len(names) == body.width)
     short = (names for names in cuts if _names_the_last(names, body, is_comment))
     if names := next(fitting, None) or next(short, None):
@@ -60,14 +61,15 @@ def names_in(line: str, cells: list[str], body: Body, is_comment: bool) -> list[
     return cells if cuts == [cells] and body.separator != SPACES else [line]
 
 
-def _could_head(names: Sequence[str], line: str) -> bool:
+def _could_head(names: Sequence[str], line: str, cut_as_data: bool, body: Body) -> bool:
     if any(_PROSE.fullmatch(name.strip()) for name in names[:-1]):
         return False
     if any(names_time(name.strip()) for name in names):
         return True
-    # A title starts with a capitalised word, and is cut by nothing but spaces.
-    is_title = re.fullmatch(r"[A-Z][a-z]{2,}( [a-z]+)+", line.strip())
-    return not (_PROSE.search(line) or is_title)
+    is_spaced = body.separator in (SPACES, "\t")
+    return (cut_as_data or is_spaced) and not (
+        _PROSE.search(line) or _TITLE.fullmatch(line.strip())
+    )
 
 
 def _names_the_last(names: Sequence[str], body: Body, is_comment: bool) -> bool:
@@ -80,7 +82,7 @@ def _names_the_last(names: Sequence[str], body: Body, is_comment: bool) -> bool:
     if times and times[0] in ("measured", "text"):
         return False
     if short == 1 and (body.quotes_first or unnamed[0] in ("row numbers", "text")):
-        return bool(times or body.quotes_first or body.separator != SPACES)
+        return bool(times or body.quotes_first or not _TITLE.fullmatch(" ".join(names)))
     if times:
         return times[0] == "stamps"
     return is_comment and body.separator == SPACES and "measured" not in unnamed

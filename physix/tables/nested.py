@@ -45,14 +45,21 @@ class _Place:
         return " ".join([*self.keys[-1:], self.part]).strip()
 
 
+_Vector = tuple[_Place, Sequence[object]]
+
+
 def read_json(lines: Texts) -> list[Sheet]:
     """Nothing for text that is not one JSON value, such as a log with one on each line."""
     if not re.match(r"\s*[\[{]", lines.blocks[0]):
         return []
     try:
         return _sheets(json.loads("\n".join(lines.blocks)))
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError as error:
+        if len(lines) <= 2 and error.msg != "Extra data":
+            raise InputError(f"The JSON is broken: {error}. Export it again.") from None
         return []
+    except RecursionError:
+        raise InputError("The JSON is nested too deeply to be a table.") from None
 
 
 def mat_size(data: bytes) -> int:
@@ -82,22 +89,34 @@ def _sheets(tree: object) -> list[Sheet]:
     for place, values in _variables(tree, _Place()):
         if len(values) == 1:
             settings.append((place.name, str(values[0])))
-        elif len(values) >= MIN_ROWS:
+        elif len(values) > 1:
             vectors.append((place, values))
             check_shape(len(values), cells=(cells := cells + len(values)))
-    # Several parts with a time of their own are runs, or sensors that are read apart.
-    timed = {place.keys[:-1] for place, _ in vectors if names_time(place.name)}
-    groups = defaultdict(list)
-    for place, values in vectors:
-        owner = place.keys[:-1] if len(timed) > 1 and place.keys[:-1] in timed else ()
-        groups[owner, place.run, len(values)].append((place, values))
+    enough = min(MIN_ROWS, max((len(values) for _, values in vectors), default=0))
+    groups = _grouped([vector for vector in vectors if len(vector[1]) >= enough])
     if len(groups) > MAX_TABLES:
         raise InputError(f"The file has {len(groups):,} tables, and the limit is {MAX_TABLES:,}.")
-    sheets = [_sheet(group, len(groups) > 1) for group in groups.values()]
+    sheets = [_sheet(group, len(groups) > 1) for group in groups]
     return [replace(sheet, settings=settings[:MAX_COLUMNS]) for sheet in sheets]
 
 
-def _sheet(variables: Sequence[tuple[_Place, Sequence[object]]], named: bool) -> Sheet:
+def _grouped(vectors: Sequence[_Vector]) -> list[list[_Vector]]:
+    # Several parts with a time of their own are runs, or sensors that are read apart.
+    timed = {place.keys[:-1] for place, _ in vectors if names_time(place.name)}
+    groups: dict[tuple[object, ...], list[_Vector]] = defaultdict(list)
+    for place, values in vectors:
+        owner = place.keys[:-1] if len(timed) > 1 and place.keys[:-1] in timed else ()
+        groups[owner, place.run, len(values)].append((place, values))
+    # Runs with no time share the one that stands beside them.
+    shared = set()
+    for (_, run, length), group in groups.items():
+        if run and ((), (), length) in groups and not any(names_time(p.name) for p, _ in group):
+            group[:0] = groups[(), (), length]
+            shared.add(((), (), length))
+    return [group for key, group in groups.items() if key not in shared]
+
+
+def _sheet(variables: Sequence[_Vector], named: bool) -> Sheet:
     check_shape(1, len(variables))
     places = [place for place, _ in variables]
     uses = Counter(place.name for place in places)
@@ -107,11 +126,11 @@ def _sheet(variables: Sequence[tuple[_Place, Sequence[object]]], named: bool) ->
         for header, (_, values) in zip(headers, variables, strict=True)
     ]
     owners = listed([*dict.fromkeys(key for place in places for key in place.keys[:1])], 2)
-    name = " ".join([owners, *(f"{{{number}}}" for number, _ in places[0].run)]).strip()
+    name = " ".join([owners, *(f"{{{number}}}" for number, _ in places[-1].run)]).strip()
     return Sheet(columns, np.arange(len(columns[0])), name * named)
 
 
-def _variables(node: Any, place: _Place) -> Iterator[tuple[_Place, Sequence[object]]]:
+def _variables(node: Any, place: _Place) -> Iterator[_Vector]:
     if isinstance(node, np.ndarray):
         # Objects of MATLAB's own classes come as bytes with named fields.
         if node.dtype.kind in "biufUO" and node.ndim <= 2:
@@ -136,7 +155,7 @@ def _variables(node: Any, place: _Place) -> Iterator[tuple[_Place, Sequence[obje
             yield from _variables(item, replace(place, run=(*place.run, (number, len(node)))))
 
 
-def _of_mapping(node: Mapping[Any, Any], place: _Place) -> Iterator[tuple[_Place, Any]]:
+def _of_mapping(node: Mapping[Any, Any], place: _Place) -> Iterator[_Vector]:
     names, rows = node.get("columns"), node.get("data")
     if isinstance(names, list) and isinstance(rows, list) and _are_rows([names, *rows]):
         yield from _variables(node.get("index", []), place.under("index"))
@@ -168,7 +187,7 @@ def _are_rows(items: list[Any]) -> bool:
     )
 
 
-def _matrix(cells: np.ndarray, place: _Place) -> Iterator[tuple[_Place, Any]]:
+def _matrix(cells: np.ndarray, place: _Place) -> Iterator[_Vector]:
     """Its samples lie along the longer side."""
     check_shape(max(cells.shape), min(cells.shape))
     side = "row" if cells.shape[0] < cells.shape[1] else "column"

@@ -32,8 +32,8 @@ _STAMP = re.compile(
     re.IGNORECASE,
 )
 _ISO_LINES = re.compile(r"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?\n)+", re.ASCII)
-_SECONDS = re.compile(r"\s*[0-5]?\d(?:[.,]\d+)?\s*")
-EITHER_WAY = Remark("counts in its last field: minutes if it is h:mm, seconds if it is m:ss")
+_SECONDS = re.compile(r"\s*([0-5]?\d(?:[.,]\d+)?)\s*(?:s|sec)?\s*")
+_EITHER_WAY = Remark("counts in its last field: minutes if it is h:mm, seconds if it is m:ss")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +76,17 @@ def parse_stamps(cells: Texts, order: str | None = None) -> Stamps:
                 days[index] = dates.setdefault(found["date"] or "", len(dates))
                 clocks = clocks or bool(found["high"])
                 short[index] = not (found["seconds"] or found["fraction"] or found["half"])
-            elif not clocks and _SECONDS.fullmatch(cell):
-                seconds[index], bare[index] = float(cell.replace(",", ".")), True
+            elif not clocks and (found := _SECONDS.fullmatch(cell)):
+                seconds[index], bare[index] = float(found[1].replace(",", ".")), True
     if len(dates) > 1:
         return _dated(seconds, days, [*dates], order, "s" if clocks else "d")
     if bare.sum() < 2:
         seconds[bare] = np.nan
     as_minutes = np.where(short, seconds / 60, seconds)
     if (np.isfinite(seconds) & ~short).any():
-        readings = [_past_midnight(s, (3600, _DAY // 2, _DAY)) for s in (as_minutes, seconds)]
+        readings = [past_midnight(s, (3600, _DAY // 2, _DAY)) for s in (as_minutes, seconds)]
         return Stamps(min(readings, key=_disorder), "s")
-    return Stamps(_past_midnight(as_minutes, (720, 1440, 3600)), "", (EITHER_WAY,))
+    return Stamps(past_midnight(as_minutes, (720, 1440, 3600)), "", (_EITHER_WAY,))
 
 
 def _in_iso(block: str, dates: dict[str, int]) -> tuple[np.ndarray, np.ndarray] | None:
@@ -123,7 +123,7 @@ def _seconds(found: re.Match[str]) -> float:
     return total + part
 
 
-def _past_midnight(values: np.ndarray, periods: Sequence[int]) -> np.ndarray:
+def past_midnight(values: np.ndarray, periods: Sequence[int]) -> np.ndarray:
     """Carries on counting where a clock with no date comes round to zero."""
     known = np.flatnonzero(np.isfinite(values))
     steps = np.diff(values[known])

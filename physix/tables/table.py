@@ -18,7 +18,7 @@ from physix.tables.settings import Settings, read_settings
 from physix.tables.sheet import Sheet
 from physix.tables.sideways import upright
 from physix.tables.texts import Texts, sample_of
-from physix.tables.units import clock_unit, is_unit, tidy_unit
+from physix.tables.units import LAST_FIELD, clock_unit, is_unit, tidy_unit
 from physix.wording import Remark, counted, on_lines, quoted
 
 PREVIEW_ROWS = 6
@@ -282,20 +282,15 @@ def _column(
 def _as_stated(parsed: Parsed, unit: str) -> Parsed:
     """A header such as `min.sec` or `h:mm` says what `2.30` or `2:30` is."""
     last = clock_unit(unit)
-    if (
-        parsed.stamps
-        and not parsed.unit
-        and (last := last or {"h": "min", "min": "s", "s": "s"}.get(unit, ""))
-    ):
-        return replace(parsed, unit=last, notes=())
-    if last and not (parsed.stamps or parsed.unit):
-        if (values := stamps.in_last_field(parsed.values)) is not None:
-            return replace(
-                parsed, values=values, unit=last, notes=(Remark(f"was read as {unit}, in {last}"),)
-            )
-        note = Remark(f"was read as plain numbers, since not all of them can be {unit}")
-        return replace(parsed, notes=(note,))
-    return parsed
+    if parsed.stamps and not parsed.unit:
+        last = last or LAST_FIELD.get(unit) or unit * (unit == "s")
+        return replace(parsed, unit=last, notes=()) if last else parsed
+    if parsed.unit or not last:
+        return parsed
+    if (values := stamps.in_last_field(parsed.values)) is None:
+        note = f"was read as plain numbers, since not all of them can be {unit}"
+        return replace(parsed, notes=(Remark(note),))
+    return replace(parsed, values=values, unit=last, notes=(Remark(f"was converted to {last}"),))
 
 
 def _levels(words: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -8,17 +8,15 @@ import numpy as np
 
 from physix.tables import headers
 from physix.tables.cells import Parsed
+from physix.tables.fields import fields_among, total
 from physix.tables.limits import MIN_ROWS
 from physix.tables.stamps import in_last_field
 from physix.tables.table import Column, Table
-from physix.tables.units import SECONDS, is_unit, time_unit
+from physix.tables.units import LAST_FIELD, is_unit, time_unit
 from physix.wording import Remark, listed
 
 # A spreadsheet counts days from 1900. These are 1968 and 2091.
 _SERIAL_DATES = (25_000, 70_000)
-_FINER = {"h": "min", "min": "s", "": ""}
-# The most that each field of a date or clock can hold.
-_FIELDS = {"year": np.inf, "month": 12, "d": 31, "h": 24, "min": 60, "s": 60, "ms": 999}
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ def guess_time(table: Table) -> Column | None:
     ]
     if named:
         best = max(named, key=lambda column: _fitness(column, paces[column]))
-        whole = _put_together([*paces])
+        whole = _put_together([column for column in table.columns if column.levels is None])
         return whole if whole and (best in whole.parts or paces[best].moving < 0.9) else best
     rising = [c for c, moves in paces.items() if moves.rising >= 0.75 and _may_be_time(c)]
     counters = [c for c in rising if headers.names_counter(c.label) or counts_rows(c)]
@@ -93,44 +91,24 @@ def _ticks(column: Column, moves: Pace) -> bool:
 
 
 def _fitness(column: Column, moves: Pace) -> tuple[bool, ...]:
-    one_way = not 0.1 < moves.rising < 0.75
     counts = (
         not column.unit and counts_rows(column) and len(headers.words(column.label).split()) > 1
     )
-    return one_way, moves.moving > 0.3, not column.cells.stamps, moves.moving > 0.9, not counts
+    moving = moves.moving
+    return _is_one_way(moves), moving > 0.3, not column.cells.stamps, moving > 0.9, not counts
 
 
 def _put_together(columns: Sequence[Column]) -> Column | None:
-    """One time from columns such as year and month, or minutes and seconds."""
-    by_unit = {
-        column.unit if column.is_time_by_name else time_unit(column.label.replace("S", "")): column
-        for column in reversed(columns)
-        if not column.cells.stamps
-    }
-    parts: dict[str, Column] = {}
-    for coarse, fine in pairwise(_FIELDS):
-        if coarse in by_unit and fine in by_unit and (not parts or coarse in parts):
-            whole, rest = by_unit[coarse].values, by_unit[fine].values
-            if not (whole % 1 > 0).any() and not ((rest < 0) | (rest > _FIELDS[fine])).any():
-                parts |= {coarse: by_unit[coarse], fine: by_unit[fine]}
-    if not parts:
+    if not (fields := fields_among(columns)):
         return None
-    values, unit = _sum({unit: column.values for unit, column in parts.items()})
-    note = f"was put together from {listed([*map(str, parts.values())], len(parts))}"
-    return replace(_worked_out(values, unit, note), parts=tuple(parts.values()))
+    parts = tuple(fields.values())
+    note = f"was put together from {listed([*map(str, parts)], len(parts))}"
+    time = replace(_worked_out(*total(fields), note), parts=parts)
+    return time if _is_one_way(pace(time)) else None
 
 
-def _sum(parts: dict[str, np.ndarray]) -> tuple[np.ndarray, str]:
-    """In the finest unit, but for seconds, which milliseconds only refine."""
-    if "month" in parts:
-        years = parts.pop("year", 2001) + (parts.pop("month") - 1) / 12
-        if not parts:
-            return years, "year"
-        months = np.nan_to_num((years - 1970) * 12).round().astype(int).astype("datetime64[M]")
-        days = months.astype("datetime64[D]").astype(float) + parts["d"] + 0 * years
-        parts["d"] = days - np.nanmin(days)
-    unit = [*parts][-1].replace("ms", "s")
-    return np.sum([v * SECONDS[u] for u, v in parts.items()], axis=0) / SECONDS[unit], unit
+def _is_one_way(moves: Pace) -> bool:
+    return not 0.1 < moves.rising < 0.75
 
 
 def _worked_out(values: np.ndarray, unit: str, note: str) -> Column:
@@ -173,11 +151,11 @@ def as_time(column: Column, table: Table) -> Column:
             return _with(
                 column, values, "d", "holds a spreadsheet's date numbers, which count days"
             )
-        if column.unit in _FINER and (fields := _typed_as_clock(values)) is not None:
+        if column.unit in ("", *LAST_FIELD) and (fields := _typed_as_clock(values)) is not None:
             note = (
                 "never has a fraction above .59, so 2.30 was read as 2:30, which spaces it evenly"
             )
-            return _with(column, fields, _FINER[column.unit], note)
+            return _with(column, fields, LAST_FIELD.get(column.unit, ""), note)
     elif interval and counts_rows(column):
         note = f"counts samples, which the file says are {interval:g} s apart"
         return _with(

@@ -22,7 +22,13 @@ _SPELLED = {
     "year": "yrs?|years?|jahre?|años?|années?",
 }
 SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
+# What the last field of 2:30 counts, under a header that gives this unit.
+LAST_FIELD = {"h": "min", "min": "s"}
 _TIME_UNITS = {unit: re.compile(pattern, re.IGNORECASE) for unit, pattern in _SPELLED.items()}
+_CLOCKS = {
+    "min": re.compile(r"(h+|hrs?|hours?)[:.,] ?(m+|min\w*)"),
+    "s": re.compile(r"(m+|min\w*)[:.,] ?(s+|sec\w*)"),
+}
 _ATOM = (
     r"(?:[pnuµμmckMGh]?(?:m|s|g|V|A|N|K|T|W|J|F|Hz|Pa|Ω|L|mol|bar|rad|lx)|[°º*] ?[CF]?|%|C"
     r"|(?i:volts?|amps?|amperes?|ohms?|deg(?:rees?)? ?[cf]?|radians?|met(?:er|re)s?|celsius"
@@ -63,7 +69,4 @@ def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
 
 def clock_unit(unit: str) -> str:
     """The unit of the last field of `mm:ss`, `min.sec` or `h.mm`. Nothing for any other."""
-    found = re.fullmatch(r"(?:(h+|hrs?|hours?)|m+|mins?|minutes?)[:.,] ?([ms])\w*", unit.lower())
-    return (
-        {(True, "m"): "min", (False, "s"): "s"}.get((bool(found[1]), found[2]), "") if found else ""
-    )
+    return next((last for last, form in _CLOCKS.items() if form.fullmatch(unit.lower())), "")

@@ -126,6 +126,11 @@ def test_nested_runs_are_runs(content):
     assert [run.values["T"].tolist() for run in found.experiments] == [r["temp"] for r in RUNS]
 
 
+def test_runs_share_a_time_that_stands_beside_them():
+    series = [{"name": "hot", "data": COOLING}, {"name": "cold", "data": COOLING[::-1]}]
+    assert arrays(read(json.dumps({"time": T, "series": series}), run=2)) == [T, COOLING[::-1]]
+
+
 def test_a_record_that_lacks_a_value_loses_only_that():
     records = [*RECORDS[:3], {"time": 30}, {"time": 40, "temp": None}, *RECORDS[5:]]
     assert arrays(read(json.dumps(records)))[1] == COOLING[:3] + COOLING[5:]

@@ -123,3 +123,30 @@ def test_a_real_file_gives_the_rows_and_columns_of_its_manifest(index):
         c.position for c in named.columns.values()
     }
     assert case["window"] or guessed.suggested is None
+    timed = read_measurements(path, Selection(time=str(guessed.series.time.position)))
+    assert (timed.series.label, timed.window) == (guessed.series.label, guessed.window)
+
+
+# Rows of the first run, and runs.
+EXPERIMENTS = [
+    (30000, 1), (1024, 1), (801, 1), (864, 1), (11, 12), (11, 24), (44, 22), (14, 1), (3654, 1),
+    (9167, 4),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("index", range(10))
+def test_a_real_experiment_is_read_with_the_columns_of_its_law(index):
+    case = json.loads(shared("measured/laws.json").read_text(encoding="utf-8"))[index]
+    columns, inputs = (tuple(map(str, case[key])) for key in ("columns", "inputs"))
+    time = {"interval": 1} if "none" in str(case["time"]) else {"time": str(case["time"])}
+    selection = Selection(columns=columns, inputs=inputs, **time)
+    found = read_measurements(shared(f"measured/{case['file']}"), selection)
+    assert (found.rows, len(found.runs)) == EXPERIMENTS[index]
+    assert all(column.label in case["law"] for column in found.inputs.values())
+    assert (len(found.columns), len(found.inputs)) == (len(columns), len(inputs))
+
+
+def test_picking_the_time_that_was_guessed_changes_nothing():
+    guessed = read_measurements(SAMPLES / "phyphox.xls")
+    picked = read_measurements(SAMPLES / "phyphox.xls", Selection(time="1"))
+    assert (picked.notes, picked.units, picked.rows) == (guessed.notes, guessed.units, guessed.rows)

@@ -3,6 +3,8 @@
 # A case to a line.
 # ruff: noqa: E501
 
+import re
+
 import numpy as np
 import pytest
 
@@ -82,6 +84,12 @@ def test_the_real_time_and_the_measured_value_are_guessed(header, columns):
     assert arrays(read(lines(header, *columns), whole=True)) == [JITTERED, COOLING]
 
 
+def test_a_set_point_with_no_telling_name_is_known_by_its_lack_of_noise():
+    t = np.arange(200) / 20
+    measured = np.random.default_rng(0).normal(0.9 * np.sin(t - 0.3), 0.01)
+    assert headers(read(lines("t,q_d,q", t, np.sin(t), measured))) == ["t", "q"]
+
+
 @pytest.mark.parametrize("header", ["", "trial,a,b"])
 @pytest.mark.parametrize("trials", [2, 5])
 def test_a_trial_number_is_not_the_time(header, trials):
@@ -107,6 +115,9 @@ WIDE = {
     "two wells": (wide("Time (min)", EIGHT, WELLS[:2]), EIGHT, "min", WELLS[:2]),
     "Tecan": (TECAN + "\nEnd Time,today\n", EIGHT, "s", WELLS[:4]),
     "no corner": (wide("", EIGHT, "XY", "\t"), EIGHT, "", ["X", "Y"]),
+    "no labels": (wide("-", range(8), "--").replace("-,", ""), [*range(8)], "", ["line 2", "line 3"]),
+    "a mean below": (wide("Well", EIGHT, ["P", "Q", "Mean"]), EIGHT, "", ["P", "Q"]),
+    "labels last": (re.sub(r"(\w+),(.*)", r"\2,\1", wide("Well", EIGHT, "PQ")), EIGHT, "", ["P", "Q"]),
     "one row": (wide("Sample", EIGHT, ["milk"]), EIGHT, "", ["milk"]),
     "spaces": (wide("Time (h)", EIGHT, ["ctrl", "drug"], " "), EIGHT, "h", ["ctrl", "drug"]),
     "units in the times": (wide("Well", [f"{t} h" for t in EIGHT], "PQ"), EIGHT, "h", ["P", "Q"]),

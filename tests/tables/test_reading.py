@@ -196,6 +196,8 @@ def test_symbols_are_distinct_names_and_none_poses_as_a_rate(headers):
     ("content", "selection", "message"),
     [
         ("", {}, "empty"),
+        ('[{"t": 0, "x": 1}, {"t": 1', {}, "JSON is broken.*column 27"),
+        ("[" * 40_000, {}, "JSON is"),
         ("t,x\n", {}, "no rows of numbers"),
         (bytes(range(256)) * 4, {}, "not text or a workbook"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
@@ -206,6 +208,7 @@ def test_symbols_are_distinct_names_and_none_poses_as_a_rate(headers):
         (table(T, [3] * 6), {}, "constant"),
         (table(T, [3] * 6), {"columns": ("x",)}, "does not change"),
         (table(T, "abcdef"), {"columns": ("x",)}, "holds text"),
+        (table(T, "abcdef"), {"time": "x"}, "cannot be the time"),
         (CSV, {"columns": ("y",)}, "no column 'y'.*2 'x'"),
         (CSV, {"columns": ("t",)}, "chosen twice"),
         (CSV, {"run": 2}, "no run 2"),

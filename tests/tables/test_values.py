@@ -54,6 +54,8 @@ TIMES = {
     "two named alike": ("Time (h);Time (min)", lambda n: "{};{}".format(*minutes(n)), "min", 10),
     "three columns": ("h;min;s", lambda n: "{};{};{}".format(n // 24, *divmod(150 * n % 3600, 60)), "s", 150),
     "a calendar with hours": ("Year;Month;Day;Hour", lambda n: f"2024;2;{1 + n // 4};{n % 4 * 6}", "h", 6),
+    "minutes written once": ("min;sec", lambda n: f"{'' if n % 6 else n // 6};{n % 6 * 10}", "s", 10),
+    "a date and an hour": ("Date;Hour", lambda n: f"2024-01-{1 + n // 4:02};{n % 4 * 6}", "h", 6),
     "one time in two units": ("t (s);t (min)", lambda n: f"{2 * n};{n / 30}", "s", 2),
 }  # fmt: skip
 
@@ -64,6 +66,17 @@ def test_a_time_reads_the_same_however_it_is_written(kind):
     found = read(lines(f"{header};Temp", map(written, range(30)), COOLING, separator=";"))
     assert arrays(found) == [pytest.approx(step * STEPS), COOLING]
     assert (found.series.time.unit, len(found.runs)) == (unit, 1)
+
+
+def test_hours_and_minutes_go_on_past_midnight():
+    found = read(lines("Hour,Minute,T", (23 + STEPS // 6) % 24, STEPS % 6 * 10, COOLING))
+    assert arrays(found) == [(23 * 60 + 10 * STEPS).tolist(), COOLING]
+
+
+@pytest.mark.parametrize("header", ["day,h", "min,s", "Year,US"])
+def test_what_is_named_like_a_unit_of_time_can_be_measured(header):
+    y = np.round(COOLING) // 4
+    assert arrays(read(lines(header, STEPS, y), whole=True)) == [STEPS.tolist(), y.tolist()]
 
 
 def test_a_header_that_its_numbers_contradict_is_named():
@@ -108,7 +121,9 @@ def test_a_whole_number_among_decimals_is_no_sign_of_thousands():
     assert arrays(read(lines("t;x", range(7), x, separator=";")))[1] == x
 
 
-@pytest.mark.parametrize("code", [-999, -9999.0, -99.9, 9999, 999.9, -127, -1, 65535, -32768, 1e30])
+@pytest.mark.parametrize(
+    "code", [-999, -9999.0, -99.9, 9999, 999.9, -127, -1, -200, 65535, -32768, 1e30]
+)
 @pytest.mark.parametrize("lost", [range(8, 14), range(4), range(12, 30)])
 def test_a_stretch_of_a_loggers_code_is_missing(code, lost):
     found = read(lines("t,T", STEPS, [code if n in lost else x for n, x in enumerate(COOLING)]))

@@ -15,6 +15,7 @@ from physix.tables.limits import MIN_ROWS
 from physix.tables.series import Series
 from physix.tables.table import Column
 from physix.tables.timing import counts_rows, pace
+from physix.tables.units import time_unit
 
 # More measured columns than this are channels of a logger rather than the state of one system.
 _MOST_GUESSED = 3
@@ -35,7 +36,7 @@ def guess_columns(
     passed = {c: reason for c in columns if (reason := unusable(series, c))}
     usable = [column for column in columns if column not in passed]
     # Each of these gives way if it would leave nothing.
-    for objection in (_by_name, as_input, _as_counter, _by_values):
+    for objection in (_by_name, _as_counter, as_input, _by_values):
         reasons = {column: objection(series, column) for column in usable[:_MOST_EXAMINED]}
         if not all(reasons.values()):
             passed |= {column: reason for column, reason in reasons.items() if reason}
@@ -43,7 +44,9 @@ def guess_columns(
     if not usable:
         return [], passed
     main = _main(series, usable[:_MOST_EXAMINED])
-    others = [column for column in usable if column is not main]
+    if noisy := next((c for c in usable[:_MOST_GUESSED] if _tracks(series, c, main)), None):
+        passed[main], main = f"a set point or a smooth copy of {noisy}", noisy
+    others = [column for column in usable if column is not main and column not in passed]
     chosen = [main]
     for column in others[:_MOST_EXAMINED]:
         reasons_against = (_beside(series, column, other) for other in chosen)
@@ -78,8 +81,8 @@ def unusable(series: Series, column: Column) -> str:
 
 
 def _by_name(series: Series, column: Column) -> str:
-    # HR and MS are not always hours and milliseconds.
-    if column.is_time_by_name and (len(column.label) > 2 or pace(column).rising > 0.9):
+    # Min is also the opposite of Max.
+    if column.is_time_by_name and (not time_unit(column.label) or pace(column).rising >= 0.75):
         return "a time"
     if headers.names_counter(column.label) and counts_rows(column):
         return "a counter"
@@ -138,6 +141,18 @@ def _main(series: Series, columns: Sequence[Column]) -> Column:
     axes = [column for column in columns if column is first or _are_axes(first, column)]
     spreads = [float(np.nanstd(column.values[series.rows])) for column in axes]
     return next(c for c, spread in zip(axes, spreads, strict=True) if spread >= 0.7 * max(spreads))
+
+
+def _tracks(series: Series, column: Column, ideal: Column) -> bool:
+    """Whether it keeps close to `ideal`, and has the noise of a measurement which that lacks."""
+    if column is ideal or column.unit != ideal.unit:
+        return False
+    t, values = samples(series, column, ideal)
+    y, wanted = values.T
+    if len(t) < 4 * MIN_ROWS or np.mean((y - wanted) ** 2) >= 0.25 * wanted.var():
+        return False
+    noise, rounding = noise_level(t, y) / wanted.std(), noise_level(t, wanted) / wanted.std()
+    return bool(rounding < 1e-3 and noise > max(5 * rounding, 1e-4))
 
 
 def _are_axes(a: Column, b: Column) -> bool:

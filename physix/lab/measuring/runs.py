@@ -34,17 +34,24 @@ def _runs(tables: list[Table], selection: Selection) -> list[Series]:
     tables = _narrowed(tables, selection)
     times = {table: time for table in tables if (time := _time(table, tables, selection))}
     if not times:
+        if selection.time is not None:
+            time = matching(selection.time, [c for table in tables for c in table.columns])[0]
+            example = quoted(time.levels[0][-1]) if time.levels else ""
+            raise InputError(f"{time} cannot be the time: it holds text such as {example}.")
         columns = listed([*map(str, tables[0].columns)], 20)
         text = (
             f"No column looks like a time among {columns}. Name it, or give the time between rows"
         )
         raise InputError(Remark(text, "--time", "--interval"))
-    first = max(
-        times, key=lambda table: (len(table.lines) >= MIN_ROWS, times[table].is_time_by_name)
-    )
+    first = max(times, key=lambda table: (len(table.lines) >= MIN_ROWS, _is_timed(table)))
     # Other sheets are further runs if they are laid out alike, and otherwise something else.
     alike = [t for t in times if t.sheet == first.sheet or _stems(t) == _stems(first)]
     return [series for table in alike for series in find_series(table, times[table])]
+
+
+def _is_timed(table: Table) -> bool:
+    """Whatever column is chosen as the time, so that the choice does not change the sheet."""
+    return any(column.is_time_by_name for column in table.columns) or bool(table.settings.interval)
 
 
 def _stems(table: Table) -> list[str]:
@@ -74,12 +81,7 @@ def _time(table: Table, tables: Sequence[Table], selection: Selection) -> Column
     if selection.time is None:
         return guess_time(table)
     found = matching(selection.time, [column for other in tables for column in other.columns])
-    time = next((column for column in found if column in table.columns), None)
-    if time is not None and time.levels is not None:
-        raise InputError(
-            f"{time} cannot be the time: it holds text such as {quoted(time.levels[0][-1])}."
-        )
-    return time
+    return next((c for c in found if c in table.columns and c.levels is None), None)
 
 
 def fitted_runs(document: Document, runs: Sequence[Series], selection: Selection) -> list[Series]:
