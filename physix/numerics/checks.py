@@ -34,9 +34,12 @@ def as_series(values: ArrayLike, name: str) -> np.ndarray:
     """A fresh one-dimensional array of floats, which may hold NaN."""
     try:
         series = np.asarray(values)
-        if series.dtype == object and hasattr(values, "to_numpy"):  # pandas has a gap of its own.
-            series = values.to_numpy(na_value=np.nan)
-        series = series.astype(float, casting="unsafe" if series.dtype == object else "same_kind")
+        if series.dtype.kind != "O":
+            series = series.astype(float, casting="same_kind")
+        elif hasattr(values, "to_numpy"):  # pandas has a gap of its own.
+            series = values.to_numpy(na_value=np.nan).astype(float)
+        else:
+            series = series.astype(float)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a list or array of real numbers.") from None
     if series.ndim != 1 or not len(series):
@@ -48,7 +51,10 @@ def as_series(values: ArrayLike, name: str) -> np.ndarray:
 
 def as_times(values: ArrayLike) -> np.ndarray:
     t = as_series(values, "t")
-    if math.isfinite(float(t[-1]) - float(t[0])) and (t[1:] >= t[:-1]).all():
+    if (
+        math.isfinite(float(t[-1]) - float(t[0]))
+        and np.count_nonzero(t[1:] >= t[:-1]) == len(t) - 1
+    ):
         return t
     if not np.isfinite(t).all():
         raise InputError(f"t[{np.isfinite(t).argmin()}] is not a finite number.")

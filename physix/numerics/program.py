@@ -6,23 +6,31 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 
 import numpy as np
 
 from physix.equations import Call, Equation, Expr, Name, Number
 from physix.equations.tree import PI, TIME
-from physix.numerics.kernel.machine import OPERATIONS, along
+from physix.numerics.kernel.machine import OPERATIONS, SIGN, along
 
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
 # What a register depends on.
 _STATE, _TIME = 1, 2
 # Functions of time built from these alone hold no sudden pulse.
 _GENTLE = {"+", "-", "*", "neg", "sin", "cos"}
+# Powers that are quicker as products.
+_MULTIPLIED = frozenset(range(1, 9))
 # Where a pulse may hide, no step is longer than this share of the whole span.
 _CAUTIOUS_STEP = 1 / 400
+# Unsigned, which spares the kernel a check for negative indices.
+_INDEX = np.dtype(np.uint32)
+_EMPTY = {columns: np.empty((0, columns), _INDEX) for columns in (2, 4)}
+
+_Instruction = tuple[int, int, int, int]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Program:
     """Registers hold the variables, the time, a piece of the drive, the constants, and the rest."""
 
@@ -71,8 +79,8 @@ class Program:
 
     def seeds(self, by_state: bool) -> np.ndarray:
         """Each register's tangents, before any instruction has run."""
-        n, count = len(self.variables) * by_state, len(self.constants)
-        tangents = np.zeros((len(self.registers), n + count))
+        n = len(self.variables) * by_state
+        tangents = np.zeros((len(self.registers), n + len(self.constants)))
         np.fill_diagonal(tangents[:n], 1.0)
         np.fill_diagonal(tangents[self.first_constant :, n:], 1.0)
         return tangents
@@ -91,34 +99,35 @@ class _Assembler:
         self.depends = [_STATE] * n + [_TIME] + piece + [0] * len(constants)
         self.values = [0.0] * len(self.depends)
         self.first_constant = n + 1 + len(piece)
-        self.known: dict[object, int] = {name: i for i, name in enumerate((*variables, TIME))}
-        self.known |= {name: i for i, name in enumerate(constants, self.first_constant)}
-        self.instructions: list[tuple[int, int, int, int]] = []
+        self.known: dict[object, int] = dict(zip((*variables, TIME), count()))
+        self.known.update(zip(constants, count(self.first_constant)))
+        self.setup: list[_Instruction] = []
+        self.varying: list[_Instruction] = []
         self.may_pulse = False
         for i, name in enumerate(inputs, n + 1):
             elapsed = self.emit("-", n, self.first_constant - 1)
             self.known[name] = self.emit("+", i, self.emit("*", i + k, elapsed))
             self.depends[self.known[name]] = _STATE
 
-    def allocate(self, key: object, value: float, depends: int) -> int:
-        self.known[key] = len(self.values)
-        self.values.append(value)
-        self.depends.append(depends)
-        return self.known[key]
-
     def number(self, value: float) -> int:
-        return self.known[value] if value in self.known else self.allocate(value, value, 0)
+        register = self.known.setdefault(value, len(self.values))
+        if register == len(self.values):
+            self.values.append(value)
+            self.depends.append(0)
+        return register
 
     def emit(self, function: str, left: int, right: int | None = None) -> int:
         right = left if right is None else right
-        key = (function, left, right)
-        if key not in self.known:
+        target = self.known.setdefault((function, left, right), len(self.values))
+        if target == len(self.values):
             depends = self.depends[left] | self.depends[right]
-            target = self.allocate(key, 0.0, depends)
-            self.instructions.append((_CODES[function], target, left, right))
-            inner = self.depends[right] if function == "/" else depends
-            self.may_pulse |= inner == _TIME and function not in _GENTLE
-        return self.known[key]
+            self.values.append(0.0)
+            self.depends.append(depends)
+            part = self.varying if depends else self.setup
+            part.append((_CODES[function], target, left, right))
+            if depends & _TIME and function not in _GENTLE:
+                self.may_pulse |= (self.depends[right] if function == "/" else depends) == _TIME
+        return target
 
     def power(self, base: int, exponent: int) -> int:
         if exponent == 1:
@@ -132,19 +141,21 @@ class _Assembler:
             return self.number(math.pi) if expr.name == PI else self.known[expr.name]
         if isinstance(expr, Number):
             return self.number(expr.value)
-        if expr.function == "**":
-            base, exponent = expr.arguments
-            if isinstance(exponent, Number) and exponent.value in range(1, 9):
-                return self.power(self.visit(base), int(exponent.value))
-        if expr.function == "cot":
-            return self.emit("/", self.number(1.0), self.emit("tan", self.visit(*expr.arguments)))
-        if expr.function == "/" and (signed := _as_sign(*expr.arguments)) is not None:
+        function, arguments = expr.function, expr.arguments
+        if len(arguments) == 1:
+            if function == "cot":
+                return self.emit("/", self.number(1.0), self.emit("tan", self.visit(*arguments)))
+            return self.emit(function, self.visit(arguments[0]))
+        left, right = arguments
+        if function == "**" and isinstance(right, Number) and right.value in _MULTIPLIED:
+            return self.power(self.visit(left), int(right.value))
+        if function == "/" and (signed := _as_sign(left, right)) is not None:
             return self.visit(signed)
-        return self.emit(expr.function, *map(self.visit, expr.arguments))
+        return self.emit(function, self.visit(left), self.visit(right))
 
     def watch_moments(self) -> None:
         """Make the integrator land where `t - t0` is zero, the centre of any narrow pulse."""
-        for operation, target, _, _ in list(self.instructions):
+        for operation, target, _, _ in list(self.varying):
             if OPERATIONS[operation] in ("+", "-") and self.depends[target] == _TIME:
                 self.emit("sign", target)
 
@@ -162,16 +173,18 @@ def _as_sign(numerator: Expr, denominator: Expr) -> Expr | None:
 
 
 def _table(rows: list, columns: int) -> np.ndarray:
-    # Unsigned, which spares the kernel a check for negative indices.
-    return np.array(rows, dtype=np.uint32).reshape(-1, columns)
+    return np.array(rows, _INDEX) if rows else _EMPTY[columns]
 
 
-@lru_cache(maxsize=512)
-def compile_equation(equation: Equation) -> Program:
+def assemble(equation: Equation) -> Program:
     """Shares repeated subexpressions, and moves what is constant out of the loop."""
+    if not equation.outputs:
+        return _assembled(equation, equation.rates)
     rates = (*equation.rates, *[Number(0.0)] * len(equation.outputs))
-    formulas = tuple(equation.outputs.values())
-    return _assembled(equation, rates, _assembled(equation, formulas) if formulas else None)
+    return _assembled(equation, rates, _assembled(equation, tuple(equation.outputs.values())))
+
+
+compile_equation = lru_cache(maxsize=512)(assemble)
 
 
 def _assembled(
@@ -182,9 +195,9 @@ def _assembled(
     outputs = [assembler.visit(formula) for formula in formulas]
     if assembler.may_pulse:
         assembler.watch_moments()
-    depends = assembler.depends
-    varying = [row for row in assembler.instructions if depends[row[1]]]
-    switches = [(target, g) for operation, target, g, _ in varying if operation == _CODES["sign"]]
+    depends, varying = assembler.depends, assembler.varying
+    plain_code = _table(varying, 4)
+    switches = [(target, g) for operation, target, g, _ in varying if operation == SIGN]
     # While a block sticks nothing moves, so step control would stride over the push that frees it.
     may_break_free = bool(switches) and any(depends[output] & _TIME for output in outputs)
     return Program(
@@ -193,10 +206,10 @@ def _assembled(
         inputs=equation.inputs,
         first_constant=assembler.first_constant,
         registers=np.array(assembler.values),
-        setup=_table([row for row in assembler.instructions if not depends[row[1]]], 4),
-        code=_table([row for row in varying if row[0] != _CODES["sign"]], 4),
-        plain_code=_table(varying, 4),
-        outputs=np.array(outputs, dtype=np.uint32),
+        setup=_table(assembler.setup, 4),
+        code=plain_code[plain_code[:, 0] != SIGN] if switches else plain_code,
+        plain_code=plain_code,
+        outputs=np.array(outputs, _INDEX),
         switches=_table(switches, 2),
         may_pulse=assembler.may_pulse or may_break_free,
         readout=readout,

@@ -14,9 +14,9 @@ from physix.equations import Equation, constant_values, read_equation
 from physix.errors import InputError
 from physix.numerics.checks import Columns, as_inputs, as_number, as_times
 from physix.numerics.drive import Drive
-from physix.numerics.kernel.integrator import STIFF
+from physix.numerics.kernel.integrator import OK, STIFF
 from physix.numerics.marching import Course, StepControl, march, march_either_way, read_out
-from physix.numerics.program import Program, compile_equation
+from physix.numerics.program import Program, assemble, compile_equation
 from physix.numerics.stiff import integrate_stiff
 
 STATUSES = ("ok", "diverged", "undefined", "too_many_steps")
@@ -25,6 +25,7 @@ TOLERANCE = 1e-7
 # thousand cycles, and spent in about a tenth of a second. Long equations get fewer.
 MAX_STEPS = 250_000
 _MAX_INSTRUCTION_STEPS = 40 * MAX_STEPS
+_FIRST_PIECE = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ def simulate(
     if params is not None and not isinstance(params, Mapping):
         raise InputError("params must give each constant's value, such as {'k': 4.0}.")
     times = as_times(t)
-    drives = as_inputs(times, inputs)
+    drives = {} if inputs is None else as_inputs(times, inputs)
     if isinstance(equation, str):
         equation, program = _read(equation, tuple(initial), tuple(params or ()), tuple(drives))
     elif isinstance(equation, Equation):
@@ -84,7 +85,7 @@ def _read(
 ) -> tuple[Equation, Program]:
     # The reader needs only the constants' names, to tell `kx` from `k*x`.
     equation = read_equation(text, variables, dict.fromkeys(constants, 1.0), inputs=inputs)
-    return equation, compile_equation(equation)
+    return equation, assemble(equation)
 
 
 def run_program(
@@ -107,8 +108,9 @@ def run_program(
             program, constants, starts[0], t, course.drive.pieces, scales, TOLERANCE, out
         )
     read_out(program, constants, t, inputs, out)
-    out[rows:] = math.nan
-    values = dict(zip(program.variables, out.T.copy(), strict=True))
+    if status != OK:
+        out[rows:] = math.nan
+    values = {name: out[:, i].copy() for i, name in enumerate(program.variables)}
     return Simulation(STATUSES[status], t, values, stopped_at, inputs)
 
 
@@ -131,13 +133,13 @@ def run_tangents(
 def _planned(
     program: Program, y0: np.ndarray | list[float], t: np.ndarray, inputs: Mapping[str, np.ndarray]
 ) -> tuple[np.ndarray, Course, StepControl]:
-    starts, whole = np.zeros((1, len(program.variables))), np.array([[0, len(t)]])
-    starts[0, : len(y0)] = y0
+    starts = np.array([*y0, *[0.0] * (len(program.variables) - len(y0))], float, ndmin=2)
+    whole = np.array((0, len(t)), ndmin=2)
     drive = Drive.of(t, [inputs[name] for name in program.inputs], whole)
     max_steps = min(MAX_STEPS, _MAX_INSTRUCTION_STEPS // (len(program.code) + 1)) + len(t)
-    longest = program.longest_step(t[-1] - t[0], len(t))
+    longest = program.longest_step(t.item(-1) - t.item(0), len(t))
     control = StepControl(0.0, TOLERANCE, longest, max_steps + len(drive.pieces) - 1)
-    return starts, Course(t, whole, drive, whole[0, :1]), control
+    return starts, Course(t, whole, drive, _FIRST_PIECE), control
 
 
 def _scales(samples: np.ndarray, last: np.ndarray) -> np.ndarray:
