@@ -9,7 +9,7 @@ from physix.players import SEARCH, ready_models
 from physix.ui import views
 from physix.ui.pane import Pane, back_button
 from physix.ui.picker import Picker
-from physix.ui.settings import Settings
+from physix.ui.settings import Settings, invitation
 from physix.ui.site import Site, Values, html, in_browser
 from physix.ui.stage import Posed, Stage
 from physix.ui.visitors import Visitor
@@ -46,7 +46,7 @@ def compare_tab(site: Site) -> Settings:
                 pane.live.render()
     back = back_button("Bring back the last comparison")
     in_browser([run.click], "() => physix.scrollTo('compare-runs')")
-    results = html(views.placeholder(INVITATION))
+    results = html(invitation(INVITATION))
     verdicts = []
     with gr.Row(elem_classes="px-sides"):
         for side, pane in zip("ab", panes, strict=True):

@@ -8,21 +8,28 @@ from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from physix.errors import InputError
-from physix.ui.site import Site, html, in_browser, kept_name
+from physix.ui.site import Script, Site, html, in_browser, kept_name
 
 
-def add_mirror(site: Site, page: gr.Blocks) -> None:
-    """Call last: it reaches the components that the page has by then."""
+def add_mirror(site: Site, page: gr.Blocks, first: Script) -> None:
+    """Call last: it reaches the components that the page has by then.
+
+    On load, `first` runs, what was typed comes back, and then `site.on_load` runs.
+    """
     parts = list(page.blocks.values())
     relay = html(js="physix.setUpRelay(() => trigger('input'))")
-    in_browser([relay.input], f"() => physix.edited({[part._id for part in parts]})", None, parts)
+    edited = f"() => physix.edited({[part._id for part in parts]})"
+    relayed = in_browser([relay.input], edited, None, parts)
+    for then in (relayed.success, relayed.failure):
+        then(None, js="() => physix.applied()", api_visibility="private")
     in_browser([page.load], "() => physix.attach()")
 
     names = [kept_name(part) for part in site.typed]
     for part, name in zip(site.typed, names, strict=True):
         in_browser([part.change], f"(value) => physix.keep({json.dumps(name)}, value)", part)
-    step = in_browser([page.load], f"() => physix.kept({json.dumps(names)})", None, site.typed)
-    for script, inputs, outputs in site.on_load:
+    step = in_browser([page.load], *first)
+    kept = f"() => physix.kept({json.dumps(names)})", None, site.typed
+    for script, inputs, outputs in (kept, *site.on_load):
         step = step.then(None, inputs, outputs, js=script, api_visibility="private")
 
 

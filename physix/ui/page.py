@@ -47,10 +47,9 @@ def build_page(site: Site) -> gr.Blocks:
 
         site.on_load.append(("physix.keptTab", None, tabs))
         connect_credentials(site, page)
-        follow_links(site, [watch, compare, play])
         keep_banners_live(site, page)
         page.unload(site.leave)
-        add_mirror(site, page)
+        add_mirror(site, page, first=follow_links(site, [watch, compare, play]))
         add_api(site)
         add_discover(site)
     return page

@@ -100,8 +100,7 @@ class Picker:
         return f"(...values) => physix.{function}({json.dumps(config)}, ...values)"
 
     def _add_token_box(self) -> None:
-        needed = cards()[self._default].place == "router"
-        with gr.Column(visible=needed, min_width=0, elem_classes="px-token") as self._token_area:
+        with gr.Column(visible="hidden", min_width=0, elem_classes="px-token") as self._token_area:
             self.token = secret_box("Hugging Face token", "hf_…")
             note = (
                 "Leave it blank to use the token that this app already has."
@@ -201,6 +200,8 @@ def enable_when_ready(
 
     With text in `unless`, no player is needed.
     """
+    # Nor can it be pressed before a link's settings are in place.
+    button.interactive = False
     choices = [box for p in pickers for box in (p.cards, p.model, p.base_url, p.token)]
     boxes = [site.signed_in, *choices, *filter(None, [unless])]
     ready = pickers[0].script("ready"), boxes, button

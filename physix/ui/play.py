@@ -19,7 +19,7 @@ from physix.ui.driver import COMPILING
 from physix.ui.game import Game
 from physix.ui.pane import Pane, back_button
 from physix.ui.picker import Picker
-from physix.ui.settings import Settings
+from physix.ui.settings import Settings, invitation
 from physix.ui.site import Site, Values, html
 from physix.ui.stage import Posed, Stage
 from physix.ui.visitors import GONE, Updates, Visitor
@@ -34,7 +34,7 @@ class PlayTab:
         with gr.Row(elem_classes="px-toolbar"):
             self.settings.render_problem()
             with gr.Row(elem_classes="px-buttons"):
-                self._start = gr.Button("Start", variant="primary")
+                self._start = gr.Button("Start", variant="primary", interactive=False)
         with gr.Row(elem_classes="px-layout"):
             with gr.Column(elem_classes="px-side"):
                 self._add_editor()
@@ -83,7 +83,7 @@ class PlayTab:
         self._status = html(views.status_strip(views.RunView()), elem_classes=["px-above"])
         self._error = html(elem_classes=["px-beside-editor"])
         self._back = back_button("Bring back the last game")
-        self._plot = html(views.placeholder(INVITATION), elem_classes=["px-above"])
+        self._plot = html(invitation(INVITATION), elem_classes=["px-above"])
         self._transcript = html()
 
     def _connect(self, site: Site) -> None:
@@ -97,6 +97,8 @@ class PlayTab:
             figures={self._comparison: _comparison},
             area=self._duel,
         )
+        # Once a link's settings are in place.
+        site.on_load.append(("() => physix.update({interactive: true})", None, self._start))
         begun = site.on([self._start.click], self._begin, self.settings.inputs)
         # Left on the button, the focus would turn the first space typed into a new start.
         focus = "() => physix.focusWhenShown('#play .px-typed textarea')"

@@ -11,9 +11,17 @@ from physix.episode import DEFAULT_TURNS, MAX_TURNS, RULES, Episode
 from physix.errors import InputError
 from physix.players import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
 from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM, MAX_NOISE, MAX_SEED, systems
-from physix.ui.site import Site, Values, kept_name
+from physix.ui import views
+from physix.ui.site import Script, Site, Values, kept_name
+from physix.verifier.rules import rules_named
 
 MAX_NOISE_PERCENT = round(100 * MAX_NOISE)
+
+
+def invitation(text: str) -> str:
+    """What an empty tab shows: `text`, and what the rules mean."""
+    rules = {f"{name.capitalize()} rules": f"{rules_named(name).summary}." for name in RULES}
+    return views.placeholder(text, terms=rules)
 
 
 class Settings:
@@ -101,20 +109,14 @@ class Settings:
         )
 
 
-def follow_links(site: Site, tabs: Sequence[Settings]) -> None:
-    """On opening a `views.problem_link`, set every tab to that problem.
-
-    In the browser, since Run may be pressed before a server could answer.
-    """
+def follow_links(site: Site, tabs: Sequence[Settings]) -> Script:
+    """On opening a `views.problem_link`, keep its settings as if they were typed in every tab."""
     fields = {
         key: _range_of(control)
         | {"usual": control.value, "names": [kept_name(tab.linked[key]) for tab in tabs]}
         for key, control in tabs[0].linked.items()
     }
-    controls = [control for tab in tabs for control in tab.linked.values()]
-    names = json.dumps([kept_name(control) for control in controls])
-    script = f"() => [physix.followLink({json.dumps(fields)}), ...physix.kept({names})]"
-    site.on_load.insert(0, (script, None, [site.alert, *controls]))
+    return f"() => physix.followLink({json.dumps(fields)})", None, site.alert
 
 
 def _range_of(control: Any) -> dict[str, Any]:

@@ -19,6 +19,8 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 
 Values = Mapping[Any, Any]
 """The value of each of a listener's inputs, and under `gr.OAuthToken` that of a sign-in."""
+Script = tuple[str, Any, Any]
+"""JavaScript, with its inputs and outputs."""
 Action = Callable[[Visitor, Values, gr.Request], Awaitable[None]]
 
 
@@ -29,8 +31,8 @@ class Site:
         self.runs = 0
         self.on_leave: list[Callable[[str], object]] = []
         """Each is called with the session of a visitor whose tab has closed."""
-        self.on_load: list[tuple[str, Any, Any]] = []
-        """Scripts with their inputs and outputs, run in order once what was typed is back."""
+        self.on_load: list[Script] = []
+        """Run in order, once what was typed is back."""
         self.pickers: list[Any] = []
         self.signed_in = gr.Checkbox(visible="hidden", render=False)
         self.alert = html(render=False)

@@ -5,7 +5,7 @@ import gradio as gr
 from physix.ui import views
 from physix.ui.pane import Pane, back_button
 from physix.ui.picker import Picker
-from physix.ui.settings import Settings
+from physix.ui.settings import Settings, invitation
 from physix.ui.site import Site, html, in_browser
 from physix.ui.stage import Posed, Stage
 
@@ -31,7 +31,7 @@ def watch_tab(site: Site) -> Settings:
             pane.error.render()
             back = back_button("Bring back the last run")
             pane.live.render()
-            plot = html(views.placeholder(INVITATION))
+            plot = html(invitation(INVITATION))
             verdict = html()
             pane.transcript.render()
     in_browser([run.click], "() => physix.scrollTo('watch-run')")

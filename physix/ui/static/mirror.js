@@ -29,11 +29,12 @@
     recalled("visitor") ?? [...crypto.getRandomValues(new Uint8Array(16))].map(hex).join("");
   keep("visitor", visitor);
 
-  // Edits wait in `pending` until the relay's listener hands them to Gradio.
+  // Edits wait in `pending` until the relay's listener hands them to Gradio, one batch at a time:
+  // Gradio applies updates in no fixed order, and a button shown and then hidden could stay.
 
   const latest = {};
   let pending = {};
-  let relay = () => {};
+  let trigger, applying;
   let seen = 0;
 
   function receive({ version, edits }) {
@@ -42,11 +43,23 @@
       (pending[id] ??= {})[prop] = latest[key] = shared ? latest[key].slice(0, shared) + value : value;
     }
     seen = version;
-    if (edits.length) relay();
+    relay();
   }
 
-  function setUpRelay(trigger) {
-    (relay = trigger)();
+  function relay() {
+    if (!trigger || applying || !Object.keys(pending).length) return;
+    applying = true;
+    trigger();
+  }
+
+  function setUpRelay(triggerListener) {
+    trigger = triggerListener;
+    relay();
+  }
+
+  function applied() {
+    applying = false;
+    relay();
   }
 
   function edited(ids) {
@@ -92,6 +105,6 @@
   const attach = () => void stayAttached();
 
   Object.assign((window.physix ??= {}), {
-    attach, edited, keep, kept, keptTab, recalled, setUpRelay, update, visitor,
+    applied, attach, edited, keep, kept, keptTab, recalled, setUpRelay, update, visitor,
   });
 })();

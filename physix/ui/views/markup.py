@@ -34,8 +34,12 @@ def number(value: float | None, digits: int = 4) -> str:
     return "?" if value is None else f"{value:.{digits}g}".replace("-", "−")
 
 
-def placeholder(text: str, busy: bool = False) -> str:
-    return f'<div class="px-placeholder{" px-busy" * busy}">{_SKETCH}<p>{escape(text)}</p></div>'
+def placeholder(text: str, busy: bool = False, terms: Mapping[str, str] | None = None) -> str:
+    entries = "".join(f"<dt>{escape(k)}</dt><dd>{escape(v)}</dd>" for k, v in (terms or {}).items())
+    return (
+        f'<div class="px-placeholder{" px-busy" * busy}">{_SKETCH}<p>{escape(text)}</p>'
+        f"{entries and f'<dl>{entries}</dl>'}</div>"
+    )
 
 
 def notice(text: str, tone: Tone = "info", title: str = "") -> str:

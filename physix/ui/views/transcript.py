@@ -56,7 +56,7 @@ def _end_of(text: str) -> str:
 
 
 def turn_card(record: EpisodeRecord, turn: TurnRecord) -> str:
-    reward, key = turn.reward, f"{record.episode_id} {turn.turn}"
+    key = f"{record.episode_id} {turn.turn}"
     texts = {"Reasoning": turn.reasoning, "Raw completion": turn.raw_completion}
     folds = "".join(
         fold(title, _verbatim(text), f"{key} {title}") for title, text in texts.items() if text
@@ -66,11 +66,14 @@ def turn_card(record: EpisodeRecord, turn: TurnRecord) -> str:
         f'<div class="px-turn-body"><div>{_proposal(turn)}{_experiment(record, turn)}'
         f'<p class="px-feedback"><strong>Verifier</strong> {escape(turn.mismatch_summary)}</p>'
         f"{_with_fitted_constants(turn)}</div>"
-        f"<div><h4>Reward</h4>{bars(reward, REWARDS)}"
-        f'<div class="px-diagnostics"><h4>Diagnostics, not counted</h4>{bars(reward, DIAGNOSTICS)}'
-        "</div></div></div>"
+        f"<div><h4>Reward</h4>{bars(turn.reward, REWARDS)}{_diagnostics(turn)}</div></div>"
         f"{folds}</article>"
     )
+
+
+def _diagnostics(turn: TurnRecord) -> str:
+    body = f"<h4>Diagnostics, not counted</h4>{bars(turn.reward, DIAGNOSTICS)}"
+    return "" if turn.error else f'<div class="px-diagnostics">{body}</div>'
 
 
 def _verbatim(text: str) -> str:
