@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 import gradio as gr
+from gradio.utils import get_space
 
 from physix.players import router_url
 from physix.ui.site import Site, html, in_browser, listen
@@ -23,7 +24,7 @@ def secret_box(label: str, placeholder: str) -> gr.Textbox:
 
 def sign_in_button() -> gr.LoginButton | None:
     """Only on a Space that asks for it. Anywhere else Gradio would fake the sign-in."""
-    if os.environ.get("SYSTEM") != "spaces" or not os.environ.get("OAUTH_CLIENT_ID"):
+    if not (get_space() and os.environ.get("OAUTH_CLIENT_ID")):
         return None
     button = gr.LoginButton(SIGN_IN, size="md")
     # Its own listener for the label would be an endpoint of the API, once for each button.

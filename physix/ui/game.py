@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 
 from physix.episode import Episode, EpisodeRecord
+from physix.ui.draft import Draft
 from physix.ui.table import record_size
 
 # The same reply again this soon after its score is a double click, not a move.
@@ -16,6 +18,7 @@ class Game:
         self.record = _for_its_player(episode)
         self.lock = asyncio.Lock()
         """Held from reading a draft to showing what came of it."""
+        self.last_law = ""
         self._posed = episode.problem
         self._last_reply, self._scored_at = "", 0.0
 
@@ -23,10 +26,12 @@ class Game:
     def size(self) -> int:
         return record_size(self.record)
 
-    def play(self, reply: str) -> None:
+    def play(self, draft: Draft, experiment: Mapping[str, float] | None, final: bool) -> None:
+        reply = draft.reply(experiment, final)
         if reply != self._last_reply or time.monotonic() - self._scored_at > REPEAT_S:
             self.episode.step(reply)
             self.record = _for_its_player(self.episode)
+            self.last_law = draft.reply()
             self._last_reply, self._scored_at = reply, time.monotonic()
 
     def end(self) -> None:

@@ -11,7 +11,7 @@ from physix.ui.mirror import add_mirror
 from physix.ui.play import PlayTab
 from physix.ui.results import ResultsTab
 from physix.ui.settings import follow_links
-from physix.ui.site import Site, html, in_browser
+from physix.ui.site import Site, html
 from physix.ui.watch import watch_tab
 from physix.ui.your_data import add_discover, your_data_tab
 
@@ -56,6 +56,4 @@ def build_page(site: Site) -> gr.Blocks:
 
 
 def _tab(title: str, name: str) -> gr.Tab:
-    tab = gr.Tab(title, id=name, elem_id=name)
-    in_browser([tab.select], f"() => physix.keep('tab', '{name}')")
-    return tab
+    return gr.Tab(title, id=name, elem_id=name)

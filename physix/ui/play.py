@@ -111,9 +111,10 @@ class PlayTab:
             inputs = [self._text, self._sliders, self._next_start]
             site.on(triggers, partial(self._act, move), inputs, js=js, **options)
 
-        slid = [self._sliders.input, self._next_start.input]
-        on([self._text.change], partial(self._preview, typed=True), trigger_mode="always_last")
-        on(slid, self._preview, trigger_mode="always_last")
+        on([self._text.input], partial(self._preview, typed=True), trigger_mode="always_last")
+        on([self._sliders.input], self._preview, trigger_mode="always_last")
+        # Only to be kept for a reload.
+        on([self._next_start.input], lambda *_: {}, trigger_mode="always_last")
         on([self._submit.click, self._text.submit], self._play)
         on([self._experiment.click], partial(self._play, experiment=True))
         on([self._final.click], partial(self._play, final=True))
@@ -190,7 +191,10 @@ class PlayTab:
             return {self._typeset: "", self._sliders: ""}
         try:
             draft = self._draft(game, values)
-            updates = {self._typeset: draft.typeset(), self._plot: draft.plot(game.record)}
+            # A preview can arrive after the Submit that followed it.
+            scored = draft.reply() == game.last_law
+            plot = views.observed_panel(game.record) if scored else draft.plot(game.record)
+            updates = {self._typeset: draft.typeset(), self._plot: plot}
         except InputError as error:
             return {self._typeset: views.notice(str(error), "warn")}
         return updates | ({self._sliders: draft.sliders()} if typed else {})
@@ -202,7 +206,7 @@ class PlayTab:
             start = self._start_of(values) if experiment else None
             if start is not None:
                 game.episode.problem.with_experiment(start)
-            game.play(self._draft(game, values).reply(start, final))
+            game.play(self._draft(game, values), start, final)
         except InputError as error:
             return {self._error: views.error_row(f"{error} No turn was spent.")}
         return self._show(game)

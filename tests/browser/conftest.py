@@ -49,7 +49,7 @@ def visit(app, _browser):
         options = {"viewport": {"width": 1366, "height": 700}, "reduced_motion": "reduce"} | options
         contexts.append(context := _browser.new_context(**options))
         context.set_default_timeout(PATIENCE_MS)
-        context.on("request", lambda sent: url in sent.url or faults.append(sent.url))
+        context.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.goto(f"{url}/{query}")

@@ -1,10 +1,31 @@
 """A Space as it is first deployed: public, with no model server and no token."""
 
+import threading
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import button, card, expect_phase, press, top_of, turns
+from tests.support.app import right, running_app
+from tests.support.endpoint import eventually, status, when
+from tests.support.sign_in import SIGN_IN_TOKEN, SignIn
 
-APP = {"model_server": False, "PHYSIX_PUBLIC": "1"}
+SPACE = {"SYSTEM": "spaces", "SPACE_ID": "ada/physix", "OAUTH_CLIENT_ID": "physix"}
+
+
+@pytest.fixture(scope="module")
+def _module_app(_chromium):
+    with SignIn() as sign_in, pytest.MonkeyPatch.context() as patch:
+        # Gradio read these when it was imported.
+        for name in ("OAUTH_CLIENT_ID", "OAUTH_CLIENT_SECRET", "OAUTH_SCOPES"):
+            patch.setattr(f"gradio.oauth.{name}", "physix")
+        patch.setattr("gradio.oauth.OPENID_PROVIDER_URL", sign_in.url)
+        # Its hot reloading needs a package that only Spaces have.
+        patch.setattr("gradio.http_server.get_space", lambda: None)
+        with running_app(model_server=False, **SPACE) as app:
+            # The browser would ask the Hub about the Space.
+            app.page.config["space_id"] = None
+            yield app
 
 
 def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
@@ -33,6 +54,23 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     page.evaluate("sessionStorage.clear()")
     page.reload()
     expect(card(page, "Qwen2.5 3B")).to_be_checked()
+
+
+def test_signing_in_stands_in_for_a_token_and_a_cold_model_is_waited_for(app, visit):
+    warm = threading.Event()
+    app.router.script(status(503, {"error": "The model is cold."}), when(warm, right()))
+    page = visit("?seed=1")
+    page.get_by_role("button", name="Sign in with Hugging Face").click()
+    expect(button(page, "Sign out (ada)")).to_be_visible()
+    expect(card(page, "Qwen2.5 3B")).to_be_checked()
+    expect(page.get_by_label("Hugging Face token")).to_have_value("")
+    press(page, "Run")
+    expect(page.locator(".px-activity")).to_contain_text("That can take five minutes")
+    eventually(lambda: len(app.router.requests) == 2)
+    assert {request.token for request in app.router.requests} == {SIGN_IN_TOKEN}
+    warm.set()
+    expect_phase(page, "converged")
+    assert SIGN_IN_TOKEN not in page.content()
 
 
 def test_tabbing_through_the_dropdowns_leaves_none_open(visit):

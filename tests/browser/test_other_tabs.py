@@ -147,12 +147,12 @@ def test_on_a_phone_a_visitor_chooses_an_experiment_and_declares_a_law_final(app
     expect(page.get_by_role("alert")).to_contain_text("No turn was spent")
     expect(page.get_by_role("alert")).to_be_in_viewport()
 
-    page.get_by_role("slider", name="start of x", exact=True).press("End")
+    page.get_by_role("slider", name="start of x", exact=True).press("Home")
     press(page, "Submit and run this experiment")
     expect(page.get_by_text("next experiment, 3 left")).to_be_visible()
     expect(page.locator("#play figure:visible")).to_contain_text("experiment 2")
     record = download_record(page)
-    assert record["turns"][0]["experiment"] == {"x": record["problem"]["allowed"]["x"][1], "vx": 0}
+    assert record["turns"][0]["experiment"] == {"x": record["problem"]["allowed"]["x"][0], "vx": 0}
     assert top_of(page.get_by_role("button", name="The next game")) < top_of(turns(page))
 
     press(page, "Declare final")

@@ -22,6 +22,11 @@
   const kept = (names) =>
     names.map(recalled).map((value) => update(value === undefined ? {} : { value }));
 
+  // Gradio's own event would also report the first tab, as the page loads.
+  document.addEventListener("click", ({ target }) => {
+    if (target.dataset.tabId) keep("tab", target.dataset.tabId);
+  });
+
   const keptTab = () => update(recalled("tab") ? { selected: recalled("tab") } : {});
 
   const hex = (byte) => byte.toString(16).padStart(2, "0");

@@ -96,7 +96,7 @@ def bars(reward: RewardRecord, parts: Mapping[str, str]) -> str:
 
 def _header(record: EpisodeRecord, turn: TurnRecord) -> str:
     reward = turn.reward
-    tone = " px-good" if reward.match >= CONVERGED else ""
+    tone = " px-good" * (turn.done and record.status == "converged")
     badges = (
         '<span class="px-badge px-info">final</span>' * turn.final
         + '<span class="px-badge px-good">done</span>' * turn.done
