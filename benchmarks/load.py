@@ -2,7 +2,7 @@
 
 Starts the app as a process of its own, and a scripted model that streams 50 chunks in 1 s a turn.
 Each crowd is timed against one caller alone in the same run. The callers share this machine with
-the server. `--without` leaves out a patch of ui/tuning.py, to show what it is worth.
+the server. `--without` leaves out a function of ui/tuning.py, to show what that is worth.
 """
 
 import argparse
@@ -37,7 +37,7 @@ from tests.support.visitor import Visitor  # noqa: E402
 
 TURNS, CHUNKS = 4, 50
 MODEL = "qwen-3b"
-PATCHES = ["skip_call_statistics", "skip_deep_link_copies"]
+TUNINGS = ["skip_call_statistics", "skip_deep_link_copies"]
 # What a small model offers for a damped spring. None converges, so every episode has four turns.
 REPLIES = [
     ("d2x/dt2 = -k*x", {"k": 1.0}),
@@ -194,7 +194,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="each time is a median of this many")
     parser.add_argument("--episodes", type=int, default=1000, help="for memory; 0 skips that")
-    parser.add_argument("--without", nargs="+", default=[], choices=PATCHES)
+    parser.add_argument("--without", nargs="+", default=[], choices=TUNINGS)
     arguments = parser.parse_args()
     model = Model()
     with (

@@ -25,7 +25,7 @@ from physix.ui.stage import Posed, Stage
 from physix.ui.visitors import GONE, Updates, Visitor
 
 INVITATION = "Press Start to see the data. Then type the law that you think is behind it."
-GAME, EARLIER = "game", "earlier game"
+GAME, EARLIER, TEXT = "game", "earlier game", "typed law"
 
 
 class PlayTab:
@@ -105,13 +105,14 @@ class PlayTab:
         begun.then(None, js=focus, api_visibility="private")
         site.on([self._back.click], self._bring_back)
 
+        # The sliders live in the browser, which sends their values in place of their markup.
+        js = "(text) => [text, ...['constants', 'next-start'].map(physix.sliderValues)]"
+        inputs = [self._text, self._sliders, self._next_start]
+
         def on(triggers: Sequence[Any], move: Callable[..., Updates], **options: Any) -> None:
-            # The sliders live in the browser, which sends their values in place of their markup.
-            js = "(text) => [text, ...['constants', 'next-start'].map(physix.sliderValues)]"
-            inputs = [self._text, self._sliders, self._next_start]
             site.on(triggers, partial(self._act, move), inputs, js=js, **options)
 
-        on([self._text.input], partial(self._preview, typed=True), trigger_mode="always_last")
+        site.on([self._text.change], self._typed, inputs, js=js, trigger_mode="always_last")
         on([self._sliders.input], self._preview, trigger_mode="always_last")
         # Only to be kept for a reload.
         on([self._next_start.input], lambda *_: {}, trigger_mode="always_last")
@@ -141,7 +142,7 @@ class PlayTab:
         shown = await asyncio.to_thread(self._show, game)
         if (last := visitor.work.get(GAME)) and last.record.turns:
             visitor.work[EARLIER] = last
-        visitor.work[GAME] = game
+        visitor.work[GAME], visitor.work[TEXT] = game, ""
         self._stage.table(visitor).clear()
         fresh = {
             self._text: gr.update(value="", **_prompt_for(game.episode)),
@@ -152,6 +153,12 @@ class PlayTab:
             self._back: gr.update(visible=EARLIER in visitor.work),
         }
         visitor.show({**shown, **fresh})
+
+    async def _typed(self, visitor: Visitor, values: Values, request: gr.Request) -> None:
+        # Text that a reload puts back is reported too, before its sliders are there.
+        if values[self._text] != visitor.work.get(TEXT, ""):
+            visitor.work[TEXT] = values[self._text]
+            await self._act(partial(self._preview, typed=True), visitor, values, request)
 
     async def _act(
         self, move: Callable[..., Updates], visitor: Visitor, values: Values, _: gr.Request

@@ -61,7 +61,7 @@ def test_signing_in_stands_in_for_a_token_and_a_cold_model_is_waited_for(app, vi
     app.router.script(status(503, {"error": "The model is cold."}), when(warm, right()))
     page = visit("?seed=1")
     page.get_by_role("button", name="Sign in with Hugging Face").click()
-    expect(button(page, "Sign out (ada)")).to_be_visible()
+    expect(page.get_by_role("button", name="Sign out (ada)")).to_be_visible()
     expect(card(page, "Qwen2.5 3B")).to_be_checked()
     expect(page.get_by_label("Hugging Face token")).to_have_value("")
     press(page, "Run")

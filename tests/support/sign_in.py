@@ -27,7 +27,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("location", f"{query['redirect_uri']}&code=1&state={query['state']}")
             self.end_headers()
         else:
-            self._send(authorization_endpoint=self.server.url, token_endpoint=self.server.url)
+            url = self.server.url
+            self._send(issuer=url, authorization_endpoint=url, token_endpoint=url)
 
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))

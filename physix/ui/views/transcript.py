@@ -102,13 +102,17 @@ def _header(record: EpisodeRecord, turn: TurnRecord) -> str:
         + '<span class="px-badge px-good">done</span>' * turn.done
         + '<span class="px-badge px-warn">cut off</span>' * turn.cut_off
     )
-    tokens = f"<span>{turn.tokens:,} tokens</span>" if turn.tokens else ""
+    facts = (
+        f"reward {reward.total:.2f}",
+        turn.latency_s and f"{turn.latency_s:.1f} s",
+        turn.tokens and f"{turn.tokens:,} tokens",
+        record.player,
+    )
+    meta = "".join(f"<span>{escape(fact)}</span>" for fact in facts if fact)
     return (
         f"<header><h3>Turn {escape(turn.turn)}</h3>"
         f'<span class="px-match{tone}">R² {percent(reward.match)}</span>{badges}'
-        f'<span class="px-meta"><span>reward {reward.total:.2f}</span>'
-        f"<span>{turn.latency_s:.1f} s</span>{tokens}<span>{escape(record.player)}</span></span>"
-        "</header>"
+        f'<span class="px-meta">{meta}</span></header>'
     )
 
 
