@@ -17,7 +17,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -35,6 +35,7 @@ OPTIONS = {
     "theoph.csv": ["--run", "1"],
     "abts_laccase.tsv": ["--run", "all"],
     "balls_drop.xls": ["--run", "15"],
+    "kaheman_pendulum.mat": ["--run", "1"],
 }
 # How a form with hidden states meets the measured column.
 FORMULAS = {"flu_boarding_school.txt": "; B = I"}
@@ -93,7 +94,7 @@ def accepted(case: Case, columns: list[str], inputs: list[str]) -> Iterator[Equa
             yield plain
             yield plain.substitute({x: Name(x) - 0.37 for x in columns})
             if len(columns) == 1:
-                yield Equation(plain.variables, (*plain.rates[:-1], plain.rates[-1] + 0.37))
+                yield replace(plain, rates=(*plain.rates[:-1], plain.rates[-1] + 0.37))
 
 
 def is_right(case: Case, found: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from physix.lab.forms import Form, about_offsets
-from physix.numerics import Knowledge, Law, Trajectory, fit_form
+from physix.numerics import Knowledge, Law, Trajectory, fit_form, with_errors
 from physix.search import search
 from physix.selection import Candidate, Discovery, Rival, best_of, doubts_about, select
 from physix.wording import Remark, listed
@@ -36,7 +36,8 @@ def of_candidates(
 
 def _answer(found: Discovery) -> Answer:
     rivals = sorted(found.rivals, key=lambda rival: (not rival.tied, rival.behind))
-    return Answer(found, found.source, found.doubts, tuple(rivals[:MAX_RIVALS]))
+    law = with_errors(found, found.trajectories)
+    return Answer(law, found.source, found.doubts, tuple(rivals[:MAX_RIVALS]))
 
 
 def of_form(runs: Sequence[Trajectory], form: Form) -> Answer:
@@ -48,7 +49,8 @@ def of_form(runs: Sequence[Trajectory], form: Form) -> Answer:
             law = moved
             text = f"Added the offset {listed([*offsets])} to the equation, since the data needs it"
             remarks.append(Remark(f"{text}, as if a sensor's zero were off", "--as-written"))
-    return Answer(law, OWN_FORM, doubts_about(law, runs), (), tuple(remarks), form.knowledge)
+    doubts = (*law.notes[: not law.ok], *doubts_about(law, runs))
+    return Answer(law, OWN_FORM, doubts, (), tuple(remarks), form.knowledge)
 
 
 def _with_offsets(knowledge: Knowledge, offsets: Mapping[str, float]) -> Knowledge:

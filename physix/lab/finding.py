@@ -11,7 +11,7 @@ from physix.equations import Expr, to_latex
 from physix.lab.measuring import Measurements
 from physix.lab.quantities import Quantity, constants_of, derived_of, starts_of
 from physix.lab.tabulating import Row, tabulate
-from physix.numerics import Knowledge, Law
+from physix.numerics import ERRORS_METHOD, Knowledge, Law
 from physix.selection import Rival
 from physix.verifier import Verdict
 
@@ -98,7 +98,12 @@ class Finding:
             "inputs": {symbol: column.name for symbol, column in measurements.inputs.items()},
             "notes": [*measurements.notes, *self.remarks],
             "law": _law_to_dict(self.law)
-            | {"units": {each.name: each.unit for each in self.constants}, "source": self.source},
+            | {
+                "errors_method": ERRORS_METHOD,
+                "units": {each.name: each.unit for each in self.constants},
+                "status": self.law.status,
+                "source": self.source,
+            },
             "derived": derived,
             "time": measurements.series.time.name,
             "units": dict(measurements.units),

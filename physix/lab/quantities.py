@@ -23,6 +23,8 @@ class Quantity:
     run: str = ""
     """The run that it belongs to. Empty if it is shared."""
     held: bool = False
+    determined: bool = True
+    """False where other values would fit as well."""
 
     @property
     def text(self) -> str:
@@ -31,14 +33,25 @@ class Quantity:
 
     @property
     def remark(self) -> str:
-        return ", ".join(filter(None, [self.run, "held" * self.held]))
+        return ", ".join(
+            filter(None, [self.run, "held" * self.held, "not determined" * (not self.determined)])
+        )
 
 
 def constants_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Quantity]:
     """`runs` labels the runs that `law` was fitted to."""
     own, errors = constant_units(law.equation, units), _errors(law)
+    loose = _loose(law)
     return [
-        Quantity(c, law.params_of(i)[c], errors[i].get(c), own.get(c, ""), run, c in law.held)
+        Quantity(
+            c,
+            law.params_of(i)[c],
+            errors[i].get(c),
+            own.get(c, ""),
+            run,
+            c in law.held,
+            c not in loose,
+        )
         for c in law.params
         for i, run in enumerate(runs if c in law.per_run else [""])
     ]
@@ -54,6 +67,10 @@ def starts_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Q
     ]
 
 
+def _loose(law: Law) -> set[str]:
+    return {name for group in law.inseparable for name in group}
+
+
 def _errors(law: Law) -> list[dict[str, float]]:
     return [law.errors_of(run) for run in range(len(law.initials))]
 
@@ -67,7 +84,9 @@ def derived_of(
         unit = unit_of(formula, law.equation, units) or ""
         shared = len(runs) == 1 or {*law.per_run, *law.initial}.isdisjoint(names_in(formula))
         for index, run in enumerate([""] if shared else runs):
-            found.append(Quantity(name, *law.derive(formula, index), unit, run))
+            value, error = law.derive(formula, index)
+            determined = error is not None or _loose(law).isdisjoint(names_in(formula))
+            found.append(Quantity(name, value, error, unit, run, determined=determined))
     return found
 
 

@@ -21,6 +21,9 @@ def on_the_fit(law: Law) -> list[str]:
         else f"The data does not determine {group[0]}."
         for group in law.inseparable
     ]
+    if law.twin:
+        twin = listed([f"{name} = {value:.4g}" for name, value in law.twin.items()], 9)
+        remarks.append(Remark(f"The data is fitted as well by {twin}. A limit chooses", "--bounds"))
     if law.kept:
         kept = listed([f"{name} = {law.params[name]:g}" for name in law.kept], 9)
         remarks.append(f"Kept {kept} as stated, since the data cannot separate it from the rest.")
