@@ -16,6 +16,7 @@ from physix.selection.pool import Fit, Pool
 
 # The work allowed for the last descent, in the units of `Shooter.work`.
 WORK_A_LAW = 1e5
+_SPARSE = 36
 
 
 def admit(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> Fit | None:
@@ -32,7 +33,10 @@ def admit(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> Fit | 
     ordered = Equation.of({x: rates[x] for x in samples.variables}, evidence.inputs)
     candidate = replace(candidate, equation=ordered, guess={**equation.stated, **candidate.guess})
     pool.shooter.limit = pool.shooter.work + WORK_A_LAW
-    (_from_regression if candidate.familiar else _from_many_starts)(candidate, evidence, pool)
+    fit = _from_regression(candidate, pool) if candidate.familiar else None
+    # Few samples give poor slopes to regress on.
+    if not candidate.familiar or (len(samples.t) < _SPARSE and not (fit and fit.familiar)):
+        _from_many_starts(candidate, evidence, pool)
     if pool.fits and pool not in pools:
         pools.append(pool)
     return pool.fits.get(candidate)
@@ -46,12 +50,12 @@ def regressed(equation: Equation, samples: Samples, guess: Mapping[str, float]) 
     return dict(zip(names, values.tolist(), strict=True))
 
 
-def _from_regression(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:
+def _from_regression(candidate: Candidate, pool: Pool) -> Fit | None:
     """A familiar law is simple, and so one start will do."""
     samples, short = pool.samples, pool.samples.short_segments()
     starts, first = (samples.states[segments[:, 0]] for segments in (pool.segments, short))
     values = regressed(candidate.equation, samples, candidate.guess)
-    pool.attempt(candidate, values, starts, (short, first))
+    return pool.attempt(candidate, values, starts, (short, first))
 
 
 def _from_many_starts(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:

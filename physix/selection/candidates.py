@@ -14,8 +14,8 @@ class Candidate:
     """Who suggested it, for people."""
     familiar: bool = False
     """Whether it is in the textbooks, which lowers its prior cost."""
-    positive: frozenset[str] = frozenset()
-    """The constants that must be positive for it to be that familiar law."""
+    positive: tuple[Expr, ...] = ()
+    """The constants, and formulas of them, that must be positive for it to be that familiar law."""
     letters: Mapping[str, str] = field(default_factory=dict)
     """For each constant that has no name for people yet, the letter that suits it, or "" for any.
 

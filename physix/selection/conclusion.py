@@ -117,7 +117,8 @@ def conclude(pools: Sequence[Pool], evidence: Evidence, given: Collection[Fit | 
         steps=story.steps(law, parts),
         adequate=bool(white or law.match > story.ADEQUATE_MATCH),
         note=story.note(law, white, ties),
-        doubts=story.doubts(law, white, ties, evidence) or _open_terms(winner, evidence),
+        doubts=story.doubts(law, white, ties, evidence, winner.fit.familiar)
+        or _open_terms(winner, evidence),
         trajectories=trajectories,
         source=winner.fit.candidate.source,
     )
@@ -160,6 +161,8 @@ def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
 def _tied(winner: _Finalist, others: Sequence[_Finalist]) -> list[_Finalist]:
     """Really different laws that the data leaves about as likely. Closest first."""
     best, prior = winner.fit, winner.pool.prior
+    if not winner.exact:
+        others = [f for f in others if _rivals_approximation(winner, f)]
     as_well = [
         f
         for f in others
@@ -182,6 +185,15 @@ def _tied(winner: _Finalist, others: Sequence[_Finalist]) -> list[_Finalist]:
         and not behave_alike(winner, f)
     ]
     return _distinct([winner, *close])[1 : 1 + _MOST_TIED - len(other_order)] + other_order
+
+
+def _rivals_approximation(winner: Standing, other: Standing) -> bool:
+    """Scores of approximations are coarse, so a tie also takes as close a fit and no more parts."""
+    pool, ratios = winner.pool, other.fit.unexplained / winner.fit.unexplained
+    looser = 0.5 * pool.trust * len(pool.samples.t) * np.log(ratios).sum()
+    within_error = other.fit.familiar and (other.fit.unexplained < pool.tolerated).all()
+    behind = max(other.score - winner.score, 0.0 if within_error else looser)
+    return other.size <= winner.size and behind < pool.prior.tied
 
 
 def _distinct(finalists: Sequence[_Finalist]) -> list[_Finalist]:

@@ -40,9 +40,13 @@ class Leftover:
 
 @np.errstate(all="ignore")
 def doubts_about(
-    law: Law, trajectories: Sequence[Trajectory], prior: Prior | None = None
+    law: Law, trajectories: Sequence[Trajectory], prior: Prior | None = None, expected: bool = True
 ) -> tuple[str, ...]:
-    """Whatever its rivals: that it fits poorly, or leaves a pattern far above the noise."""
+    """Whatever its rivals: that it fits poorly, or leaves a pattern far above the noise.
+
+    A form that was `expected`, by a textbook or its user, is forgiven a little more than one that
+    was picked from thousands to fit.
+    """
     if stopped := next((curve for curve in law.curves if not curve.ok), None):
         return (f"The law cannot be simulated to the end: {stopped.status}.",)
     prior = prior or Prior()
@@ -54,7 +58,7 @@ def doubts_about(
         return (
             f"The law fits poorly: it explains {explained:.0%} of the variance of {worst.name}.",
         )
-    if patterned := [left for left in leftovers if _is_patterned(left, prior)]:
+    if patterned := [left for left in leftovers if _is_patterned(left, prior, expected)]:
         worst = max(patterned, key=lambda left: left.share)
         return (
             f"What the law leaves of {worst.name}, {percent(worst.share)} of its variance, is a "
@@ -63,8 +67,10 @@ def doubts_about(
     return ()
 
 
-def _is_patterned(left: Leftover, prior: Prior) -> bool:
+def _is_patterned(left: Leftover, prior: Prior, expected: bool) -> bool:
     tolerated = max(prior.tolerated(left.noise), prior.clean)
+    if expected:
+        tolerated = max(tolerated, np.clip(prior.faint_pattern * left.noise, *prior.faint))
     return not left.white and left.share - left.noise > max(prior.pattern * left.noise, tolerated)
 
 

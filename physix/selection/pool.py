@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from physix.equations.tree import TIME, names_in
+from physix.numerics.evaluation import compute
 from physix.numerics.horizon import JOINED
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
@@ -41,6 +42,8 @@ class Fit(Generic[C]):
     form_cost: float
     unexplained: np.ndarray
     """The share of each measured variable's variance."""
+    familiar: bool = False
+    """Whether it is a textbook law, with constants that make sense."""
     _costs: dict[float, tuple[float, list[Pin]]] = field(default_factory=dict)
 
     @property
@@ -92,7 +95,7 @@ class Pool(Generic[C]):
 
     def rough_score(self, fit: Fit) -> float:
         """As an approximation, however many samples there are."""
-        return fit.form_cost + self.prior.rough_cost(
+        return self.prior.rough_form(fit.form_cost, fit.familiar) + self.prior.rough_cost(
             fit.unexplained, self.tolerated, len(fit.values)
         )
 
@@ -133,7 +136,7 @@ class Pool(Generic[C]):
         form_cost, shooter = self.pricing.form_cost(anatomy), self.shooter
         shooter.work += 150 + 15 * len(program.code)
         first = np.array([values[name] for name in program.constants])
-        rival = np.inf if hopeless else self._rival(form_cost, len(first))
+        rival = np.inf if hopeless else self._rival(form_cost, len(first), candidate.familiar)
         start = Estimate(first, self.segments, starts)
         if rehearse is not None and len(rehearse[0]) > len(self.segments):
             short = self._rehearsed(program, Estimate(first, *rehearse), rival)
@@ -149,10 +152,14 @@ class Pool(Generic[C]):
         constants = Constants.of(roles, estimate.constants, information, self._spreads, self.prior)
         if not np.isfinite(constants.information).all():
             return None
-        form_cost = self._fitted_cost(candidate, anatomy, constants, form_cost)
+        values = dict(zip(program.constants, estimate.constants.tolist(), strict=True))
+        familiar = candidate.familiar and all(compute(c, values) > 0 for c in candidate.positive)
+        form_cost = (
+            self._fitted_cost(anatomy, constants, form_cost) - self.prior.familiar * familiar
+        )
         unexplained = self.samples.unexplained(estimate.predicted)
         return self._keep(
-            Fit(candidate, anatomy, program, estimate, constants, form_cost, unexplained)
+            Fit(candidate, anatomy, program, estimate, constants, form_cost, unexplained, familiar)
         )
 
     @cached_property
@@ -163,9 +170,7 @@ class Pool(Generic[C]):
             u: np.std(y) for u, y in samples.inputs.items()
         }
 
-    def _fitted_cost(
-        self, candidate: Candidate, anatomy: Anatomy, constants: Constants, cost: float
-    ) -> float:
+    def _fitted_cost(self, anatomy: Anatomy, constants: Constants, cost: float) -> float:
         """The `cost` of the form that it has turned out to be."""
         prior, samples = self.prior, self.samples
         values = dict(zip(constants.names, constants.values.tolist(), strict=True))
@@ -178,16 +183,16 @@ class Pool(Generic[C]):
                 i = samples.variables.index(role.of)
                 distance = np.nan_to_num((values[name] - samples.middles[i]) / samples.spreads[i])
                 cost += float(np.log1p((distance / prior.remote_origin) ** 2))
-        familiar = candidate.familiar and all(values[name] > 0 for name in candidate.positive)
-        return cost + self.pricing.sign_cost(anatomy, values) - prior.familiar * familiar
+        return cost + self.pricing.sign_cost(anatomy, values)
 
-    def _rival(self, cost: float, constants: int) -> float:
+    def _rival(self, cost: float, constants: int, familiar: bool) -> float:
         """The misfit above which a form of that cost is of no use, even as an approximation."""
         if not self.fits:
             return np.inf
         prior = self.prior
         exact = (self.score(self.best) + _OUT_OF_REACH - cost - constants) / self.trust
-        spare = self._best_rough + 2 - cost - prior.rough_constant * constants
+        rough = prior.rough_form(cost, familiar) + prior.rough_constant * constants
+        spare = self._best_rough + 2 - rough
         if spare <= 0:
             return exact
         allowed = self.tolerated * np.expm1(2 * spare / prior.fewest_samples / len(self.tolerated))

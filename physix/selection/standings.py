@@ -65,12 +65,16 @@ def as_approximations(pools: Sequence[Pool]) -> list[Standing]:
         for c in pool.fits.values()
     ]
     standings.sort(key=lambda standing: standing.score)
-    least = min(standing.fit.unexplained.mean() for standing in standings)
-    limit = max(least + pools[0].prior.most_given_up, 1.5 * least)
-    first = next(s for s in standings if s.fit.unexplained.mean() <= limit)
+    prior, least = pools[0].prior, min(standing.fit.unexplained.mean() for standing in standings)
+
+    def close(standing: Standing) -> bool:
+        given_up = prior.familiar_given_up if standing.fit.familiar else prior.most_given_up
+        return standing.fit.unexplained.mean() <= max(least + given_up, 1.5 * least)
+
+    first = next(filter(close, standings))
     # Those that are too crude stay on as rivals, but not as equals.
     return [first] + [
-        s if s.fit.unexplained.mean() <= limit else replace(s, score=max(s.score, first.score + 5))
+        s if close(s) else replace(s, score=max(s.score, first.score + 5))
         for s in standings
         if s is not first
     ]
@@ -87,7 +91,20 @@ def final_standings(pools: Sequence[Pool]) -> list[Standing]:
     observed = simple.pool.samples.residuals(np.zeros(1))
     gain = sum(map(_smooth_error_gain, residuals, observed)) * simple.pool.trust
     drifting = simple.score - gain + prior.smooth_error * len(residuals)
+    if simple.fit.familiar and len(residuals) == len(pool.samples.runs) == 1:
+        # One curve has nothing to set an instrument's bend apart from a law's.
+        cost = simple.fit.form_cost
+        drifting -= 0 if exact[0].fit.familiar else cost - prior.rough_form(cost, True)
+        if _mops_up(exact[0], simple):
+            return rough
     return rough if simple.fit is not exact[0].fit and drifting < exact[0].score else exact
+
+
+def _mops_up(longer: Standing, simple: Standing) -> bool:
+    """Whether it takes several more constants to remove a faint pattern."""
+    left, prior = longer.fit.unexplained.max(), longer.pool.prior
+    faint = simple.fit.unexplained.max() - left < min(prior.faint_pattern * left, prior.faint[1])
+    return faint and longer.size > simple.size + 1 and not longer.fit.familiar
 
 
 def _smooth_error_gain(residual: np.ndarray, observed: np.ndarray) -> float:

@@ -62,12 +62,17 @@ def note(law: Law, white: bool, tied: Sequence[Law]) -> str:
     return " ".join([text, *_ties(tied)])
 
 
-def doubts(law: Law, white: bool, tied: Sequence[Law], evidence: Evidence) -> tuple[str, ...]:
+def doubts(
+    law: Law, white: bool, tied: Sequence[Law], evidence: Evidence, familiar: bool
+) -> tuple[str, ...]:
     prior, count = evidence.prior, len(evidence.samples.t)
-    found = [*doubts_about(law, evidence.trajectories, prior), *_ties(tied)]
+    found = [*doubts_about(law, evidence.trajectories, prior, familiar), *_ties(tied)]
     if _is_chaotic(law, white):
         found = [_CHAOTIC, *_ties(tied)]
-    if not found and count < prior.few_samples and 1 - law.match > prior.loose:
+    unknowns = len(law.params) + len(law.initial) * len(law.initials)
+    traced = not familiar and count * len(evidence.measured) < prior.samples_an_unknown * unknowns
+    close = prior.clean if traced else prior.loose
+    if not found and count < prior.few_samples and 1 - law.match > close:
         found = [f"With only {count} samples and {_share(law)} left over, other laws may fit too."]
     return tuple(found)
 

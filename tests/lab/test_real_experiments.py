@@ -1,0 +1,35 @@
+"""Files of the kinds that real experiments give, with no form given."""
+
+import pytest
+
+from physix import same_form
+from physix.lab.measuring import Selection, read_measurements
+from tests.cases import shared
+from tests.support.measured import asked
+
+
+def found(name, ties=False, **selection):
+    finding = asked(read_measurements(shared(f"cases/tables/{name}"), Selection(**selection)))
+    assert (finding.checked, finding.tied, len(finding.doubts)) == (True, ties, ties)
+    law = finding.law
+    return law, law.equation.filled(law.params)
+
+
+def test_three_runs_of_an_enzyme_give_its_saturation():
+    law, form = found("kin.csv", run="all")
+    assert same_form(form, "S' = -S/(2.5 + S)", ["S"])
+    assert pytest.approx(2.5, rel=0.05) in list(law.params.values())
+
+
+def test_a_motor_s_voltage_is_its_input_over_the_whole_file():
+    law, form = found("motor.csv")
+    assert form.inputs == ("V",)
+    assert len(law.params) == 2
+    assert law.curves[0].t[[0, -1]] == pytest.approx([0, 10])
+
+
+def test_a_pendulum_in_degrees_gets_its_sine_and_its_g():
+    # It loses too little of its swing to tell linear from quadratic drag.
+    law, form = found("degrees.csv", ties=True)
+    assert same_form(form, "theta'' = -sin(theta - 0.1) - theta'", ["theta"])
+    assert 0.61 * max(law.params.values()) == pytest.approx(9.81, abs=0.01)
