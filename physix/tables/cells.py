@@ -36,6 +36,8 @@ _SHORT_FOR = {"d": "d", "m": "min", "'": "min", "′": "min", "''": "s", "′′
 # Neighbours within this power of ten of each other are near.
 _NEAR = 1.0
 _MOST_UNITS = 12
+# No reading is larger, and its square would overflow.
+_LARGEST = 1e150
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
 
@@ -155,7 +157,9 @@ def parse_numbers(cells: Texts, mark: str, unit: str = "") -> Parsed:
                 else:
                     text[index] = not is_missing(cell)
     # Instruments write 9.9e37 for a reading that is out of range.
-    values[np.isinf(values) | np.isin(values, (9.9e37, -9.9e37, 9.91e37, -9.91e37))] = np.nan
+    values[(np.abs(values) > _LARGEST) | np.isin(values, (9.9e37, -9.9e37, 9.91e37, -9.91e37))] = (
+        np.nan
+    )
     parsed = Parsed(values, text, mark=mark)
     return _in_one_unit(parsed, named, [*codes], unit) if len(codes) > 1 else parsed
 

@@ -1,9 +1,11 @@
 """JSON and MATLAB files, which hold nested variables. Those of one length make a sheet."""
 
-import io
 import json
+import pickle
 import re
 import struct
+import subprocess
+import sys
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +26,11 @@ from physix.wording import listed
 _NESTING = (dict, list, np.ndarray)
 _NAMELESS = ("", "data", "value", "values")
 _MAT_HEADER, _MAT_COMPRESSED = 128, 15
+_LOAD_MAT = """
+import io, pickle, sys, scipy.io
+file = io.BytesIO(sys.stdin.buffer.read())
+pickle.dump(scipy.io.loadmat(file, simplify_cells=True), sys.stdout.buffer)
+"""
 
 
 @dataclass(frozen=True)
@@ -76,9 +83,11 @@ def mat_size(data: bytes) -> int:
 
 
 def read_mat(data: bytes) -> list[Sheet]:
-    from scipy.io import loadmat
-
-    variables = loadmat(io.BytesIO(data), simplify_cells=True)
+    """SciPy's reader can crash on a damaged file, so it gets a process of its own."""
+    command = [sys.executable, "-P", "-c", _LOAD_MAT]
+    variables = pickle.loads(
+        subprocess.run(command, input=data, capture_output=True, check=True).stdout
+    )
     if sheets := _sheets({k: v for k, v in variables.items() if not k.startswith("__")}):
         return sheets
     raise InputError("The MATLAB file holds no arrays of numbers: export a table with writetable.")

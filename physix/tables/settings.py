@@ -50,7 +50,7 @@ def _number(rows: Sequence[Sequence[str]], key: str) -> float | None:
             value = found.readings.get(POINT, next(iter(found.readings.values())))
             unit = re.fullmatch(r"(.?)(?:[sS]|Hz|Sa?/s|)", found.unit or named_unit)
             if unit and (scale := PREFIXES.get(unit[1].strip("sS"))):
-                return value * scale
+                return value * scale if abs(value) < 1e30 else None
     return None
 
 

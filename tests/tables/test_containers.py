@@ -65,6 +65,7 @@ def xlsx(**cells):
     return saved(book.save)
 
 
+PLAIN_MAT = saved(savemat, COLUMNS, oned_as="column")
 ORIENTS = ("records", "columns", "index", "split", "table")
 FILES = {
     **{f"pandas {orient}": FRAME.to_json(orient=orient) for orient in ORIENTS},
@@ -80,7 +81,7 @@ FILES = {
     "JSON in UTF-16": json.dumps(RECORDS).encode("utf-16"),
     "MATLAB vectors": mat(**COLUMNS, remark="hot", mass=2.5),
     "MATLAB struct": mat(data=COLUMNS),
-    "MATLAB uncompressed": saved(savemat, COLUMNS, oned_as="column"),
+    "MATLAB uncompressed": PLAIN_MAT,
     "MATLAB with a rate": mat(temp=COOLING, Fs=0.1),
     "ODS": ods(),
     "xlsx": xlsx(),
@@ -163,6 +164,7 @@ FOREIGN = {
     "doc": b"\xd0\xcf\x11\xe0" + NOISE,
     "MATLAB 4": saved(savemat, COLUMNS, format="4"),
     "MATLAB, cut short": mat(**COLUMNS)[:200],
+    "MATLAB that crashes SciPy": PLAIN_MAT[:176] + b"\xc8" + PLAIN_MAT[177:],
     "MATLAB with no arrays": mat(remark="hot"),
 }
 

@@ -155,6 +155,7 @@ def test_a_file_with_no_time_needs_an_interval():
         ("", "no value"),
         ("#DIV/0!", "no value"),
         ("9.9e37", "no value"),
+        ("1.797e308", "no value"),
         ("about 3", "not a number"),
     ],
 )

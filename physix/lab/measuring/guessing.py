@@ -20,6 +20,8 @@ from physix.tables.units import time_unit
 # More measured columns than this are channels of a logger rather than the state of one system.
 _MOST_GUESSED = 3
 _MOST_EXAMINED = 16
+# Less noise than this share of its spread marks a column as computed, not measured.
+_COMPUTED = 2e-4
 UNCERTAINTY = "an uncertainty"
 # What a column's rate, change or uncertainty is called.
 _COMPANIONS = ("{}'", "d{}", "d_{}", "Δ{}", "u_{}", "s_{}", "e_{}")
@@ -152,7 +154,7 @@ def _tracks(series: Series, column: Column, ideal: Column) -> bool:
     if len(t) < 4 * MIN_ROWS or np.mean((y - wanted) ** 2) >= 0.25 * wanted.var():
         return False
     noise, rounding = noise_level(t, y) / wanted.std(), noise_level(t, wanted) / wanted.std()
-    return bool(rounding < 1e-3 and noise > max(5 * rounding, 1e-4))
+    return bool(rounding < _COMPUTED < noise / 5)
 
 
 def _are_axes(a: Column, b: Column) -> bool:

@@ -12,9 +12,6 @@ from physix.tables.table import Column
 from physix.tables.units import converted, is_unit
 from physix.wording import Remark, counted
 
-# Squares of anything larger overflow.
-_LARGEST = 1e150
-
 
 def record(
     choice: Choice, first: Choice, runs: Sequence[Series], notes: list[Remark]
@@ -25,8 +22,6 @@ def record(
     """
     notes += [n.about(c) for c in (choice.series.time, *choice.columns) for n in c.cells.notes]
     t, values = _gathered(choice, first, runs, notes)
-    if np.nanmax(np.abs(values), initial=np.abs(t).max()) > _LARGEST:
-        raise InputError(f"The run holds numbers above {_LARGEST:g}. Remove them.")
     measured, driving = len(choice.measured), len(choice.measured) + len(choice.inputs)
     for index, (column, y) in enumerate(zip(choice.columns, values.T, strict=True)):
         known = y > 0 if index >= driving else np.isfinite(y)
