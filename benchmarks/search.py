@@ -1,4 +1,4 @@
-"""The search against PySINDy, on the same data in the same run.
+"""The search against Operon and PySINDy, on the same data in the same run.
 
 python -m benchmarks.search strogatz_extended.json  # an ODEBench file, at 0 and 5% noise
 python -m benchmarks.search generated --noise 0.01 --seeds 1
@@ -13,6 +13,8 @@ import numpy as np
 
 from benchmarks import sindy
 from benchmarks.generated_laws import FIRST_UNSEEN, generated_system
+from benchmarks.operon import operon
+from physix.equations import same_form
 from physix.numerics import Law, Trajectory, fit_trajectories
 from physix.problems.odebench import SAMPLES, BenchSystem, read_odebench
 from physix.search import search, warm_up
@@ -29,32 +31,40 @@ def true_form(system: BenchSystem, run: Trajectory) -> Law:
 
 
 METHODS: dict[str, Method] = {
-    "PhysiX search": lambda _, run: search([run]),
-    "PySINDy": lambda _, run: sindy.plain(run),
-    "PySINDy, weak form": lambda _, run: sindy.weak(run),
-    "True form, fitted": true_form,
+    "search": lambda _, run: search([run]),
+    "operon": lambda _, run: operon([run]),
+    "sindy": lambda _, run: sindy.plain(run),
+    "weak-sindy": lambda _, run: sindy.weak(run),
+    "true-form": true_form,
 }
+COUNTS = ("predicts", "true form", "reconstructs", "wrong with no doubt")
 
 
-def trial(method: Method, system: BenchSystem, run: Trajectory) -> tuple[bool, bool, float]:
+def trial(method: Method, system: BenchSystem, run: Trajectory) -> list[float]:
+    """Each of `COUNTS`, and then the seconds."""
     start = time.process_time()
     law = method(system, run)
-    elapsed, scores = time.process_time() - start, system.scores(law)
-    return scores["predicts"], scores["reconstructs"], elapsed
+    elapsed, scores, truth = time.process_time() - start, system.scores(law), system.truth
+    form = law is not None and same_form(
+        law.equation.filled(law.params),
+        truth.equation.filled(truth.params),
+        truth.equation.variables,
+    )
+    misleads = not scores["predicts"] and not getattr(law, "doubts", ())
+    return [scores["predicts"], form, scores["reconstructs"], misleads, elapsed]
 
 
 def report(
-    systems: list[BenchSystem], noise: float, seeds: range, samples: int, peers: bool
+    systems: list[BenchSystem], noise: float, seeds: range, samples: int, methods: list[str]
 ) -> None:
     print(f"\n{len(systems)} systems, {samples} samples, noise {noise:g}, seeds {list(seeds)}")
     runs = [[(s, s.pose(seed, noise, samples).experiments[0]) for s in systems] for seed in seeds]
-    for name, method in list(METHODS.items())[: None if peers else 1]:
-        table = np.array([[trial(method, *posed) for posed in row] for row in runs])
-        predicts, reconstructs = table[:, :, :2].sum(axis=1).astype(int).T
-        times = table[:, :, 2]
+    for name in methods:
+        table = np.array([[trial(METHODS[name], *posed) for posed in row] for row in runs])
+        counts, times = table[:, :, :-1].sum(axis=1).astype(int).T, table[:, :, -1]
+        figures = (f"{what} {n.mean():.1f} {n}" for what, n in zip(COUNTS, counts, strict=True))
         print(
-            f"{name:20} predicts {predicts.mean():.1f} {predicts}, "
-            f"reconstructs {reconstructs.mean():.1f} {reconstructs}, "
+            f"{name:10} {', '.join(figures)}, "
             f"CPU s: median {np.median(times):.2f}, worst {times.max():.1f}",
             flush=True,
         )
@@ -70,7 +80,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--laws", type=int, default=120, help="how many to generate")
     parser.add_argument("--samples", type=int, default=SAMPLES)
-    parser.add_argument("--alone", action="store_true", help="leave out the peers")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     arguments = parser.parse_args()
     if arguments.suite == "generated":
         systems = [generated_system(FIRST_UNSEEN + i) for i in range(arguments.laws)]
@@ -82,7 +92,7 @@ def main() -> None:
         seeds = range(
             arguments.first_seed, arguments.first_seed + (arguments.seeds if noise else 1)
         )
-        report(systems, noise, seeds, arguments.samples, peers=not arguments.alone)
+        report(systems, noise, seeds, arguments.samples, arguments.methods)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ class Budget:
     """Each sample makes every fit dearer."""
     most_work: float = 6.5e6
     """Somebody is waiting."""
+    one_move: float = 0.05
+    """The share after which a move ends, so that stiff or long forms do not use up the rest."""
     concluding: float = 0.2
     """A further share for each of the three last stages, so that none is starved."""
 
@@ -34,6 +36,8 @@ class Budget:
     """Each of these is tried in every rate and in every flux between rates."""
     terms: int = 10
     """To a rate. The beam stops long before, unless each new term keeps gaining."""
+    terms_if_clean: int = 7
+    """With no noise each term does gain, and a long polynomial would stand in for a function."""
     beam: int = 48
     """Subsets of terms kept at each size. A wider beam finds few that a simulation would keep."""
     common_terms: int = 6
@@ -52,6 +56,8 @@ class Budget:
     """Mixes of good rates that are tried when varying one at a time has stalled."""
     edits: int = 40
     """Changes to the best law's functions and terms that are tried then."""
+    edits_in_turn: int = 3
+    """So many are made one upon another."""
     worth_improving: float = 10.0
     """A form this many nats behind the best is no longer built on."""
     suspect: float = 20.0

@@ -15,7 +15,7 @@ from physix.errors import InputError
 from physix.numerics import Law, Trajectory, refit
 from physix.numerics.fitting import law_from
 from physix.numerics.horizon import lengthen, whole
-from physix.numerics.law import simulated_law
+from physix.numerics.law import OK, POOR, simulated_law
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
@@ -73,7 +73,9 @@ class _Finalist(Standing):
         estimate = shooter.descend(program, first, iterations=15)
         white = estimate.ok and leaves_only_noise(samples, estimate.predicted)
         longer = lengthen(shooter, program, estimate)[0] if estimate.ok else whole(shooter, first)
-        return law_from(equation, {}, shooter, program, longer), white
+        law = law_from(equation, {}, shooter, program, longer)
+        followed = longer.ok and leaves_only_noise(samples, longer.predicted)
+        return replace(law, status=OK) if followed and law.status == POOR else law, white
 
     def parts(self, equation: Equation, params: Mapping[str, float], count: int) -> list[Remainder]:
         samples = self.pool.samples

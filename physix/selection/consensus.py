@@ -17,7 +17,10 @@ _VOTERS, _FURTHEST_VOTER = 25, 9.0
 _STARTS, _TIMES = 12, 40
 # Curves agree at an R² of 0.9. The leader yields only to clearly more agreement.
 AGREEMENT, _CLEAR_GAIN = 0.1, 0.05
-_ALIKE, _CHANCE = 0.01, 1.0
+_CHANCE = 1.0
+# The share of the variance by which two laws may differ and be alike. Among several variables, the
+# other starts are far from any that was seen, and there the weakest of terms shows.
+_ALIKE, _ALIKE_AMONG_SEVERAL = 0.01, 0.07
 
 
 def by_consensus(standings: Sequence[Standing]) -> list[Standing]:
@@ -49,9 +52,10 @@ def behave_alike(one: Standing, other: Standing) -> bool:
     """Whether they hardly differ even beyond the data, as `x` and `sin(x/100)` do."""
     a, b = (_curves(standing, other_starts(one)) for standing in (one, other))
     differences = ((a - b) ** 2).mean(axis=1).sum(axis=1)
-    return bool(
-        np.all((differences < _ALIKE * a.var(axis=1).sum(axis=1))[np.isfinite(a).all(axis=(1, 2))])
-    )
+    pricing = one.pool.pricing
+    share = _ALIKE_AMONG_SEVERAL if len(pricing.variables) - len(pricing.rate_of) > 1 else _ALIKE
+    alike = differences < share * a.var(axis=1).sum(axis=1)
+    return bool(alike[np.isfinite(a).all(axis=(1, 2))].all())
 
 
 def other_starts(leader: Standing) -> np.ndarray:

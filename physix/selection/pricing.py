@@ -9,7 +9,7 @@ from math import comb, log
 
 from physix.equations.tree import TIME, names_in
 from physix.numerics.evaluation import compute
-from physix.selection.anatomy import CLOCK, ONE, Anatomy, Kind, Part, Shape, names_of
+from physix.selection.anatomy import CLOCK, ONE, Anatomy, Kind, Part, Piece, Shape, names_of
 from physix.selection.prior import Prior
 
 _WAVES = ("sin", "cos", "tan", "cot")
@@ -73,8 +73,7 @@ class Pricing:
                 # y - b*y/(L - x) is a gain that saturates as x nears its total.
                 gains = {p.shape for p in steady} - {*losses}
                 drains += sum(x not in names_of(s) or Shape(s.powers) not in gains for s in losses)
-                selfish = [p.coefficient for p in row if self.kinetic and _is_power(p.shape, x)]
-                cost += self.prior.runaway * sum(bool(compute(c, values) > 0) for c in selfish)
+                cost += self._growth_cost(row, x, values) if self.kinetic else 0.0
         measured = [x for x in self.variables if x not in self.hidden]
         if len(measured) > 1 and self.amounts >= set(measured):
             exponents = [c for c, role in anatomy.roles.items() if role.kind == Kind.EXPONENT]
@@ -83,6 +82,12 @@ class Pricing:
             cost += self.prior.not_kinetic * bool(drains or centred or self.hidden or not rational)
             cost += self.prior.not_kinetic * any(TIME in names_of(s) for _, s in anatomy.terms)
         return cost + self.prior.drain * drains
+
+    def _growth_cost(self, row: Iterable[Piece], x: str, values: Mapping[str, float]) -> float:
+        own = (p for p in row if not p.shape.parts and {*p.shape.powers} == {x})
+        gains = {len(p.shape.powers): bool(compute(p.coefficient, values) > 0) for p in own}
+        runaways = sum(gain for power, gain in gains.items() if power > 1)
+        return self.prior.runaway * runaways - self.prior.crowding * (gains == {1: True, 2: False})
 
     @cached_property
     def kinetic(self) -> bool:
@@ -121,8 +126,12 @@ class Pricing:
 
     def _cost(self, shape: Shape, row: str, met: list[Part]) -> float:
         cost = self._monomial_cost(shape, row)
-        if self.kinetic and row not in shape.powers and len({*shape.powers}) < len(shape.powers):
-            cost += self.prior.pair_of_others
+        if self.kinetic:
+            squared = len({*shape.powers}) < len(shape.powers)
+            cost += self.prior.odd_square * (
+                squared and (row not in shape.powers or any(shape.parts))
+            )
+            cost += self.prior.odd_order * sum(p.function in ("**", "sqrt") for p in shape.parts)
         for i, part in enumerate(shape.parts):
             alone = len(shape.powers) + len(shape.parts) == 1
             cost += self._part_cost(part, row, alone, [*met, *shape.parts[:i]])
@@ -197,10 +206,6 @@ def _is_friction(shape: Shape, rate: str) -> bool:
     odd = len(shape.powers) + sum(part.function == "sign" for part in shape.parts)
     even = all(part.function in ("sign", "abs", "**") for part in shape.parts)
     return names_of(shape) == {rate} and even and odd % 2 == 1
-
-
-def _is_power(shape: Shape, x: str) -> bool:
-    return not shape.parts and len(shape.powers) > 1 and {*shape.powers} == {x}
 
 
 def _has_hump(shape: Shape) -> bool:

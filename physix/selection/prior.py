@@ -30,8 +30,10 @@ class Prior:
     """A force is often steady, and seldom the same in both directions."""
     kinetic_degrees: tuple[float, ...] = (0.14, 0.50, 0.31, 0.045, 0.003, 0.002)
     """Three things seldom meet at once."""
-    pair_of_others: float = 1.0
-    """Among amounts, a square mostly stands in the rate of its own variable."""
+    odd_square: float = 1.0
+    """Among amounts, a square mostly stands by itself, in the rate of its own variable."""
+    odd_order: float = 1.0
+    """And a reaction's order is mostly whole."""
     multiplier_degrees: tuple[float, ...] = (0.55, 0.35, 0.08, 0.02)
     """A function mostly stands alone, or times one variable."""
     own_variable_odds: float = 3.0
@@ -100,6 +102,8 @@ class Prior:
     """An amount that is lost at a rate which does not vanish with it could turn negative."""
     runaway: float = 1.5
     """An amount that grows as a higher power of itself would blow up."""
+    crowding: float = 1.5
+    """Taken off logistic growth, whose two terms mostly come together."""
     not_kinetic: float = 3.0
     """Amounts mostly follow rational laws of first order, under which none turns negative."""
     pushing_friction: float = 3.0

@@ -85,7 +85,7 @@ def open_term(equation: Equation, variable: str, term: Expr) -> str:
 
 
 def _is_chaotic(law: Law, white: bool) -> bool:
-    return white and law.match < 0.5 and bool(law.params)
+    return white and not law.ok and law.match < 0.5 and bool(law.params)
 
 
 def _ties(tied: Sequence[Law]) -> list[str]:

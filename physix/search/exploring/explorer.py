@@ -62,11 +62,7 @@ class Explorer:
             self._stale = 0
         else:
             self.finished = not move or self._stale >= self._patience * rows
-        if (
-            self._stale >= rows
-            and self.pool.best.candidate.form not in self._rethought
-            and not self._exact
-        ):
+        if self._stale >= rows and self.pool.best.candidate.form not in self._rethought:
             self._rethink()
 
     def approximate(self) -> None:
@@ -109,22 +105,31 @@ class Explorer:
 
     def _rethink(self) -> None:
         """Choose all rates afresh: varying one at a time cannot undo an idea that they share."""
-        trials, best = self.trials, self.pool.best
+        best = self.pool.best
         self._rethought.add(best.candidate.form)
+        if self._exact and best.candidate.form.plain:
+            return
         self._edit()
+        if not self._exact:
+            self._reseed(best)
+        if self.pool.best is not best:
+            self._stale, self.finished = 0, False
+
+    def _reseed(self, best: Fit[Draft]) -> None:
+        trials = self.trials
         for breadth in trials.breadths[: None if len(self._rethought) < 3 else 1]:
             if trials.allow():
                 self._seeder.from_law(best, breadth)
         self._improve_polynomial()
         mixes = crossings(self.pool, trials.vocabulary)
         trials.graft(self.pool.best, mixes, self.budget.crossings, near=True)
-        if self.pool.best is not best:
-            self._stale, self.finished = 0, False
 
     def _edit(self) -> None:
         """Go on from each edit that gains, since a composed term may be several edits away."""
         trials, parent = self.trials, None
-        while parent is not self.pool.best and trials.allow():
+        for _ in range(self.budget.edits_in_turn):
+            if parent is self.pool.best or not trials.allow():
+                return
             parent = self.pool.best
             changes = edits(parent, self.frame, trials.samples)
             trials.graft(parent, changes, self.budget.edits, near=True, prune=True)

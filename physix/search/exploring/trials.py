@@ -54,6 +54,8 @@ class Trials:
         """Those that suit the data, the likeliest first."""
         self.count = 0
         self._reweighted = False
+        allowed = budget.work(len(evidence.measured), evidence.samples.observed.size)
+        self._work_a_move = budget.one_move * allowed
         blank = frame.draft(frame.blank)
         guess = regressed(blank.equation, samples, frame.stated) if frame.known else {}
         self.known = {blank.constants[name]: value for name, value in guess.items()}
@@ -93,7 +95,10 @@ class Trials:
     ) -> None:
         """Try `count` new suggestions in place of some rates of `parent`."""
         count, values = -(-count // 2) if self.long else count, values_of(parent)
+        limit = self.work + self._work_a_move
         for rank, suggestion in enumerate(islice(suggestions, 6 * count)):
+            if rank >= _LEADING and self.work > limit:
+                return
             form = parent.candidate.form.with_rows(suggestion.rows)
             if not self.tried(form) or (near and rank < _LEADING and self.suspect(form)):
                 self.attempt(form, {**values, **suggestion.values}, parent, near)

@@ -1,7 +1,7 @@
 """New forms by one edit to the tree of a fitted law, made wherever that branch stands."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -36,7 +36,7 @@ Edit = tuple[Mapping[Term, Term], Values]
 def edits(parent: Fit[Draft], frame: Frame, samples: Samples) -> Iterator[Suggestion]:
     """Each starts as near to `parent` as its new terms can come."""
     editor = _Editor(parent, frame, samples)
-    for kind in (editor.merged, editor.regrouped, editor.resummed, editor.divided):
+    for kind in (editor.merged, editor.regrouped, editor.resummed, editor.shared, editor.divided):
         for changes, values in kind():
             yield editor.suggestion(changes, {**editor.known, **values})
 
@@ -58,13 +58,27 @@ class _Editor:
             if old.family == new.family and {*old.argument} & {*new.argument} and old.constants:
                 yield self._replacing(old, new), {}
 
+    def shared(self) -> Iterator[Edit]:
+        """A plain term gets the denominator of another in its rate."""
+        for terms in self.form.rows:
+            held = (f for term in terms for f in term.factors if f.family == "saturation")
+            for factor, term in product(dict.fromkeys(held), terms):
+                if any(term.powers) and not term.factors:
+                    yield {term: _with(term, factor)}, {}
+
     def regrouped(self) -> Iterator[Edit]:
-        """A denominator loses its constant, becomes a product, or is squared within."""
+        """A denominator goes, loses its constant or its lead, becomes a product, or is squared."""
         for old in (factor for factor in self.factors if factor.family == "saturation"):
             (lead, *summands), (half, *weights) = old.argument, self._values(old)
-            if summands:
-                new = old._replace(family="inverse")
+            new = Factor("inverse", old.argument, old.owner if summands else -1)
+            yield self._replacing(old), {}
+            if summands or not any(np.dot(lead, t.powers) for t in self._replacing(old)):
                 yield self._replacing(old, new), dict(zip(new.constants, weights, strict=True))
+            if summands and weights[0] > 0:
+                rest = old._replace(argument=tuple(summands))
+                rescaled = np.array([half, *weights[1:]]) / weights[0]
+                yield self._replacing(old, rest), dict(zip(rest.constants, rescaled, strict=True))
+            if summands:
                 parts = [old._replace(argument=(powers,)) for powers in old.argument]
                 yield self._replacing(old, *parts), self._half_ways(*parts)
             elif sum(lead) == 1:

@@ -89,7 +89,7 @@ class Proposer:
             regression = _regression(response, standard, table, offers, target, effect[:, 1:])
             noise = response.scatter + len(target) * NOISE_FLOOR**2
             worth = min(len(target), budget.curve_samples * len(samples.runs))
-            scoring = Scoring(offers[0].costs, worth, noise, budget.terms)
+            scoring = Scoring(offers[0].costs, worth, noise, self._most_terms(breadth))
             subsets = regression.search(scoring, 2 * budget.beam)
             self.work += regression.work + 4e-3 * table.size
             found[row] = _suggestions(regression, subsets, worth, standard, offers)
@@ -142,10 +142,16 @@ class Proposer:
             c for size in (own, own - 1, own - 2) for c in combinations(range(own), max(size, 0))
         ]
         costs, budget = np.concatenate([offer.costs for offer in offers]), vocabulary.budget
-        scoring = Scoring(costs, pool.trust * counts.sum(), noise, budget.terms * len(rows))
+        most = max(own, self._most_terms(breadth) * len(rows))
+        scoring = Scoring(costs, pool.trust * counts.sum(), noise, most)
         subsets = regression.search(scoring, budget.beam, [regression.whole(c) for c in kept])
         self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * regression.columns.size
         return _suggestions(regression, subsets, scoring.samples, both, offers)
+
+    def _most_terms(self, breadth: Breadth) -> int:
+        samples, budget = self.samples, self.vocabulary.budget
+        clean = samples.unexplained(samples.states).min() < self.vocabulary.pricing.prior.clean
+        return budget.terms_if_clean if clean and breadth != Breadth.KINETIC else budget.terms
 
     def _for_row(
         self, row: int, dictionary: Dictionary, costs: np.ndarray, breadth: Breadth
