@@ -19,6 +19,8 @@ RADIAN = "rad"
 _ANGLES = {"radian", "degree", "turn", "grade", "arcminute", "arcsecond", "milliradian"}
 # pint works out powers, so it gets only short text whose exponents are single digits.
 _SAFE = re.compile(r"(?:[^\W\d]|[ °%‰/*·()⁻]|\^\(?-?\d\)?(?![\d^*])|\b1(?= ?/)){1,40}")
+# As loggers write them: W/m2, kg m-3. After a capital, as in N2, a digit is chemistry.
+_BARE_POWER = re.compile(r"(?:(?<=[a-z])[2-4]|(?<=[A-Za-z])-[1-4])(?!\w)")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -31,7 +33,7 @@ def _registry() -> "pint.UnitRegistry":
 
 @lru_cache(maxsize=256)
 def _parsed(unit: str) -> "pint.Quantity | None":
-    text = unit.strip().replace("**", "^")
+    text = _BARE_POWER.sub(r"^\g<0>", unit.strip().replace("**", "^"))
     if not _SAFE.fullmatch(text):
         return None
     try:
@@ -50,8 +52,12 @@ def powers(unit: str) -> Powers:
 def written(unit: Powers) -> str:
     """`m/s²`. Empty for a pure number."""
 
+    def factor(symbol: str, n: Fraction) -> str:
+        compound_label = re.search(r"[ /*·]", symbol) and unit != {symbol: 1}
+        return (f"({symbol})" if compound_label else symbol) + _exponent(n)
+
     def product(sign: int) -> list[str]:
-        return [symbol + _exponent(sign * n) for symbol, n in unit.items() if sign * n > 0]
+        return [factor(symbol, sign * n) for symbol, n in unit.items() if sign * n > 0]
 
     above, below = product(1), product(-1)
     divisor = "·".join(below) if len(below) == 1 else f"({'·'.join(below)})"
