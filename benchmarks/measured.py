@@ -41,8 +41,9 @@ OPTIONS = {
 FORMULAS = {"flu_boarding_school.txt": "; B = I"}
 # Model-labelled: laws in the measured columns alone that a physicist would take for the reference.
 EQUIVALENTS = {
-    "abts_laccase.tsv": ["x' = -V*x/(K + x)"],
     "flu_boarding_school.txt": ["x'' = x'**2/x - b*x*x' - c*x**2"],
+    # Its input never changes, and so stands in for the room's temperature.
+    "tclab_step.csv": ["x'' = -k*x - c*x' + a*Q1"],
     "sl_pendulum.txt": ["x'' = -k*sin(x) - q*x'*abs(x')"],
     "coffee_filter.txt": ["x'' = -g - b*x'"],
 }

@@ -62,8 +62,12 @@ def print_finding(finding: Finding, said: Collection[str]) -> None:
 def _print_law(finding: Finding) -> None:
     law, runs = finding.law, finding.measurements.experiments
     say(f"\nLaw: {law.equation.shown()}", bold=True)
-    for each in (*finding.constants, *finding.derived):
+    quantities = (*finding.constants, *finding.derived)
+    for each in (each for each in quantities if not each.run):
         say(f"  {each.name} = {each.text}" + f"  ({each.remark})" * bool(each.remark))
+    for label in dict.fromkeys(each.run for each in quantities if each.run):
+        own = (f"{each.name} = {each.text}" for each in quantities if each.run == label)
+        say(f"  {label}: {', '.join(own)}")
     count = len(law.initial)
     for index, run in enumerate(runs if len(runs) <= _MOST_STARTS else ()):
         start = finding.starts[index * count : (index + 1) * count]

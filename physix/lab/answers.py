@@ -49,7 +49,7 @@ def of_form(runs: Sequence[Trajectory], form: Form) -> Answer:
             law = moved
             text = f"Added the offset {listed([*offsets])} to the equation, since the data needs it"
             remarks.append(Remark(f"{text}, as if a sensor's zero were off", "--as-written"))
-    doubts = (*law.notes[: not law.ok], *doubts_about(law, runs))
+    doubts = doubts_about(law, runs) if law.ok else law.notes[:1]
     return Answer(law, OWN_FORM, doubts, (), tuple(remarks), form.knowledge)
 
 

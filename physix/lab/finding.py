@@ -39,6 +39,7 @@ class Finding:
     advice: str = ""
     formulas: Mapping[str, Expr] = field(default_factory=dict)
     knowledge: Knowledge = field(default_factory=Knowledge)
+    stated_units: Mapping[str, str] = field(default_factory=dict)
     transcript: Record | None = None
     """The episode in which a language model suggested its forms."""
 
@@ -67,23 +68,27 @@ class Finding:
             return "This law needed all of the data, so nothing was left to check it on."
         return self.verdict.meaning
 
+    @property
+    def _units(self) -> dict[str, str]:
+        return {**self.measurements.units, **self.stated_units}
+
     @cached_property
     def constants(self) -> tuple[Quantity, ...]:
-        return tuple(constants_of(self.law, self.measurements.units, self.measurements.run_labels))
+        return tuple(constants_of(self.law, self._units, self.measurements.run_labels))
 
     @cached_property
     def starts(self) -> tuple[Quantity, ...]:
-        return tuple(starts_of(self.law, self.measurements.units, self.measurements.run_labels))
+        return tuple(starts_of(self.law, self._units, self.measurements.run_labels))
 
     @cached_property
     def derived(self) -> tuple[Quantity, ...]:
-        units, runs = self.measurements.units, self.measurements.run_labels
-        return tuple(derived_of(self.law, self.formulas, units, runs))
+        return tuple(derived_of(self.law, self.formulas, self._units, self.measurements.run_labels))
 
     @cached_property
     def table(self) -> tuple[Row, ...]:
         """The constants of each run alone, which takes a fit for each."""
-        return tuple(tabulate(self.law, self.measurements, self.knowledge, self.formulas))
+        rows = tabulate(self.law, self.measurements, self.knowledge, self.formulas, self._units)
+        return tuple(rows)
 
     def to_dict(self) -> dict[str, Any]:
         measurements, verdict = self.measurements, self.verdict

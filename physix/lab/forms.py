@@ -8,7 +8,9 @@ from itertools import count
 import numpy as np
 
 from physix.equations import Equation, Name, rate_name
+from physix.equations.dimensions import clashes
 from physix.equations.equation import shown_name
+from physix.equations.reading.quantities import with_unit
 from physix.errors import InputError
 from physix.lab.angles import in_radians, takes_bare_sine, with_runs
 from physix.lab.measuring import Measurements
@@ -18,6 +20,7 @@ from physix.numerics import Knowledge, Trajectory
 from physix.wording import Remark, listed, quoted
 
 _START_IN_TEXT = re.compile(r"\(\s*0\s*\)\s*=")
+_STATED = re.compile(r"(?:^|[,;\n])\s*(\w+)\s*=([^,;\n]+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Form:
     knowledge: Knowledge
     may_shift: bool
     """Whether it is also tried about an offset."""
+    units: Mapping[str, str]
+    """Of the constants that were stated with one, as in `L = 0.83 m`."""
 
 
 def pose_form(question: Question, measurements: Measurements) -> tuple[Form, Measurements]:
@@ -37,12 +42,45 @@ def pose_form(question: Question, measurements: Measurements) -> tuple[Form, Mea
         notes.append(Remark("A start written beside the equation is not used", "--initial"))
     measurements = replace(measurements, notes=(*measurements.notes, *notes))
     if starts := _starts(question, equation, names):
-        measurements = with_runs(measurements, lambda run: replace(run, initial=starts))
+        measurements = _started(measurements, starts, question.starts_at_zero)
     if takes_bare_sine(equation, measurements.units):
         measurements = in_radians(measurements)
     # A model with parts that nobody measured has said how it meets the sensor.
     may_shift = not (question.as_written or equation.outputs or _hidden(equation, measurements))
-    return Form(equation, _knowledge(question, equation, names), may_shift), measurements
+    units = _stated_units(question.equation, equation, measurements.units)
+    return Form(equation, _knowledge(question, equation, names), may_shift, units), measurements
+
+
+def _started(read: Measurements, starts: dict[str, float], at_zero: bool) -> Measurements:
+    """A dose is often given at t = 0, and first measured a little later."""
+    first = read.window.start
+    late = any(0 < run.t[0] < run.t[-1] / 2 for run in read.experiments)
+    if at_zero and late:
+        read = with_runs(read, _from_zero)
+    elif late or (at_zero and first):
+        advice = f". For t = 0, write {next(iter(starts))}(0)=…" * late
+        text = f"The known start is taken at the first sample, t = {first:.10g}{advice}"
+        read = replace(read, notes=(*read.notes, Remark(text, "--initial")))
+    return with_runs(read, lambda run: replace(run, initial=starts))
+
+
+def _from_zero(run: Trajectory) -> Trajectory:
+    if run.t[0] <= 0:
+        return run
+    early = run.rows(np.r_[0, : len(run.t)])
+    values = {x: np.r_[np.nan, y] for x, y in run.values.items()}
+    return replace(early, t=np.r_[0.0, run.t], values=values)
+
+
+def _stated_units(text: str, equation: Equation, columns: Mapping[str, str]) -> dict[str, str]:
+    """Those that belong to the number as it is used, and agree with the columns' units."""
+    units: dict[str, str] = {}
+    for name, value in _STATED.findall(text):
+        number, unit = with_unit(value, equation.names) or (None, "")
+        agrees = clashes(equation, {**columns, **units, name: unit}) == clashes(equation, columns)
+        if name in equation.constants and unit and number == equation.stated.get(name) and agrees:
+            units[name] = unit
+    return units
 
 
 def _hidden(equation: Equation, measurements: Measurements) -> list[str]:

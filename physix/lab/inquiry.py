@@ -154,7 +154,8 @@ class Inquiry:
         return await asyncio.to_thread(self._finding, answer, checked, remarks)
 
     def _finding(self, answer: answers.Answer, checked: Check, remarks: Sequence[str]) -> Finding:
-        law, remarks = answer.law, [*remarks, *answer.remarks, *on_the_fit(answer.law)]
+        law, runs = answer.law, self.measurements.experiments
+        remarks = [*remarks, *answer.remarks, *on_the_fit(law, runs, bool(answer.doubts))]
         stated = self._form.equation.stated if self._form else {}
         try:
             formulas = read_formulas(self._question.formulas, law.equation, stated)
@@ -172,6 +173,7 @@ class Inquiry:
             doubts=(*answer.doubts, *checked.doubts),
             formulas=formulas,
             knowledge=answer.knowledge,
+            stated_units=self._form.units if self._form else {},
             transcript=self._run.to_dict() if self._run else None,
         )
         return with_advice(finding, self._as_read) if finding.tied else finding

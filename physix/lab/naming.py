@@ -36,8 +36,10 @@ def _times(measurements: Measurements) -> dict[str, str]:
 def _replaced(text: str, names: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """Also in `vName`, `dName/dt` and `d2Name/dt2`."""
     check_length(text, MAX_REPLY_CHARS, "equation")
-    spellings = [name for name in names if any(map(str.isalpha, name)) and name not in FUNCTIONS]
-    choices = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)"
+    spellings = sorted((n for n in names if any(map(str.isalpha, n))), key=len, reverse=True)
+    # A column may be called Power, which is a function only where it has an argument.
+    patterns = (re.escape(name) + r"(?!\s*[(\[])" * (name in FUNCTIONS) for name in spellings)
+    choices = "|".join(patterns) or "(?!)"
     used: dict[str, str] = {}
 
     def symbol(found: re.Match[str]) -> str:

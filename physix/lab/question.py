@@ -27,7 +27,7 @@ class Question:
     bounds: tuple[str, ...] = ()
     """`k=0:5`. Either end may be left out."""
     initial: tuple[str, ...] = ()
-    """`I=1` or `x'=0`, at the start of each run's window."""
+    """`I=1` or `x'=0`, at the start of each run's window. `I(0)=1` is at t = 0."""
     per_run: tuple[str, ...] = ()
     """Constants with a value of their own in each run, or `all`."""
     known: str = ""
@@ -100,6 +100,10 @@ class Question:
     def starts(self) -> dict[str, float]:
         pairs = _pairs(self.initial, "I=1", "--initial").items()
         return {name.removesuffix("(0)"): _number(text, "--initial") for name, text in pairs}
+
+    @property
+    def starts_at_zero(self) -> bool:
+        return any("(0)" in entry for entry in self.initial)
 
     @property
     def formulas(self) -> dict[str, str]:

@@ -19,10 +19,14 @@ class Row:
 
 
 def tabulate(
-    law: Law, measurements: Measurements, knowledge: Knowledge, formulas: Mapping[str, Expr]
+    law: Law,
+    measurements: Measurements,
+    knowledge: Knowledge,
+    formulas: Mapping[str, Expr],
+    units: Mapping[str, str],
 ) -> Iterator[Row]:
     """The form of `law` fitted to each run by itself, and then what `law` shares among them."""
-    units, labels = measurements.units, measurements.run_labels
+    labels = measurements.run_labels
 
     def row(name: str, fitted: Law, runs: tuple[str, ...]) -> Row:
         found = (*constants_of(fitted, units, runs), *derived_of(fitted, formulas, units, runs))
@@ -37,4 +41,5 @@ def tabulate(
         guess = {c: value for c, value in law.params_of(index).items() if c not in held}
         own = replace(knowledge, guess=guess, fixed=held, per_run=())
         yield row(name, fit_form(law.equation, [run], own), ("",))
-    yield row(TOGETHER, law, labels)
+    if (shared := row(TOGETHER, law, labels)).quantities:
+        yield shared

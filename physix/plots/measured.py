@@ -18,7 +18,10 @@ _SMOOTH = 300
 
 
 def recording_charts(measurements: Measurements) -> list[Chart]:
-    """The whole run, with the chosen window picked out. A glitch would flatten all the rest."""
+    """The whole run with its window picked out, and any further runs that are fitted with it.
+
+    Glitches are left out, since one would flatten all the rest.
+    """
     recording, window = measurements.recording, measurements.window
     sound = ~np.isin(recording.t, measurements.glitches)
     t = recording.t[sound]
@@ -31,9 +34,12 @@ def recording_charts(measurements: Measurements) -> list[Chart]:
         left_out = [_dots(t[r], y[r], "left out", "data") for r in (before, after) if r.any()]
         draw = _dots if inside.sum() <= _FEW else _line
         used = draw(t[inside], y[inside], "used", colour="a")
-        return _chart(
-            measurements, symbol, Series(corners[0], corners[1], "", "data"), *left_out, used
-        )
+        further = [
+            draw(run.t, {**run.values, **run.inputs}[symbol], "further runs", colour="b")
+            for run in measurements.further.values()
+        ]
+        limits = Series(corners[0], corners[1], "", "data")
+        return _chart(measurements, symbol, limits, *left_out, *further, used)
 
     return [
         chart(symbol, y[sound]) for symbol, y in {**recording.values, **recording.inputs}.items()

@@ -36,6 +36,8 @@ from physix.selection.writing import written
 _MOST_TIED, _MOST_SIZES, _MOST_STEPS = 5, 4, 4
 # A law that leaves under this many times what another does fits about as well.
 _AS_WELL = 1.5
+# Standard errors. With every constant nearer to zero, a rival is a straight line in disguise.
+_ACTS = 3.0
 # Nats that a term must gain to stay.
 _NEXT_TO_NOTHING = 1.5
 
@@ -171,6 +173,7 @@ def _tied(winner: _Finalist, others: Sequence[_Finalist]) -> list[_Finalist]:
         if f.pool is not winner.pool
         and f.score < winner.score + prior.other_order
         and len(f.fit.values) <= len(best.values)
+        and max(f.fit.constants.certainty(prior).values(), default=0.0) > _ACTS
         and (f.fit.unexplained < _AS_WELL * (best.unexplained + f.pool.tolerated)).all()
     ][:8]
     other_order = [

@@ -38,7 +38,9 @@ def as_exact(pools: Sequence[Pool]) -> list[Standing]:
     standings = []
     for pool in pools:
         best, n, spreads = pool.best, len(pool.samples.variables), pool.samples.spreads
-        spreads = np.where(np.isnan(spreads), best.estimate.predicted.std(axis=0), spreads)
+        # From zero: a hidden speed that never changes has no spread, and still has to be stated.
+        sizes = np.sqrt((best.estimate.predicted**2).mean(axis=0))
+        spreads = np.where(np.isin(range(n), pool.samples.measured), spreads, sizes)
         firsts = np.isin(pool.segments[:, 0], pool.samples.runs[:, 0])
         about_starts = spreads[:, None] * best.estimate.grams[firsts, :n, :n] * spreads
         # The starts of later segments will go. Until then, each hides about a sample of noise.

@@ -36,7 +36,7 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
     continues = _continues(problem)
     whole = rejoined(problem)[0] if continues else held_out
     # Of another run, the first rows go to finding its start, and are left out of the score.
-    cut = len(seen.t) if continues else max(round(_LEAD_IN * len(whole.t)), 3)
+    cut = len(seen.t) if continues else _lead_in(law, len(whole.t))
     lead_in, unseen = split(whole, cut)
     ready = law if continues else _started(law, lead_in)
     simulated = simulate(law.equation, ready.params, ready.initial, whole.t, inputs=whole.inputs)
@@ -61,6 +61,13 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
     return Verdict(label, meaning, None, score, (held_out,), (predicted,), weak)
 
 
+def _lead_in(law: Law, rows: int) -> int:
+    """Constants of a run's own take more rows to find than its start does."""
+    if not law.per_run:
+        return max(round(_LEAD_IN * rows), 3)
+    return max(min(max(rows // 2, 2 * (len(law.per_run) + len(law.initial))), rows - 3), 3)
+
+
 def _holds(error: float, fit_error: float, own_error: float) -> bool:
     """Either it follows the motion in the stretch itself, or it is about as close as the fit."""
     if 1 - own_error**2 >= CONVERGED:
@@ -79,11 +86,13 @@ def rejoined(problem: Problem) -> tuple[Trajectory, ...]:
     if not _continues(problem):
         return problem.experiments
     (first, *others), second = problem.experiments, problem.held_out[0]
-    values, inputs = (
-        {name: np.r_[y, later[name]] for name, y in earlier.items()}
-        for earlier, later in ((first.values, second.values), (first.inputs, second.inputs))
+    parts = (
+        (getattr(first, part), getattr(second, part)) for part in ("values", "inputs", "sigma")
     )
-    return Trajectory(np.r_[first.t, second.t], values, first.initial, inputs), *others
+    values, inputs, sigma = (
+        {name: np.r_[y, later[name]] for name, y in earlier.items()} for earlier, later in parts
+    )
+    return Trajectory(np.r_[first.t, second.t], values, first.initial, inputs, sigma), *others
 
 
 def _started(law: Law, lead_in: Trajectory) -> Law:

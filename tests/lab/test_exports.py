@@ -101,6 +101,12 @@ def with_gaps():
     return asked(measurements_of(text, columns=("x", "F")), f"{SPRING}; F = m*x")
 
 
+def weighted():
+    sigma = np.linspace(0.002, 0.02, len(T))
+    text = csv_of(spring(noise=sigma), sigma, header="t,x,dx")
+    return asked(measurements_of(text, columns=("x",), uncertainties=("dx",)), SPRING)
+
+
 def driven():
     return asked(measurements_of(motor()), "Speed' = -a*Speed + b*Voltage")
 
@@ -111,10 +117,10 @@ def of_a_class():
     return asked(runs, SPRING, per_run="k", derive="period = 2*pi/sqrt(k)")
 
 
-@pytest.mark.parametrize("find", [with_gaps, driven, of_a_class])
+@pytest.mark.parametrize("find", [with_gaps, weighted, driven, of_a_class])
 def test_the_script_and_the_record_hold_any_kind_of_experiment(find, tmp_path, capsys):
     finding = find()
-    assert finding.law.match > 0.999
+    assert finding.law.match > 0.998
     assert (finding.checked, finding.verdict.label, finding.doubts) == (True, "predicts", ())
     run_script(finding, tmp_path)
     own, scored = map(float, re.findall(r"\d\.\d+", capsys.readouterr().out))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from physix import simulate
+from physix import replay, simulate
 from physix.errors import InputError
-from physix.lab import Question
+from physix.lab import Question, text_exports
 from tests.support.measured import (
     SPRING,
     T,
@@ -31,6 +31,11 @@ def test_a_stated_value_is_kept_where_the_data_cannot_separate_it():
     [period] = finding.derived
     assert (period.value, period.unit) == (pytest.approx(1.8276, abs=0.001), "s")
     assert period.error == pytest.approx(period.value * g.error / g.value / 2, rel=0.01)
+
+
+def test_a_stated_unit_gives_the_other_constants_theirs():
+    g, length, _ = asked(pendulum(), f"{PENDULUM} m").constants
+    assert (g.unit, length.text) == ("m/s²", "0.83 m")
 
 
 def test_any_other_stated_value_is_a_guess_unless_it_is_held():
@@ -81,6 +86,37 @@ def test_a_column_named_in_a_form_drives_it(form, selection):
     finding = asked(measurements_of(motor(), **selection), form)
     assert finding.law.params == pytest.approx({"a": 2, "b": 6}, rel=0.01)
     assert finding.to_dict()["inputs"] == {"V": "Voltage (V)"}
+
+
+def test_a_column_may_have_the_name_of_a_function():
+    runs = measurements_of(motor("Time (s),Power (W),Speed (rad/s)"))
+    assert asked(runs, "Speed' = b*Power - a*Speed").law.params["b"] == pytest.approx(6, rel=0.01)
+
+
+def test_a_start_may_be_known_before_the_first_sample():
+    t = np.arange(0.5, 20, 0.5)
+    curve = np.random.default_rng(0).normal(np.exp(-0.2 * t) - np.exp(-0.9 * t), 0.002)
+    runs, form = measurements_of(csv_of(curve, t=t, header="t,B")), "A' = -a*A; B' = a*A - b*B"
+    finding = asked(runs, form, initial="B(0)=0", bounds="a=0.5:")
+    assert finding.law.params == pytest.approx({"a": 0.9, "b": 0.2}, rel=0.02)
+    assert replay(text_exports(finding)["record.json"]).discrepancies == []
+    assert "at the first sample, t = 0.5" in notes_of(asked(runs, form, initial="B=0"))
+
+
+def test_a_fit_that_failed_is_doubted():
+    found = asked(measurements_of(csv_of(spring())), "x' = a*log(-1 - x**2)").to_dict()
+    assert found["law"]["status"] == "not_simulated"
+    assert found["doubts"][0].startswith("The fit failed")
+
+
+def test_an_input_that_never_changes_leaves_its_gain_undetermined():
+    warming = np.random.default_rng(0).normal(50 - 30 * np.exp(-T / 3), 0.02)
+    runs = measurements_of(
+        csv_of(warming, 0 * T + 5, header="t,x,u"), columns=("x",), inputs=("u",)
+    )
+    finding = asked(runs, "x' = k*(c - x) + g*u")
+    assert [each.determined for each in finding.constants] == [True, False, False]
+    assert "The input u never changes" in notes_of(finding)
 
 
 def test_a_constant_may_have_the_letter_that_a_column_was_given():
