@@ -48,7 +48,7 @@ def by_curve_fit(measured: np.ndarray) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=400)
     trials = parser.parse_args().trials
     print(f"Of {trials} curves: the share covered, and the median error over the true scatter")
     for name, noise in NOISES.items():

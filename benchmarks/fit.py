@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from physix.equations import Equation
-from physix.numerics import Law, Trajectory, fit_trajectories, warm_up
+from physix.numerics import Law, Trajectory, fit_form, warm_up
 from physix.numerics.law import simulated_law
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
@@ -49,7 +49,7 @@ def from_truth(system: BenchSystem, run: Trajectory) -> Law:
 
 
 def physix(system: BenchSystem, run: Trajectory) -> Law:
-    return fit_trajectories(system.truth.equation, [run])
+    return fit_form(system.truth.equation, [run])
 
 
 def score(fitter: Fitter, system: BenchSystem, seed: int) -> tuple[bool, float]:

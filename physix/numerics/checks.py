@@ -50,6 +50,8 @@ def as_series(values: ArrayLike, name: str) -> np.ndarray:
 
 
 def as_times(values: ArrayLike) -> np.ndarray:
+    if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M"):
+        raise InputError("t must be numbers. With pandas, use (t - t.min()).dt.total_seconds().")
     t = as_series(values, "t")
     if (
         math.isfinite(float(t[-1]) - float(t[0]))
@@ -103,7 +105,8 @@ def as_trajectories(
         each[role] = given if isinstance(given, list | tuple) else [given] * len(runs)
     if uneven := [role for role, given in each.items() if len(given) != len(runs)]:
         raise InputError(f"observed holds {len(runs)} trajectories: so must {uneven[0]}.")
-    trajectories = [_as_trajectory(*run) for run in zip(runs, *each.values(), strict=True)]
+    parts = zip(runs, *each.values(), strict=True)
+    trajectories = [_as_trajectory(*run, alone=len(runs) == 1) for run in parts]
     for role in ("inputs", "sigma"):
         if len({frozenset(getattr(run, role)) for run in trajectories}) > 1:
             raise InputError(f"{role} must have the same names in every trajectory.")
@@ -141,12 +144,14 @@ def _as_column(t: np.ndarray, given: Any, name: str, spread: bool = False) -> np
 
 
 def _as_trajectory(
-    observed: Columns, t: ArrayLike, initial: object, inputs: object, sigma: object
+    observed: Columns, t: ArrayLike, initial: object, inputs: object, sigma: object, alone: bool
 ) -> Trajectory:
     times = as_times(t)
     values = {x: _as_column(times, y, x) for x, y in _as_columns(observed, "observed").items()}
     if not values:
         raise InputError("observed must name at least one variable, such as {'x': [...]}.")
+    # A column may be blank in one run of several, as it may be left out.
+    values = {x: y for x, y in values.items() if alone or not np.isnan(y).all()} or values
     for name, series in values.items():
         if len(np.unique(times[~np.isnan(series)])) < MIN_SAMPLES:
             raise InputError(f"{name} needs values at {MIN_SAMPLES} or more different times.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import starmap
+from numbers import Real
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -38,8 +39,8 @@ _FAILURES = {
     "to the end. Check the form, or give starting values.",
     NOT_CONVERGED: "The fit was still improving when its work was spent, so the constants are not "
     "final. Hold or bound some of them, or start again from these.",
-    POOR: "The fit is poor, and what it leaves is not noise. Either the form is not the law, or "
-    "its constants were missed: if you know roughly what they are, give starting values.",
+    POOR: "The fit is poor. Either the form is not the law, or its constants were missed: if you "
+    "know roughly what they are, give starting values.",
     CHAOTIC: "The motion is chaotic, so no one curve follows it all. The constants come from "
     "shorter stretches, and the match is low even if they are right.",
 }
@@ -113,6 +114,8 @@ class Law:
             else f"The data does not determine {group[0]}."
             for group in self.inseparable
         ]
+        if self.ok and self.uncertainty is None and len(self.held) < len(self.params):
+            notes.append("No errors can be given. That takes more samples than there are unknowns.")
         if self.twin:
             values = listed([f"{name} = {value:.4g}" for name, value in self.twin.items()])
             notes.append(f"The data is fitted as well by {values}. A bound or a guess chooses.")
@@ -179,7 +182,8 @@ class Law:
         """
         if run not in range(len(self.curves)):
             raise InputError(f"run must be from 0 to {len(self.curves) - 1}, not {run!r:.40}.")
-        times, given, fitted = as_times(t), as_numbers(initial, "initial"), self.curves[run]
+        times = as_times([t] if isinstance(t, Real) else t)
+        given, fitted = as_numbers(initial, "initial"), self.curves[run]
         if strays := [name for name in given if name not in self.equation.variables]:
             raise InputError(f"'{strays[0]}' is not a variable of the equation.")
         since = times[0] if given else fitted.t[0]

@@ -14,9 +14,9 @@ from physix.errors import InputError
 from physix.numerics.checks import Observed, Times, as_trajectories
 from physix.numerics.fitting import best_estimate, free_form, leaves_noise, positive
 from physix.numerics.knowledge import Bounds, Knowledge
-from physix.numerics.law import NOT_CONVERGED, Law
+from physix.numerics.law import NOT_CONVERGED, NOT_SIMULATED, Law
 from physix.numerics.outcome import law_from, with_own
-from physix.numerics.persistence import best_estimates, finished
+from physix.numerics.persistence import best_estimates, finished, reined_in
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
@@ -126,6 +126,8 @@ def _fitted(
     program = compile_equation(form)
     estimate, converged = finished(shooter, program, estimates[0])
     law = law_from(equation, held, shooter, program, positive(shooter, program, estimate))
+    if law.status == NOT_SIMULATED and estimate.ok:
+        law = law_from(equation, held, shooter, program, reined_in(shooter, program, estimate))
     at_bounds = [
         name
         for name, ends in knowledge.bounds.items()

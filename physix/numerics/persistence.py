@@ -32,6 +32,7 @@ _FOR_TWINS = 0.05
 _NEGLIGIBLE = 1e-4
 # This share of it is only the integrator's error.
 _EXACT = 1e-9
+_DECADES = 30
 _SPREADS = (0.5, 1.0, 2.0, 3.0, 1.0)
 # A fit has converged when a round of descents gains under this many nats.
 _SETTLED, _ROUNDS = 0.1, 10
@@ -60,11 +61,16 @@ def best_estimates(
             break
         if spent > _PATIENCE and sum(e.misfit <= 1.01 * best.misfit for e in found) >= _AGREEING:
             break
-    as_good = best.misfit * (1 + 1 / len(samples.t)) + _EXACT * len(samples.t)
-    equals = [e for e in found if e.misfit < as_good] or [best]
+    equals = [e for e in found if _as_good(e, best)] or [best]
     guessed = np.array([guess.get(name, np.nan) for name in program.constants])
     equals = [e for e in equals if (e.constants[np.isnan(guessed)] >= 0).all()] or equals
     return sorted(equals, key=lambda estimate: _distance(estimate.constants, guessed))
+
+
+def _as_good(estimate: Estimate, best: Estimate) -> bool:
+    """To within about half a nat."""
+    count = len(best.predicted) or 1
+    return estimate.misfit < best.misfit * (1 + 1 / count) + _EXACT * count
 
 
 def _distance(values: np.ndarray, guessed: np.ndarray) -> float:
@@ -87,6 +93,21 @@ def finished(shooter: Shooter, program: Program, estimate: Estimate) -> tuple[Es
         if before.misfit - current.misfit <= _SETTLED * nat:
             return current, True
     return current, bool(last.samples.unexplained(current.predicted).max() < _EXACT)
+
+
+def reined_in(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
+    """With each constant as many decades smaller as it can be.
+
+    A rate that is too quick for the samples to show may run off beyond what can be simulated.
+    """
+    best = current = shooter.descend(program, estimate, iterations=0)
+    for factors in 0.1 ** np.eye(len(program.constants)):
+        for _ in range(_DECADES):
+            smaller = replace(current, constants=current.constants * factors)
+            if not _as_good(smaller := shooter.descend(program, smaller, iterations=0), best):
+                break
+            current = smaller
+    return current
 
 
 def _restarts(

@@ -208,7 +208,7 @@ class Samples:
         segments: list[tuple[int, int]] = []
         for first, end in self.stretches:
             pieces = (self.t[end - 1] - self.t[first]) / (length * self.time_constant)
-            count = max(1, min(round(pieces), (end - first) // fewest))
+            count = max(1, round(min(pieces, (end - first) // fewest)))
             segments += pairwise(np.linspace(first, end, count + 1).astype(int))
         return np.array(segments, dtype=np.int64)
 

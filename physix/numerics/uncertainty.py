@@ -82,7 +82,7 @@ class Uncertainty:
 
 
 def uncertainty(shooter: Shooter, program: Program, estimate: Estimate) -> Uncertainty | None:
-    """None for an estimate that cannot be simulated."""
+    """None for an estimate that cannot be simulated, or that has as many unknowns as samples."""
     out = shooter.tangents(program, estimate) if estimate.ok else None
     if out is None or not np.isfinite(out).all():
         return None
@@ -114,9 +114,12 @@ def uncertainty(shooter: Shooter, program: Program, estimate: Estimate) -> Uncer
             if len(own):
                 factors = weights[rows, i][own] / even.weights[rows, i][own]
                 spread += noise.covariance(response[own, i] * factors[:, None])
+    # With no sample to spare, the residual says nothing of the noise.
+    if (spare := np.count_nonzero(weights) - rank) < 1 and not samples.stated_noise.any():
+        return None
     spreads[:, n:, n:] = spreads[:, n:, n:].sum(axis=0)
     covariances = lifts @ spreads @ lifts.transpose(0, 2, 1)
-    return Uncertainty(names, units, covariances, idle, max(1, np.count_nonzero(weights) - rank))
+    return Uncertainty(names, units, covariances, idle, max(1, int(spare)))
 
 
 def _responses(

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 import sympy
 from scipy.optimize import curve_fit
+from scipy.signal import lfilter
 
 from physix import InputError, fit, simulate
+from physix.numerics import Trajectory, descend
 from physix.numerics.rounding import rounded
 from tests.numerics.test_fitting import T, measure
 from tests.numerics.test_modelling import COOLED, COOLING
@@ -115,3 +117,20 @@ def test_data_frames_go_in_as_they_are(heated):
 )
 def test_a_value_ends_where_its_error_does(value, error, text):
     assert rounded(value, error) == text
+
+
+def test_dates_are_refused_with_the_way_to_convert_them():
+    with pytest.raises(InputError, match="total_seconds"):
+        fit(COOLING, pd.Series(pd.date_range("2020", periods=len(T))), COOLED)
+
+
+def test_errors_allow_for_noise_that_drifts(cooling):
+    deviations = []
+    for seed in range(30):
+        drift = lfilter([0.1], [1, -0.95], np.random.default_rng(seed).normal(size=2 * len(T)))
+        measured = cooled(T, 0.3, 20, 80) + drift[len(T) :]
+        law = descend(cooling, [Trajectory(T, {"T": measured})])
+        plain = np.sqrt(curve_fit(cooled, T, measured, [0.3, 20, 80])[1][0, 0])
+        deviations.append(abs(law.params["k"] - 0.3) / np.array([law.errors["k"], plain]))
+    ours, least_squares = np.mean(np.array(deviations) < 1.96, axis=0)
+    assert least_squares < 0.6 < 0.82 < ours

@@ -150,3 +150,23 @@ def test_columns_may_be_sampled_at_different_times():
 def test_knowledge_that_cannot_hold_is_named(known, message):
     with pytest.raises(InputError, match=message):
         fit(COOLING, T, COOLED, **known)
+
+
+def test_a_column_may_be_blank_in_one_run():
+    law, params = "A' = -a*A; B' = a*A - b*B", {"a": 0.9, "b": 0.3}
+    whole = measure(law, params, {"A": 5.0, "B": 0.0})
+    runs = [whole | {"B": np.nan * T}, whole]
+    assert fit(law, T, runs).params == pytest.approx(params, rel=0.02)
+
+
+def test_as_many_unknowns_as_samples_leave_no_errors():
+    law = fit(COOLING, T[::70], {"T": COOLED["T"][::70]})
+    assert (law.errors, law.notes[0][:9]) == ({}, "No errors")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("second", "size"), [(1e-200, 1e-250), (1, 1e250), (1, 0)])
+def test_numbers_that_overflow_raise_no_warning(second, size):
+    law = fit(COOLING, second * T, {"T": size * COOLED["T"]})
+    assert law.ok == (law.match > 0.99)
+    assert law.predict(second * 5.0).values["T"].shape == (1,)

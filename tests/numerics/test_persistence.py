@@ -90,3 +90,12 @@ def test_a_fit_that_runs_out_of_work_is_not_called_good(monkeypatch):
     x = simulate("x' = -x**2", {}, {"x": 1.0}, T).values
     monkeypatch.setattr(persistence, "_SETTLED", -1.0)
     assert fit("x' = -k*(x - a)", T, x).status == "not_converged"
+
+
+def test_a_rate_too_quick_to_be_seen_does_not_spoil_the_others():
+    law, t = "x' = k*(u - x); y' = x - b*y", np.linspace(0, 10, 60)
+    inputs, random = {"u": t > 5}, np.random.default_rng(0)
+    for _ in range(3):
+        clean = simulate(law, {"k": 1e5, "b": 0.5}, {"x": 0, "y": 1}, t, inputs).values
+        found = fit(law, t, {x: random.normal(y, 0.01) for x, y in clean.items()}, inputs=inputs)
+        assert (found.ok, found.params["b"]) == (True, pytest.approx(0.5, rel=0.02))
