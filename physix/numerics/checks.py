@@ -106,7 +106,7 @@ def as_trajectories(
     if uneven := [role for role, given in each.items() if len(given) != len(runs)]:
         raise InputError(f"observed holds {len(runs)} trajectories: so must {uneven[0]}.")
     parts = zip(runs, *each.values(), strict=True)
-    trajectories = [_as_trajectory(*run, alone=len(runs) == 1) for run in parts]
+    trajectories = [_as_trajectory(len(runs) == 1, *run) for run in parts]
     for role in ("inputs", "sigma"):
         if len({frozenset(getattr(run, role)) for run in trajectories}) > 1:
             raise InputError(f"{role} must have the same names in every trajectory.")
@@ -126,7 +126,7 @@ def _has_columns(table: object) -> bool:
 def _as_columns(table: Any, role: str) -> dict[str, Any]:
     if table is None:
         return {}
-    names = list(getattr(table, "columns", table)) if _has_columns(table) else [None]
+    names: list[Any] = list(getattr(table, "columns", table)) if _has_columns(table) else [None]
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"{role} must map names to values, such as {{'x': [...]}}.")
     if len(set(names)) < len(names):
@@ -135,7 +135,7 @@ def _as_columns(table: Any, role: str) -> dict[str, Any]:
 
 
 def _as_column(t: np.ndarray, given: Any, name: str, spread: bool = False) -> np.ndarray:
-    series = as_series([given] * len(t) if spread and np.isscalar(given) else given, name)
+    series = as_series(np.full(len(t), given) if spread and np.isscalar(given) else given, name)
     if len(series) != len(t):
         raise InputError(f"{name} has {len(series)} values, but t has {len(t)}.")
     if np.isinf(series).any():
@@ -144,7 +144,7 @@ def _as_column(t: np.ndarray, given: Any, name: str, spread: bool = False) -> np
 
 
 def _as_trajectory(
-    observed: Columns, t: ArrayLike, initial: object, inputs: object, sigma: object, alone: bool
+    alone: bool, observed: Columns, t: ArrayLike, initial: object, inputs: object, sigma: object
 ) -> Trajectory:
     times = as_times(t)
     values = {x: _as_column(times, y, x) for x, y in _as_columns(observed, "observed").items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from physix.numerics.fitting import best_estimate, free_form, leaves_noise, posi
 from physix.numerics.knowledge import Bounds, Knowledge
 from physix.numerics.law import NOT_CONVERGED, NOT_SIMULATED, Law
 from physix.numerics.outcome import law_from, with_own
-from physix.numerics.persistence import best_estimates, finished, reined_in
+from physix.numerics.persistence import best_estimates, finished, reined_in, swapped
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
@@ -134,7 +135,8 @@ def _fitted(
         if name not in held and not {*law.per_run.get(name, [law.params[name]])}.isdisjoint(ends)
     ]
     status = NOT_CONVERGED if law.ok and not converged else law.status
-    twin = _twin(law, (equal.by_name(program)[0] for equal in estimates[1:]))
+    equals = chain(swapped(shooter, program, estimate, list(law.errors)), estimates[1:])
+    twin = _twin(law, (equal.by_name(program)[0] for equal in equals))
     excess = _excess(shooter.samples, estimate.predicted) if estimate.ok else 1.0
     return replace(law, status=status, at_bounds=tuple(at_bounds), twin=twin, excess=excess)
 

@@ -6,9 +6,9 @@ apart. Here constants are drawn over decades and moved by ratios, along several 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import combinations, cycle, islice
 
 import numpy as np
 
@@ -32,7 +32,7 @@ _FOR_TWINS = 0.05
 _NEGLIGIBLE = 1e-4
 # This share of it is only the integrator's error.
 _EXACT = 1e-9
-_DECADES = 30
+_DECADES, _MOST_SWAPS = 30, 28
 _SPREADS = (0.5, 1.0, 2.0, 3.0, 1.0)
 # A fit has converged when a round of descents gains under this many nats.
 _SETTLED, _ROUNDS = 0.1, 10
@@ -108,6 +108,18 @@ def reined_in(shooter: Shooter, program: Program, estimate: Estimate) -> Estimat
                 break
             current = smaller
     return current
+
+
+def swapped(
+    shooter: Shooter, program: Program, estimate: Estimate, names: Sequence[str]
+) -> Iterator[Estimate]:
+    """The fits that are as good with the values of two of `names` exchanged."""
+    best, rows = shooter.descend(program, estimate, iterations=0), estimate.by_name(program)
+    for a, b in islice(combinations(names, 2), _MOST_SWAPS):
+        exchanged = [row | {a: row[b], b: row[a]} for row in rows]
+        start = Estimate.named(program, estimate.segments, exchanged)
+        if _as_good(found := shooter.descend(program, start, iterations=0), best):
+            yield found
 
 
 def _restarts(

@@ -99,3 +99,11 @@ def test_a_rate_too_quick_to_be_seen_does_not_spoil_the_others():
         clean = simulate(law, {"k": 1e5, "b": 0.5}, {"x": 0, "y": 1}, t, inputs).values
         found = fit(law, t, {x: random.normal(y, 0.01) for x, y in clean.items()}, inputs=inputs)
         assert (found.ok, found.params["b"]) == (True, pytest.approx(0.5, rel=0.02))
+
+
+@pytest.mark.parametrize("per_run", [[], ["a", "e"]])
+def test_constants_that_the_form_treats_alike_are_twins(per_run):
+    law = "C'' = -(a + e)*vC - a*e*C"
+    observed = measure(law, {"a": 1.5, "e": 0.2}, {"C": 0.0, "vC": 5.0}, only=["C"])
+    found = fit(law, T, [observed] * 2, per_run=per_run)
+    assert found.twin == {"a": found.params["e"], "e": found.params["a"]}

@@ -3,12 +3,14 @@
 import gc
 from typing import Any
 
-from numba.core import config, event
+import numba
+from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 # The integrators' loops are too short to gain from LLVM's higher levels.
 _LEVEL, _SHORT_LOOPS = 1, "physix.numerics."
+_CONFIG: Any = numba.config
 
 
 class _Unbuilt(JITCodeLibrary):
@@ -42,15 +44,15 @@ class _Compilations(event.Listener):
     def on_start(self, started: event.Event) -> None:
         dispatcher = started.data["dispatcher"]
         if self.kernel is None and dispatcher.__module__.startswith("physix."):
-            self.kernel, self._before = dispatcher, (gc.isenabled(), config.OPT)
+            self.kernel, self._before = dispatcher, (gc.isenabled(), _CONFIG.OPT)
             # The compiler makes millions of objects. Searching them takes an eighth of its time.
             gc.disable()
             if dispatcher.__module__.startswith(_SHORT_LOOPS):
-                config.OPT = min(config.OPT, _LEVEL)
+                _CONFIG.OPT = min(_CONFIG.OPT, _LEVEL)
 
     def on_end(self, ended: event.Event) -> None:
         if ended.data["dispatcher"] is self.kernel:
-            self.kernel, (collecting, config.OPT) = None, self._before
+            self.kernel, (collecting, _CONFIG.OPT) = None, self._before
             if collecting:
                 gc.enable()
 

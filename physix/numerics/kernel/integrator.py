@@ -1,6 +1,7 @@
 """Adaptive Dormand-Prince 5(4) with dense output, for any program of the register machine."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.integrate import RK45
@@ -99,6 +100,7 @@ def _advance(
 
     # Time is counted from the start, so that a calendar date costs no precision.
     now, h, resume, halfway, until = 0.0, span / (last + 1 - row), 0.0, 0.0, 0.0
+    landing: Any
     first_stage, landing, stiff_steps, steps, n_sliding = 0, np.int64(-1), 0, 0, 0
     while row <= last:
         if now >= until:  # The inputs bend or jump here, and may take a sign with them.
