@@ -29,8 +29,6 @@ class Site:
         self.access = access
         self.max_runs = _max_runs()
         self.runs = 0
-        self.on_leave: list[Callable[[str], object]] = []
-        """Each is called with the session of a visitor whose tab has closed."""
         self.on_load: list[Script] = []
         """Run in order, once what was typed is back."""
         self.pickers: list[Any] = []
@@ -86,18 +84,10 @@ class Site:
         finally:
             self.runs -= 1
 
-    async def leave(self, request: gr.Request) -> None:
-        for forget in self.on_leave:
-            forget(session_of(request))
-
 
 def kept_name(control: Any) -> str:
     """Under which the browser keeps its value."""
     return f"{control._id} {control.label}"
-
-
-def session_of(request: gr.Request) -> str:
-    return request.session_hash or ""
 
 
 def listen(

@@ -56,11 +56,34 @@ def populations(rng: np.random.Generator) -> Iterable[str]:
         yield "{:.2f},{:.1f},{:.1f}".format(*row)
 
 
+def motor(rng: np.random.Generator) -> Iterable[str]:
+    """A microcontroller's log of a speed, and of the voltage that drives it in steps."""
+    t = np.arange(800) / 100
+    volts = np.repeat([0.0, 6, 3, 9, 12, 4.5, 0, 7.5], 100)
+    law = "w' = 95*U - 3.2*w"
+    speed = simulate(law, {}, {"w": 0}, t, inputs={"U": volts}).values["w"]
+    yield from (f"# {SIMULATED}", "Time (s),Voltage (V),Speed (rad/s)")
+    for row in zip(t, volts, rng.normal(speed, 2.5), strict=True):
+        yield "{:.2f},{:.1f},{:.1f}".format(*row)
+
+
+def outbreak(rng: np.random.Generator) -> Iterable[str]:
+    """A daily count of the infected. Nobody counted the susceptible."""
+    t = np.arange(45.0)
+    law = "S' = -0.00028*S*I; I' = 0.00028*S*I - 0.2*I"
+    infected = simulate(law, {}, {"S": 2000, "I": 4}, t).values["I"]
+    yield from (f"# {SIMULATED}", "Time (day),Infected I")
+    for row in zip(t, rng.normal(infected, 6).clip(0), strict=True):
+        yield "{:.0f},{:.0f}".format(*row)
+
+
 WRITERS = {
     "pendulum.txt": pendulum,
     "cooling_tea.csv": tea,
     "ringing_circuit.csv": circuit,
     "hares_and_foxes.csv": populations,
+    "driven_motor.csv": motor,
+    "outbreak.csv": outbreak,
 }
 
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import runpy
@@ -8,10 +9,12 @@ import pytest
 from gradio.utils import get_upload_folder
 from playwright.sync_api import expect
 
-from tests.browser.steps import card, choose, expect_buttons, press
+from physix import simulate
+from tests.browser.steps import card, choose, expect_buttons, press, unfold
+from tests.browser.your_data import box, chosen, download, legend, pick, upload
 from tests.support.app import TOKEN
-from tests.support.endpoint import eventually, hang
-from tests.support.measured import T, csv_of, spring
+from tests.support.endpoint import eventually, hang, streamed, thought
+from tests.support.measured import T, csv_of, motor, spring
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -21,31 +24,11 @@ def page(visit):
     return visit(tab="Your data")
 
 
-def upload(page, name, text):
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    page.locator("#your-data input[type=file]").set_input_files(file)
-    expect(page.get_by_role("heading", name=name)).to_be_visible()
-
-
-def download(page, label, folder):
-    with page.expect_download() as started:
-        press(page, label)
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
-
-
-def box(page, label):
-    return page.get_by_label(label, exact=True)
-
-
 def test_from_upload_to_export(page, app, tmp_path):
     second = spring(start=2, law="x'' = -16*x - 0.5*x'")
     header = f"Time (s),{MARKUP} (m),Time (s),{MARKUP} (m)"
-    upload(
-        page,
-        "two runs of a spring.csv",
-        "Spring lab\n" + csv_of(spring(), T, second, header=header),
-    )
+    text = "Spring lab\n" + csv_of(spring(), T, second, header=header)
+    upload(page, {"two runs of a spring.csv": text})
     assert not list(Path(get_upload_folder()).glob("*/two runs of a spring.csv"))
     tab = page.locator("#your-data")
     expect(tab.locator(".px-remarks")).to_contain_text("The file holds 2 runs")
@@ -102,8 +85,8 @@ def test_an_ambiguous_table_asks_and_then_fits_your_own_equation(page):
 
 
 def test_stop_drops_the_request_and_keeps_the_best_law_so_far(page, app):
-    app.router.script("x'' = -k*x", hang)
-    upload(page, "spring.csv", csv_of(spring()))
+    app.router.script("x'' = -k*x", streamed(thought("It may be damped."), hang))
+    upload(page, {"spring.csv": csv_of(spring())})
     tab = page.locator("#your-data")
     page.get_by_text("Let a language model search").click()
     card(tab, "Qwen2.5 7B").check()
@@ -111,19 +94,80 @@ def test_stop_drops_the_request_and_keeps_the_best_law_so_far(page, app):
     press(page, "Find the law")
     expect(tab.locator(".px-candidate")).to_have_count(1)
     expect_buttons(tab, "Stop")
-    eventually(lambda: len(app.router.requests) == 2)
+    expect(tab.locator(".px-live")).to_contain_text("It may be damped.")
     press(page, "Stop")
     expect(tab.locator(".px-finding")).to_contain_text("Stopped early")
     eventually(lambda: app.router.requests[-1].abandoned)
     expect_buttons(tab, "Find the law")
 
+    # Left to finish, the model's form meets the search's in one ranking.
+    app.router.script("x'' = -k*x - b*x'")
+    press(page, "Find the law")
+    expect(tab.locator(".px-finding")).to_contain_text("Rival laws")
+    expect(tab.locator(".px-finding .px-label")).to_have_text("forecast holds")
+    expect(tab.get_by_text("The model's turns, on the data")).to_be_visible()
 
-def test_a_glitch_is_skipped_until_the_visitor_keeps_it(page):
+
+def test_glitches_inputs_and_uncertainties_are_guessed_and_can_be_changed(page):
     x = spring()
     x[40] = 99.0
-    upload(page, "echo.csv", csv_of(x))
+    upload(page, {"echo.csv": csv_of(x)})
     remarks = page.locator("#your-data .px-remarks")
     expect(remarks).to_contain_text(f"Skipped 1 row at t = {T[40]:g}, where a glitch")
     box(page, "Keep glitches").check()
     expect(page.get_by_text("where a glitch")).to_have_count(0)
     expect(box(page, "Keep glitches")).to_be_checked()
+
+    header, *rows = motor().splitlines()
+    upload(page, {"motor.csv": "\n".join([f"{header},Spread", *(f"{row},0.03" for row in rows)])})
+    expect(chosen(page, "Inputs")).to_have_text(["2: Voltage (V)"])
+    pick(page, "Measured", "2: Voltage (V)")
+    expect(chosen(page, "Inputs")).to_have_count(0)
+    pick(page, "Inputs", "2: Voltage (V)")
+    expect(chosen(page, "Measured")).to_have_text(["3: Speed (rad/s)"])
+    unfold(page, "Fit options")
+    pick(page, "Uncertainties", "4: Spread")
+    expect(page.get_by_label("First rows")).to_contain_text("4 → ±")
+    page.get_by_label("Your own equation").fill("Speed' = b*Voltage - k*Speed")
+    box(page, "Bounds").fill("k = 0:1")
+    press(page, "Find the law")
+    expect(page.locator(".px-finding")).to_contain_text("(“Bounds”, under “Fit options”)")
+    expect(page.locator(".px-finding .px-notice")).to_contain_text("Doubts")
+
+
+def test_a_class_hands_in_several_files_and_gets_one_table(page, tmp_path):
+    laws = {k: f"x'' = -{k}*x - 0.3*x'" for k in (4, 9, 16)}
+    upload(page, {f"k{k}.csv": csv_of(spring(law=law, seed=k)) for k, law in laws.items()})
+    expect(box(page, "Run")).to_have_value("All 3, with one law")
+    page.get_by_label("Your own equation").fill("x'' = -k*x - b*x'")
+    unfold(page, "Fit options")
+    typed = {"Hold": "b = 0.3", "Per run": "k", "Derive": "w = sqrt(k)", "Known starts": "x = 1"}
+    for label, text in typed.items():
+        box(page, label).fill(text)
+    press(page, "Find the law")
+    expect(page.locator(".px-finding .px-constants")).to_contain_text("0.3 held")
+    expect(page.get_by_label("Constants that differ").locator("tbody tr")).to_have_count(3)
+    rows = [*csv.DictReader(download(page, "Constants", tmp_path).read_text().splitlines())]
+    assert [float(row["w"]) for row in rows[:3]] == pytest.approx([2, 3, 4], rel=0.01)
+    assert "k16.csv" in download(page, "Report", tmp_path).read_text()
+
+    choose(page, "Run", "1: k4.csv")
+    pick(page, "Together with", "3: k16.csv")
+    expect(legend(page)).to_contain_text("2 runs")
+
+
+def test_a_hidden_state_is_fitted_and_a_tie_says_what_would_settle_it(page):
+    press(page, "Outbreak")
+    expect(page.locator(".px-finding")).to_contain_text(re.compile(r"S = (19|20)\d0 ±"))
+
+    t = np.linspace(0, 1, 30)
+    fall = simulate("y'' = -9.8 - 0.5*y'", {}, {"y": 10, "vy": 0}, t).values["y"]
+    noisy = np.random.default_rng(0).normal(fall, 0.03)
+    upload(page, {"fall.csv": csv_of(noisy, t=t, header="Time (s),Height (m)")})
+    page.get_by_label("Your own equation").fill("")
+    press(page, "Find the law")
+    expect(page.locator(".px-finding .px-label")).to_have_text("cannot tell")
+    expect(page.locator(".px-finding")).to_contain_text(re.compile(r"To settle it.* m/s"))
+    page.get_by_role("button", name="Edit this form").last.click()
+    press(page, "Find the law")
+    expect(page.locator(".px-finding")).to_contain_text("Form: your equation")

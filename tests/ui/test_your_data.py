@@ -6,7 +6,6 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 
 from physix.errors import InputError
-from physix.ui.your_data.desk import Desk, Desks
 from physix.ui.your_data.uploads import take_upload
 from tests.support.measured import SPRING, csv_of, spring
 
@@ -54,13 +53,3 @@ def test_only_an_upload_is_ever_read_or_deleted(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No file arrived"):
         take_upload({"path": str(own)})
     assert own.exists()
-
-
-def test_the_visitor_idle_longest_gives_way_when_memory_is_full(monkeypatch):
-    monkeypatch.setattr("physix.ui.your_data.desk._MAX_HELD_BYTES", 250)
-    desks = Desks()
-    for session in "ab":
-        desks.put(session, Desk(bytes(100), "file"))
-    desks.get("a")
-    desks.put("c", Desk(bytes(100), "file"))
-    assert [session for session in "abc" if desks.get(session)] == ["a", "c"]

@@ -67,7 +67,14 @@
     relay();
   }
 
+  // A number that is being typed gives way to no answer, which can only be to an earlier request.
+  let typingIn = null;
+  document.addEventListener("input", ({ target }) => (typingIn = target));
+  for (const done of ["focusout", "change"]) document.addEventListener(done, () => (typingIn = null));
+
   function edited(ids) {
+    const block = typingIn?.matches("[type=number]") && typingIn.closest("[id^=component-]");
+    if (block) delete pending[block.id.replace("component-", "")]?.value;
     const updates = ids.map((id) => update(pending[id]));
     pending = {};
     return updates;

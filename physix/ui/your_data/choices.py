@@ -1,193 +1,241 @@
-"""The controls that show the guess and let the visitor change it."""
+"""The controls that show how a file was read, and let the visitor change it."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 
+from physix.errors import InputError
 from physix.lab.measuring import Measurements, Selection
+from physix.lab.measuring.options import ALL
 from physix.tables import Column, Format
-from physix.ui.picker import Values
+from physix.ui.site import Values, html
+from physix.ui.visitors import Updates
 from physix.ui.your_data.desk import Desk
-from physix.ui.your_data.views import FOLDED
-from physix.wording import Remark
-
-Change = Callable[[Desk, Values], Selection]
+from physix.ui.your_data.folded import FILE_FORMAT, is_named_in, label_of
 
 _AUTOMATIC = ""
-_LAST_STRETCH = 0
+_USUAL_CHECK = 0
 _MOST_RUNS_LISTED = 500
 _ENCODINGS = {
     "UTF-8": "utf-8", "UTF-16": "utf-16", "Western": "cp1252", "Western, Mac": "mac_roman",
-    "Western, DOS": "cp850", "Central European": "cp1250", "Cyrillic": "cp1251", "Greek": "cp1253",
-    "Turkish": "cp1254", "Japanese": "cp932", "Chinese, simplified": "gb18030",
-    "Chinese, traditional": "big5", "Korean": "cp949",
+    "Western, DOS": "cp850", "Central European": "cp1250", "Cyrillic": "cp1251",
+    "Cyrillic, DOS": "cp866", "Greek": "cp1253", "Turkish": "cp1254", "Japanese": "cp932",
+    "Chinese, simplified": "gb18030", "Chinese, traditional": "big5", "Korean": "cp949",
 }  # fmt: skip
 
 
 class Choices:
-    """Builds its components in place. They stay hidden until there is a file."""
+    """Builds its components in place, but for `uncertainties`. They show once there is a file.
+
+    A control holds a guess until the visitor changes it. Its events cannot tell which, since a
+    dropdown reports input whenever it is left. So each request carries what the page was last
+    shown, and a value counts as chosen only if it differs from that and from what is on its way.
+    """
 
     def __init__(self) -> None:
         with gr.Column(visible=False, min_width=0, elem_classes="px-choices") as self._area:
             self.sheet = _dropdown("Sheet")
             self.run = _dropdown("Run")
+            self.together = _dropdown("Together with", multiselect=True)
             self.time = _dropdown("Time")
             self.columns = _dropdown("Measured", multiselect=True)
+            self.drives = _dropdown(
+                "Inputs", multiselect=True, info="What drives the system, like a heater's power."
+            )
             with gr.Row(elem_classes="px-window"):
                 self.start = gr.Number(label="From", value=None, min_width=0, interactive=True)
                 self.end = gr.Number(label="To", value=None, min_width=0, interactive=True)
+            self.refusal = html()
             with gr.Row(elem_classes="px-window"):
                 self.suggested = gr.Button("Use the suggested window", size="md", visible=False)
                 self.whole = gr.Button("Use the whole run", size="md", visible=False)
             self.glitches = gr.Checkbox(label="Keep glitches", visible=False, interactive=True)
             self.check = _dropdown("Check the law on")
-            with gr.Accordion("File format", open=False, elem_classes="px-fold") as self._format:
-                self.decimal = _option(
-                    "Decimal mark", {"Point: 1.5": "point", "Comma: 1,5": "comma"}
-                )
-                self.dates = _option("Dates", {"Day first": "dmy", "Month first": "mdy"})
-                self.encoding = _option("Encoding", _ENCODINGS)
-                self.interval = gr.Number(
-                    label="Time between rows",
-                    info="For a file with no time column.",
-                    value=None,
-                    interactive=True,
-                )
-        self.inputs = [
-            self.sheet, self.run, self.time, self.columns, self.start, self.end, self.check,
-            self.glitches, self.decimal, self.dates, self.encoding, self.interval,
-        ]  # fmt: skip
-        self.ends = [self.start, self.end]
-        self.outputs = [*self.inputs, self.suggested, self.whole, self._area, self._format]
+            with gr.Accordion(FILE_FORMAT, open=False, elem_classes="px-fold") as self._format:
+                self._add_format()
+        self.uncertainties = _dropdown(
+            label_of("--uncertainties"),
+            info="A column for each measured one.",
+            multiselect=True,
+            render=False,
+        )
+        self._as_shown = gr.Textbox(visible="hidden")
 
-    def changes(self) -> list[tuple[list[Any], Change]]:
-        """What each control does to the selection. A choice clears those that depended on it."""
-
-        def afresh(desk: Desk, **chosen: Any) -> Selection:
-            old = desk.selection
-            return replace(Selection(old.time, sheet=old.sheet, interval=old.interval), **chosen)
-
-        def columns(desk: Desk, values: Values) -> Selection:
-            run = desk.measurements.run if desk.measurements else desk.selection.run
-            chosen = tuple(map(str, values[self.columns] or ()))
-            return replace(desk.selection, columns=chosen, run=run)
-
-        def interval(desk: Desk, values: Values) -> Selection:
-            step = values[self.interval] or None
-            same = step == desk.selection.interval
-            return desk.selection if same else afresh(desk, time=None, interval=step)
-
-        def suggested(desk: Desk, _: Values) -> Selection:
-            window = desk.measurements and desk.measurements.suggested
-            ends = (window.start, window.end) if window else (None, None)
-            return replace(desk.selection, start=ends[0], end=ends[1], whole=False)
-
-        return [
-            ([self.sheet.input], lambda _, v: Selection(sheet=v[self.sheet])),
-            ([self.run.input], lambda desk, v: afresh(desk, run=v[self.run])),
-            (
-                [self.time.input],
-                lambda desk, v: afresh(desk, time=v[self.time] or None, interval=None),
-            ),
-            ([self.columns.input], columns),
-            ([self.start.blur, self.start.submit, self.end.blur, self.end.submit], self.window),
-            ([self.suggested.click], suggested),
-            (
-                [self.whole.click],
-                lambda desk, _: replace(desk.selection, start=None, end=None, whole=True),
-            ),
-            (
-                [self.check.input],
-                lambda desk, v: replace(desk.selection, check_run=v[self.check] or None),
-            ),
-            (
-                [self.glitches.input],
-                lambda desk, v: replace(desk.selection, keep_glitches=v[self.glitches]),
-            ),
-            (
-                [self.decimal.input, self.dates.input, self.encoding.input],
-                lambda desk, _: desk.selection,
-            ),
-            ([self.interval.blur, self.interval.submit], interval),
+        dropdowns = [self.sheet, self.run, self.time, self.check]
+        formats = [self.decimal, self.dates, self.encoding]
+        lists = [self.together, self.columns, self.drives, self.uncertainties]
+        numbers = [self.start, self.end, self.interval]
+        self._controls: list[Any] = [*dropdowns, *formats, self.glitches, *lists, *numbers]
+        self.inputs = [*self._controls, self._as_shown]
+        self.triggers = [
+            *(box.input for box in (*dropdowns, *formats, *lists, self.glitches)),
+            # A list reports no input when it is cleared, or shortened with Backspace.
+            *(box.blur for box in (*lists, *numbers)),
+            *(box.submit for box in numbers),
         ]
 
-    def window(self, desk: Desk, values: Values) -> Selection:
-        start, end = values[self.start], values[self.end]
-        if (start, end) == _shown_window(desk):
-            return desk.selection
-        return replace(desk.selection, start=start, end=end, whole=start is None and end is None)
+    def _add_format(self) -> None:
+        self.decimal = _option("--decimal", {"Point: 1.5": "point", "Comma: 1,5": "comma"})
+        self.dates = _option("--dates", {"Day first": "dmy", "Month first": "mdy"})
+        self.encoding = _option("--encoding", _ENCODINGS)
+        self.interval = gr.Number(
+            label=label_of("--interval"),
+            info="For a file with no time column.",
+            value=None,
+            interactive=True,
+        )
 
-    def format(self, values: Values) -> Format:
-        return Format(*(values[box] or None for box in (self.decimal, self.dates, self.encoding)))
+    def chosen(self, desk: Desk, values: Values) -> tuple[Format, Selection]:
+        """The desk's, with what the visitor has changed. A choice clears those that hung on it."""
+        new = self._changed(desk, values)
+        formats = {"decimal": self.decimal, "dates": self.dates, "encoding": self.encoding}
+        format = replace(desk.format, **{k: new[b] or None for k, b in formats.items() if b in new})
+        if self.sheet in new:
+            return format, Selection(sheet=new[self.sheet] or None)
+        # A position means a column of the sheet on show, and of no other.
+        if self.time in new:
+            return format, Selection(new[self.time] or None, sheet=desk.sheet)
+        selection = desk.selection
+        if self.interval in new:
+            selection = Selection(interval=new[self.interval] or None, sheet=desk.sheet)
+        if new.keys() & {self.run, self.together}:
+            selection = self._with_runs(selection, values, also=self.run not in new)
+        if new.keys() & {self.columns, self.drives, self.uncertainties} and values[self.columns]:
+            selection = replace(self._with_columns(selection, values, new), sheet=desk.sheet)
+        if new.keys() & {self.start, self.end}:
+            start, end = values[self.start], values[self.end]
+            selection = replace(selection, start=start, end=end, whole=(start, end) == (None, None))
+        if self.check in new:
+            selection = replace(selection, check_run=new[self.check] or None)
+        if self.glitches in new:
+            selection = replace(selection, keep_glitches=bool(new[self.glitches]))
+        return format, selection
 
-    def show(self, desk: Desk) -> dict[Any, Any]:
-        if not (desk.document and desk.table):
-            return {self._area: gr.update(visible=False)}
-        sheets, (start, end) = desk.document.sheets, _shown_window(desk)
-        shown = {
-            self._area: gr.update(visible=True),
-            self.sheet: gr.update(
-                choices=sheets, value=desk.table.sheet or None, visible=len(sheets) > 1
-            ),
-            self.start: start,
-            self.end: end,
-            self.decimal: desk.format.decimal or _AUTOMATIC,
-            self.dates: desk.format.dates or _AUTOMATIC,
-            self.encoding: desk.format.encoding or _AUTOMATIC,
-            self.interval: desk.selection.interval,
-        }
-        if isinstance(desk.error, Remark) and FOLDED.keys() & desk.error.flags:
-            shown[self._format] = gr.update(open=True)
-        return shown | self._show_columns(desk) | self._show_runs(desk) | self._show_offers(desk)
+    def check_complete(self, values: Values) -> None:
+        """An empty list is on its way to another choice, so it changes nothing until it is used."""
+        if not values[self.columns]:
+            raise InputError("Choose at least one column under “Measured”.")
 
-    def _show_columns(self, desk: Desk) -> dict[Any, Any]:
-        found, selection = desk.measurements, desk.selection
-        columns = [c for c in (desk.table.columns if desk.table else ()) if c.levels is None]
-        times = [_entry(column) for column in columns]
-        time, chosen = selection.time, list(selection.columns)
-        if found:
-            time = str(found.series.time.position or "")
-            chosen = [str(column.position) for column in found.columns.values()]
-            columns = [column for column in columns if column in found.series.columns]
-            times += [] if time else [("Worked out, as the note says", "")]
+    def _changed(self, desk: Desk, values: Values) -> Values:
+        if not values[self._as_shown]:
+            return {}
+        then, now = json.loads(values[self._as_shown]), self.show(desk)
         return {
-            self.time: gr.update(choices=times, value=time),
-            self.columns: gr.update(choices=[_entry(column) for column in columns], value=chosen),
+            box: values[box]
+            for box in self._controls
+            if values[box] not in (then[box.label], now[box]["value"])
         }
+
+    def _with_runs(self, selection: Selection, values: Values, also: bool) -> Selection:
+        run = values[self.run]
+        if also:
+            return replace(selection, run=",".join(map(str, [run, *values[self.together]])))
+        check = None if selection.check_run == run else selection.check_run
+        return replace(selection, run=run, check_run=check, start=None, end=None, whole=False)
+
+    def _with_columns(self, selection: Selection, values: Values, new: Values) -> Selection:
+        """A column that is given a part gives up the one that it had."""
+        boxes = self.columns, self.drives, self.uncertainties
+        taken = {position for box in boxes for position in new.get(box) or ()}
+        columns, inputs, uncertainties = (
+            tuple(str(at) for at in values[box] or () if box in new or at not in taken)
+            for box in boxes
+        )
+        if self.columns in new and self.uncertainties not in new:
+            # They go by order, so they stay only while their columns do.
+            uncertainties = uncertainties * (columns == selection.columns)
+        unsaid = not inputs and self.drives not in new and selection.inputs is None
+        return replace(
+            selection,
+            columns=columns,
+            inputs=None if unsaid else inputs,
+            uncertainties=uncertainties,
+        )
+
+    def show(self, desk: Desk) -> Updates:
+        shown = (
+            self._show_format(desk)
+            | self._show_runs(desk)
+            | self._show_columns(desk)
+            | self._show_window(desk)
+        )
+        as_shown = json.dumps({box.label: shown[box]["value"] for box in self._controls})
+        return shown | {self._as_shown: as_shown, self._area: gr.update(visible=True)}
+
+    def _show_format(self, desk: Desk) -> dict[Any, Any]:
+        sheets = [(name, name) for name in (desk.document.sheets if desk.document else ())]
+        alike = [("All that are laid out alike", _AUTOMATIC)]
+        shown = {
+            self.sheet: _listing(alike + sheets, desk.sheet or _AUTOMATIC, len(sheets) > 1),
+            self.decimal: gr.update(value=desk.format.decimal or _AUTOMATIC),
+            self.dates: gr.update(value=desk.format.dates or _AUTOMATIC),
+            self.encoding: gr.update(value=desk.format.encoding or _AUTOMATIC),
+            self.interval: gr.update(value=desk.selection.interval),
+        }
+        opened = is_named_in(desk.error, FILE_FORMAT)
+        return shown | ({self._format: gr.update(open=True)} if opened else {})
 
     def _show_runs(self, desk: Desk) -> dict[Any, Any]:
-        found = desk.measurements
-        if not found:
-            # A run or a check that was chosen may be the cause, and must stay within reach.
-            chosen = {self.run: desk.selection.run, self.check: desk.selection.check_run}
-            return {box: gr.update(visible=False) for box, value in chosen.items() if not value}
-        listed = enumerate(found.runs[:_MOST_RUNS_LISTED], 1)
+        selection, found = desk.selection, desk.measurements
+        listed = enumerate(desk.runs[:_MOST_RUNS_LISTED], 1)
         runs = [(f"{number}: {series.label}", number) for number, series in listed]
-        others = [(f"Run {label}", number) for label, number in runs if number != found.run]
+        every = selection.takes_all_runs or (selection.run is None and len(desk.files) > 1)
+        first, *further = selection.run_numbers or [found.run if found else 1]
+        others = [run for run in runs if every or run[1] != first]
+        whole = [(f"All {len(desk.runs)}, with one law", ALL)]
+        usual = "The last of these runs" if every or further else "The last fifth of this run"
+        checks = [(usual, _USUAL_CHECK), *((f"Run {label}", number) for label, number in others)]
+        # A run or a check that was chosen may be the cause of an error, and must stay in reach.
+        several = len(runs) > 1 or bool(selection.run or selection.check_run)
         return {
-            self.run: gr.update(choices=runs, value=found.run, visible=len(runs) > 1),
-            self.check: gr.update(
-                choices=[("The last fifth of this run", _LAST_STRETCH), *others],
-                value=desk.selection.check_run or _LAST_STRETCH,
-                visible=bool(others),
-            ),
+            self.run: _listing(whole + runs, ALL if every else first, several),
+            self.together: _listing(others, further, len(runs) > 2 and not every),
+            self.check: _listing(checks, selection.check_run or _USUAL_CHECK, several),
         }
 
-    def _show_offers(self, desk: Desk) -> dict[Any, Any]:
-        found, keep = desk.measurements, desk.selection.keep_glitches
-        cut = not found or _is_cut(found)
+    def _show_columns(self, desk: Desk) -> dict[Any, Any]:
+        found, selection, series = desk.measurements, desk.selection, desk.series
+        every = desk.table.columns if desk.table else ()
+        times, columns = _entries(every), _entries(series.columns if series else every)
+        time = str(series.time.position or "") if series else selection.time
+        times += [("Worked out, as the note says", "")] * (time == "")
+        parts: list[Iterable[str]] = [
+            selection.columns, selection.inputs or (), selection.uncertainties,
+        ]  # fmt: skip
+        if found:
+            roles = found.columns, found.inputs, found.uncertainties
+            parts = [[str(column.position) for column in role.values()] for role in roles]
+        measured, inputs, uncertainties = map(list, parts)
         return {
+            self.time: _listing(times, time, bool(times)),
+            self.columns: _listing(columns, measured, bool(columns)),
+            self.drives: _listing(columns, inputs, len(columns) > 1),
+            self.uncertainties: _listing(columns, uncertainties, len(columns) > 1),
+        }
+
+    def _show_window(self, desk: Desk) -> dict[Any, Any]:
+        found, selection = desk.measurements, desk.selection
+        start, end = selection.start, selection.end
+        if found:
+            # Enough digits for Unix time in milliseconds, and too few for 0.30000000000000004.
+            start = float(f"{found.window.start:.14g}") if start is None else start
+            end = float(f"{found.window.end:.14g}") if end is None else end
+        cut = not selection.leaves_window_open and not selection.whole
+        keep = selection.keep_glitches
+        return {
+            self.start: gr.update(value=start, visible=bool(desk.table)),
+            self.end: gr.update(value=end, visible=bool(desk.table)),
+            self.refusal: "",
             self.glitches: gr.update(
                 value=keep, visible=keep or bool(found and len(found.glitches))
             ),
             self.suggested: gr.update(
                 visible=bool(found and found.suggested not in (None, found.window))
             ),
-            self.whole: gr.update(
-                visible=cut and (bool(found) or not desk.selection.leaves_window_open)
-            ),
+            self.whole: gr.update(visible=_is_cut(found) if found else cut),
         }
 
 
@@ -197,22 +245,20 @@ def _is_cut(found: Measurements) -> bool:
     return any(end not in reached for end in found.recording.t[[0, -1]])
 
 
-def _shown_window(desk: Desk) -> tuple[float | None, float | None]:
-    if not desk.measurements:
-        return desk.selection.start, desk.selection.end
-    window = desk.measurements.window
-    # Enough digits for Unix time in milliseconds, and too few for 0.30000000000000004.
-    return float(f"{window.start:.14g}"), float(f"{window.end:.14g}")
+def _entries(columns: Iterable[Column]) -> list[tuple[str, str]]:
+    return [(f"{c.position}: {c.name[:60]}", str(c.position)) for c in columns if c.levels is None]
 
 
-def _entry(column: Column) -> tuple[str, str]:
-    return f"{column.position}: {column.name[:60]}", str(column.position)
+def _listing(choices: list[Any], value: object, visible: bool) -> dict[str, Any]:
+    return gr.update(choices=choices, value=value, visible=visible)
 
 
 def _dropdown(label: str, **options: Any) -> gr.Dropdown:
-    return gr.Dropdown([], label=label, interactive=True, min_width=0, **options)
+    return gr.Dropdown([], label=label, visible=False, interactive=True, min_width=0, **options)
 
 
-def _option(label: str, choices: dict[str, str]) -> gr.Dropdown:
+def _option(flag: str, choices: dict[str, str]) -> gr.Dropdown:
     listed = [("As the file shows", _AUTOMATIC), *choices.items()]
-    return gr.Dropdown(listed, value=_AUTOMATIC, label=label, interactive=True, filterable=False)
+    return gr.Dropdown(
+        listed, value=_AUTOMATIC, label=label_of(flag), interactive=True, filterable=False
+    )

@@ -1,81 +1,89 @@
 """What a visitor has on the Your data tab, kept in memory only. Nothing here knows Gradio."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from physix.errors import InputError
 from physix.lab.measuring import Measurements, Selection, measure
-from physix.tables import Document, Format, Table, open_bytes
+from physix.lab.measuring.runs import find_runs
+from physix.tables import Document, Format, Table, joined, open_bytes
+from physix.tables.series import Series
+from physix.wording import Remark
 
-# Reading a file at the size limit takes a few gigabytes for some seconds.
 READERS = 4
-# Past either, the visitor who has been idle longest has to load their file again.
-_MAX_DESKS, _MAX_HELD_BYTES = 200, 500_000_000
 
 
 @dataclass(eq=False)
 class Desk:
-    data: bytes
-    name: str
+    files: Sequence[tuple[bytes, str]] = ()
+    """The content and name of each."""
     format: Format = field(default_factory=Format)
     selection: Selection = field(default_factory=Selection)
     """Only what the visitor chose. The rest is guessed again after each change."""
     document: Document | None = None
+    runs: Sequence[Series] = ()
     measurements: Measurements | None = None
-    table: Table | None = None
-    """The one on show, which outlasts a choice that fails."""
     error: str = ""
-    work: asyncio.Task | None = None
-    """The search in progress."""
+    search: asyncio.Task[None] | None = None
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set to end the search with the best law so far."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def read(self, format: Format, selection: Selection) -> None:
         """A failure is kept in `error`, for the visitor to put right with another choice."""
-        self.selection, self.measurements, self.error = selection, None, ""
+        if format != self.format:
+            self.document = None
+        self.format, self.selection = format, selection
+        self.runs, self.measurements, self.error = (), None, ""
         try:
-            if self.document is None or format != self.format:
-                self.format, self.document = format, None
-                self.document = open_bytes(self.data, self.name, format)
-            if self.table not in self.document.tables or selection.sheet:
-                tables = self.document.tables
-                self.table = next((t for t in tables if t.sheet == selection.sheet), tables[0])
+            self.document = self.document or joined([self._open(*file) for file in self.files])
             self.measurements = measure(self.document, selection)
-            self.table = self.measurements.series.table
+            self.runs = self.measurements.runs
         except InputError as error:
             self.error = error.args[0]
+            # Another run may be the way out.
+            with suppress(InputError):
+                self.runs = find_runs(self.document, selection) if self.document else ()
+
+    def _open(self, data: bytes, name: str) -> Document:
+        try:
+            return open_bytes(data, name, self.format)
+        except InputError as error:
+            if len(self.files) == 1 or name in str(error):
+                raise
+            raise InputError(Remark.of(error).about(f"{name}:")) from None
 
     def abandon(self) -> None:
         """Drop the search in progress, whose answer would be for something no longer on show."""
-        if self.work:
-            self.work.cancel()
-        self.work = None
+        if self.search:
+            self.search.cancel()
+        self.search = None
+
+    @property
+    def series(self) -> Series | None:
+        """The run on show, even after a choice that fails."""
+        if self.measurements:
+            return self.measurements.series
+        number = next(iter(self.selection.run_numbers), 1)
+        return self.runs[number - 1] if number <= len(self.runs) else None
+
+    @property
+    def table(self) -> Table | None:
+        if self.series or not self.document:
+            return self.series.table if self.series else None
+        tables = self.document.tables
+        return next((table for table in tables if table.sheet == self.selection.sheet), tables[0])
+
+    @property
+    def sheet(self) -> str | None:
+        """The one that was chosen or that holds every run. None where runs lie on several."""
+        sheets = {run.table.sheet for run in self.runs} or {self.table.sheet if self.table else ""}
+        return self.selection.sheet or (len(sheets) == 1 and sheets.pop()) or None
 
     @property
     def size(self) -> int:
         tables = self.document.tables if self.document else ()
-        return len(self.data) + sum(9 * len(t.lines) * len(t.columns) for t in tables)
-
-
-class Desks:
-    """By session."""
-
-    def __init__(self) -> None:
-        self._desks: dict[str, Desk] = {}
-
-    def get(self, session: str) -> Desk | None:
-        if session in self._desks:
-            self._desks[session] = self._desks.pop(session)
-        return self._desks.get(session)
-
-    def put(self, session: str, desk: Desk) -> None:
-        self.drop(session)
-        while self._desks and (
-            len(self._desks) >= _MAX_DESKS
-            or desk.size + sum(held.size for held in self._desks.values()) > _MAX_HELD_BYTES
-        ):
-            self.drop(next(iter(self._desks)))
-        self._desks[session] = desk
-
-    def drop(self, session: str) -> None:
-        if desk := self._desks.pop(session, None):
-            desk.abandon()
+        cells = sum(len(table.lines) * len(table.columns) for table in tables)
+        return sum(len(data) for data, _ in self.files) + 9 * cells

@@ -1,8 +1,9 @@
-"""The Your data tab: load a file, check what was read, find its law."""
+"""The Your data tab: load files, check what was read, find their law."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -10,48 +11,41 @@ import gradio as gr
 from physix.errors import InputError, PlayerError
 from physix.lab import Finding, Inquiry
 from physix.lab.measuring import Selection
-from physix.players import DEFAULT_TEMPERATURE, SEARCH
-from physix.resources import PRESETS
+from physix.players import DEFAULT_TEMPERATURE, SEARCH, Player
+from physix.players.player import writing_of
+from physix.plots.measured import export_files
 from physix.tables import MAX_BYTES, Format
-from physix.ui import views
+from physix.ui import views, visitors
 from physix.ui.driver import POLL_S
-from physix.ui.picker import Picker, Values, enable_when_ready
-from physix.ui.site import Site, html, in_browser, listen, session_of
-from physix.ui.your_data.choices import Change, Choices
-from physix.ui.your_data.desk import READERS, Desk, Desks
-from physix.ui.your_data.uploads import take_upload
-from physix.ui.your_data.views import data_view, finding_view, for_page, progress_view
+from physix.ui.picker import Picker, enable_when_ready
+from physix.ui.site import Site, Values, html, in_browser
+from physix.ui.visitors import Visitor
+from physix.ui.your_data.asking import Asking
+from physix.ui.your_data.choices import Choices
+from physix.ui.your_data.desk import Desk
+from physix.ui.your_data.examples import EXAMPLES, Example
+from physix.ui.your_data.file_view import file_view
+from physix.ui.your_data.finding_view import finding_view, progress_view
+from physix.ui.your_data.folded import FIT_OPTIONS, for_page, is_named_in
+from physix.ui.your_data.uploads import take_uploads
 
-EXAMPLES = {
-    "Pendulum": "pendulum.txt",
-    "Cooling tea": "cooling_tea.csv",
-    "Ringing circuit": "ringing_circuit.csv",
-    "Hares and foxes": "hares_and_foxes.csv",
-}
 INVITATION = (
     "Drop in the file that your instrument saved, or try an example. "
     "PhysiX shows what it read, and then finds the equation behind it."
 )
 PRIVACY = (
-    f"CSV, text, logs, xlsx or xls, up to {MAX_BYTES // 10**6} MB. The file is deleted once read, "
-    "and no model sees it unless you pick one."
+    f"CSV, text, logs, Excel, ODS, JSON or MATLAB, up to {MAX_BYTES // 10**6} MB. Several files "
+    "are runs of one system. They stay in memory only, and no model sees them unless you pick one."
 )
-# On a phone the result lies below the choices, which take a moment to appear.
-_SHOW_RESULT = """() => {
-  const show = () => document.querySelector("#your-data .px-main").scrollIntoView();
-  if (matchMedia("(max-width: 860px)").matches) setTimeout(show, 800);
-}"""
+NO_DATA = "There is no data here. Load a file, paste a table or try an example."
+DESK = "desk"
 
-Updates = dict[Any, Any]
+Change = Callable[[Desk, Selection], Selection]
 
 
-def your_data_tab(site: Site) -> None:
-    _Tab(site)
-
-
-class _Tab:
+class YourDataTab:
     def __init__(self, site: Site) -> None:
-        self._site, self._desks = site, Desks()
+        self._site = site
         with gr.Row(elem_classes="px-layout"):
             with gr.Column(elem_classes="px-side"):
                 self._add_sources()
@@ -59,189 +53,236 @@ class _Tab:
                 self._add_picker()
             with gr.Column(elem_classes="px-main"):
                 self._add_toolbar()
-                self._result = html()
-                self._data = html(views.placeholder(INVITATION))
-        self._shown = [*self._choices.outputs, self._data, self._result]
+                self._error = html()
+                self._result = html(elem_id="finding")
+                self._data = html(views.placeholder(INVITATION), elem_id="file-read")
         self._connect()
-        enable_when_ready(site, self._find, [self._picker])
-        site.on_leave.append(self._desks.drop)
 
     def _add_sources(self) -> None:
-        self._upload = gr.File(
-            label="Your file", show_label=False, height=104, elem_classes="px-upload"
-        )
-        html(f'<p class="px-note">{PRIVACY}</p>')
-        with gr.Accordion("Paste a table", open=False, elem_classes="px-fold"):
-            self._pasted = gr.Textbox(
-                label="Table", show_label=False, lines=5, max_lines=10, elem_classes="px-typed",
-                placeholder="t\tx\n0.0\t1.50\n0.1\t1.34",
-            )  # fmt: skip
-            self._read_pasted = gr.Button("Read this table", size="md")
-        html("<h4>Simulated examples</h4>")
-        with gr.Row(elem_classes="px-examples"):
-            self._examples = {
-                gr.Button(text, size="sm", min_width=0): f for text, f in EXAMPLES.items()
-            }
-
-    def _add_toolbar(self) -> None:
-        with gr.Row(elem_classes="px-toolbar"):
-            self._equation = gr.Textbox(
-                label="Your own equation, to have its constants fitted",
-                placeholder="Optional, like x'' = -k*x - b*x'",
-                max_lines=1,
-                elem_classes="px-typed",
+        with gr.Column(min_width=0, elem_classes="px-sources"):
+            self._upload = gr.File(
+                label="Your file",
+                file_count="multiple",
+                show_label=False,
+                height=104,
+                elem_classes="px-upload",
             )
-            with gr.Row(elem_classes="px-buttons"):
-                self._find = gr.Button("Find the law", variant="primary")
-                self._stop = gr.Button("Stop", variant="stop", visible=False)
+            html(f'<p class="px-note">{PRIVACY}</p>')
+            with gr.Accordion("Paste a table", open=False, elem_classes="px-fold"):
+                self._pasted = gr.Textbox(
+                    label="Table", show_label=False, lines=5, max_lines=10,
+                    elem_classes="px-typed", placeholder="t\tx\n0.0\t1.50\n0.1\t1.34",
+                )  # fmt: skip
+                self._read_pasted = gr.Button("Read this table", size="md")
+            html("<h4>Simulated examples</h4>")
+            with gr.Row(elem_classes="px-examples"):
+                self._examples = {
+                    gr.Button(text, size="sm", min_width=0): example
+                    for text, example in EXAMPLES.items()
+                }
 
     def _add_picker(self) -> None:
         with gr.Accordion("Let a language model search", open=False, elem_classes="px-fold"):
-            html('<p class="px-note">A model is sent a sample of the data and its headers.</p>')
+            html(
+                '<p class="px-note">It is sent a sample of the data and its headers. '
+                "Its forms join those of the search, and the data decides among them.</p>"
+            )
             self._picker = Picker(self._site, default=SEARCH)
 
+    def _add_toolbar(self) -> None:
+        with gr.Row(elem_classes="px-toolbar"):
+            self._asking = Asking()
+            with gr.Row(elem_classes="px-buttons"):
+                self._find = gr.Button("Find the law", variant="primary")
+                self._stop = gr.Button("Stop", variant="stop", visible=False)
+        self._asking.add_options(self._choices.uncertainties)
+
     def _connect(self) -> None:
-        reading = {"queue": True, "concurrency_limit": READERS, "concurrency_id": "reading"}
-        busy = reading | {"show_progress": "minimal", "show_progress_on": self._data}
-        # Unprocessed, since Gradio would leave a temporary file of its own behind.
-        outputs = [*self._shown, self._upload]
-        listen(
-            [self._upload.upload],
-            self._load_upload,
-            self._upload,
-            outputs,
-            preprocess=False,
-            **busy,
-        )
-        listen([self._read_pasted.click], self._load_pasted, self._pasted, self._shown, **busy)
-        # Unprocessed, since Gradio checks a choice against lists that it forgets in a crowd.
-        for triggers, change in self._choices.changes():
-            listen(
-                triggers, self._changing(change), set(self._choices.inputs), self._shown,
-                preprocess=False, trigger_mode="always_last", **reading,
-            )  # fmt: skip
-        loaded = [
-            listen([button.click], self._loading(name), None, [*self._shown, self._equation]).then
-            for button, name in self._examples.items()
-        ]
-        inputs: set[Any] = {self._equation, *self._choices.ends, *self._picker.inputs}
-        outputs = [*self._shown, self._find, self._stop]
-        for trigger in (self._find.click, self._equation.submit, *loaded):
-            trigger(
-                self._search, inputs, outputs,
-                api_visibility="private", concurrency_limit=None, show_progress="hidden",
-            )  # fmt: skip
-        in_browser([button.click for button in self._examples], _SHOW_RESULT)
-        listen([self._stop.click], self._interrupt)
+        site, choices, asking = self._site, self._choices, self._asking
+        site.keep(self._pasted, *asking.boxes.values())
+        enable_when_ready(site, self._find, [self._picker], unless=asking.equation)
 
-    async def _load_upload(self, file: object, request: gr.Request) -> Updates:
+        # Unprocessed: Gradio would leave a copy of an upload behind, and would check a choice
+        # against lists that it has not seen.
+        on = partial(site.on, preprocess=False, trigger_mode="multiple")
+        on([self._upload.upload], self._load_upload, [self._upload])
+        on([self._read_pasted.click], self._load_pasted, [self._pasted])
+        for button, example in self._examples.items():
+            on([button.click], partial(self._try, example), self._picker.inputs)
+        on(choices.triggers, partial(self._choose, _as_chosen), choices.inputs)
+        on([choices.suggested.click], partial(self._choose, _suggested), choices.inputs)
+        on([choices.whole.click], partial(self._choose, _whole), choices.inputs)
+        asked = [self._find.click, *(box.submit for box in asking.texts)]
+        on(asked, self._ask, [*choices.inputs, *asking.boxes.values(), *self._picker.inputs])
+        on([self._stop.click], self._interrupt)
+
+        loaded = [self._upload.upload, self._read_pasted.click]
+        in_browser(loaded, "() => physix.bringUp('file-read')")
+        tried = [button.click for button in self._examples]
+        in_browser([*asked, *tried], "() => physix.bringUp('finding')")
+
+    async def _load_upload(self, visitor: Visitor, values: Values, _: gr.Request) -> None:
+        visitor.show({self._upload: None})
         try:
-            shown = await self._load(*await asyncio.to_thread(take_upload, file), request)
+            await self._load(visitor, await asyncio.to_thread(take_uploads, values[self._upload]))
         except InputError as error:
-            shown = {self._result: _error(error)}
-        return shown | {self._upload: None}
+            self._refuse(visitor, error)
 
-    async def _load_pasted(self, text: str, request: gr.Request) -> Updates:
-        return await self._load((text or "").encode(errors="replace"), "The pasted table", request)
+    async def _load_pasted(self, visitor: Visitor, values: Values, _: gr.Request) -> None:
+        text = str(values[self._pasted] or "")
+        await self._load(visitor, [(text.encode(errors="replace"), "The pasted table")])
 
-    def _loading(self, example: str) -> Any:
-        async def load(request: gr.Request) -> Updates:
-            data = (PRESETS / "examples" / example).read_bytes()
-            return await self._load(data, f"{example} (simulated)", request) | {self._equation: ""}
+    async def _try(
+        self, example: Example, visitor: Visitor, values: Values, request: gr.Request
+    ) -> None:
+        typed = self._asking.filled_with(example.typed)
+        visitor.show(typed)
+        desk = await self._load(visitor, [example.read()])
+        self._begin(visitor, desk, {**values, **typed}, request)
 
-        return load
+    async def _load(self, visitor: Visitor, files: Sequence[tuple[bytes, str]]) -> Desk:
+        if DESK in visitor.work:
+            visitor.work[DESK].abandon()
+        desk = visitor.work[DESK] = Desk(files)
+        visitor.show({self._data: views.placeholder("Reading…", busy=True), self._result: ""})
+        async with desk.lock:
+            await self._read(visitor, desk, Format(), Selection())
+        return desk
 
-    async def _load(self, data: bytes, name: str, request: gr.Request) -> Updates:
-        desk = Desk(data, name)
-        shown = await self._reread(desk, Format(), Selection())
-        self._desks.put(session_of(request), desk)
-        return shown
+    async def _choose(
+        self, change: Change, visitor: Visitor, values: Values, _: gr.Request
+    ) -> None:
+        try:
+            await self._take_up(visitor, _desk_of(visitor), values, change)
+            visitor.show({self._choices.refusal: ""})
+        except InputError as error:
+            visitor.show({self._choices.refusal: views.notice(for_page(error.args[0]), "bad")})
 
-    def _changing(self, change: Change) -> Any:
-        async def apply(values: Values, request: gr.Request) -> Any:
-            try:
-                desk = self._desk(request)
-                async with desk.lock:
-                    chosen = self._choices.format(values), change(desk, values)
-                    if chosen == (desk.format, desk.selection):
-                        return gr.skip()
-                    return await self._reread(desk, *chosen)
-            except InputError as error:
-                return {self._result: _error(error)}
+    async def _take_up(self, visitor: Visitor, desk: Desk, values: Values, change: Change) -> None:
+        async with desk.lock:
+            format, selection = self._choices.chosen(desk, values)
+            selection = change(desk, selection)
+            if (format, selection) != (desk.format, desk.selection):
+                await self._read(visitor, desk, format, selection)
 
-        return apply
-
-    async def _reread(self, desk: Desk, format: Format, selection: Selection) -> Updates:
+    async def _read(
+        self, visitor: Visitor, desk: Desk, format: Format, selection: Selection
+    ) -> None:
         desk.abandon()
         await asyncio.to_thread(desk.read, format, selection)
-        view = await asyncio.to_thread(data_view, desk)
-        return self._choices.show(desk) | {self._data: view, self._result: ""}
+        view = await asyncio.to_thread(file_view, desk)
+        if visitor.work.get(DESK) is desk:
+            shown = {self._data: view, self._result: "", self._error: ""}
+            visitor.show({**self._choices.show(desk), **shown, **self._buttons(running=False)})
 
-    def _desk(self, request: gr.Request) -> Desk:
-        if desk := self._desks.get(session_of(request)):
-            return desk
-        raise InputError("There is no data here. Load a file, paste a table or try an example.")
-
-    async def _search(self, values: Values, request: gr.Request) -> AsyncIterator[Updates]:
+    async def _ask(self, visitor: Visitor, values: Values, request: gr.Request) -> None:
         try:
-            desk = self._desk(request)
-            # A window that was just typed may not have arrived by itself yet.
-            async with desk.lock:
-                selection = self._choices.window(desk, values)
-                if selection != desk.selection:
-                    yield await self._reread(desk, desk.format, selection)
+            desk = _desk_of(visitor)
+            # What was just typed may not have arrived by itself yet.
+            await self._take_up(visitor, desk, values, _as_chosen)
+            if desk.measurements is None:
+                raise InputError(desk.error)
+            self._choices.check_complete(values)
+            self._begin(visitor, desk, values, request)
+        except InputError as error:
+            self._refuse(visitor, error)
+
+    def _begin(self, visitor: Visitor, desk: Desk, values: Values, request: gr.Request) -> None:
+        if visitor.work.get(DESK) is desk and not desk.search:
+            desk.stop.clear()
+            desk.search = visitor.start(self._search(visitor, desk, values, request))
+
+    async def _search(
+        self, visitor: Visitor, desk: Desk, values: Values, request: gr.Request
+    ) -> None:
+        """Cancelled once the desk moves on, when another search may already be on show."""
+        visitor.show({self._error: "", **self._buttons(running=True)})
+        try:
             with self._site.slot():
-                inquiry = await asyncio.to_thread(self._inquiry, desk, values, request)
-                yield self._running(True)
-                async with aclosing(_follow(desk, inquiry)) as markup:
-                    async for view in markup:
-                        yield {self._result: view}
+                inquiry, player = await asyncio.to_thread(self._inquiry, desk, values, request)
+                finding = await self._follow(visitor, desk.stop, inquiry, player)
+                await self._present(visitor, finding)
         except (InputError, PlayerError) as error:
-            yield {self._result: _error(error)}
+            self._refuse(visitor, error)
+        finally:
+            if desk.search is asyncio.current_task():
+                desk.search = None
+                visitor.show(self._buttons(running=False))
+
+    def _inquiry(
+        self, desk: Desk, values: Values, request: gr.Request
+    ) -> tuple[Inquiry, Player | None]:
+        assert desk.measurements
+        question, player = self._asking.question(values), None
+        if not question.equation:
+            player = self._picker.player(values, DEFAULT_TEMPERATURE, request)
+        return Inquiry(desk.measurements, player, question=question), player
+
+    async def _follow(
+        self, visitor: Visitor, stop: asyncio.Event, inquiry: Inquiry, player: Player | None
+    ) -> Finding | None:
+        work, shown = asyncio.create_task(inquiry.conclude()), ""
+        # Tokens are not spent on a visitor who has left. The search may as well finish.
+        spends = player is not None and player.name != SEARCH
+        try:
+            while not (work.done() or stop.is_set()):
+                writing = writing_of(player) if player and player.activity else None
+                if shown != (shown := progress_view(inquiry.activity, inquiry.turns, writing)):
+                    visitor.show({self._result: shown})
+                if spends and writing is not None and visitor.away_s > visitors.GRACE_S:
+                    break
+                await asyncio.wait([work], timeout=POLL_S)
+            if work.done():
+                return work.result()
         except Exception:
-            yield self._running(False) | {self._result: ""}
+            visitor.show({self._result: ""})
             raise
-        current = self._desks.get(session_of(request))
-        yield self._running(bool(current and current.work))
+        finally:
+            work.cancel()
+        return await inquiry.so_far(stopped=True) if any(t.law for t in inquiry.turns) else None
 
-    def _inquiry(self, desk: Desk, values: Values, request: gr.Request) -> Inquiry:
-        if desk.measurements is None:
-            raise InputError("There are no measurements yet. The message below says why.")
-        if equation := (values[self._equation] or "").strip():
-            return Inquiry.of_form(desk.measurements, equation)
-        return Inquiry(desk.measurements, self._picker.player(values, DEFAULT_TEMPERATURE, request))
+    async def _present(self, visitor: Visitor, finding: Finding | None) -> None:
+        """The law first, since the downloads take a figure and a fit for each run."""
+        if finding is None:
+            visitor.show(
+                {self._result: views.notice("No law had been found yet.", title="Stopped")}
+            )
+            return
+        visitor.show({self._result: await asyncio.to_thread(finding_view, finding, {})})
+        files = await asyncio.to_thread(export_files, finding)
+        visitor.show({self._result: await asyncio.to_thread(finding_view, finding, files)})
 
-    def _running(self, running: bool) -> Updates:
+    async def _interrupt(self, visitor: Visitor, *_: object) -> None:
+        if desk := visitor.work.get(DESK):
+            desk.stop.set()
+        else:
+            visitor.show({self._result: "", **self._buttons(running=False)})
+            self._refuse(visitor, InputError(visitors.GONE))
+
+    def _refuse(self, visitor: Visitor, error: Exception) -> None:
+        visitor.show({self._error: views.error_row(for_page(error.args[0]))})
+        if is_named_in(error.args[0], FIT_OPTIONS):
+            visitor.show({self._asking.fold: gr.update(open=True)})
+
+    def _buttons(self, running: bool) -> dict[Any, Any]:
         return {self._find: gr.update(visible=not running), self._stop: gr.update(visible=running)}
 
-    async def _interrupt(self, request: gr.Request) -> None:
-        desk = self._desks.get(session_of(request))
-        if desk and desk.work:
-            desk.work.cancel()
+
+def _desk_of(visitor: Visitor) -> Desk:
+    if desk := visitor.work.get(DESK):
+        return desk
+    raise InputError(NO_DATA)
 
 
-async def _follow(desk: Desk, inquiry: Inquiry) -> AsyncGenerator[str, None]:
-    """Progress, then the finding. Ends in silence if the desk moves on to something else."""
-    desk.abandon()
-    work = desk.work = asyncio.create_task(inquiry.conclude())
-    try:
-        while not work.done():
-            yield progress_view(inquiry.activity, inquiry.turns)
-            await asyncio.wait([work], timeout=POLL_S)
-        if desk.work is not work:
-            return
-        if work.cancelled() and not any(turn.law for turn in inquiry.turns):
-            yield views.notice("No law had been found yet.", title="Stopped")
-            return
-        finding: Finding = await inquiry.so_far(stopped=True) if work.cancelled() else work.result()
-        view = await asyncio.to_thread(finding_view, finding)
-        if desk.work is work:
-            yield view
-    finally:
-        work.cancel()
-        if desk.work is work:
-            desk.work = None
+def _as_chosen(_: Desk, selection: Selection) -> Selection:
+    return selection
 
 
-def _error(error: Exception) -> str:
-    return views.error_row(for_page(error.args[0]))
+def _suggested(desk: Desk, selection: Selection) -> Selection:
+    window = desk.measurements and desk.measurements.suggested
+    start, end = (window.start, window.end) if window else (None, None)
+    return replace(selection, start=start, end=end, whole=False)
+
+
+def _whole(_: Desk, selection: Selection) -> Selection:
+    return replace(selection, start=None, end=None, whole=True)

@@ -1,0 +1,28 @@
+"""Simulated files to try the tab with. presets/examples/generate.py writes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from physix.resources import PRESETS
+
+
+@dataclass(frozen=True)
+class Example:
+    file: str
+    typed: Mapping[str, str] = field(default_factory=dict)
+    """The arguments of `Question.typed`, for one that the search alone cannot answer."""
+
+    def read(self) -> tuple[bytes, str]:
+        return (PRESETS / "examples" / self.file).read_bytes(), f"{self.file} (simulated)"
+
+
+EXAMPLES = {
+    "Pendulum": Example("pendulum.txt"),
+    "Cooling tea": Example("cooling_tea.csv"),
+    "Ringing circuit": Example("ringing_circuit.csv"),
+    "Hares and foxes": Example("hares_and_foxes.csv"),
+    "Driven motor": Example("driven_motor.csv"),
+    "Outbreak": Example(
+        "outbreak.csv", {"equation": "S' = -b*S*I; I' = b*S*I - g*I", "derive": "R0 = b*S/g"}
+    ),
+}
