@@ -1,6 +1,7 @@
 """A language model behind an endpoint, as a player."""
 
 import asyncio
+import logging
 import math
 import os
 from contextlib import aclosing
@@ -28,6 +29,8 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 16.0
 LONGEST_PAUSE_S = 120.0
 """A server that asks for a longer one is not waited for."""
 _OLLAMA_DEFAULT_CONTEXT = 4096
+
+log = logging.getLogger(__name__)
 
 
 class LLMPlayer(LanguageModel):
@@ -59,6 +62,8 @@ class LLMPlayer(LanguageModel):
                         f"{self.name} is cold, and is being loaded. That can take five minutes. "
                         f"Waited {waited_s:.0f} s"
                     )
+                    if not cold_tries:
+                        log.warning("%s is cold. Waiting up to six minutes for it.", self.name)
                     await asyncio.sleep(min(_pause_s(fault, cold_tries), LONGEST_PAUSE_S))
                     cold_tries += 1
                 else:

@@ -160,14 +160,14 @@ def test_a_hidden_state_is_fitted_and_a_tie_says_what_would_settle_it(page):
     press(page, "Outbreak")
     expect(page.locator(".px-finding")).to_contain_text(re.compile(r"S = (19|20)\d0 ±"))
 
-    t = np.linspace(0, 1, 30)
-    fall = simulate("y'' = -9.8 - 0.5*y'", {}, {"y": 10, "vy": 0}, t).values["y"]
-    noisy = np.random.default_rng(0).normal(fall, 0.03)
-    upload(page, {"fall.csv": csv_of(noisy, t=t, header="Time (s),Height (m)")})
+    t = np.linspace(0, 0.6, 25)
+    fall = simulate("y'' = -3 + 4*y'**2", {}, {"y": 0.5, "vy": -0.3}, t).values["y"]
+    noisy = np.random.default_rng(1).normal(fall, 0.001)
+    upload(page, {"fall.csv": csv_of(noisy, t=t, header="Time (s),y (m)")})
     page.get_by_label("Your own equation").fill("")
     press(page, "Find the law")
     expect(page.locator(".px-finding .px-label")).to_have_text("cannot tell")
-    expect(page.locator(".px-finding")).to_contain_text(re.compile(r"To settle it.* m/s"))
+    expect(page.locator(".px-finding")).to_contain_text(re.compile(r"To settle it, .*\d (m|s)"))
     page.get_by_role("button", name="Edit this form").last.click()
     press(page, "Find the law")
     expect(page.locator(".px-finding")).to_contain_text("Form: your equation")

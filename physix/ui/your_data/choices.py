@@ -114,9 +114,9 @@ class Choices:
             selection = replace(selection, keep_glitches=bool(new[self.glitches]))
         return format, selection
 
-    def check_complete(self, values: Values) -> None:
+    def check_complete(self, desk: Desk, values: Values) -> None:
         """An empty list is on its way to another choice, so it changes nothing until it is used."""
-        if not values[self.columns]:
+        if not self._changed(desk, values).get(self.columns, True):
             raise InputError("Choose at least one column under “Measured”.")
 
     def _changed(self, desk: Desk, values: Values) -> Values:

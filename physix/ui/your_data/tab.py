@@ -182,7 +182,7 @@ class YourDataTab:
             await self._take_up(visitor, desk, values, _as_chosen)
             if desk.measurements is None:
                 raise InputError(desk.error)
-            self._choices.check_complete(values)
+            self._choices.check_complete(desk, values)
             self._begin(visitor, desk, values, request)
         except InputError as error:
             self._refuse(visitor, error)
