@@ -106,8 +106,7 @@ class Choices:
         if new.keys() & {self.columns, self.drives, self.uncertainties} and values[self.columns]:
             selection = replace(self._with_columns(selection, values, new), sheet=desk.sheet)
         if new.keys() & {self.start, self.end}:
-            start, end = values[self.start], values[self.end]
-            selection = replace(selection, start=start, end=end, whole=(start, end) == (None, None))
+            selection = self._with_window(selection, desk, values, new)
         if self.check in new:
             selection = replace(selection, check_run=new[self.check] or None)
         if self.glitches in new:
@@ -135,6 +134,17 @@ class Choices:
             return replace(selection, run=",".join(map(str, [run, *values[self.together]])))
         check = None if selection.check_run == run else selection.check_run
         return replace(selection, run=run, check_run=check, start=None, end=None, whole=False)
+
+    def _with_window(
+        self, selection: Selection, desk: Desk, values: Values, new: Values
+    ) -> Selection:
+        ends = {self.start: selection.start, self.end: selection.end}
+        # The end that shows is that of the first run, and would cut a longer one short.
+        several = desk.measurements and desk.measurements.further
+        start, end = (
+            old if several and box not in new else values[box] for box, old in ends.items()
+        )
+        return replace(selection, start=start, end=end, whole=start is None and end is None)
 
     def _with_columns(self, selection: Selection, values: Values, new: Values) -> Selection:
         """A column that is given a part gives up the one that it had."""
@@ -254,7 +264,7 @@ def _listing(choices: list[Any], value: object, visible: bool) -> dict[str, Any]
 
 
 def _dropdown(label: str, **options: Any) -> gr.Dropdown:
-    return gr.Dropdown([], label=label, visible=False, interactive=True, min_width=0, **options)
+    return gr.Dropdown([], label=label, visible=False, interactive=True, min_width=150, **options)
 
 
 def _option(flag: str, choices: dict[str, str]) -> gr.Dropdown:

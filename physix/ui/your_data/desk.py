@@ -12,8 +12,6 @@ from physix.tables import Document, Format, Table, joined, open_bytes
 from physix.tables.series import Series
 from physix.wording import Remark
 
-READERS = 4
-
 
 @dataclass(eq=False)
 class Desk:

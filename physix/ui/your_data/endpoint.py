@@ -15,8 +15,9 @@ from physix.plots.measured import export_files
 from physix.tables import Format, joined, open_bytes
 from physix.ui.endpoints import admitted, expose
 from physix.ui.site import Site
-from physix.ui.your_data.desk import READERS
 from physix.ui.your_data.uploads import take_uploads
+
+_AT_ONCE = 4
 
 _Columns = list[str | int] | str | int | None
 _Entries = list[str] | dict[str, Any] | str | None
@@ -120,7 +121,7 @@ def add_discover(site: Site) -> None:
         except (InputError, PlayerError) as error:
             raise gr.Error(str(error), print_exception=False) from None
 
-    expose(discover, at_once=READERS)
+    expose(discover, at_once=_AT_ONCE)
 
 
 def _named(columns: _Columns) -> tuple[str, ...]:

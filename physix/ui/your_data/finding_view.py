@@ -133,7 +133,7 @@ def _by_run(quantities: Sequence[Quantity]) -> str:
 
 
 def _each_run_panel(finding: Finding) -> str:
-    if len(finding.table) < 2:
+    if all(each.run for each in finding.constants) or len(finding.table) < 2:
         return ""
     rows = [(row.run, row.quantities, f"{row.match:.4f}") for row in finding.table]
     note = '<p class="px-note">The same form, fitted to each run by itself.</p>'
