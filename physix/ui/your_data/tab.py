@@ -1,6 +1,7 @@
 """The Your data tab: load files, check what was read, find their law."""
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -108,6 +109,8 @@ class YourDataTab:
         on([self._upload.upload], self._load_upload, [self._upload])
         on([self._read_pasted.click], self._load_pasted, [self._pasted])
         for button, example in self._examples.items():
+            typed = asking.filled_with(example.typed)
+            in_browser([button.click], f"() => {json.dumps([*typed.values()])}", None, [*typed])
             on([button.click], partial(self._try, example), self._picker.inputs)
         on(choices.triggers, partial(self._choose, _as_chosen), choices.inputs)
         on([choices.suggested.click], partial(self._choose, _suggested), choices.inputs)
@@ -136,7 +139,6 @@ class YourDataTab:
         self, example: Example, visitor: Visitor, values: Values, request: gr.Request
     ) -> None:
         typed = self._asking.filled_with(example.typed)
-        visitor.show(typed)
         desk = await self._load(visitor, [example.read()])
         self._begin(visitor, desk, {**values, **typed}, request)
 

@@ -7,6 +7,7 @@ from gradio.utils import get_upload_folder
 
 from physix.errors import InputError
 from physix.tables.files import read_bytes
+from physix.tables.limits import MAX_BYTES, check_bytes
 
 
 def take_upload(file: object) -> tuple[bytes, str]:
@@ -26,10 +27,13 @@ def take_upload(file: object) -> tuple[bytes, str]:
 
 def take_uploads(files: object) -> list[tuple[bytes, str]]:
     """Of one file or a list of them. One that is refused leaves none of the others behind."""
-    uploads, refusals = [], []
+    uploads, refusals, size = [], [], 0
     for file in files if isinstance(files, list) and files else [files]:
         try:
-            uploads.append(take_upload(file))
+            upload = take_upload(file)
+            size += len(upload[0])
+            check_bytes(size, MAX_BYTES, "Together, the files hold at least")
+            uploads.append(upload)
         except InputError as error:
             refusals.append(error)
     if refusals:
