@@ -164,7 +164,7 @@ def test_a_hidden_state_is_fitted_and_a_tie_says_what_would_settle_it(page):
     fall = simulate("y'' = -3 + 4*y'**2", {}, {"y": 0.5, "vy": -0.3}, t).values["y"]
     noisy = np.random.default_rng(1).normal(fall, 0.001)
     upload(page, {"fall.csv": csv_of(noisy, t=t, header="Time (s),y (m)")})
-    page.get_by_label("Your own equation").fill("")
+    expect(page.get_by_label("Your own equation")).to_have_value("")
     press(page, "Find the law")
     expect(page.locator(".px-finding .px-label")).to_have_text("cannot tell")
     expect(page.locator(".px-finding")).to_contain_text(re.compile(r"To settle it, .*\d (m|s)"))

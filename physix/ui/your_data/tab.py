@@ -121,6 +121,10 @@ class YourDataTab:
 
         loaded = [self._upload.upload, self._read_pasted.click]
         in_browser(loaded, "() => physix.bringUp('file-read')")
+        # What an example typed is of no use for a visitor's own file.
+        theirs = json.dumps([text for each in EXAMPLES.values() for text in each.typed.values()])
+        cleared = f"(...texts) => texts.map((text) => ({theirs}.includes(text) ? '' : text))"
+        in_browser(loaded, cleared, asking.texts, asking.texts)
         tried = [button.click for button in self._examples]
         in_browser([*asked, *tried], "() => physix.bringUp('finding')")
 
