@@ -121,11 +121,11 @@ class Choices:
     def _changed(self, desk: Desk, values: Values) -> Values:
         if not values[self._as_shown]:
             return {}
-        then, now = json.loads(values[self._as_shown]), self.show(desk)
+        then, now = json.loads(values[self._as_shown]), self.held(desk)
         return {
             box: values[box]
             for box in self._controls
-            if values[box] not in (then[box.label], now[box]["value"])
+            if values[box] not in (then[box.label], now[box])
         }
 
     def _with_runs(self, selection: Selection, values: Values, also: bool) -> Selection:
@@ -165,15 +165,24 @@ class Choices:
             uncertainties=uncertainties,
         )
 
-    def show(self, desk: Desk) -> Updates:
-        shown = (
-            self._show_format(desk)
-            | self._show_runs(desk)
-            | self._show_columns(desk)
-            | self._show_window(desk)
-        )
+    def show(self, desk: Desk, untouched: Values) -> Updates:
+        """`untouched` are the controls that still hold what the last reading put there."""
+        shown = self._updates(desk)
         as_shown = json.dumps({box.label: shown[box]["value"] for box in self._controls})
+        # The visitor may have gone on from one end of the window to type in the other.
+        for box in (self.start, self.end):
+            if box in untouched and untouched[box] == shown[box]["value"]:
+                del shown[box]["value"]
         return shown | {self._as_shown: as_shown, self._area: gr.update(visible=True)}
+
+    def held(self, desk: Desk) -> Values:
+        """The value that each control has for this reading."""
+        shown = self._updates(desk)
+        return {box: shown[box]["value"] for box in self._controls}
+
+    def _updates(self, desk: Desk) -> dict[Any, Any]:
+        parts = self._show_format, self._show_runs, self._show_columns, self._show_window
+        return {box: update for part in parts for box, update in part(desk).items()}
 
     def _show_format(self, desk: Desk) -> dict[Any, Any]:
         sheets = [(name, name) for name in (desk.document.sheets if desk.document else ())]

@@ -152,7 +152,7 @@ class YourDataTab:
         desk = visitor.work[DESK] = Desk(files)
         visitor.show({self._data: views.placeholder("Reading…", busy=True), self._result: ""})
         async with desk.lock:
-            await self._read(visitor, desk, Format(), Selection())
+            await self._read(visitor, desk, Format(), Selection(), {})
         return desk
 
     async def _choose(
@@ -169,17 +169,21 @@ class YourDataTab:
             format, selection = self._choices.chosen(desk, values)
             selection = change(desk, selection)
             if (format, selection) != (desk.format, desk.selection):
-                await self._read(visitor, desk, format, selection)
+                held = self._choices.held(desk).items()
+                untouched = {box: value for box, value in held if value == values[box]}
+                await self._read(visitor, desk, format, selection, untouched)
 
     async def _read(
-        self, visitor: Visitor, desk: Desk, format: Format, selection: Selection
+        self, visitor: Visitor, desk: Desk, format: Format, selection: Selection, untouched: Values
     ) -> None:
         desk.abandon()
         await asyncio.to_thread(desk.read, format, selection)
         view = await asyncio.to_thread(file_view, desk)
         if visitor.work.get(DESK) is desk:
             shown = {self._data: view, self._result: "", self._error: ""}
-            visitor.show({**self._choices.show(desk), **shown, **self._buttons(running=False)})
+            visitor.show(
+                {**self._choices.show(desk, untouched), **shown, **self._buttons(running=False)}
+            )
 
     async def _ask(self, visitor: Visitor, values: Values, request: gr.Request) -> None:
         try:
