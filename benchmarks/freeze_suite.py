@@ -12,9 +12,14 @@ from dataclasses import replace
 from itertools import count, cycle
 from typing import Any
 
+import numpy as np
+
+from physix.numerics import fit_trajectories
 from physix.problems.alterations import PLAIN, RARE, THRESHOLDS, Draft, alterations
+from physix.problems.apparatus import DEFAULT_NOISE, with_noise
 from physix.problems.catalogue import GENERATED, SUITES
 from physix.problems.generator import Draw, Family, first_fair
+from physix.problems.visibility import in_noises
 
 PROBLEMS = {1: 40, 2: 30, 3: 30}
 # How far behind the true law, in chi-squared, the best fit of each kind of rival must stay.
@@ -44,9 +49,17 @@ def look_alikes(draw: Draw) -> Iterator[Draft]:
 
 
 def stands_out(draw: Draw) -> bool:
-    shown = draw.experiments()[1]
-    return all(draw.lead(rival, shown) > SIMPLER for rival in simplifications(draw)) and all(
-        draw.lead(rival, shown) > LOOK_ALIKE for rival in look_alikes(draw)
+    clean, rng = draw.experiments()[1], np.random.default_rng(draw.seed)
+    measured = [with_noise(run, DEFAULT_NOISE, rng) for run in clean]
+
+    def behind(rival: Draft) -> float:
+        guess = rival.truth(draw.family.variables)
+        curves = fit_trajectories(guess.equation, measured, guess=guess.params).curves
+        pairs = zip(curves, clean, strict=True)
+        return sum(np.sum(in_noises(curve.values, run) ** 2) for curve, run in pairs)
+
+    return all(behind(rival) > LOOK_ALIKE for rival in look_alikes(draw)) and all(
+        behind(rival) > SIMPLER for rival in simplifications(draw)
     )
 
 

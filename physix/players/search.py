@@ -13,6 +13,7 @@ from physix.verifier import CONVERGED, Rules
 
 # An earlier step must leave this many times what the best law leaves, or it might pass for noise.
 _CLEARLY_WORSE = 3.0
+_SETTLED = "No allowed start promises to show more, so this is the final law."
 # More at once would finish no sooner, and would starve the event loop of the GIL.
 _CORES = SharedCores(places=2, slice_s=1.0)
 
@@ -42,10 +43,10 @@ class SearchPlayer:
         self._stop.set()
 
     async def _experiment(self, observation: Observation, found: Discovery) -> Reply:
-        start = None
+        start, plan = None, "This is the final law."
         if self._experiments and may_experiment(observation):
             start = await asyncio.to_thread(where_rivals_disagree, observation, found)
-        plan = "Another experiment may show more." if start else "This is the final law."
+            plan = "Another experiment may show more." if start else _SETTLED
         law = found.equation.text(), found.params, f"{found.note} {plan}"
         return Reply(write_reply(*law, experiment=start, final=not start))
 

@@ -58,6 +58,6 @@ def get_system(system_id: str) -> System:
         if isinstance(system_id, str) and (system := suite().get(system_id)):
             return system
     name, known = str(system_id)[:60], systems()
-    close = get_close_matches(name, known, n=1)
+    close = get_close_matches(name, [other for suite in SUITES.values() for other in suite()], n=1)
     remedy = f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(known)}."
     raise InputError(f"Unknown system '{name}'. {remedy}")

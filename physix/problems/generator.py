@@ -8,9 +8,10 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from physix.errors import InputError
-from physix.numerics import Trajectory, fit_trajectories, match
+from physix.numerics import Trajectory, simulate
 from physix.problems.alterations import (
     DRIVES,
     PLAIN,
@@ -22,15 +23,13 @@ from physix.problems.alterations import (
     alterations,
 )
 from physix.problems.apparatus import (
-    DEFAULT_NOISE,
     draw_experiments,
     generator,
     run_for,
     short,
-    with_noise,
 )
 from physix.problems.system import Ranges, State, System, Truth
-from physix.problems.visibility import LARGEST_VALUE, is_fair
+from physix.problems.visibility import LARGEST_VALUE, expected_miss, in_noises, is_fair
 
 LEVELS: Mapping[int, tuple[Sequence[Shape], ...]] = {
     1: (PLAIN,),
@@ -41,8 +40,8 @@ LEVELS: Mapping[int, tuple[Sequence[Shape], ...]] = {
 
 # A law whose chi-squared is within this of the true law's fits as well.
 _AS_GOOD = 10.0
-# Well above what the verdict asks, so that other noise and other starts will do too.
-_PREDICTS = 0.98
+# The verdict allows 0.07, so other starts and unlucky noise will do too.
+_MISS = 0.005
 _MAX_DRAWS = 5_000
 
 
@@ -116,22 +115,23 @@ class Draw:
         return (
             is_fair(truth, shown[1:], held_out)
             and self._stays_in_bounds(truth)
-            and any(self.lead(simpler, shown[:1]) < _AS_GOOD for simpler in undone)
-            and self._predicts(truth, shown, held_out)
+            and expected_miss(truth, shown, held_out) < _MISS
+            and any(self._fits(simpler, shown[0]) for simpler in undone)
         )
 
-    def lead(self, rival: Draft, clean: Sequence[Trajectory]) -> float:
-        """By how much `rival`, fitted to these experiments, is expected to trail in chi-squared."""
+    def _fits(self, rival: Draft, clean: Trajectory) -> bool:
+        """By a local fit: a seed must keep its law when the verifier's fitter is improved."""
         guess = rival.truth(self.family.variables)
-        fitted = fit_trajectories(guess.equation, self._measured(clean), guess=guess.params)
-        pairs = zip(clean, fitted.curves, strict=True)
-        with np.errstate(all="ignore"):
-            gaps = [(c.values[x] - y) / y.std() for run, c in pairs for x, y in run.values.items()]
-            return float(np.nan_to_num(np.sum(np.square(gaps)) / DEFAULT_NOISE**2, nan=np.inf))
 
-    def _measured(self, clean: Sequence[Trajectory]) -> list[Trajectory]:
-        rng = np.random.default_rng(self.seed)
-        return [with_noise(run, DEFAULT_NOISE, rng) for run in clean]
+        def gaps(scales: np.ndarray) -> np.ndarray:
+            params = {c: v * s for (c, v), s in zip(guess.params.items(), scales, strict=True)}
+            curve = simulate(guess.equation, params, clean.initial or {}, clean.t)
+            return in_noises(curve.values, clean)
+
+        fit = least_squares(
+            gaps, np.ones(len(guess.params)), diff_step=1e-4, ftol=0.02, max_nfev=15
+        )
+        return fit.fun @ fit.fun < _AS_GOOD
 
     def _stays_in_bounds(self, truth: Truth) -> bool:
         """From each corner of `allowed`. An amount must stay positive, too."""
@@ -143,17 +143,6 @@ class Draw:
                 if not ((floor < y) & (y < LARGEST_VALUE)).all():
                     return False
         return True
-
-    def _predicts(
-        self, truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]
-    ) -> bool:
-        """Whether the true form, with constants from noisy data, follows the held-out runs."""
-        law = fit_trajectories(truth.equation, self._measured(shown), guess=truth.params)
-        fitted = Truth(law.equation, law.params)
-        again = (run_for(self.family.duration, fitted, run.initial or {}) for run in held_out)
-        return all(
-            match(a.values, b.values) > _PREDICTS for a, b in zip(held_out, again, strict=True)
-        )
 
 
 @lru_cache(maxsize=1024)

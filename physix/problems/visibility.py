@@ -1,6 +1,6 @@
 """Whether a generated law makes a fair problem: bounded, with every term visible in its data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -38,6 +38,22 @@ def is_fair(truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajec
         (_standard_errors(np.hstack(effects)) < limits).all()
         and (_standard_errors(effects[0]) < _ERROR_FROM_ONE_EXPERIMENT).all()
     )
+
+
+def expected_miss(
+    truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]
+) -> float:
+    """The largest 1 - R² to expect on a held-out run, of the true form as fitted to `shown`."""
+    effects = np.hstack([_effects(truth, run) for run in shown]) / DEFAULT_NOISE
+    covariance = np.linalg.inv(effects @ effects.T)
+    unseen = (_effects(truth, run) for run in held_out)
+    return float(np.max([np.sum(each * (covariance @ each)) / each.shape[1] for each in unseen]))
+
+
+def in_noises(curves: Mapping[str, np.ndarray], clean: Trajectory) -> np.ndarray:
+    """How far each sample lies from `clean`, in units of the usual noise. Always finite."""
+    gaps = [(curves[x] - y) / (DEFAULT_NOISE * y.std() or 1.0) for x, y in clean.values.items()]
+    return np.clip(np.nan_to_num(np.concatenate(gaps), nan=1e3), -1e3, 1e3)
 
 
 def _effects(truth: Truth, run: Trajectory) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import threading
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,7 @@ import gradio as gr
 from physix.episode import DEFAULT_NOISE, DEFAULT_TURNS, Episode, Turn
 from physix.errors import InputError
 from physix.players.prompt import build_messages
-from physix.problems import DEFAULT_SYSTEM, systems
+from physix.problems import DEFAULT_SYSTEM, MAX_SEED, systems
 from physix.ui.endpoints import Json, admitted
 from physix.ui.site import Site
 
@@ -76,7 +77,9 @@ class AgentEndpoints:
 
         def begin() -> Json:
             options: Json = {"noise": noise, "blind": blind, "show_fitted": False}
-            episode = Episode(system_id, seed, max_turns, rules, **options)
+            # The usual random seeds are few enough to try them all against the data.
+            drawn = secrets.randbelow(MAX_SEED + 1) if seed is None else seed
+            episode = Episode(system_id, drawn, max_turns, rules, **options)
             key = {"id": self._games.add(_Game(episode))}
             if _is_tool_call(request):
                 return _as_text(key | _briefing(episode))

@@ -6,7 +6,7 @@ from gradio_client.exceptions import AppError
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
-from physix import Episode
+from physix import Episode, replay
 from physix.episode import write_reply
 from physix.ui.agents import LIFETIME_S, MAX_EPISODES
 from tests.support.app import WRONG, right
@@ -29,7 +29,7 @@ def test_an_agent_plays_the_episode_that_the_library_plays(client, rules):
 
 
 def test_the_truth_and_a_drawn_seed_come_out_only_at_the_end(client, monkeypatch):
-    monkeypatch.setattr("physix.problems.posing.random_seed", lambda: 987654)
+    monkeypatch.setattr("secrets.randbelow", lambda _: 987654)
     begun = client.predict("simple_pendulum", rules="experiment", api_name="/start")
     wide = write_reply(LINEAR, {}, experiment={"theta": 2, "dtheta": 0})
     middle = client.predict(begun["id"], wide, api_name="/step")
@@ -38,6 +38,7 @@ def test_the_truth_and_a_drawn_seed_come_out_only_at_the_end(client, monkeypatch
         assert secret not in json.dumps([begun, middle])
     last = client.predict(begun["id"], write_reply(TRUE, {}, final=True), api_name="/step")
     assert (last["record"]["seed"], last["record"]["status"]) == (987654, "converged")
+    assert replay(last["record"]).discrepancies == []
 
 
 @pytest.mark.parametrize("limit", [{"lifetime_s": 0}, {"max_items": 1}])
@@ -65,7 +66,7 @@ def test_an_assistant_plays_through_the_real_mcp_client(app):
         await session.initialize()
         assert {t.name for t in (await session.list_tools()).tools} == {"systems", "start", "step"}
         assert "simple_pendulum" in [system["system_id"] for system in await call("systems")]
-        begun = await call("start", system_id="simple_pendulum", rules="experiment")
+        begun = await call("start", system_id="simple_pendulum", rules="experiment", seed=1)
         assert "t,theta,dtheta" in begun["observation"]
         wide = write_reply(LINEAR, {}, experiment={"theta": 2, "dtheta": 0})
         middle = await call("step", id=begun["id"], reply=wide)

@@ -1,0 +1,46 @@
+import asyncio
+
+import pytest
+
+from physix import Episode, replay
+from physix.players import make_player
+from physix.runs import Run
+
+
+def play(model, system_id, rules="experiment", **settings):
+    return asyncio.run(
+        Run(Episode(system_id, 1, rules=rules, **settings), make_player(model)).finish()
+    )
+
+
+def starts(record):
+    return [turn["experiment"] for turn in record["turns"] if turn["experiment"]]
+
+
+@pytest.mark.parametrize("rules", ["classic", "discovery", "experiment"])
+def test_reciting_the_textbook_recovers_a_textbook_system_alone(rules):
+    assert play("textbook", "simple_pendulum", rules)["verdict"]["label"] == "recovered"
+    assert not play("textbook", "physix1_005", rules)["verdict"]["same_form"]
+    assert not play("textbook", "simple_pendulum", rules, blind=True)["verdict"]["same_form"]
+
+
+def test_the_sum_of_everything_fits_but_neither_converges_nor_recovers():
+    record = play("everything", "duffing")
+    assert record["turns"][-1]["reward"]["match"] > 0.99
+    assert (record["status"], record["verdict"]["same_form"]) == ("ended", False)
+
+
+def test_the_search_finds_by_experiment_what_the_gentle_start_hides():
+    passive, active = (play(model, "simple_pendulum") for model in ("search-passive", "search"))
+    assert (starts(passive), passive["verdict"]["label"]) == ([], "fits_only")
+    assert (active["status"], active["verdict"]["label"]) == ("converged", "recovered")
+    assert abs(starts(active)[0]["theta"]) > 1.5
+    assert len(starts(active)) < 4
+    assert replay(active).discrepancies == []
+
+
+def test_random_starts_are_repeatable_and_leave_a_turn_for_the_law():
+    once, again = (play("search-random", "newton_cooling", max_turns=3) for _ in range(2))
+    assert starts(once) == starts(again)
+    assert len({start["T"] for start in starts(once)}) == 2
+    assert (once["turns"][-1]["final"], once["verdict"]["label"]) == (True, "recovered")
