@@ -1,6 +1,6 @@
 """How many completions a second the reward functions score on one core, under classic rules.
 
-    python benchmarks/rewards.py
+    python -m benchmarks.rewards
 
 No two completions share their equation, and each problem is posed inside the timing, so no cache
 of texts can flatter the figure. The peer is `Episode.preview`, which pays the same rewards but

@@ -10,7 +10,7 @@ from physix.verifier.comparison import measured_rows
 from physix.verifier.rules import CONVERGED
 from physix.verifier.verdict import FITS_ONLY, MISSED, PREDICTS, Verdict
 
-WEAK_CHECK = "Little moves there, so this is a weak check."
+_WEAK_CHECK = "Little moves there, so this is a weak check."
 
 _LEAD_IN = 0.25
 # A forecast may be this many times further off than the fit was: errors grow beyond the data.
@@ -53,7 +53,7 @@ def forecast(problem: Problem, law: Law | None) -> Verdict:
     ):
         label, meaning = PREDICTS, f"Chosen and fitted without {what}, this law forecasts it well."
         if weak := _barely_moves(unseen, whole):
-            meaning += f" {WEAK_CHECK}"
+            meaning += f" {_WEAK_CHECK}"
     else:
         label = FITS_ONLY
         meaning = f"This law fits the data that it saw, but its forecast of {what} strays."

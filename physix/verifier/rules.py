@@ -67,6 +67,3 @@ def rules_named(name: str) -> Rules:
     if name not in RULES:
         raise InputError(f"Unknown rules {name!r:.40}. Choose from: {', '.join(RULES)}.")
     return _RULES[RULES.index(name)]
-
-
-check_rules = rules_named
