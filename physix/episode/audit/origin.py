@@ -34,7 +34,7 @@ def stored_problem(record: EpisodeRecord) -> Problem:
         truth,
         shown.noise,
         shown.blind,
-        shown.allowed and {name: (low, high) for name, (low, high) in shown.allowed.items()},
+        {name: (low, high) for name, (low, high) in (shown.allowed or {}).items()} or None,
     )
 
 
@@ -58,8 +58,8 @@ def doubts_on_origin(record: EpisodeRecord, stored: Problem) -> Iterator[str]:
     except InputError as error:
         yield f"{_MISMATCH}: it cannot be posed again. {error}"
         return
-    facts = (_facts(problem, over=bool(record.verdict)) for problem in (stored, posed))
-    parts = dict.fromkeys(str(place[0]) for place, _, _ in differences(*facts))
+    claimed, true = (_facts(problem, over=bool(record.verdict)) for problem in (stored, posed))
+    parts = dict.fromkeys(str(place[0]) for place, _, _ in differences(claimed, true))
     if parts:
         source = f"{stored.system_id} with seed {stored.seed}"
         yield f"{_MISMATCH}: it differs from {source} in its {', '.join(parts)}."
