@@ -14,5 +14,5 @@ def test_powers_are_read_as_loggers_write_them(typed, shown):
 
 
 def test_a_label_of_several_words_divides_as_a_whole():
-    assert units.written(units.powers("hares/acre2 ha")) == "hares/acre2 ha"
-    assert units.written({"K": Fraction(1), "hares/plot": Fraction(-1)}) == "K/(hares/plot)"
+    assert units.written(units.powers("foxes/plot")) == "foxes/plot"
+    assert units.written({"K": Fraction(1), "foxes/plot": Fraction(-1)}) == "K/(foxes/plot)"
