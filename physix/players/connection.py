@@ -112,8 +112,10 @@ class Connection:
 
     def _object(self, body: object) -> dict[str, Any]:
         match body:
-            case dict(found) | [{"error": _} as found, *_]:
-                return dict(found)
+            case dict():
+                return body
+            case [dict(first), *_] if "error" in first:
+                return first
         raise Fault(
             f"{self.endpoint.name} sent a web page or other text in place of a model's reply",
             "Check that the base URL is that of the API, which usually ends in /v1. If the "

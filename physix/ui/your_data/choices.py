@@ -64,16 +64,16 @@ class Choices:
         )
         self._as_shown = gr.Textbox(visible="hidden")
 
-        dropdowns = [self.sheet, self.run, self.time, self.check]
         formats = [self.decimal, self.dates, self.encoding]
-        lists = [self.together, self.columns, self.drives, self.uncertainties]
-        numbers = [self.start, self.end, self.interval]
-        self._controls: list[Any] = [*dropdowns, *formats, self.glitches, *lists, *numbers]
+        singles: list[Any] = [self.sheet, self.run, self.time, self.check, self.glitches, *formats]
+        lists: list[Any] = [self.together, self.columns, self.drives, self.uncertainties]
+        numbers: list[Any] = [self.start, self.end, self.interval]
+        self._controls = [*singles, *lists, *numbers]
         self.inputs = [*self._controls, self._as_shown]
         self.triggers = [
-            *(box.input for box in (*dropdowns, *formats, *lists, self.glitches)),
+            *(box.input for box in (*singles, *lists)),
             # A list reports no input when it is cleared, or shortened with Backspace.
-            *(box.blur for box in (*lists, *numbers)),
+            *(box.blur for box in [*lists, *numbers]),
             *(box.submit for box in numbers),
         ]
 
