@@ -40,6 +40,8 @@ _AS_WELL = 1.5
 _ACTS = 3.0
 # Nats that a term must gain to stay.
 _NEXT_TO_NOTHING = 1.5
+# Under this share of its rate, a term is far weaker than the prior expects, and must gain more.
+_FAINT, _GAIN_IF_FAINT = 1e-3, 5.0
 
 
 @np.errstate(all="ignore")
@@ -140,22 +142,29 @@ def _finalists(standings: Sequence[Standing]) -> list[_Finalist]:
 
 
 def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
-    """A draft without the terms that gain next to nothing, or only follow a solver's error.
+    """Without the terms that gain next to nothing, or only follow a solver's error.
 
-    The next few parts join the pool as rivals.
+    A form that somebody gave stays whole, and a textbook law loses only what is faint. The next
+    few parts join the pool as rivals.
     """
     pool, best, fits = winner.pool, winner.fit, []
     draft = best.candidate
     pool.shooter.limit = pool.shooter.work + WORK_A_LAW
-    for part in winner.parts(draft.equation, best.values, 2 * _MOST_STEPS * bool(draft.letters)):
+    parts = winner.parts(draft.equation, best.values, 2 * _MOST_STEPS)
+    if not draft.letters:
+        parts = [part for part in parts if draft.familiar and part.share < _FAINT]
+    for part in parts:
         smaller = Candidate(
             part.equation, source=draft.source, letters=draft.letters, required=draft.required
         )
         starts = best.estimate.starts
         fits.append(pool.attempt(smaller, best.values, starts, iterations=10, hopeless=True))
     scores = {standing.fit: standing.score for standing in final_standings(pools)}
-    for fit in filter(None, fits):
-        worse = scores[fit] > winner.score + _NEXT_TO_NOTHING
+    for part, fit in zip(parts, fits, strict=True):
+        if fit is None:
+            continue
+        needed = _GAIN_IF_FAINT if part.share < _FAINT else _NEXT_TO_NOTHING
+        worse = scores[fit] > winner.score + needed
         if worse and fit.unexplained.max() > pool.prior.solver_error:
             break
         winner = replace(winner, fit=fit, score=min(winner.score, scores[fit]))

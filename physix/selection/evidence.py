@@ -116,7 +116,7 @@ class Evidence:
         )
         # The integrator's error has to stay far under the noise, and adds up with each cycle.
         turns = samples.span / samples.time_constant
-        warranted = 3e-2 * np.sqrt(least) / max(10, turns)
+        warranted = 0.3 * np.sqrt(least) / max(10, turns) ** 2
         finest = 3e-6 if len(samples.t) > LONG and least > 1e-5 else 1e-6
         tolerance = 2e-7 if least < 1e-9 else float(np.clip(warranted, finest, 3e-5))
         # With few steps to a sample, a stiff form is given up quickly.

@@ -16,6 +16,8 @@ class Remainder(NamedTuple):
     variable: str
     dropped: Expr
     """The last term to go, from the rate of `variable`."""
+    share: float
+    """How much of that rate it was."""
 
 
 def parts_of(
@@ -32,11 +34,11 @@ def parts_of(
         shares += [
             (size / (sizes.sum() or 1.0), x, term) for size, term in zip(sizes, row, strict=True)
         ]
-    for _, x, term in sorted(shares, key=lambda share: share[0]):
+    for share, x, term in sorted(shares, key=lambda share: share[0]):
         if len(rows[x]) > 1 and term[1] not in required:
             rows[x].remove(term)
             rates = {y: _sum(row) for y, row in rows.items()}
-            yield Remainder(Equation.of(rates, equation.inputs), x, term[1])
+            yield Remainder(Equation.of(rates, equation.inputs), x, term[1], share)
 
 
 def _sum(terms: list[tuple[int, Expr]]) -> Expr:

@@ -235,3 +235,8 @@ def test_a_free_swing_is_not_put_down_to_a_drive(measure):
 def test_a_steady_force_is_not_written_as_a_spring_from_far_away():
     found = search(Episode("free_fall", seed=1_000_000).observation.experiments)
     assert has_form(found, "y'' = -9.8"), found
+
+
+def test_a_faint_term_that_noise_happens_to_favour_is_dropped():
+    found = search(Episode("dry_friction", seed=1, rules="discovery").observation.experiments)
+    assert has_form(found, "x'' = -9*x - 0.7*sign(vx)"), found

@@ -99,19 +99,20 @@ def offshoots(
         wanted.setdefault(term.factors, []).extend([term.powers, *raised, *others])
         if row in rows and 0 < len(term.factors) < 3:
             for extra in simple:
-                if FAMILIES[extra[0].family].arity == 1 and not _cancels(extra[0], term.factors):
+                if FAMILIES[extra[0].family].arity == 1:
                     wanted.setdefault(tuple(sorted(term.factors + extra)), []).append(term.powers)
     seen = set(standard.terms)
     for factors, every in wanted.items():
-        if powers := [p for p in dict.fromkeys(every) if Term(p, factors) not in seen]:
+        terms = (Term(powers, factors) for powers in dict.fromkeys(every))
+        if powers := [term.powers for term in terms if term not in seen and not _disguised(term)]:
             blocks.append(Block(factors, powers))
     return Dictionary(blocks)
 
 
-def _cancels(extra: Factor, factors: Iterable[Factor]) -> bool:
-    """Whether their product is only a whole power, as `abs(x)*sign(x)` is."""
-    same = (factor for factor in factors if factor.argument == extra.argument)
-    return any({extra.family, factor.family} <= KINKED for factor in same)
+def _disguised(term: Term) -> bool:
+    """Whether it writes a power of a variable in pieces, as `x**2*abs(x)*sign(x)` does."""
+    kinks = [factor.argument[0] for factor in term.factors if factor.family in KINKED]
+    return len({*kinks}) < len(kinks) or any(np.dot(kink, term.powers) for kink in kinks)
 
 
 def _multipliers(factors: Iterable[Factor], n: int, degree: int) -> list[Powers]:
