@@ -7,7 +7,6 @@ import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -31,7 +30,7 @@ KINDS = {
     "plain": ("csv", {"rows": 1_000_000}),
     "dated": ("csv", {"rows": 1_000_000, "dated": True}),
     "large": ("csv", {"rows": 1_720_000, "channels": 5}),
-    "workbook": ("xlsx", {"rows": 1_000_000}),
+    "workbook": ("xlsx", {"rows": 200_000}),
 }
 
 
@@ -40,41 +39,48 @@ def write(kind: str, path: Path) -> None:
     (table.to_csv if path.suffix == ".csv" else table.to_excel)(path, index=False)
 
 
-def ours(path: Path) -> None:
-    measure(open_file(path))
+def peak() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def theirs(path: Path) -> None:
+def ours(path: Path) -> tuple[float, int, int]:
+    """CPU seconds, and the peak of added memory: once it is read, and once it is thinned."""
+    started, before = time.process_time(), peak()
+    document = open_file(path)
+    read = peak()
+    measure(document)
+    return time.process_time() - started, read - before, peak() - before
+
+
+def theirs(path: Path) -> tuple[float, int]:
+    started, before = time.process_time(), peak()
     if path.suffix == ".csv":
         pd.read_csv(path, parse_dates=[0] if path.stem == "dated" else None)
     else:
         pd.read_excel(path, engine="calamine")
+    return time.process_time() - started, peak() - before
 
 
-def cost(read: Callable[[Path], None], path: Path) -> tuple[float, float]:
-    """CPU seconds, and the peak of memory that it added over the size of the file."""
-    started, before = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    read(path)
-    added = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
-    return time.process_time() - started, added / path.stat().st_size
+def compare(kind: str, folder: str, pool: ProcessPoolExecutor) -> None:
+    suffix, shape = KINDS[kind]
+    path = Path(folder, f"{kind}.{suffix}")
+    pool.submit(write, kind, path).result()
+    cpu, read, thinned = pool.submit(ours, path).result()
+    peer_cpu, peer_read = pool.submit(theirs, path).result()
+    size = path.stat().st_size
+    print(
+        f"{kind:9} {shape['rows']:9,} {size / 1e6:4.0f} {cpu:6.1f} {cpu / peer_cpu:9.1f} "
+        f"{read / size:6.1f} {thinned / size:8.1f} {peer_read / size:7.1f}"
+    )
 
 
 def main(kinds: list[str]) -> None:
-    print("From the file to the thinned run. pandas only parses.")
-    print("kind           rows   MB  CPU s  x pandas  peak/size  pandas")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
-    ):
+    print("Time to the thinned run, where pandas only parses. Peak memory over the file's size.")
+    print("kind           rows   MB  CPU s  x pandas   read  thinned  pandas")
+    pool = ProcessPoolExecutor(1, max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory() as folder, pool:
         for kind in kinds:
-            suffix, shape = KINDS[kind]
-            path = Path(folder, f"{kind}.{suffix}")
-            pool.submit(write, kind, path).result()
-            (cpu, peak), (peer_cpu, peer_peak) = pool.map(cost, (ours, theirs), (path, path))
-            print(
-                f"{kind:9} {shape['rows']:9,} {path.stat().st_size / 1e6:4.0f} {cpu:6.1f} "
-                f"{cpu / peer_cpu:9.1f} {peak:10.1f} {peer_peak:7.1f}"
-            )
+            compare(kind, folder, pool)
 
 
 if __name__ == "__main__":

@@ -139,8 +139,9 @@ def _heading(grid: Grid, rows: np.ndarray, previous: int, main: np.ndarray) -> H
         stack = stack[len(named) > 1 and _holds_statistics(grid.sheet.row(stack[0])) :]
     if len(stack) == 1:
         return Heading(stack[0], units)
-    wrapped = stack[1] not in grid.sheet.comments and _is_wrapped(grid.sheet, *stack[:2], filled)
-    return Heading(stack[0], units, stack[1], wrapped)
+    names, over = stack[:2]
+    wrapped = over not in grid.sheet.comments and _is_wrapped(grid.sheet, names, over, filled)
+    return Heading(names, units, over, wrapped)
 
 
 def _names_time(sheet: Sheet, row: int) -> bool:

@@ -154,7 +154,7 @@ def _columns(marked: Texts, separator: str, usual: int) -> list[Texts]:
     if separator == "," and 1 < named < usual and any(map(_names_a_time, worded)):
         _refuse_bare_commas(marked, named)
     garbled = np.zeros(len(marked), bool)
-    for index in np.flatnonzero(_misshapen(widths, max(usual, named), usual, separator)):
+    for index in np.flatnonzero(_misshapen(widths, max(usual, named), usual, separator)).tolist():
         cells = marked[index].split(_BREAK)
         # Two lines run together, or a cell lost between spaces: no telling which is which.
         garbled[index] = is_value(cells[0]) and is_value(cells[-1])

@@ -123,7 +123,7 @@ def _seconds(found: re.Match[str]) -> float:
     return total + part
 
 
-def past_midnight(values: np.ndarray, periods: Sequence[int]) -> np.ndarray:
+def past_midnight(values: np.ndarray, periods: Sequence[float]) -> np.ndarray:
     """Carries on counting where a clock with no date comes round to zero."""
     known = np.flatnonzero(np.isfinite(values))
     steps = np.diff(values[known])

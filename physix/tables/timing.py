@@ -87,7 +87,7 @@ def _ticks(column: Column, moves: Pace) -> bool:
     if moves.rising < 0.95 or moves.moving < 0.99 or len(steps) < 12:
         return False
     rates = [part[part > 0].mean() for part in np.array_split(steps, 3) if (part > 0).any()]
-    return max(rates) < 1.5 * min(rates)
+    return bool(max(rates) < 1.5 * min(rates))
 
 
 def _fitness(column: Column, moves: Pace) -> tuple[bool, ...]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from physix.tables.limits import check_shape
 from physix.tables.sheet import Sheet, sheet_of
@@ -41,8 +41,14 @@ _GAP_ROW = (
 def read_workbook(data: bytes) -> list[Sheet]:
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
         names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        sheets = ((name, workbook.get_sheet_by_name(name)) for name in names)
-        return _sheets((name, sheet.to_python(skip_empty_area=False)) for name, sheet in sheets)
+        return _sheets((name, _rows(workbook.get_sheet_by_name(name))) for name in names)
+
+
+def _rows(sheet: CalamineSheet) -> Rows:
+    if sheet.start is None:
+        return ()
+    margin = [""] * sheet.start[1]
+    return ([*margin, *row] for row in sheet.iter_rows())
 
 
 def read_xlsx(data: bytes, archive: zipfile.ZipFile) -> list[Sheet]:

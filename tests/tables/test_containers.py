@@ -132,6 +132,11 @@ def test_runs_share_a_time_that_stands_beside_them():
     assert arrays(read(json.dumps({"time": T, "series": series}), run=2)) == [T, COOLING[::-1]]
 
 
+def test_a_table_keeps_its_place_on_the_sheet():
+    found = read(saved(FRAME.to_excel, index=False, startrow=3, startcol=2))
+    assert (found.series.time.position, found.series.table.lines[0]) == (3, 5)
+
+
 def test_a_record_that_lacks_a_value_loses_only_that():
     records = [*RECORDS[:3], {"time": 30}, {"time": 40, "temp": None}, *RECORDS[5:]]
     assert arrays(read(json.dumps(records)))[1] == COOLING[:3] + COOLING[5:]

@@ -146,6 +146,28 @@ def test_a_real_experiment_is_read_with_the_columns_of_its_law(index):
     assert (len(found.columns), len(found.inputs)) == (len(columns), len(inputs))
 
 
+@pytest.mark.parametrize(
+    ("name", "runs", "rows", "duration", "position"),
+    [
+        ("cool.ods", 1, 30, 290, 2),
+        ("kin.csv", 3, 16, 30, 3),
+        ("m999.csv", 1, 25, 290, 2),
+        ("motor.csv", 1, 500, 10, 3),
+        ("setpoint.csv", 1, 400, 19.95, 4),
+        ("stamps_and_counter.csv", 1, 600, 23_534_747, 2),
+        ("trials.txt", 2, 200, 7.96, 3),
+        ("units_mixed.csv", 1, 30, 290, 2),
+        ("wide_plate.csv", 24, 20, 190, 2),
+        ("wide_years.csv", 10, 20, 19, 2),
+    ],
+)
+def test_a_sample_case_is_read_as_expected(name, runs, rows, duration, position):
+    found = read_measurements(shared(f"cases/tables/{name}"))
+    assert (len(found.runs), found.rows) == (runs, rows)
+    assert np.ptp(found.recording.t) == pytest.approx(duration)
+    assert [column.position for column in found.columns.values()] == [position]
+
+
 def test_picking_the_time_that_was_guessed_changes_nothing():
     guessed = read_measurements(SAMPLES / "phyphox.xls")
     picked = read_measurements(SAMPLES / "phyphox.xls", Selection(time="1"))

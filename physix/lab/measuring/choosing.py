@@ -89,7 +89,8 @@ def choose(
     driving = [column for column in likely if drives(series, column, measured)]
     if selection.inputs is None:
         if not selection.columns and (inputs := driving[:MAX_INPUTS]):
-            text = f"Took {listed([*map(str, inputs)])} as the input that drives the system"
+            role = "input that drives" if len(inputs) == 1 else "inputs that drive"
+            text = f"Took {listed([*map(str, inputs)])} as the {role} the system"
             notes.append(Remark(text, "--inputs"))
         elif likely:
             text = f"{listed([*map(str, likely)])} may drive the system, and can be an input"

@@ -167,7 +167,9 @@ def _beside(series: Series, column: Column, chosen: Column) -> str:
     """Why `column` adds nothing to the law of `chosen`."""
     own, other = (np.isfinite(c.values)[series.rows] for c in (chosen, column))
     if (own & other).sum() < max(MIN_ROWS, min(0.5 * own.sum(), MAX_POINTS)):
-        return f"mostly blank beside {chosen}"
+        # Two substances may be sampled in turns.
+        is_peer = column.unit and column.unit == chosen.unit and 2 * other.sum() > own.sum()
+        return "" if is_peer else f"mostly blank beside {chosen}"
     t, values = samples(series, chosen, column)
     x, y = values.T
     if is_rate(t, x, y):
@@ -176,7 +178,8 @@ def _beside(series: Series, column: Column, chosen: Column) -> str:
     if explained(y, x) > 0.97 or (turns and explained(y, x, (x - x.mean()) ** 2) > 0.8):
         return f"follows from {chosen}"
     axes = _are_axes(chosen, column)
-    if not axes and (column.unit, quantity_of(column)) != (chosen.unit, quantity_of(chosen)):
+    kinds = {c.unit or quantity_of(c) for c in (chosen, column)}
+    if not axes and (len(kinds) > 1 or column.unit != chosen.unit):
         return "another quantity"
     # Without a unit, sizes cannot be compared: there may be a hundred hares to a lynx.
     return (

@@ -70,11 +70,11 @@ class Selection:
     @property
     def run_numbers(self) -> list[int]:
         """Those that `run` lists. Empty if it is unset or takes all."""
-        if self.run is None or self.takes_all_runs:
-            return []
         if isinstance(self.run, str):
-            return _numbers_in(self.run)
-        return list(self.run) if isinstance(self.run, Sequence) else [self.run]
+            return [] if self.takes_all_runs else _numbers_in(self.run)
+        if isinstance(self.run, Sequence):
+            return list(self.run)
+        return [] if self.run is None else [self.run]
 
 
 def _numbers_in(text: str) -> list[int]:

@@ -80,6 +80,13 @@ def test_a_blank_cell_drops_its_value_and_a_blank_input_is_bridged():
     assert run.inputs["w"] == pytest.approx(T)
 
 
+def test_substances_that_are_sampled_in_turns_are_both_guessed():
+    a, b = decay(1), decay(1) - decay(1) ** 3
+    a[::2] = b[1::2] = np.nan
+    found = measurements_of(csv_of(a, b, t=T, header="t,A (mM),B (mM)").replace("nan", ""))
+    assert [*found.columns] == ["A", "B"]
+
+
 def test_columns_with_a_time_of_their_own_keep_it():
     text = csv_of(decay(1), T + 0.05, decay(2), t=T, header="t1,x,t2,y")
     run = measurements_of(text, columns=("x", "y")).trajectory
