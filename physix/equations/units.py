@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -43,10 +43,9 @@ def _parsed(unit: str) -> "pint.Quantity | None":
 
 
 def powers(unit: str) -> Powers:
-    parsed = _parsed(unit)
-    if parsed is None:
+    if _parsed(unit) is None:
         return {unit: Fraction(1)}
-    return {_registry().get_symbol(name): Fraction(n) for name, n in parsed.unit_items()}
+    return {_registry().get_symbol(name): Fraction(n) for name, n in _names(unit).items()}
 
 
 def written(unit: Powers) -> str:
@@ -72,7 +71,7 @@ def _exponent(n: Fraction) -> str:
 
 def _names(unit: str) -> dict[str, float]:
     parsed = _parsed(unit)
-    return {} if parsed is None else dict(parsed.unit_items())
+    return {} if parsed is None else cast(dict[str, float], dict(parsed.unit_items()))
 
 
 def is_degrees(unit: str) -> bool:
@@ -110,8 +109,7 @@ def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
 
 def size_in_si(unit: str) -> float | None:
     """0.01 for `cm`. None for a label."""
-    parsed = _parsed(unit)
-    if parsed is None:
+    if _parsed(unit) is None:
         return None
-    sizes = ((_registry().get_base_units(name)[0], n) for name, n in parsed.unit_items())
-    return float(f"{math.prod(float(size) ** n for size, n in sizes):.15g}")
+    sizes = ((_registry().get_base_units(name)[0], n) for name, n in _names(unit).items())
+    return float(f"{math.prod(cast(float, size) ** n for size, n in sizes):.15g}")

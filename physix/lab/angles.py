@@ -58,8 +58,9 @@ def in_radians(measurements: Measurements) -> Measurements:
         return {x: y * (np.pi / 180) if x in scaled else y for x, y in values.items()}
 
     def run(old: Trajectory) -> Trajectory:
-        parts = {part: converted(getattr(old, part)) for part in ("values", "inputs", "sigma")}
-        return replace(old, initial=old.initial and converted(old.initial), **parts)
+        values, inputs, sigma = map(converted, (old.values, old.inputs, old.sigma))
+        initial = old.initial and converted(old.initial)
+        return replace(old, values=values, inputs=inputs, sigma=sigma, initial=initial)
 
     def relabelled(columns: Mapping[str, Column]) -> dict[str, Column]:
         return {

@@ -4,6 +4,7 @@ import keyword
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,8 @@ def script(law: Law, runs: Sequence[Trajectory], legend: str) -> str:
         name: f"{name}_" if keyword.iskeyword(name) or name == "state" else name
         for name in (*plain.variables, *plain.names, *plain.outputs)
     }
-    values = {**law.params, **runs[0].inputs, **law.curves[0].values, "t": runs[0].t}
+    values: dict[str, Any] = {**law.params, **runs[0].inputs, **law.curves[0].values}
+    values["t"] = runs[0].t
     smooth = replace(
         plain,
         rates=tuple(_solvable(rate, values) for rate in plain.rates),

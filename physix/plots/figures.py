@@ -108,8 +108,8 @@ def _draw(chart: Chart, axes: Axes) -> None:
     axes.yaxis.set_major_locator(y_locator)
     for series in chart.series:
         if series.spread:
-            ends = (in_reach(end, y_limits) for end in series.spread)
-            shade = axes.fill_between(series.x, *ends, alpha=SHADE_OPACITY, linewidth=0)
+            low, high = (in_reach(end, y_limits) for end in series.spread)
+            shade = axes.fill_between(series.x, low, high, alpha=SHADE_OPACITY, linewidth=0)
             shade.set_color(COLOURS[series.colour])
         axes.add_line(to_line(series, y_limits))
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -51,7 +52,7 @@ class Family(System):
 
     @classmethod
     def of(cls, law: System, level: int) -> Family:
-        own = {
+        own: dict[str, Any] = {
             "system_id": f"altered_{law.system_id}_{level}",
             "hint": f"{law.hint} It does not behave quite as the textbook says.",
             "textbook": law.equation,
@@ -89,7 +90,7 @@ class Draw:
     def system(self) -> System:
         """With every range narrowed to what was drawn."""
         truth, (gentle, *shown), held_out = self.experiments()
-        drawn = {
+        drawn: dict[str, Any] = {
             "equation": self.draft().text,
             "params": _fixed(truth.params),
             "start": [_fixed(run.initial) for run in shown],

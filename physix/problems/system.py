@@ -63,7 +63,8 @@ class System:
         table = {**table, **{key: _ranges(table[key]) for key in _RANGE_FIELDS if key in table}}
         starts = each_set(table["start"])
         allowed = table.get("allowed") or _covering(starts)
-        return cls(system_id, **{"allowed": allowed, "gentle": starts[0]} | table)
+        defaults: dict[str, Any] = {"allowed": allowed, "gentle": starts[0]}
+        return cls(system_id, **defaults | table)
 
     @property
     def variables(self) -> tuple[str, ...]:

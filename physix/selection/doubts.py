@@ -68,9 +68,9 @@ def doubts_about(
 
 
 def _is_patterned(left: Leftover, prior: Prior, expected: bool) -> bool:
-    tolerated = max(prior.tolerated(left.noise), prior.clean)
+    tolerated = max(float(prior.tolerated(left.noise)), prior.clean)
     if expected:
-        tolerated = max(tolerated, np.clip(prior.faint_pattern * left.noise, *prior.faint))
+        tolerated = max(tolerated, float(np.clip(prior.faint_pattern * left.noise, *prior.faint)))
     return not left.white and left.share - left.noise > max(prior.pattern * left.noise, tolerated)
 
 

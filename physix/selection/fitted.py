@@ -17,7 +17,8 @@ def best_of(laws: Sequence[Law], trajectories: Sequence[Trajectory]) -> Law:
     prior, measured = Prior(), trajectories[0].values
     simulated = [law for law in laws if all(curve.ok for curve in law.curves)]
     leftovers = {law: [Leftover.of(law, trajectories, x) for x in measured] for law in simulated}
-    noise = np.min([[left.noise for left in each] for each in leftovers.values()] or [0], axis=0)
+    levels = [[left.noise for left in each] for each in leftovers.values()]
+    noise = np.min(levels or [[0.0]], axis=0)
 
     def score(law: Law) -> float:
         equation, anatomy = law.equation, anatomy_of(law.equation)

@@ -164,9 +164,9 @@ def _columns(marked: Texts, separator: str, usual: int) -> list[Texts]:
     columns: list[list[str]] = [[] for _ in range(width)]
     for start, block in marked.numbered_blocks():
         lines = block.split("\n")
-        for index in np.flatnonzero(garbled[start : start + BLOCK]):
+        for index in np.flatnonzero(garbled[start : start + BLOCK]).tolist():
             lines[index] = f"{lines[index].replace(_BREAK, separator)} …"
-        for index in np.flatnonzero(widths[start : start + BLOCK] < width):
+        for index in np.flatnonzero(widths[start : start + BLOCK] < width).tolist():
             lines[index] += _BREAK * (width - widths[start + index])
         cells = _BREAK.join(lines).split(_BREAK)
         for index, column in enumerate(columns):

@@ -61,7 +61,7 @@ class Draft:
         """Only simulated. Scoring and fitting are what a turn is spent on."""
         initials = [
             run.initial
-            or {name: run.values.get(name, [0.0])[0] for name in self.equation.variables}
+            or {name: run.values.get(name, [0.0])[0] or 0.0 for name in self.equation.variables}
             for run in record.problem.experiments
         ]
         turn = {"equation": self.equation.text(), "params": self.params, "initials": initials}

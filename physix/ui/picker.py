@@ -149,7 +149,8 @@ class Picker:
         )
 
     def _connect(self, own: gr.Accordion) -> None:
-        site, choice = self._site, [self.cards, self.model, self.base_url]
+        site = self._site
+        choice: list[Any] = [self.cards, self.model, self.base_url]
         area = self.script("tokenArea"), choice, self._token_area
         in_browser([box.change for box in choice], *area)
         in_browser([self.cards.input], "() => ''", None, self.model)

@@ -178,7 +178,7 @@ class PlayTab:
 
     def _in_editor(self, game: Game, values: Values) -> Updates:
         """What the visitor has typed and slid, as a reload is to bring it back."""
-        held = {self._text: values[self._text]}
+        held: dict[Any, Any] = {self._text: values[self._text]}
         try:
             held[self._next_start] = start_sliders(game.episode.problem, self._start_of(values))
             return held | {self._sliders: self._draft(game, values).sliders()}

@@ -208,7 +208,8 @@ class Stage:
             return blank | {self._panes[0].transcript: views.error_row(BUG)}
 
     def _controls(self, showing: Showing, has_earlier: bool) -> Updates:
-        in_play, strips = showing.in_play, {}
+        in_play = showing.in_play
+        strips: dict[gr.HTML, str] = {}
         visible: dict[Any, Any] = {
             self._start: not in_play,
             self._back: has_earlier and not in_play,

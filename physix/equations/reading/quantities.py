@@ -59,7 +59,7 @@ def values_with_units(given: Mapping[str, str], law: str) -> dict[str, float]:
     scaled = {symbol for unit in written for symbol in units.powers(unit)}
     one_of_each = len({units.dimension(symbol) for symbol in scaled}) == len(scaled)
     outside_waves = re.findall(r"[A-Za-z]\w*", _INSIDE_A_WAVE.sub("", law))
-    values = {}
+    values: dict[str, float] = {}
     for name, (number, unit) in quantities.items():
         size = units.size_in_si(unit) or 1.0
         if units.is_angle(unit):

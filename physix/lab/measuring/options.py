@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from physix.errors import InputError, check_number, check_whole_number
 from physix.tables.limits import MAX_ROWS
 from physix.wording import Remark
@@ -70,11 +72,9 @@ class Selection:
     @property
     def run_numbers(self) -> list[int]:
         """Those that `run` lists. Empty if it is unset or takes all."""
-        if isinstance(self.run, str):
-            return [] if self.takes_all_runs else _numbers_in(self.run)
-        if isinstance(self.run, Sequence):
-            return list(self.run)
-        return [] if self.run is None else [self.run]
+        if self.run is None or self.takes_all_runs:
+            return []
+        return _numbers_in(self.run) if isinstance(self.run, str) else np.ravel(self.run).tolist()
 
 
 def _numbers_in(text: str) -> list[int]:

@@ -46,7 +46,8 @@ def mirrored(parent: Fit[Draft], row: int, frame: Frame) -> Iterator[Suggestion]
         return (*np.roll(powers[:n], shift).tolist(), *powers[n:])
 
     for source in set(frame.rows) - {row}:
-        shift, terms, values = row - source, [], {}
+        shift, terms = row - source, []
+        values: dict[Constant, float] = {}
         for term in parent.candidate.form.rows[source]:
             factors = []
             for old in term.factors:

@@ -196,7 +196,7 @@ class Proposer:
         prior = self.vocabulary.pricing.prior
         again = prior.any_term + prior.repeated_term + prior.same_term
         for direction, terms in fluxes(both.terms, n) if len(rows) == n > 1 else ():
-            terms, changed = terms[terms >= ends[-1]], np.flatnonzero(direction)
+            terms, changed = terms[terms >= ends[-1]], np.flatnonzero(direction).tolist()
             costs = np.min([alone[row][terms] for row in changed], axis=0)
             others.append(_Offers(direction, terms, costs + again * (len(changed) - 1), terms >= 0))
         return own + others
