@@ -13,7 +13,7 @@ from physix.ui.results import ResultsTab
 from physix.ui.settings import follow_links
 from physix.ui.site import Site, html
 from physix.ui.watch import watch_tab
-from physix.ui.your_data import YourDataTab, add_discover
+from physix.ui.your_data import add_discover, your_data_tab
 
 HEADING = """
 <header class="px-heading">
@@ -39,7 +39,7 @@ def build_page(site: Site) -> gr.Blocks:
             with _tab("Play it yourself", "play"):
                 play = PlayTab(site).settings
             with _tab("Your data", "your-data"):
-                YourDataTab(site)
+                your_data_tab(site)
             with _tab("Results", "results") as results:
                 ResultsTab(site, results)
             with _tab("Check a record", "audit"):

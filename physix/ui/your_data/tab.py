@@ -44,7 +44,11 @@ DESK = "desk"
 Change = Callable[[Desk, Selection], Selection]
 
 
-class YourDataTab:
+def your_data_tab(site: Site) -> None:
+    _Tab(site)
+
+
+class _Tab:
     def __init__(self, site: Site) -> None:
         self._site = site
         with gr.Row(elem_classes="px-layout"):
