@@ -2,10 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-llm lint
+.PHONY: run install-dev test test-llm lint
 
 run: $(VENV)/.app
 	$(BIN)/python app.py
+
+install-dev: $(VENV)/.dev
 
 # The kernels are compiled first, so that the two workers do not each compile their own.
 test: $(VENV)/.dev

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.steps import settle
 from tests.support.app import running_app
 
 # The first run of a test session may wait for the simulator to compile.
@@ -56,6 +57,7 @@ def visit(app, _browser):
         page.get_by_role("radiogroup").wait_for()
         if tab:
             page.get_by_role("tab", name=tab).click()
+            settle(page)
         return page
 
     yield open_page

@@ -15,7 +15,17 @@ def press(within, name):
 
 
 def unfold(within, title):
-    within.get_by_role("button", name=title).first.click()
+    title = within.get_by_role("button", name=title).first
+    title.click()
+    title.locator("xpath=..").locator("input, textarea").first.wait_for(state="attached")
+    settle(title.page)
+
+
+def settle(page):
+    """Gradio resets a control one frame after it first shows, and only a robot types sooner."""
+    page.evaluate(
+        "async () => { for (const _ of Array(4)) await new Promise(requestAnimationFrame) }"
+    )
 
 
 def card(within, label):
@@ -23,8 +33,11 @@ def card(within, label):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
+    box = page.get_by_role("combobox", name=label)
+    box.click()
+    # The list that was open before may still be fading.
+    own = box.locator("xpath=ancestor::*[contains(@class, 'block')][1]")
+    own.get_by_role("option", name=option, exact=True).click()
 
 
 def expect_phase(within, phase):
