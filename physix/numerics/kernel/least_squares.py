@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from physix.numerics.kernel.jit import entry
-from physix.numerics.kernel.machine import along
 
 
 @entry
@@ -91,17 +90,3 @@ def damped_step(
             for d in range(n, m):
                 starts[s, i] -= blocks[s, i, d] * blocks[shared, d, m]
     return 0.5 * promise
-
-
-def rates_along(
-    setup: np.ndarray,
-    code: np.ndarray,
-    outputs: np.ndarray,
-    registers: np.ndarray,
-    t: np.ndarray,
-    states: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """`Program.along`, for a program with no inputs."""
-    tangents = np.eye(len(registers), out.shape[2] - 1, -len(outputs) - 1)
-    along(setup, code, outputs, registers, tangents, np.column_stack([states, t]), out)
