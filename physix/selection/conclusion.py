@@ -214,10 +214,16 @@ def _distinct(finalists: Sequence[_Finalist]) -> list[_Finalist]:
     """Without those that are an earlier one rearranged, and so have its very curves."""
     kept: list[_Finalist] = []
     for finalist in finalists:
-        miss = 1 - finalist.law.match
-        if all(abs(1 - other.law.match - miss) > 1e-6 * miss for other in kept):
+        if not any(_is_repeat(finalist.law, other.law) for other in kept):
             kept.append(finalist)
     return kept
+
+
+def _is_repeat(law: Law, other: Law) -> bool:
+    letters = dict(zip(law.equation.constants, other.equation.constants, strict=False))
+    # Two fits of one form stop a little apart. Further apart, they have found different valleys.
+    slack = 1e-2 if law.equation.rename(letters) == other.equation else 1e-6
+    return abs(law.match - other.match) <= slack * (1 - law.match)
 
 
 def _extended(law: Law, trajectories: Sequence[Trajectory]) -> Law:

@@ -37,3 +37,11 @@ def test_a_textbook_law_does_not_hide_a_law_that_fits_far_better():
     curve = simulate("x' = x - 0.2*x**3", {}, {"x": 0.1}, t).values["x"]
     law = discover(t, {"x": np.random.default_rng(1).normal(curve, 0.007)})
     assert is_of_form(law, "x' = x - x**3")
+
+
+def test_a_law_is_not_its_own_rival_under_other_letters():
+    t = np.linspace(0, 10, 20)
+    x = 3 / (1 + 1.2 * t) + np.random.default_rng(5).normal(0, 0.02, len(t))
+    found = discover(t, {"x": x})
+    assert found.equation.text() == "dx/dt = -k*x**2"
+    assert "dx/dt = -a*x**2" not in [rival.law.equation.text() for rival in found.rivals]
