@@ -16,10 +16,10 @@ _ANGLE = re.compile(r"(theta|phi|psi|alpha|angle)_?\d*")
 
 def rate_name(position: str, variables: Collection[str] = ()) -> str:
     """`vx` for `x` and `dtheta` for `theta`, unless `variables` holds the other spelling."""
-    spellings = [f"v{position}", f"d{position}"]
+    usual, other = f"v{position}", f"d{position}"
     if _ANGLE.fullmatch(position):
-        spellings.reverse()
-    return next((name for name in spellings if name in variables), spellings[0])
+        usual, other = other, usual
+    return other if other in variables and usual not in variables else usual
 
 
 def shown_name(name: str, variables: Collection[str]) -> str:
@@ -57,14 +57,13 @@ class Equation:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """All that the right sides mention, in order of appearance."""
-        sides = (*self.rates, *self.outputs.values())
-        return tuple(dict.fromkeys(name for side in sides for name in names_in(side)))
+        return tuple(names_in(*self.rates, *self.outputs.values()))
 
     @cached_property
     def constants(self) -> tuple[str, ...]:
         """The names that need a value, in order of appearance."""
         bound = {*self.variables, *self.inputs, TIME, PI}
-        return tuple(name for name in self.names if name not in bound)
+        return tuple([name for name in self.names if name not in bound])
 
     @cached_property
     def rate_of(self) -> dict[str, str]:

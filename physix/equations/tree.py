@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Final
 
 TIME = "t"
 PI = "pi"
@@ -51,24 +52,25 @@ class _Arithmetic:
         return call("neg", self)
 
 
-@dataclass(frozen=True, slots=True)
+# Nodes never change. `Final` says so, since a frozen one takes three times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Number(_Arithmetic):
-    value: float
+    value: Final[float]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Name(_Arithmetic):
     """A variable, a named constant, `t` or `pi`."""
 
-    name: str
+    name: Final[str]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Call(_Arithmetic):
     """One of + - * / ** and neg, or of `UNARY_FUNCTIONS` or `BINARY_FUNCTIONS`, applied."""
 
-    function: str
-    arguments: tuple[Expr, ...]
+    function: Final[str]
+    arguments: Final[tuple[Expr, ...]]
 
 
 Expr = Number | Name | Call
@@ -94,15 +96,15 @@ def walk(expr: Expr) -> Iterator[Expr]:
             pending += node.arguments[::-1]
 
 
-def names_in(expr: Expr) -> list[str]:
+def names_in(*exprs: Expr) -> list[str]:
     """The distinct names, in order of appearance."""
     names: dict[str, None] = {}
-    pending = [expr]
+    pending = [*exprs[::-1]]
     while pending:
         node = pending.pop()
-        if isinstance(node, Call):
+        if type(node) is Call:
             pending += node.arguments[::-1]
-        elif isinstance(node, Name):
+        elif type(node) is Name:
             names[node.name] = None
     return list(names)
 

@@ -27,19 +27,23 @@ def too_nested() -> InputError:
 
 def names_within_limits(expr: Expr) -> list[str]:
     """The names in `expr` in order, repeats included, unless it is too large."""
-    names, pending = [], [(expr, 1)]
-    for _ in range(MAX_NODES):
-        node, depth = pending.pop()
-        if depth > MAX_DEPTH:
-            break
-        if isinstance(node, Call):
-            for argument in reversed(node.arguments):
-                pending.append((argument, depth + 1))
-        elif isinstance(node, Name):
-            names.append(node.name)
-        if not pending:
-            return names
+    names: list[str] = []
+    if _room_after(expr, names, MAX_DEPTH, MAX_NODES) >= 0:
+        return names
     raise InputError(
         f"The equation is too large: the limits are {MAX_NODES:,} symbols and {MAX_DEPTH} "
         "operations in a chain. Use fewer terms."
     )
+
+
+def _room_after(expr: Expr, names: list[str], depth: int, room: int) -> int:
+    """How many more nodes are allowed once `expr` has been added to `names`, or less than none."""
+    if not depth or room <= 0:
+        return -1
+    room -= 1
+    if type(expr) is Name:
+        names.append(expr.name)
+    elif type(expr) is Call:
+        for argument in expr.arguments:
+            room = _room_after(argument, names, depth - 1, room)
+    return room

@@ -49,10 +49,9 @@ class _Parser:
         return self._tokens[self._at + ahead]
 
     def _next(self) -> Token:
-        token = self._tokens[self._at]
-        self._at += 1
-        self._kind = self._tokens[self._at].kind
-        return token
+        at = self._at = self._at + 1
+        self._kind = self._tokens[at].kind
+        return self._tokens[at - 1]
 
     def _skip_of_time(self) -> None:
         for _ in "(t)":
@@ -145,7 +144,9 @@ class _Parser:
             if negative:
                 value = Number(-value.value) if isinstance(value, Number) else Call("neg", (value,))
         else:
-            value = self._power()
+            value = self._atom()
+            if self._kind == "^":
+                value = self._raised(value)
         self._depth -= 1
         return value
 
@@ -176,7 +177,11 @@ class _Parser:
     def _atom(self) -> Expr:
         token = self._next()
         if token.kind == "name":
-            return self._name(token.text)
+            if token.text == "dt":
+                raise self._error("A derivative cannot be read", "Write it as dx/dt or d2x/dt2.")
+            if self._kind in _CLOSING and self._peek().glued:
+                self._bracket_after(token.text)
+            return Name(token.text)
         if token.kind == "number":
             if math.isinf(value := float(token.text)):
                 raise self._error("A number is too large", "Keep numbers below 1e308.")
@@ -198,13 +203,6 @@ class _Parser:
         self._expect(closing)
         self._in_bars = outer
         return items
-
-    def _name(self, name: str) -> Expr:
-        if name == "dt":
-            raise self._error("A derivative cannot be read", "Write it as dx/dt or d2x/dt2.")
-        if self._kind in _CLOSING and self._peek().glued:
-            self._bracket_after(name)
-        return Name(name)
 
     def _bracket_after(self, name: str) -> None:
         """Drop the `(t)` of `x(t)`, let `k(x - 2)` be a product, and refuse what is neither."""

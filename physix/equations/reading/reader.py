@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from numbers import Real
 
 from physix.equations.equation import Equation, rate_name
@@ -169,7 +170,7 @@ def constant_values(equation: Equation, params: Mapping[str, float] | None) -> d
 
 def _is_finite(value: object) -> bool:
     try:
-        return isinstance(value, float | Real) and math.isfinite(value)
+        return isinstance(value, (float, Real)) and math.isfinite(value)
     except OverflowError:
         return False
 
@@ -177,15 +178,17 @@ def _is_finite(value: object) -> bool:
 def _vocabulary(
     texts: list[str], variables: list[str], valued: list[str], measured: list[str]
 ) -> Vocabulary:
-    differentiated = DIFFERENTIATED.findall(" ".join(texts))
+    # No derivative lies past the last prime.
+    differentiated = DIFFERENTIATED.findall(" ".join([t[: t.rfind("'") + 1] for t in texts]))
     rates = [
         rate_name(x, variables) for x, primes in differentiated if x in variables and primes != "'"
     ]
     defined = [found[1] for text in texts if (found := _DEFINED.match(text))]
     if not differentiated:  # Then `dx = -x` is the law itself.
         defined = [name for name in defined if name.lstrip("d2") not in variables]
-    no_variables = {"v", *(constant + x for constant in valued for x in variables)}  # c_1x'
-    defined += [x for x, _ in differentiated if looks_like_symbol(x) and x not in no_variables]
+    if unlisted := [x for x, _ in differentiated if x not in variables]:
+        no_variables = {"v", *(constant + x for constant in valued for x in variables)}  # c_1x'
+        defined += [x for x in unlisted if looks_like_symbol(x) and x not in no_variables]
     return Vocabulary(list(dict.fromkeys(variables + rates + measured)), valued, defined)
 
 
@@ -193,6 +196,8 @@ def _expand_definitions(
     statements: list[Statement], variables: Sequence[str]
 ) -> tuple[list[Statement], dict[str, Statement]]:
     """The differential equations and the helpers, such as `w = sqrt(k/m)`, filled into both."""
+    if statements and all(statement.is_solved for statement in statements):
+        return statements, {}
     differentiated = {name.rstrip("'") for s in statements for name in s.derivatives}
     state = {*variables, *differentiated, TIME, PI}
     pending = [s for s in statements if s.left != s.right]
@@ -229,7 +234,9 @@ def _first_order(
 ) -> tuple[list[Statement], dict[str, Expr]]:
     """Rewrite `x''` as `vx'`. Also gives the rates that this implies: `{"x": vx}`."""
     unknowns = [statement.derivatives for statement in statements]
-    seen = dict.fromkeys(name for names in unknowns for name in names)
+    seen = dict.fromkeys(chain.from_iterable(unknowns))
+    if not any(name.endswith("''") or name[0] in "vd" for name in seen):
+        return statements, {}
     if high := next((name for name in seen if name.endswith("'''")), None):
         raise InputError(f"{high} is above second order. Write the law as a first-order set.")
     positions = [name[:-2] for name in seen if name.endswith("''")]
@@ -267,7 +274,9 @@ def _assemble(
         raise InputError(f"'{min(reserved)}' cannot be a variable. Choose another name.")
     if len(solved) > MAX_VARIABLES:
         raise InputError(f"The law has {len(solved)} variables. The limit is {MAX_VARIABLES}.")
-    equation = Equation(tuple(solved), tuple(solved.values()), outputs=outputs)
+    equation = Equation(tuple(solved), tuple(solved.values()), stated, (), outputs)
+    if [*solved] == listed:
+        return equation
     # In `theta' = omega; omega' = ...`, omega is the listed dtheta under another name.
     aliases = {
         rate: proper

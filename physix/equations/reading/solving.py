@@ -15,8 +15,13 @@ class Statement:
         self.left, self.right, self.text = left, right, text
         self.subject = left.name if isinstance(left, Name) else None
         self.right_names = names_within_limits(right)
-        self.names = dict.fromkeys(names_within_limits(left) + self.right_names)
+        left_names = [self.subject] if self.subject else names_within_limits(left)
+        self.names = dict.fromkeys(left_names + self.right_names)
         self.derivatives = [name for name in self.names if name[-1] == "'"]
+
+    @property
+    def is_solved(self) -> bool:
+        return self.derivatives == [self.subject] and self.subject not in self.right_names
 
     def substitute(self, replacements: Mapping[str, Expr]) -> "Statement":
         if replacements.keys().isdisjoint(self.names):
@@ -29,6 +34,10 @@ class Statement:
 
 def solve(statements: list[Statement]) -> dict[str, Expr]:
     """Each differentiated variable's rate, by elimination. All derivatives are first ones."""
+    # The usual case, in which each statement gives one rate outright.
+    outright = {s.subject[:-1]: s.right for s in statements if s.is_solved and s.subject}
+    if len(outright) == len(statements):
+        return outright
     pending = list(statements)
     solved: dict[str, Statement] = {}
     used: set[str] = set()

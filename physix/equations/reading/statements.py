@@ -8,7 +8,7 @@ from physix.equations.reading.quantities import read_quantity
 _CONNECTIVE = r"(?:where|with|and)\b"
 _NEXT_IS_EQUATION = r"(?=\s*[\w'()/^]+\s*=)"
 _BREAK = re.compile(rf"(?=[;,\nwa])(?:[;,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION})")
-_SPACES = re.compile(r"[ \t]{2,}")
+_SPACES = re.compile(r"[ \t][ \t]+")
 _BRACKETED_VALUES = re.compile(rf"\s\(\s*(?:{_CONNECTIVE})?\s*(\w+\s*=[^()]*)\)")
 _LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
 # The `F =` of `F = m x'' = -k x`.
@@ -21,7 +21,8 @@ _MAY_BE_A_LAW = re.compile(r"(?:a_?\w?|[dv]\w+|.*(?:dot|dt|[^\w\s]\S*))\s*=")
 def split_statements(text: str) -> list[str]:
     """The equations, definitions and values in `text`, in plain notation."""
     text = to_plain(_SPACES.sub(" ", text)).replace("==", "=").replace(":=", "=")
-    text = _BRACKETED_VALUES.sub(r"; \1", text)
+    if "(" in text:
+        text = _BRACKETED_VALUES.sub(r"; \1", text)
     statements: list[str] = []
     start = 0
     for found in _BREAK.finditer(text):
@@ -35,7 +36,7 @@ def split_statements(text: str) -> list[str]:
         statements = _without_labels(statements)
     if "/s" in text:
         statements = [_rate_unit_apart(statement) for statement in statements]
-    return [_NAMED_SIDE.sub("", statement) for statement in statements if statement]
+    return [_NAMED_SIDE.sub("", s) if s.count("=") > 1 else s for s in statements if s]
 
 
 def _rate_unit_apart(statement: str) -> str:

@@ -31,9 +31,8 @@ class Vocabulary:
         self._listed = variables
         # The usual case, which needs no resolving.
         bare = {name.replace("_", "") for name in variables}
-        self.as_written = {*variables, *(f"{name}'" for name in variables)}
-        self.as_written |= {name for name in self.known if name.replace("_", "") not in bare}
-        self.as_written -= FUNCTIONS
+        others = [name for name in self.known if name.replace("_", "") not in bare]
+        self.as_written = {*variables, *[f"{name}'" for name in variables], *others} - FUNCTIONS
 
     def is_varying(self, name: str) -> bool:
         return name in self.variables or name == TIME or name.endswith("'")
