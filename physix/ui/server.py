@@ -1,6 +1,7 @@
 """Serving the page."""
 
 import asyncio
+import gc
 import importlib
 import os
 import threading
@@ -33,7 +34,10 @@ SWEEP_S = 5.0
 
 def launch(host: str | None = None, port: int | None = None) -> None:
     """Serve the page until interrupted."""
-    serve(host, port)[0].block_thread()
+    page, _ = serve(host, port)
+    # What is loaded by now lives for good, and each full collection would walk all of it.
+    gc.freeze()
+    page.block_thread()
 
 
 def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, Site]:
