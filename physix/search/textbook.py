@@ -88,6 +88,8 @@ def textbook_laws(evidence: Evidence) -> Iterator[Candidate]:
         variables = [*(own[x] for x in law.variables), *inputs]
         if len(set(variables)) < len(variables) or not set(evidence.measured) <= set(variables):
             continue
+        if len(law.variables) > len(evidence.measured) and not evidence.may_hide_rates:
+            continue
         names = {c: f"{c}_1" if c in variables else c for c in law.constants} | own
         names |= {f"u{i}": u for i, u in enumerate(inputs, 1)}
         names["x_0"] = f"{positions[0]}_0" + "0" * (f"{positions[0]}_0" in variables)

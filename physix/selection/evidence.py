@@ -97,6 +97,11 @@ class Evidence:
         return {self.measured[x]: self.measured[v] for x, v in pairs.items()}
 
     @property
+    def may_hide_rates(self) -> bool:
+        """An exact start that names no rate says that there is none."""
+        return not np.isfinite(self.samples.known).all()
+
+    @property
     def positions(self) -> list[str]:
         """The measured variables that are not rates."""
         return [x for x in self.measured if x not in self.rate_of.values()]

@@ -61,3 +61,9 @@ def test_cancelling_a_turn_stops_the_search_behind_it(monkeypatch):
     asyncio.run(cancel(player))
     assert stopped.wait(10)
     assert (player.activity, player.discovery) == ("", None)
+
+
+def test_no_hidden_rate_is_proposed_where_the_start_is_exact():
+    episode = Episode("physix1_003", seed=0, max_turns=1, rules="experiment")
+    [turn] = play(episode)["turns"]
+    assert turn["equation"].startswith("dH/dt")

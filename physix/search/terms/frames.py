@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from physix.equations import Equation, rate_name, read_equation
 from physix.errors import InputError
 from physix.search.terms.forms import Frame
@@ -42,8 +40,7 @@ def frames(evidence: Evidence, known: str | Equation | None = None) -> list[Fram
 
     names = (*measured, *hidden.values(), *evidence.inputs)
     room = len(set(names)) == len(names) and len(measured) + len(hidden) <= MAX_VARIABLES
-    # An exact start that names no rate says that there is none.
-    possible = hidden != needed and room and not np.isfinite(evidence.samples.known).all()
+    possible = hidden != needed and room and evidence.may_hide_rates
     return [frame(needed), frame(hidden)] if possible else [frame(needed)]
 
 
