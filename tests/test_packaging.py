@@ -35,7 +35,7 @@ def test_the_wheel_holds_its_data_and_works_outside_the_checkout(tmp_path):
 def test_the_readme_declares_a_valid_space():
     readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
     space = yaml.safe_load(re.match(r"---\n(.*?)\n---\n", readme, re.DOTALL)[1])
-    lines = (REPOSITORY / "requirements.txt").read_text().split()
+    lines = (REPOSITORY / "requirements.txt").read_text().splitlines()
     requirements = {requirement.name: requirement for requirement in map(Requirement, lines)}
     assert space["sdk"] == "gradio"
     assert space["sdk_version"] in requirements["gradio"].specifier

@@ -15,7 +15,8 @@ LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 @pytest.fixture(scope="module")
 def _chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The headless shell opens a page in half the time that the whole browser takes.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     if found := next(filter(None, map(shutil.which, names)), None):
         return found
     return (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
@@ -31,14 +32,16 @@ def _module_app(_chromium, request):
 @pytest.fixture(scope="module")
 def _browser(_chromium, _module_app):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=_chromium, args=[LOOPBACK_ONLY])
+        flags = [LOOPBACK_ONLY, "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=_chromium, args=flags)
 
 
 @pytest.fixture
 def app(_module_app):
     """Started with the arguments in the test module's `APP`. See tests/support/app.py."""
     _module_app.reset()
-    return _module_app
+    yield _module_app
+    _module_app.forget_visitors()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from physix.episode import Episode
 from physix.ui import serve
 from physix.ui.site import Site
-from tests.support.endpoint import ScriptedEndpoint
+from tests.support.endpoint import ScriptedEndpoint, eventually
 from tests.support.laws import reply, true_reply
 
 TOKEN = "hf_visitorsOWNtoken0123456789"
@@ -34,6 +34,14 @@ class App:
     def reset(self):
         self.server.reset()
         self.router.reset()
+
+    def forget_visitors(self):
+        """A run outlasts its page, and its requests would be taken for those of the next test."""
+        kept = self.site.visitors.kept
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(kept, "max_items", 0)
+            self.page.server.servers[0].get_loop().call_soon_threadsafe(kept.sweep)
+            eventually(lambda: len(kept) == self.site.runs == 0)
 
 
 @contextmanager
