@@ -178,7 +178,7 @@ def report_crowds(crowd: Crowd, repeats: int) -> None:
             f"| {1000 * cpu_s / (count * TURNS):.0f} ms |",
             flush=True,
         )
-    beside = crowd.beside_heavy_work()
+    beside = statistics.median(crowd.beside_heavy_work() for _ in range(repeats))
     times = f"{alone:.1f} s | {beside:.1f} s | {beside / alone:.2f}"
     print(f"| 1 page visitor beside heavy fits | {times} | |")
 
@@ -192,7 +192,7 @@ def report_memory(crowd: Crowd, episodes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="each time is a median of this many")
+    parser.add_argument("--repeats", type=int, default=7, help="each time is a median of this many")
     parser.add_argument("--episodes", type=int, default=1000, help="for memory; 0 skips that")
     parser.add_argument("--without", nargs="+", default=[], choices=TUNINGS)
     arguments = parser.parse_args()
