@@ -6,6 +6,11 @@ from numbers import Real
 class InputError(ValueError):
     """An equation, file or setting cannot be used. The message names the cause and a remedy."""
 
+    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        # The Python names of the options that would help. Each front end words them its own way.
+        self.options = options
+
 
 class PlayerError(RuntimeError):
     """A player could not answer, through no fault of its physics. It costs no turn."""

@@ -3,8 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 _SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was done with the user's data, or a doubt about it."""
+
+    text: str
+    """A sentence, with no full stop."""
+    options: tuple[str, ...] = ()
+    """The options that bear on it, by their Python names. Each front end words its own remedy."""
+
+    def about(self, subject: object) -> Note:
+        return Note(f"{subject} {self.text}", self.options)
 
 
 class Remark(str):
