@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Where the presets are, and writing a file whole or not at all."""
 
 import os
 import secrets
@@ -6,6 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from physix.errors import InputError
+
+_PACKAGE = Path(__file__).parent
+
+# Beside the package in a checkout or a Space, inside it in a wheel.
+PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "presets"
 
 
 def write_whole(path: Path | str, content: str | bytes) -> None:

@@ -1,9 +1,7 @@
 """Many episodes for each of several players, on paired seeds."""
 
-from physix.bench.plan import Job, Plan, read_seeds
-from physix.bench.playing import play_jobs
-from physix.bench.results import Results
-from physix.bench.summary import Outcome, summarise
-from physix.problems.catalogue import BUILT_IN
-
-__all__ = ["BUILT_IN", "Job", "Outcome", "Plan", "Results", "play_jobs", "read_seeds", "summarise"]
+from physix.bench.plan import Job, Plan, read_seeds  # FORWARD # noqa
+from physix.bench.playing import play_jobs  # FORWARD # noqa
+from physix.bench.folder import Results  # FORWARD # noqa
+from physix.bench.summary import Outcome  # FORWARD # noqa
+from physix.problems.catalogue import BUILT_IN  # FORWARD # noqa

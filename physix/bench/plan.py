@@ -9,7 +9,7 @@ from typing import Any
 
 from physix.episode import DEFAULT_TURNS, MAX_TURNS, Episode
 from physix.errors import InputError, check_number, check_whole_number
-from physix.players import DEFAULT_TEMPERATURE
+from physix.players.sampling import DEFAULT_TEMPERATURE
 from physix.problems import DEFAULT_NOISE, MAX_NOISE, MAX_SEED, get_system
 from physix.problems.catalogue import BUILT_IN, FROZEN, GENERATED, SUITES, own_systems
 from physix.problems.odebench import BenchSystem, read_odebench

@@ -12,9 +12,11 @@ from contextlib import contextmanager
 
 from physix.bench.plan import Job
 from physix.episode import Record
-from physix.players import BUILT_IN_PLAYERS, Player, make_player
+from physix.players import make_player
+from physix.players.factory import BUILT_IN_PLAYERS
+from physix.players.player import Player
+from physix.players.run import Run
 from physix.problems import get_system
-from physix.runs.run import Run
 from physix.search import warm_up
 
 DEFAULT_CONCURRENCY = 8

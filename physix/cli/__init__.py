@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from physix import __version__
-from physix.cli import bench, discover, play, serve, train
+from physix.cli import bench, discover, play, train
 from physix.cli.output import warn
 from physix.errors import InputError, PlayerError
 
@@ -45,7 +45,7 @@ def _before_any_verb(
     pass
 
 
-cli.command()(serve.app)
+cli.command()(play.app)
 cli.command()(play.systems)
 cli.command()(play.run)
 cli.command()(play.compare)

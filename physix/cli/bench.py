@@ -11,19 +11,20 @@ from rich.table import Table
 from rich.text import Text
 from typer import Option
 
-from physix.bench import BUILT_IN, Job, Outcome, Plan, Results, play_jobs, read_seeds
-from physix.bench.plan import is_file_suite, usual_play
-from physix.bench.playing import DEFAULT_CONCURRENCY
-from physix.bench.results import DEFAULT_ROOT
-from physix.bench.summary import Summary, summary_of
+from physix.bench.folder import DEFAULT_ROOT, Results
+from physix.bench.plan import Job, Plan, is_file_suite, read_seeds, usual_play
+from physix.bench.playing import DEFAULT_CONCURRENCY, play_jobs
+from physix.bench.summary import Outcome, Summary, summary_of
 from physix.bench.table import figures, warnings
 from physix.cli import options
 from physix.cli.output import print_json, say, warn
-from physix.cli.systems_file import SystemsFile
 from physix.episode import DEFAULT_TURNS, Record
-from physix.players import BUILT_IN_PLAYERS, DEFAULT_TEMPERATURE, SEARCH, Player
+from physix.players.cards import SEARCH
+from physix.players.factory import BUILT_IN_PLAYERS
+from physix.players.player import Player
+from physix.players.sampling import DEFAULT_TEMPERATURE
 from physix.problems import DEFAULT_NOISE, TRAINING_SEEDS
-from physix.problems.catalogue import own_systems
+from physix.problems.catalogue import BUILT_IN, own_systems
 
 
 def bench(
@@ -71,7 +72,7 @@ def bench(
     as_json: options.Json = False,
     max_tokens: options.MaxTokens = None,
     reasoning_effort: options.ReasoningEffort = None,
-    systems: SystemsFile = None,
+    systems: options.SystemsFile = None,
 ) -> None:
     """Measure players over many systems and seeds."""
     suite = suite or (",".join(own_systems()) if systems else BUILT_IN)

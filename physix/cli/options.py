@@ -4,10 +4,14 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from physix.errors import InputError
-from physix.players import BUILT_IN_PLAYERS, REASONING_EFFORTS, Player, default_model, make_player
+from physix.players import make_player
+from physix.players.factory import BUILT_IN_PLAYERS, default_model
+from physix.players.player import Player
+from physix.players.sampling import REASONING_EFFORTS
+from physix.problems.catalogue import OWN_SYSTEMS, own_systems
 
 MODEL_HELP = (
     "physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face router or, "
@@ -42,6 +46,26 @@ Noise = Annotated[float, Option(help="Noise as a share of each curve's spread, 0
 Blind = Annotated[bool, Option("--blind", help="Hide the hint and the variables' names.")]
 Plot = Annotated[Path | None, Option(help="Save a figure here: .png, .svg or .pdf.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+
+
+def _add_systems(context: Context, path: Path | None) -> Path | None:
+    """Adds the file's systems to the catalogue, until the verb ends."""
+    if path:
+        earlier = os.environ.get(OWN_SYSTEMS, "")
+        context.find_root().call_on_close(lambda: os.environ.update({OWN_SYSTEMS: earlier}))
+        os.environ[OWN_SYSTEMS] = str(path.absolute())
+        own_systems()
+    return path
+
+
+SystemsFile = Annotated[
+    Path | None,
+    Option(
+        "--systems",
+        callback=_add_systems,
+        help="Your own systems, written like presets/systems.toml.",
+    ),
+]
 
 
 def player_for(

@@ -1,12 +1,19 @@
 """Records, printed for people. Text from models and files is never read as markup or escapes."""
 
 import re
-from typing import Any
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, TypeVar
 
 import typer
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
 
 from physix.episode import CONVERGED, EpisodeRecord, TurnRecord, dump_record, percent
 from physix.episode.record import FoundLawRecord, TruthRecord
+from physix.players.player import Player, writing_of
+
+Step = TypeVar("Step")
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -83,3 +90,36 @@ def _law(law: TurnRecord | TruthRecord | FoundLawRecord) -> str:
 
 def _values(values: dict[str, float]) -> str:
     return ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
+
+
+async def with_activity(
+    steps: AsyncIterator[Step], players: Mapping[str, Player]
+) -> AsyncIterator[Step]:
+    """Yield `steps`. Between them a terminal shows what each player, by its prefix, is doing."""
+    console = Console(stderr=True)
+
+    def lines() -> Group:
+        return Group(
+            *(_activity_line(side, player, console.width) for side, player in players.items())
+        )
+
+    while True:
+        with Live(
+            console=console,
+            get_renderable=lines,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        ):
+            step = await anext(steps, None)
+        if step is None:
+            return
+        yield step
+
+
+def _activity_line(side: str, player: Player, width: int) -> Text:
+    line = side + player.activity
+    if player.activity and (writing := writing_of(player)):
+        latest = " ".join((writing.text or writing.reasoning)[-2 * width :].split())
+        line += f": {latest[-max(width - len(line) - 2, 1) :]}"
+    return Text(printable(line), style="dim", no_wrap=True, overflow="ellipsis")

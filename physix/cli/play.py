@@ -1,12 +1,14 @@
-"""The verbs for single episodes: `systems`, `run`, `compare` and `replay`."""
+"""The verbs for watching episodes: `app`, `systems`, `run`, `compare` and `replay`."""
 
 import asyncio
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from physix import problems, runs
+from physix import problems
+from physix.bench.folder import RESULTS
 from physix.cli import options
 from physix.cli.output import (
     print_ending,
@@ -16,18 +18,38 @@ from physix.cli.output import (
     print_turn,
     say,
     warn,
+    with_activity,
 )
-from physix.cli.systems_file import SystemsFile
-from physix.cli.waiting import watched
 from physix.episode import DEFAULT_TURNS, UNCHECKED, Episode, Record
-from physix.players import DEFAULT_TEMPERATURE, SEARCH
+from physix.players import comparison
+from physix.players.cards import SEARCH
+from physix.players.run import Run
+from physix.players.sampling import DEFAULT_TEMPERATURE
 from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM
-from physix.runs import Run
-from physix.runs.auditing import audit_file
 from physix.verifier import CLASSIC
 
 
-def systems(as_json: options.Json = False, systems: SystemsFile = None) -> None:
+def app(
+    host: Annotated[
+        str | None, typer.Option(help="The address to bind.", show_default="loopback")
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, show_default="7860")] = None,
+    results: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Bench folders, to show to every visitor."),
+    ] = None,
+    systems: options.SystemsFile = None,
+) -> None:
+    """Serve the page."""
+    if results:
+        os.environ[RESULTS] = str(results)
+    # Gradio takes seconds to import, and no other verb needs it.
+    from physix.ui import launch
+
+    launch(host, port)
+
+
+def systems(as_json: options.Json = False, systems: options.SystemsFile = None) -> None:
     """List the built-in systems."""
     catalogue = problems.systems().values()
     if as_json:
@@ -52,7 +74,7 @@ def run(
     as_json: options.Json = False,
     max_tokens: options.MaxTokens = None,
     reasoning_effort: options.ReasoningEffort = None,
-    systems: SystemsFile = None,
+    systems: options.SystemsFile = None,
 ) -> None:
     """Play one episode. Exits with 1 if the model's endpoint fails."""
     game = Episode(system, seed, max_turns, rules, noise=noise, blind=blind)
@@ -73,7 +95,7 @@ async def _narrate(played: Run) -> Record:
     """Play to the end, printing each turn as it comes."""
     print_heading(played.record)
     shown = 0
-    async for _ in watched(played.play(), {"": played.player}):
+    async for _ in with_activity(played.play(), {"": played.player}):
         for turn in played.record.turns[shown:]:
             print_turn(turn, played.player.name)
             shown += 1
@@ -96,7 +118,7 @@ def compare(
     as_json: options.Json = False,
     max_tokens: options.MaxTokens = None,
     reasoning_effort: options.ReasoningEffort = None,
-    systems: SystemsFile = None,
+    systems: options.SystemsFile = None,
 ) -> None:
     """Set two players on the same problem. Exits with 1 if an endpoint fails."""
     seed = problems.random_seed() if seed is None else seed
@@ -119,17 +141,17 @@ def compare(
 
 async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
     if quiet:
-        return [both async for both in runs.compare(a, b)][-1]
+        return [both async for both in comparison.compare(a, b)][-1]
     print_heading(a.record)
     sides, shown = {"A: ": a, "B: ": b}, {a: 0, b: 0}
-    async for _ in watched(runs.compare(a, b), {"A: ": a.player, "B: ": b.player}):
+    async for _ in with_activity(comparison.compare(a, b), {"A: ": a.player, "B: ": b.player}):
         for side, played in sides.items():
             for turn in played.record.turns[shown[played] :]:
                 print_turn(turn, side + played.player.name)
                 shown[played] += 1
     for side, played in sides.items():
         print_ending(played.record, side)
-    both = runs.standing(a.record, b.record)
+    both = comparison.standing(a.record, b.record)
     say(f"\n{both['reason']}", bold=True)
     return both
 
@@ -137,10 +159,10 @@ async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
 def replay(
     file: Annotated[Path, typer.Argument(help="A record, as `--json` or the page saved it.")],
     as_json: options.Json = False,
-    systems: SystemsFile = None,
+    systems: options.SystemsFile = None,
 ) -> None:
     """Score a record again. Exits with 1 if its scores do not follow from its data."""
-    audit, records = audit_file(file)
+    audit, records = comparison.audit_file(file)
     if as_json:
         print_json(audit.record)
     else:

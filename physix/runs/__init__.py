@@ -1,6 +1,2 @@
-"""Advancing a run, comparing two, and benchmarking many."""
-
-from physix.runs.comparing import compare, standing
-from physix.runs.run import Run
-
-__all__ = ["Run", "compare", "standing"]
+from physix.players.comparison import compare, standing  # FORWARD # noqa
+from physix.players.run import Run  # FORWARD # noqa

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from physix.bench.folders import Folder, folders_in
+from physix.bench.folder import Folder, folders_in
 from physix.bench.table import figures, warnings
 from tests.support.bench import Reciter, bench_folder
 

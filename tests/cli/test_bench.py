@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from physix import Episode, replay
-from physix.bench import read_seeds
+from physix.bench.plan import read_seeds
 from physix.bench.summary import mean, rate
 from tests.cli.test_play import physix
 from tests.support.endpoint import eventually, hang, status

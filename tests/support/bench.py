@@ -2,9 +2,11 @@
 
 import asyncio
 
-from physix.bench import Plan, Results
+from physix.bench.folder import Results
+from physix.bench.plan import Plan
 from physix.bench.playing import play_job
-from physix.players import Reply, make_player
+from physix.players import make_player
+from physix.players.player import Reply
 
 
 class Reciter:

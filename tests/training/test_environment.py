@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 from physix import Episode, InputError
 from physix.episode import CONVERGED, RULES
 from physix.players.prompt import build_messages
-from physix.training import TRAINING_SEEDS, true_reply
+from physix.training import TRAINING_SEEDS
+from physix.training.data import true_reply
 
 ENV_ID = "physix.training:PhysiX-v0"
 SEED = 3

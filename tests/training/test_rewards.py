@@ -8,14 +8,9 @@ import pytest
 
 from physix import Episode, InputError
 from physix.episode import write_reply
-from physix.training import (
-    REWARD_FUNCTIONS,
-    REWARD_WEIGHTS,
-    prompt_rows,
-    score,
-    total_reward,
-    true_reply,
-)
+from physix.training import REWARD_FUNCTIONS, REWARD_WEIGHTS, prompt_rows, total_reward
+from physix.training.data import true_reply
+from physix.training.rewards import score
 from tests.cases import load_cases
 
 FIRST_TURN = "x'' = -7.5*x - 0.4*vx"

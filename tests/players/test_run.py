@@ -1,7 +1,9 @@
 import asyncio
 
 from physix import Episode, PlayerError
-from physix.runs import Run, compare, standing
+from physix.episode import EpisodeRecord
+from physix.players.comparison import compare, standing
+from physix.players.run import Run
 from tests.support.laws import ScriptedPlayer, play, true_reply
 
 TRUE = true_reply(Episode(seed=1))
@@ -94,7 +96,8 @@ def test_leaving_a_comparison_stops_both_players():
 
 def test_the_verdict_decides_before_turns_and_turns_before_match():
     def winner(a, b, system_id="damped_spring"):
-        return standing(*(play(Episode(system_id, seed=1), *side) for side in (a, b)))["winner"]
+        records = [play(Episode(system_id, seed=1), *side) for side in (a, b)]
+        return standing(*map(EpisodeRecord.read, records))["winner"]
 
     pendulum = Episode("simple_pendulum", seed=1)
     line = pendulum.step("theta'' = -5*theta").fitted
@@ -111,7 +114,7 @@ def test_a_side_whose_endpoint_failed_is_not_beaten_even_after_the_end():
         await a.finish()
         await b.finish()
         await b.end()
-        return standing(a.to_dict(), b.to_dict())
+        return standing(a.record, b.record)
 
     both = asyncio.run(scenario())
     assert (both["b"]["status"], both["b"]["error"], both["winner"]) == ("ended", "Down.", None)

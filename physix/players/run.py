@@ -1,0 +1,113 @@
+"""An episode with its player: the one loop that every front end drives."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+
+from physix.episode import Episode, EpisodeRecord, Record, Turn
+from physix.errors import PlayerError
+from physix.players.player import Player, share_seed
+
+
+class Run:
+    """Pausing is not calling `advance`. Numerical work happens in threads, never on the loop."""
+
+    def __init__(self, episode: Episode, player: Player) -> None:
+        self.episode = episode
+        self.player = player
+        self.error: str | None = None
+        self._paused = False
+        self._record = episode.record
+        self._players: dict[int, str] = {}
+        """By the turn at which each took over."""
+        share_seed(player, episode.seed)
+
+    @property
+    def over(self) -> bool:
+        return self._record.verdict is not None
+
+    @property
+    def status(self) -> str:
+        if self.over:
+            return self._record.status
+        return "error" if self.error else "paused" if self._paused else "running"
+
+    async def advance(self) -> Turn | None:
+        """Play one turn. None if the run is over, or the player failed: then `error` says how.
+
+        A failure costs no turn, and the next call tries again. Cancelling drops the request.
+        """
+        if self.episode.done:
+            await self._refresh()
+            return None
+        self.error, self._paused = None, False
+        started = time.perf_counter()
+        try:
+            reply = await self.player.propose(self.episode.observation)
+        except PlayerError as error:
+            self.error = str(error)
+            return None
+        if reply is None or self.episode.done:
+            await self.end()
+            return None
+        turn = await asyncio.to_thread(
+            self.episode.step,
+            reply.text,
+            latency_s=round(time.perf_counter() - started, 3),
+            tokens=reply.tokens,
+            fault=reply.fault,
+            reasoning=reply.reasoning,
+            usage=reply.usage,
+            cut_off=reply.cut_off,
+        )
+        if [self.player.name] != [*self._players.values()][-1:]:
+            self._players[turn.turn] = self.player.name
+        await self._refresh()
+        return turn
+
+    def hand_over(self, player: Player) -> None:
+        """Let `player` take the turns that are left. The caller closes the one that it replaces."""
+        self.player = player
+        share_seed(player, self.episode.seed)
+
+    def pause(self) -> None:
+        self._paused = True
+
+    async def end(self) -> None:
+        """Stop for good, and reach a verdict on the turns so far. A failure stays on record."""
+        self.episode.end()
+        await self._refresh()
+        await self.player.close()
+
+    async def play(self) -> AsyncGenerator[Record, None]:
+        """The record after each turn, until the run is over or its player fails."""
+        try:
+            while not self.over:
+                await self.advance()
+                yield self.to_dict()
+                if self.error:
+                    return
+        finally:
+            await self.player.close()
+
+    async def finish(self) -> Record:
+        """Play to the end, for callers that want only the last record."""
+        async for _ in self.play():
+            pass
+        return self.to_dict()
+
+    @property
+    def record(self) -> EpisodeRecord:
+        """Its `player` names all who have played a turn, or else the one who is about to."""
+        players = ", then ".join(
+            f"{name} from turn {turn}" if turn > 1 else name for turn, name in self._players.items()
+        )
+        state = {"player": players or self.player.name, "status": self.status, "error": self.error}
+        return self._record.model_copy(update=state)
+
+    def to_dict(self) -> Record:
+        return self.record.to_dict()
+
+    async def _refresh(self) -> None:
+        if not self.over:
+            self._record = await asyncio.to_thread(lambda: self.episode.record)
