@@ -11,7 +11,7 @@ import numpy as np
 from physix.equations import Equation, Expr, Name, call
 from physix.numerics import evaluate, simulate
 from physix.problems.odebench import DURATION, SAMPLES, BenchSystem
-from physix.problems.problem import Truth
+from physix.problems.system import Truth
 
 FIRST_UNSEEN = 1000
 _T = np.linspace(0, DURATION, SAMPLES)

@@ -17,7 +17,8 @@ import numpy as np
 
 from physix import Episode, systems
 from physix.equations import Equation
-from physix.training import REWARD_FUNCTIONS, REWARD_WEIGHTS, TRAINING_SEEDS, Recipe
+from physix.training import REWARD_FUNCTIONS, REWARD_WEIGHTS, TRAINING_SEEDS
+from physix.training.recipe import Recipe
 
 TARGET = 1000
 PROBLEMS_PER_SYSTEM = 24

@@ -17,7 +17,8 @@ from physix.cli.output import print_json
 from physix.episode import DEFAULT_TURNS
 from physix.errors import InputError
 from physix.files import write_whole
-from physix.players import DEFAULT_TEMPERATURE, SEARCH
+from physix.players.cards import SEARCH
+from physix.players.sampling import DEFAULT_TEMPERATURE
 
 if TYPE_CHECKING:
     from physix.lab import Finding

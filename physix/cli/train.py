@@ -10,11 +10,11 @@ from typing import Annotated
 from typer import Option
 
 from physix.cli import options
+from physix.cli.options import SystemsFile
 from physix.cli.output import print_json, say
-from physix.cli.systems_file import SystemsFile
 from physix.errors import InputError
 from physix.players.prompt import MAX_REPLY_TOKENS
-from physix.training import Recipe
+from physix.training.recipe import Recipe
 
 _LIBRARIES = ("torch", "transformers", "trl", "peft", "accelerate", "datasets")
 

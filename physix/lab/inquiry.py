@@ -18,8 +18,9 @@ from physix.lab.quantities import read_formulas
 from physix.lab.question import Question
 from physix.lab.remarks import on_the_fit, with_advice
 from physix.numerics import Trajectory
-from physix.players import SEARCH, Player
-from physix.runs.run import Run
+from physix.players.cards import SEARCH
+from physix.players.player import Player
+from physix.players.run import Run
 from physix.selection import Candidate
 
 _Choose = Callable[[Sequence[Trajectory]], answers.Answer]

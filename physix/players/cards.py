@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from physix.errors import InputError
+from physix.files import PRESETS
 from physix.players.budget import AMPLE, LEAST_CONTEXT, SMALL, Budget
 from physix.players.endpoint import model_server
 from physix.players.hardware import can_run_models, on_zero_gpu
-from physix.resources import PRESETS
 
 SEARCH = "search"
 

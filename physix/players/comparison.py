@@ -6,7 +6,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from physix.episode import LABELS, Audit, EpisodeRecord, Record, audit_record, percent
+from physix.episode import LABELS, Audit, EpisodeRecord, audit_record, percent
 from physix.episode.audit.auditing import load_json
 from physix.players.run import Run
 from physix.verifier import WORTH

@@ -8,9 +8,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from physix.errors import InputError
+from physix.files import PRESETS
 from physix.problems.generator import LEVELS, Family
 from physix.problems.system import System
-from physix.resources import PRESETS
 
 DEFAULT_SYSTEM = "damped_spring"
 BUILT_IN, FROZEN, GENERATED = "builtin", "physix-1", "generated"

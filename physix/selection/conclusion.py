@@ -13,9 +13,9 @@ from physix.equations import Equation
 from physix.equations.tree import TIME
 from physix.errors import InputError
 from physix.numerics import Law, Trajectory, refit
-from physix.numerics.fitting import law_from
 from physix.numerics.horizon import lengthen, whole
 from physix.numerics.law import OK, POOR, simulated_law
+from physix.numerics.outcome import law_from
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter

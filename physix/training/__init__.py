@@ -6,10 +6,6 @@ from physix.problems import TRAINING_SEEDS
 from physix.training.data import example_rows, prompt_rows
 from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS, total_reward, verdict_reward
 
-from physix.training.data import true_reply  # FORWARD # noqa
-from physix.training.recipe import Recipe  # FORWARD # noqa
-from physix.training.rewards import score, format_reward, match_reward, progress_reward, simplicity_reward  # FORWARD # noqa
-
 __all__ = [
     "REWARD_FUNCTIONS",
     "REWARD_WEIGHTS",

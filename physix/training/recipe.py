@@ -7,7 +7,7 @@ from typing import Any
 
 from physix.errors import InputError, check_number, check_whole_number
 from physix.files import write_whole
-from physix.players import MAX_REPLY_BUDGET, REASONING_EFFORTS
+from physix.players.sampling import MAX_REPLY_BUDGET, REASONING_EFFORTS
 from physix.problems import MAX_SEED
 from physix.problems.catalogue import FROZEN, GENERATED, SUITES
 from physix.training.data import MAX_ROWS, systems_named

@@ -7,9 +7,11 @@ from typing import Any
 
 import gradio as gr
 
-from physix import runs
 from physix.episode import DEFAULT_NOISE, DEFAULT_TURNS, Episode
-from physix.players import DEFAULT_TEMPERATURE, SEARCH, make_player
+from physix.players import comparison, make_player
+from physix.players.cards import SEARCH
+from physix.players.run import Run
+from physix.players.sampling import DEFAULT_TEMPERATURE
 from physix.problems import DEFAULT_SYSTEM
 from physix.ui.agents import AgentEndpoints
 from physix.ui.endpoints import Json, admitted, expose
@@ -104,7 +106,7 @@ class _Endpoints:
             a = await self._start(episode, model_a, hf_token, request, *sampling)
             twin = await _pose(system_id, episode.seed, max_turns, rules, **options)
             b = await self._start(twin, model_b, hf_token, request, *sampling)
-            async with aclosing(runs.compare(a, b)) as standings:
+            async with aclosing(comparison.compare(a, b)) as standings:
                 async for standing in standings:
                     yield standing
 
@@ -144,7 +146,7 @@ class _Endpoints:
         temperature: float,
         max_tokens: int | None,
         reasoning_effort: str | None,
-    ) -> runs.Run:
+    ) -> Run:
         player = await asyncio.to_thread(
             make_player,
             model,
@@ -154,4 +156,4 @@ class _Endpoints:
             reasoning_effort=reasoning_effort,
             use_saved_token=self._site.access_of(request).use_saved_token,
         )
-        return runs.Run(episode, player)
+        return Run(episode, player)

@@ -6,7 +6,7 @@ import gradio as gr
 
 from physix.episode import UNCHECKED, Audit, EpisodeRecord, percent
 from physix.errors import InputError
-from physix.runs.auditing import audit_file
+from physix.players.comparison import audit_file
 from physix.ui import views
 from physix.ui.site import Site, Values, html
 from physix.ui.visitors import Visitor

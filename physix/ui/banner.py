@@ -5,7 +5,8 @@ import time
 
 import gradio as gr
 
-from physix.players import Card, ServerStatus, cards, server_status
+from physix.players.cards import Card, cards
+from physix.players.status import ServerStatus, server_status
 from physix.ui import views
 from physix.ui.site import Site, listen
 

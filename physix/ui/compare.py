@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import gradio as gr
 
 from physix.episode import Episode, EpisodeRecord
-from physix.players import SEARCH, ready_models
+from physix.players.cards import SEARCH
+from physix.players.factory import ready_models
 from physix.ui import views
 from physix.ui.pane import Pane, back_button
 from physix.ui.picker import Picker

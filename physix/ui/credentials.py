@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 from gradio.utils import get_space
 
-from physix.players import router_url
+from physix.players.endpoint import router_url
 from physix.ui.site import Site, html, in_browser, listen
 
 SIGN_IN = "Sign in with Hugging Face"

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from physix.errors import InputError
 from physix.numerics import compiling
 from physix.players.player import Writing, writing_of
-from physix.runs import Run
+from physix.players.run import Run
 from physix.ui.views import Phase, RunView, error_row
 from physix.ui.visitors import BUG
 

@@ -7,21 +7,13 @@ from typing import Any
 import gradio as gr
 
 from physix.errors import InputError, PlayerError
-from physix.players import (
-    HOW_TO_GET_A_MODEL,
-    MAX_REPLY_BUDGET,
-    REASONING_EFFORTS,
-    SEARCH,
-    TOKEN_PAGE,
-    Card,
-    Player,
-    cards,
-    default_model,
-    endpoint_at,
-    list_models,
-    make_player,
-    saved_token,
-)
+from physix.players import make_player
+from physix.players.cards import SEARCH, Card, cards
+from physix.players.endpoint import TOKEN_PAGE, saved_token
+from physix.players.factory import HOW_TO_GET_A_MODEL, default_model, endpoint_at
+from physix.players.player import Player
+from physix.players.sampling import MAX_REPLY_BUDGET, REASONING_EFFORTS
+from physix.players.status import list_models
 from physix.ui import views
 from physix.ui.credentials import secret_box, sign_in_button
 from physix.ui.site import Site, Values, html, in_browser, kept_name, listen

@@ -13,7 +13,7 @@ from pathlib import Path
 import gradio as gr
 
 from physix.errors import InputError
-from physix.players import Access
+from physix.players.access import Access
 from physix.search import warm_up
 from physix.tables import MAX_BYTES
 from physix.ui.agents import offer_tools

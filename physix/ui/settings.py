@@ -9,7 +9,7 @@ import gradio as gr
 
 from physix.episode import DEFAULT_TURNS, MAX_TURNS, RULES, Episode
 from physix.errors import InputError
-from physix.players import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
+from physix.players.sampling import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
 from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM, MAX_NOISE, MAX_SEED, systems
 from physix.ui import views
 from physix.ui.site import Script, Site, Values, kept_name

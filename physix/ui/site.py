@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 
 from physix.errors import InputError
-from physix.players import Access, is_loopback
+from physix.players.access import Access, is_loopback
 from physix.ui.store import Store
 from physix.ui.visitors import Visitor, Visitors
 

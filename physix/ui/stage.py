@@ -11,8 +11,10 @@ import gradio as gr
 
 from physix.episode import Episode, EpisodeRecord
 from physix.errors import InputError
-from physix.players import DEFAULT_TEMPERATURE, SEARCH, Player
-from physix.runs import Run
+from physix.players.cards import SEARCH
+from physix.players.player import Player
+from physix.players.run import Run
+from physix.players.sampling import DEFAULT_TEMPERATURE
 from physix.ui import views, visitors
 from physix.ui.driver import POLL_S, Seat
 from physix.ui.pane import Pane

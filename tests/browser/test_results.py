@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from physix.bench.folders import RESULTS, Folder
+from physix.bench.folder import RESULTS, Folder
 from tests.support.bench import Reciter, bench_folder
 
 RIGHT = '{"equation": "d2x/dt2 = -k*x - c*vx", "final": true}'

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from physix import Episode, InputError
-from physix.episode import predictions, write_reply
-from physix.runs import standing
+from physix.episode import EpisodeRecord, predictions, write_reply
+from physix.players.comparison import standing
 from tests.support.exploits import obeying_the_feedback, played
 from tests.support.laws import play, true_reply
 
@@ -148,6 +148,9 @@ def test_a_comparison_is_not_won_by_not_looking():
     blind = play(duffing(), final(LINEAR))
     looked = play(duffing(), ask(f"{LINEAR} - b*x*abs(x)"))
     assert blind["turns"][0]["reward"]["match"] > looked["turns"][0]["reward"]["match"]
-    assert standing(blind, looked)["winner"] == "b"
+    assert standing(*map(EpisodeRecord.read, (blind, looked)))["winner"] == "b"
     once, twice = (play(duffing(), *[ask(TRUE)] * n, true_reply(duffing())) for n in (1, 2))
-    assert "it needed 2 experiments, against 3" in standing(twice, once)["reason"]
+    assert (
+        "it needed 2 experiments, against 3"
+        in standing(*map(EpisodeRecord.read, (twice, once)))["reason"]
+    )

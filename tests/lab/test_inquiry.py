@@ -7,11 +7,11 @@ import pytest
 
 from physix import discover, replay, same_form, simulate
 from physix.errors import InputError, PlayerError
+from physix.files import PRESETS
 from physix.lab import Inquiry, text_exports
 from physix.lab.measuring import read_measurements
 from physix.numerics import r_squared
 from physix.players import make_player
-from physix.resources import PRESETS
 from tests.cases import shared
 from tests.support.endpoint import status
 from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, notes_of, spring

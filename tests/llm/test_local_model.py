@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from physix.episode import Episode, replay
+from physix.files import PRESETS
 from physix.players import make_player
 from physix.players.hardware import can_run_models
-from physix.resources import PRESETS
-from physix.runs import Run
+from physix.players.run import Run
 from tests.players.asking import OBSERVATION, ask
 from tests.support.endpoint import eventually
 

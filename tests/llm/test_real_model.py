@@ -5,9 +5,11 @@ import asyncio
 import pytest
 
 from physix.episode import Episode, replay
-from physix.players import endpoint_at, list_models, make_player
+from physix.players import make_player
+from physix.players.factory import endpoint_at
 from physix.players.prompt import CONTEXT_TOKENS
-from physix.runs import Run
+from physix.players.run import Run
+from physix.players.status import list_models
 
 pytestmark = pytest.mark.llm
 

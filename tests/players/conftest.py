@@ -1,7 +1,7 @@
 import pytest
 
+from physix.files import PRESETS
 from physix.players import llm
-from physix.resources import PRESETS
 
 
 @pytest.fixture(autouse=True)

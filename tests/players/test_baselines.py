@@ -4,7 +4,7 @@ import pytest
 
 from physix import Episode, replay
 from physix.players import make_player
-from physix.runs import Run
+from physix.players.run import Run
 
 
 def play(model, system_id, rules="experiment", **settings):

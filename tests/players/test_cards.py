@@ -4,8 +4,11 @@ import sys
 import pytest
 
 from physix import InputError
-from physix.players import Access, cards, default_model, endpoint_at, make_player
-from physix.resources import PRESETS
+from physix.files import PRESETS
+from physix.players import make_player
+from physix.players.access import Access
+from physix.players.cards import cards
+from physix.players.factory import default_model, endpoint_at
 
 
 def test_without_a_model_server_qwen_3b_uses_the_router_and_physix_says_how_to_serve_it():

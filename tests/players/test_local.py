@@ -10,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from physix import InputError
-from physix.players import cards, default_model, local, make_player
+from physix.players import local, make_player
+from physix.players.cards import cards
+from physix.players.factory import default_model
 from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import eventually
 

@@ -4,7 +4,8 @@ import pytest
 from physix import Episode, systems
 from physix.episode import Attempt, Observation, write_reply
 from physix.numerics import Trajectory
-from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
+from physix.players.data_view import estimate_tokens
+from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages
 
 
 def prompt(observation, tokens=MAX_PROMPT_TOKENS):

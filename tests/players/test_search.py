@@ -6,9 +6,9 @@ import pytest
 
 from physix import Episode
 from physix.numerics import Trajectory
+from physix.players.run import Run
 from physix.players.search import SearchPlayer
 from physix.problems import Problem
-from physix.runs import Run
 
 
 def play(episode):

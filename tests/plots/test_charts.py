@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from physix import InputError
-from physix.episode import Episode
+from physix.episode import Episode, EpisodeRecord
 from physix.numerics import match
+from physix.players.comparison import standing
 from physix.plots import (
     Chart,
     Series,
@@ -20,7 +21,6 @@ from physix.plots import (
     save_comparison_plot,
     save_record_plot,
 )
-from physix.runs import standing
 from tests.support.laws import true_reply
 
 T = np.linspace(0, 10, 101)
@@ -107,7 +107,9 @@ def test_a_figure_has_a_row_for_each_variable_and_held_out_curves_once_over(repl
 def test_plots_are_saved_in_the_format_that_their_name_gives(tmp_path):
     record = played(None)
     save_record_plot(record, tmp_path / "run.png")
-    save_comparison_plot(standing(record, played("No idea.")), tmp_path / "both.svg")
+    save_comparison_plot(
+        standing(*map(EpisodeRecord.read, (record, played("No idea.")))), tmp_path / "both.svg"
+    )
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
     assert "<svg" in (tmp_path / "both.svg").read_text()
     for path, message in (("run.doc", "Use .png"), ("run.png/run.png", "Cannot write")):

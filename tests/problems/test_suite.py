@@ -6,12 +6,12 @@ import pytest
 
 from physix import Episode, InputError
 from physix.episode import write_reply
+from physix.files import PRESETS
 from physix.problems import get_system, pose_gently
 from physix.problems.alterations import alterations
 from physix.problems.catalogue import FROZEN, GENERATED, SUITES
 from physix.problems.generator import LEVELS
 from physix.problems.system_file import read_systems
-from physix.resources import PRESETS
 
 SUITE = SUITES[FROZEN]()
 

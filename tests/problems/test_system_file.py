@@ -1,10 +1,10 @@
 import pytest
 
 from physix import InputError, systems
+from physix.files import PRESETS
 from physix.problems import pose, pose_gently
 from physix.problems.catalogue import preset_systems
 from physix.problems.system_file import read_systems
-from physix.resources import PRESETS
 
 CART = """
 [cart]

@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from physix.players import Reply
+from physix.players.player import Reply
 
 # Plausible, and wrong in a way that the data can show.
 WRONG_LAWS = [

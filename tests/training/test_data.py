@@ -5,8 +5,7 @@ from collections import Counter
 import pytest
 
 from physix import Episode, InputError, systems
-from physix.bench import read_seeds
-from physix.bench.plan import MAX_SEEDS
+from physix.bench.plan import MAX_SEEDS, read_seeds
 from physix.episode import CONVERGED, RULES
 from physix.players.prompt import build_messages
 from physix.problems import random_seed

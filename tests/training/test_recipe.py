@@ -1,8 +1,7 @@
 import pytest
 
 from physix import InputError
-from physix.training import Recipe
-from physix.training.recipe import claim_folder
+from physix.training.recipe import Recipe, claim_folder
 
 
 def test_a_folder_serves_only_the_recipe_that_first_claimed_it(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from gradio_client.exceptions import AppError
 
 from physix.episode import Episode
-from physix.players import Access
+from physix.players.access import Access
 from physix.players.llm import LLMPlayer
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, when

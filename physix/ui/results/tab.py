@@ -7,14 +7,14 @@ from pathlib import Path
 
 import gradio as gr
 
-from physix.bench.folders import RESULTS, SHIPPED, Folder, folders_in
+from physix.bench.folder import DEFAULT_ROOT, RESULTS, SHIPPED, Folder, folders_in
 from physix.bench.plan import Job, Plan
 from physix.bench.playing import play_job
-from physix.bench.results import DEFAULT_ROOT
 from physix.bench.table import verdicts
 from physix.episode import dump_record
 from physix.errors import InputError
-from physix.players import BUILT_IN_PLAYERS, make_player
+from physix.players import make_player
+from physix.players.factory import BUILT_IN_PLAYERS
 from physix.ui import views
 from physix.ui.audit import audited
 from physix.ui.results.views import folder_switch, overview

@@ -6,6 +6,7 @@ from physix.episode import EpisodeRecord, TurnRecord, percent
 from physix.episode.record import TruthRecord
 from physix.equations import read_equation, to_latex
 from physix.equations.equation import shown_name
+from physix.players.comparison import decide
 from physix.plots import (
     Chart,
     chart_svg,
@@ -15,7 +16,6 @@ from physix.plots import (
     record_charts,
 )
 from physix.plots.charts import AnyRecord, AnyTurn, turn_on_show
-from physix.runs.comparing import decide
 from physix.ui.scene import comparison_scene, scene
 from physix.ui.views.markup import Tone, constants, equation, escape, panel
 from physix.ui.views.transcript import REWARDS, bars

@@ -10,7 +10,8 @@ from gradio.data_classes import FileData
 from physix.errors import InputError, PlayerError
 from physix.lab import Finding, Inquiry, Question
 from physix.lab.measuring import Selection, measure
-from physix.players import SEARCH, make_player
+from physix.players import make_player
+from physix.players.cards import SEARCH
 from physix.plots.measured import export_files
 from physix.tables import Format, joined, open_bytes
 from physix.ui.endpoints import admitted, expose

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from physix.resources import PRESETS
+from physix.files import PRESETS
 
 
 @dataclass(frozen=True)

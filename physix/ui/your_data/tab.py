@@ -12,8 +12,9 @@ import gradio as gr
 from physix.errors import InputError, PlayerError
 from physix.lab import Finding, Inquiry
 from physix.lab.measuring import Selection
-from physix.players import DEFAULT_TEMPERATURE, SEARCH, Player
-from physix.players.player import writing_of
+from physix.players.cards import SEARCH
+from physix.players.player import Player, writing_of
+from physix.players.sampling import DEFAULT_TEMPERATURE
 from physix.plots.measured import export_files
 from physix.tables import MAX_BYTES, Format
 from physix.ui import views, visitors

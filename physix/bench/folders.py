@@ -1,1 +1,0 @@
-from physix.bench.folder import RESULTS, SHIPPED, Folder, folders_in  # FORWARD # noqa

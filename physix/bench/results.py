@@ -1,1 +1,0 @@
-from physix.bench.folder import DEFAULT_ROOT, Results  # FORWARD # noqa

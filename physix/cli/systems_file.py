@@ -1,1 +1,0 @@
-from physix.cli.options import SystemsFile  # FORWARD # noqa

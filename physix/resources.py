@@ -1,1 +1,0 @@
-from physix.files import PRESETS  # FORWARD # noqa

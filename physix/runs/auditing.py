@@ -1,1 +1,0 @@
-from physix.players.comparison import audit_file  # FORWARD # noqa

@@ -1,1 +1,0 @@
-from physix.players.comparison import Decision, compare, decide, standing  # FORWARD # noqa

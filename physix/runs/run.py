@@ -1,1 +1,0 @@
-from physix.players.run import Run  # FORWARD # noqa
