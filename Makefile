@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/pip install
 
-.PHONY: run install-dev test test-llm lint
+.PHONY: run install-dev test test-extras lint
 
 run: $(VENV)/.app
 	$(BIN)/python app.py
@@ -15,8 +15,10 @@ test: $(VENV)/.dev
 	$(BIN)/python -c "import physix.search; physix.search.warm_up()"
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-test-llm: $(VENV)/.dev
-	$(BIN)/pytest -m llm tests/llm
+# Real models, TRL and OpenEnv. A test skips where its extra is not installed.
+test-extras: $(VENV)/.dev
+	$(BIN)/pytest -q -m "llm or not llm" tests/llm tests/training/test_server.py \
+		tests/training/test_trainer.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

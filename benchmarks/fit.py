@@ -11,12 +11,13 @@ from functools import partial
 import numpy as np
 from scipy.optimize import least_squares
 
-from physix.equations import Equation
-from physix.numerics import Law, Trajectory, fit_form, warm_up
-from physix.numerics.law import simulated_law
+from physix.equations.equation import Equation
+from physix.numerics.fitting import fit_form, warm_up
+from physix.numerics.law import Law, simulated_law
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Shooter
+from physix.numerics.trajectory import Trajectory
 from physix.problems.odebench import SUCCESS, BenchSystem, read_odebench, weighted_r_squared
 
 NOISE = 0.02

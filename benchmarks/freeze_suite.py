@@ -14,12 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from physix.numerics import fit_trajectories
-from physix.problems.alterations import PLAIN, RARE, THRESHOLDS, Draft, alterations
-from physix.problems.apparatus import DEFAULT_NOISE, with_noise
+from physix.numerics.quick_fit import fit_trajectories
+from physix.problems.alterations import PLAIN, RARE, THRESHOLDS, TermList, alterations
 from physix.problems.catalogue import GENERATED, SUITES
-from physix.problems.generator import Draw, Family, first_fair
-from physix.problems.visibility import in_noises
+from physix.problems.generator import Draw, Family, first_fair, in_noises
+from physix.problems.problem import DEFAULT_NOISE, with_noise
 
 PROBLEMS = {1: 40, 2: 30, 3: 30}
 # How far behind the true law, in chi-squared, the best fit of each kind of rival must stay.
@@ -29,7 +28,7 @@ TRIES = 6
 FIELDS = "title level hint textbook equation params duration allowed gentle start new_start"
 
 
-def simplifications(draw: Draw) -> Iterator[Draft]:
+def simplifications(draw: Draw) -> Iterator[TermList]:
     """The law with an alteration undone, or with a term of the textbook's left out."""
     yield from (draw.draft({n: None}) for n in range(len(draw.changes)))
     law = draw.draft()
@@ -39,7 +38,7 @@ def simplifications(draw: Draw) -> Iterator[Draft]:
             yield rest
 
 
-def look_alikes(draw: Draw) -> Iterator[Draft]:
+def look_alikes(draw: Draw) -> Iterator[TermList]:
     """The law with a term bent in another way, as by atan for tanh."""
     for n, change in enumerate(draw.changes):
         for shape in PLAIN + THRESHOLDS + RARE:
@@ -52,7 +51,7 @@ def stands_out(draw: Draw) -> bool:
     clean, rng = draw.experiments()[1], np.random.default_rng(draw.seed)
     measured = [with_noise(run, DEFAULT_NOISE, rng) for run in clean]
 
-    def behind(rival: Draft) -> float:
+    def behind(rival: TermList) -> float:
         guess = rival.truth(draw.family.variables)
         curves = fit_trajectories(guess.equation, measured, guess=guess.params).curves
         pairs = zip(curves, clean, strict=True)

@@ -8,8 +8,9 @@ from itertools import count
 
 import numpy as np
 
-from physix.equations import Equation, Expr, Name, call
-from physix.numerics import evaluate, simulate
+from physix.equations.equation import Equation
+from physix.equations.tree import Expr, Name, call, evaluate
+from physix.numerics.simulation import simulate
 from physix.problems.odebench import DURATION, SAMPLES, BenchSystem
 from physix.problems.system import Truth
 

@@ -24,7 +24,10 @@ from typing import Any
 
 import numpy as np
 
-from physix.equations import Equation, Name, rate_name, read_equation, same_form
+from physix.equations.equation import Equation, rate_name
+from physix.equations.forms import same_form
+from physix.equations.reader import read_equation
+from physix.equations.tree import Name
 
 MATCH_SLACK, TIME_LIMIT_S = 0.01, 60
 

@@ -11,8 +11,12 @@ from pyoperon.sklearn import SymbolicRegressor
 from scipy.interpolate import make_smoothing_spline
 
 from physix import InputError
-from physix.equations import Equation, Expr, read_equation
-from physix.numerics import Law, Trajectory, match, simulate
+from physix.equations.equation import Equation
+from physix.equations.reader import read_equation
+from physix.equations.tree import Expr
+from physix.numerics.law import Law
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory, match
 
 SETTINGS = {
     "allowed_symbols": "add,sub,mul,div,square,exp,log,sqrt,sin,constant,variable",

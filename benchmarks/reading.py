@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from physix.lab.measuring import measure
-from physix.tables import open_file
+from physix.lab.measurements import measure
+from physix.tables.document import open_file
 
 
 def recording(rows: int, channels: int = 1, dated: bool = False) -> pd.DataFrame:

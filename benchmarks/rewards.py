@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from physix import Episode, systems
-from physix.equations import Equation
+from physix.equations.equation import Equation
 from physix.training import REWARD_FUNCTIONS, REWARD_WEIGHTS, TRAINING_SEEDS
 from physix.training.recipe import Recipe
 

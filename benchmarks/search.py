@@ -14,10 +14,13 @@ import numpy as np
 from benchmarks import sindy
 from benchmarks.generated_laws import FIRST_UNSEEN, generated_system
 from benchmarks.operon import operon
-from physix.equations import same_form
-from physix.numerics import Law, Trajectory, fit_trajectories
+from physix.equations.forms import same_form
+from physix.numerics.law import Law
+from physix.numerics.quick_fit import fit_trajectories
+from physix.numerics.trajectory import Trajectory
 from physix.problems.odebench import SAMPLES, BenchSystem, read_odebench
-from physix.search import search, warm_up
+from physix.search import warm_up
+from physix.search.searching import search
 
 Method = Callable[[BenchSystem, Trajectory], Law | None]
 

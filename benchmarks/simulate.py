@@ -13,9 +13,9 @@ import numpy as np
 import sympy
 from scipy.integrate import odeint, solve_ivp
 
-from physix.equations import Name
-from physix.numerics import simulate, warm_up
-from physix.numerics.simulation import TOLERANCE
+from physix.equations.tree import Name
+from physix.numerics.fitting import warm_up
+from physix.numerics.simulation import TOLERANCE, simulate
 from physix.problems.odebench import DURATION, SAMPLES, BenchSystem, read_odebench
 
 T = np.linspace(0, DURATION, SAMPLES)

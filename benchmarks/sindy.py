@@ -9,8 +9,11 @@ from operator import add, mul
 import numpy as np
 import pysindy
 
-from physix.equations import Equation, Expr, Name, Number
-from physix.numerics import Law, Trajectory, match, simulate
+from physix.equations.equation import Equation
+from physix.equations.tree import Expr, Name, Number
+from physix.numerics.law import Law
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory, match
 
 DEGREES = (1, 2, 3)
 THRESHOLDS = (1e-3, 0.01, 0.05, 0.2)

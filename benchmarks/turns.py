@@ -18,10 +18,11 @@ import sympy
 from scipy.integrate import solve_ivp
 
 from physix import Episode, Law, systems
-from physix.episode import RULES, write_reply
-from physix.equations import read_equation
-from physix.numerics import warm_up
+from physix.episode import write_reply
+from physix.equations.reader import read_equation
+from physix.numerics.fitting import warm_up
 from physix.players.baselines import random_start, textbook_law
+from physix.verifier.rules import RULES
 
 LIMIT_MS = 100
 

@@ -1,11 +1,16 @@
 """Watch a language model do physics, checked by simulation."""
 
-from physix.episode import Episode, replay
-from physix.equations import Proposal, parse_reply, same_form
+from physix.episode.audit import replay
+from physix.episode.episode import Episode
+from physix.equations.forms import same_form
 from physix.errors import InputError, PlayerError
-from physix.numerics import Law, Simulation, fit, simulate
-from physix.problems import systems
-from physix.search import Discovery, discover
+from physix.numerics.fitting import fit
+from physix.numerics.law import Law
+from physix.numerics.simulation import Simulation, simulate
+from physix.problems.catalogue import systems
+from physix.replies.proposal import Proposal, parse_reply
+from physix.search.searching import discover
+from physix.selection.conclusion import Discovery
 
 __version__ = "0.2.0"
 

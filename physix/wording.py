@@ -1,9 +1,13 @@
-"""Phrases that notes and errors share."""
+"""Phrases and numbers as notes and errors write them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+from physix.errors import InputError
 
 _SHOWN = 4
 
@@ -21,30 +25,12 @@ class Note:
         return Note(f"{subject} {self.text}", self.options)
 
 
-class Remark(str):
-    """A sentence that ends with the options which bear on it: `Passed over 'y' (--columns).`
-
-    It keeps the two apart, so that the page can name its own controls instead.
-    """
-
-    text: str
-    flags: tuple[str, ...]
-
-    def __new__(cls, text: str, *flags: str) -> Remark:
-        remark = super().__new__(cls, f"{text} ({', '.join(flags)})." if flags else f"{text}.")
-        remark.text, remark.flags = text, flags
-        return remark
-
-    def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self.text, *self.flags
-
-    @staticmethod
-    def of(error: Exception) -> Remark:
-        message = error.args[0]
-        return message if isinstance(message, Remark) else Remark(str(error).removesuffix("."))
-
-    def about(self, subject: object) -> Remark:
-        return Remark(f"{subject} {self.text}", *self.flags)
+def sentence(said: Note | InputError, name: Callable[[str], str] = str) -> str:
+    """With the options that bear on it, each under the `name` that the front end has for it."""
+    text = said.text if isinstance(said, Note) else str(said).removesuffix(".")
+    if not said.options:
+        return f"{text}." if isinstance(said, Note) else str(said)
+    return f"{text} ({', '.join(map(name, said.options))})."
 
 
 def quoted(text: str, width: int = 40) -> str:
@@ -70,3 +56,35 @@ def on_lines(lines: Sequence[int]) -> str:
     if len(lines) > 2 and lines[-1] - lines[0] == len(lines) - 1:
         return f"lines {lines[0]} to {lines[-1]}"
     return f"{'line' if len(lines) == 1 else 'lines'} {listed(lines)}"
+
+
+# Of a value with no error, and at most: clean data gives errors that are only the solver's.
+_DIGITS, _MOST_DIGITS = 6, 9
+# Between these powers of ten, a value is written out.
+_PLAIN = range(-4, 6)
+
+
+def rounded(value: float, error: float | None) -> str:
+    """The error keeps one digit, or two if the first is 1, and the value ends where it does."""
+    if not (error and math.isfinite(error) and math.isfinite(value)):
+        return f"{value:.{_DIGITS}g}"
+    size = _power(max(abs(value), error))
+    last = max(_power(error) - (f"{error:e}"[0] == "1"), size - _MOST_DIGITS + 1)
+    power = 0 if size in _PLAIN else size
+    places = power - last
+    both = " ± ".join(
+        f"{round(x / 10.0**power, places) + 0.0:.{max(places, 0)}f}"
+        for x in (value, max(error, 10.0**last))
+    )
+    return f"({both})e{power}" if power else both
+
+
+def typeset(value: float, error: float | None, unit: str = "") -> str:
+    """`rounded`, in LaTeX."""
+    number = re.sub(r"e\+?(-?\d+)$", r" \\times 10^{\1}", rounded(value, error))
+    label = re.sub(r"[\\{}$&#^_~<>]", " ", unit).replace("%", r"\%")
+    return number.replace("±", r"\pm") + (rf"\ \text{{{label}}}" if label else "")
+
+
+def _power(x: float) -> int:
+    return int(f"{x:e}".partition("e")[2])

@@ -41,3 +41,20 @@ def router(monkeypatch):
     with ScriptedEndpoint() as server:
         monkeypatch.setenv("PHYSIX_ROUTER_URL", server.url)
         yield server
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    return _failed_if_skipped((yield))
+
+
+def _failed_if_skipped(report):
+    """`make test-extras` sets this in CI, where all that its tests need is installed."""
+    if report.skipped and os.environ.get("NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr[-1]}"
+    return report

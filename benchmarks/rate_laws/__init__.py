@@ -11,8 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from physix.equations import Equation, read_equation
-from physix.numerics import Law, Trajectory, simulate
+from physix.equations.equation import Equation
+from physix.equations.reader import read_equation
+from physix.numerics.law import Law
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory
 
 HALVES = ("development", "unseen")
 TIMES = np.linspace(0, 10, 150)

@@ -11,9 +11,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from benchmarks.rate_laws import HALVES, RateLaw, rate_laws
-from physix.equations import same_form
-from physix.numerics import Law, Trajectory, fit_trajectories
-from physix.search import search, warm_up
+from physix.equations.forms import same_form
+from physix.numerics.law import Law
+from physix.numerics.quick_fit import fit_trajectories
+from physix.numerics.trajectory import Trajectory
+from physix.search import warm_up
+from physix.search.searching import search
 
 Method = Callable[[RateLaw, Sequence[Trajectory]], Law | None]
 

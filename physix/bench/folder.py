@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from physix.bench.plan import Job, Plan
 from physix.bench.summary import Outcome, Summary, summary_of
-from physix.episode import Record, dump_record
+from physix.episode.record import Record, dump_record
 from physix.errors import InputError
 from physix.files import PRESETS, write_whole
 from physix.players.factory import BUILT_IN_PLAYERS

@@ -1,19 +1,40 @@
-"""Which episodes a benchmark consists of."""
+"""Which episodes a benchmark consists of, and playing them."""
 
+import asyncio
 import hashlib
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from physix.episode import DEFAULT_TURNS, MAX_TURNS, Episode
+import loky
+
+from physix.episode.episode import DEFAULT_TURNS, Episode
+from physix.episode.record import MAX_TURNS, Record
 from physix.errors import InputError, check_number, check_whole_number
-from physix.players.sampling import DEFAULT_TEMPERATURE
-from physix.problems import DEFAULT_NOISE, MAX_NOISE, MAX_SEED, get_system
-from physix.problems.catalogue import BUILT_IN, FROZEN, GENERATED, SUITES, own_systems
+from physix.players import make_player
+from physix.players.factory import BUILT_IN_PLAYERS
+from physix.players.player import Player
+from physix.players.request import DEFAULT_TEMPERATURE
+from physix.players.run import Run
+from physix.problems.catalogue import (
+    BUILT_IN,
+    FROZEN,
+    GENERATED,
+    MAX_NOISE,
+    MAX_SEED,
+    SUITES,
+    get_system,
+    own_systems,
+)
 from physix.problems.odebench import BenchSystem, read_odebench
-from physix.verifier import CLASSIC, DISCOVERY, EXPERIMENT, SCORING_VERSION, rules_named
+from physix.problems.problem import DEFAULT_NOISE
+from physix.search import warm_up
+from physix.search.workers import process_pool
+from physix.verifier.rules import CLASSIC, DISCOVERY, EXPERIMENT, SCORING_VERSION, rules_named
 
 MAX_SEEDS = 10_000
 
@@ -123,3 +144,52 @@ def read_seeds(text: str) -> list[int]:
         seeds = list(dict.fromkeys(numbers))
     check_whole_number(len(seeds), "The number of seeds", 1, MAX_SEEDS)
     return list(seeds)
+
+
+DEFAULT_CONCURRENCY = 8
+
+
+async def play_jobs(
+    jobs: Sequence[Job],
+    player_for: Callable[[str], Player],
+    finished: Callable[[Job, Record], None],
+    concurrency: int = DEFAULT_CONCURRENCY,
+) -> None:
+    """Call `finished` as each episode ends. `player_for` makes a new player of a given model."""
+    local = [job for job in jobs if job.model in BUILT_IN_PLAYERS]
+    requests = asyncio.Semaphore(concurrency)
+
+    async def play(job: Job, pool: Executor) -> None:
+        if job.model in BUILT_IN_PLAYERS:
+            record = await asyncio.wrap_future(pool.submit(_play_here, job))
+        else:
+            async with requests:
+                record = await play_job(job, player_for(job.model))
+        finished(job, record)
+
+    if jobs:
+        # Compiled once here, so that workers load the cache and no episode's time includes it.
+        warm_up()
+    pool: Any = process_pool(max(1, min(len(local), loky.cpu_count())), warm_up)
+    try:
+        await asyncio.gather(*(play(job, pool) for job in jobs))
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+async def play_job(job: Job, player: Player) -> Record:
+    """The record, with the bench's own facts under "bench"."""
+    run = Run(await asyncio.to_thread(job.episode), player)
+    started = time.perf_counter()
+    record = await run.finish()
+    facts = {"model": job.model, "seconds": round(time.perf_counter() - started, 3)}
+    if job.odebench:
+        best = run.episode.best_turn
+        facts |= job.odebench.scores(best.law if best else None)
+    elif level := get_system(job.system_id).level:
+        facts["level"] = level
+    return record | {"bench": facts}
+
+
+def _play_here(job: Job) -> Record:
+    return asyncio.run(play_job(job, make_player(job.model)))

@@ -12,19 +12,26 @@ from rich.text import Text
 from typer import Option
 
 from physix.bench.folder import DEFAULT_ROOT, Results
-from physix.bench.plan import Job, Plan, is_file_suite, read_seeds, usual_play
-from physix.bench.playing import DEFAULT_CONCURRENCY, play_jobs
-from physix.bench.summary import Outcome, Summary, summary_of
-from physix.bench.table import figures, warnings
+from physix.bench.plan import (
+    DEFAULT_CONCURRENCY,
+    Job,
+    Plan,
+    is_file_suite,
+    play_jobs,
+    read_seeds,
+    usual_play,
+)
+from physix.bench.summary import Outcome, Summary, figures, summary_of, warnings
 from physix.cli import options
 from physix.cli.output import print_json, say, warn
-from physix.episode import DEFAULT_TURNS, Record
+from physix.episode.episode import DEFAULT_TURNS
+from physix.episode.record import Record
 from physix.players.cards import SEARCH
 from physix.players.factory import BUILT_IN_PLAYERS
 from physix.players.player import Player
-from physix.players.sampling import DEFAULT_TEMPERATURE
-from physix.problems import DEFAULT_NOISE, TRAINING_SEEDS
-from physix.problems.catalogue import BUILT_IN, own_systems
+from physix.players.request import DEFAULT_TEMPERATURE
+from physix.problems.catalogue import BUILT_IN, TRAINING_SEEDS, own_systems
+from physix.problems.problem import DEFAULT_NOISE
 
 
 def bench(
@@ -121,8 +128,7 @@ def _default_folder(plan: Plan) -> Path:
 
 
 def _report(results: Results, summary: Summary, as_json: bool) -> None:
-    from physix.plots import save_figure
-    from physix.plots.bench import bench_figure
+    from physix.plots.figures import bench_figure, save_figure
 
     results.write("summary.json", summary)
     save_figure(bench_figure(summary), results.folder / "summary.png")

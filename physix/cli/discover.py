@@ -1,31 +1,47 @@
-"""The `discover` verb: from laboratory files to a law."""
+"""The `discover` verb: from laboratory files to a law, printed for people or as JSON."""
 
 from __future__ import annotations
 
 import asyncio
+import inspect
+import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Option
 from typer.core import TyperCommand
 
-from physix.cli import options
-from physix.cli.findings import print_finding, print_measurements, print_turn
-from physix.cli.output import print_json
-from physix.episode import DEFAULT_TURNS
+from physix.cli import options as shared
+from physix.cli.output import print_json, say
+from physix.episode.turn import Turn
 from physix.errors import InputError
 from physix.files import write_whole
+from physix.lab.options import OPTIONS, Option, Options
 from physix.players.cards import SEARCH
-from physix.players.sampling import DEFAULT_TEMPERATURE
+from physix.wording import Note, sentence
 
 if TYPE_CHECKING:
-    from physix.lab import Finding
-    from physix.tables import Document, Format
+    from physix.lab.finding import Finding
+    from physix.lab.measurements import Measurements
 
-
-_LISTS = ("--columns", "--inputs", "--uncertainties", "--hold", "--per-run")
+# The type and the placeholder of each kind of option.
+_KINDS: dict[str, tuple[Any, str]] = {
+    "text": (str, "TEXT"),
+    "choice": (str, ""),
+    "column": (str, "COL"),
+    "columns": (list[str], "COL..."),
+    "runs": (str, "RUNS"),
+    "number": (float, "NUMBER"),
+    "integer": (int, "N"),
+    "switch": (bool, ""),
+    "names": (list[str], "NAME..."),
+    "statements": (list[str], ""),
+}
+_LISTS = [option.flag for option in OPTIONS.values() if option.kind in ("columns", "names")]
+# The starts of more runs than this are left to the JSON and the script.
+_MOST_STARTS = 4
 
 
 class ColumnsInARow(TyperCommand):
@@ -41,18 +57,6 @@ class ColumnsInARow(TyperCommand):
         return super().parse_args(ctx, spread)
 
 
-def _reading(name: str, help: str, metavar: str = "") -> Any:
-    return Option(name, help=help, metavar=metavar, rich_help_panel="Reading the file")
-
-
-def _knowing(name: str, help: str, metavar: str = "") -> Any:
-    return Option(name, help=help, metavar=metavar, rich_help_panel="What you know")
-
-
-Text = str | None
-Texts = list[str] | None
-
-
 def discover(
     files: Annotated[
         list[Path],
@@ -61,107 +65,90 @@ def discover(
             metavar="FILE...",
         ),
     ],
-    time: Annotated[Text, _reading("--time", "A header, or a position from 1.", "COL")] = None,
-    columns: Annotated[Texts, _reading("--columns", "The measured columns.", "COL...")] = None,
-    inputs: Annotated[Texts, _reading("--inputs", "Columns that drive it.", "COL...")] = None,
-    no_inputs: Annotated[bool, _reading("--no-inputs", "Guess no input.")] = False,
-    uncertainties: Annotated[
-        Texts, _reading("--uncertainties", "One for each measured column.", "COL...")
-    ] = None,
-    run: Annotated[Text, _reading("--run", "The runs to fit: 2, or 1,3, or all.", "RUNS")] = None,
-    check_run: Annotated[
-        int | None, _reading("--check-run", "Forecast this run, and do not fit it.", "N")
-    ] = None,
-    start: Annotated[float | None, _reading("--from", "Start of the window.", "T")] = None,
-    end: Annotated[float | None, _reading("--to", "End of the window.", "T")] = None,
-    whole: Annotated[bool, _reading("--whole", "Use no suggested window.")] = False,
-    keep_glitches: Annotated[bool, _reading("--keep-glitches", "Use stray readings too.")] = False,
-    sheet: Annotated[Text, _reading("--sheet", "A workbook's sheet.", "NAME")] = None,
-    interval: Annotated[
-        float | None, _reading("--interval", "Time between rows, if none is given.", "T")
-    ] = None,
-    decimal: Annotated[Text, _reading("--decimal", "The decimal mark.", "point|comma")] = None,
-    dates: Annotated[Text, _reading("--dates", "Day or month first.", "dmy|mdy")] = None,
-    encoding: Annotated[Text, _reading("--encoding", "Such as cp1251.", "NAME")] = None,
-    equation: Annotated[
-        Text, _knowing("--equation", "Your own form. Its constants are fitted.", "TEXT")
-    ] = None,
-    hold: Annotated[Texts, _knowing("--hold", "Keep their stated values.", "NAME...")] = None,
-    bounds: Annotated[Texts, _knowing("--bounds", "Limits on a constant.", "k=0:5")] = None,
-    initial: Annotated[Texts, _knowing("--initial", "A start that is known.", "I=1")] = None,
-    per_run: Annotated[
-        Texts, _knowing("--per-run", "Constants that differ between runs, or all.", "NAME...")
-    ] = None,
-    as_written: Annotated[bool, _knowing("--as-written", "Add no offset to your form.")] = False,
-    known: Annotated[Text, _knowing("--known", "Terms that the search must keep.", "TEXT")] = None,
-    derive: Annotated[
-        Texts, Option(help="A quantity to work out from the constants.", metavar="'tau = 1/k'")
-    ] = None,
-    model: Annotated[
-        str, Option(help=f"{options.MODEL_HELP} A model's forms join the search's.")
-    ] = SEARCH,
-    base_url: options.BaseUrl = None,
-    max_turns: options.MaxTurns = DEFAULT_TURNS,
-    temperature: options.Temperature = DEFAULT_TEMPERATURE,
-    max_tokens: options.MaxTokens = None,
-    reasoning_effort: options.ReasoningEffort = None,
-    plot: options.Plot = None,
+    no_inputs: Annotated[bool, typer.Option("--no-inputs", help="Guess no input.")] = False,
+    base_url: shared.BaseUrl = None,
+    plot: shared.Plot = None,
     export: Annotated[
-        Path | None, Option(help="A folder for the report, tables, LaTeX, a script and the record.")
+        Path | None,
+        typer.Option(help="A folder for the report, tables, LaTeX, a script and the record."),
     ] = None,
-    as_json: options.Json = False,
+    as_json: shared.Json = False,
+    **given: Any,
 ) -> None:
     """Find the equation behind measured files. What you leave out is guessed, with a note."""
-    # Loaded here, so that the other verbs start without the file readers.
-    from physix.lab import Inquiry, Question
-    from physix.lab.measuring import Selection, measure
-    from physix.tables import Format
-
-    if equation is not None and (model != SEARCH or base_url):
+    if given["equation"] is not None and (given["model"] != SEARCH or base_url):
         raise InputError("Give your own form (--equation) or a model (--model), not both.")
-    if equation is not None and not equation.strip():
+    if given["equation"] is not None and not given["equation"].strip():
         raise InputError("The equation is empty. Write one like x'' = -k*x.")
-    if base_url and model == SEARCH:
+    if base_url and given["model"] == SEARCH:
         raise InputError("--base-url needs --model: the name of a model on that server.")
-    if inputs and no_inputs:
+    if given["inputs"] and no_inputs:
         raise InputError("Give --inputs or --no-inputs, not both.")
-    question = Question.typed(equation, hold, bounds, initial, per_run, known, derive, as_written)
-    selection = Selection(
-        time, tuple(columns or ()), run, sheet, interval, start, end, whole, check_run,
-        keep_glitches, tuple(inputs) if inputs else () if no_inputs else None,
-        tuple(uncertainties or ()),
-    )  # fmt: skip
-    player = options.player_for(model, base_url, temperature, max_tokens, reasoning_effort)
-    measurements = measure(_document(files, Format(decimal, dates, encoding)), selection)
-    inquiry = Inquiry(measurements, player, max_turns, question)
-    if as_json:
-        finding = asyncio.run(inquiry.conclude())
-        print_json(finding.to_dict())
-    else:
-        print_measurements(posed := inquiry.measurements)
-        finding = asyncio.run(
-            inquiry.conclude() if model == SEARCH else inquiry.conclude(print_turn)
-        )
-        print_finding(finding, said=posed.notes)
+    given["inputs"] = () if no_inputs else given["inputs"] or None
+    try:
+        finding = _find(files, Options(**given), base_url, as_json)
+    except InputError as error:
+        raise InputError(with_flags(error)) from None
     if plot or export:
         _save(finding, plot, export)
 
 
-def _document(files: list[Path], format: Format) -> Document:
-    from physix.tables import MAX_BYTES, joined, open_bytes, open_file
-
-    return joined(
-        [
-            open_bytes(sys.stdin.buffer.read(MAX_BYTES + 1), "The input", format)
-            if str(file) == "-"
-            else open_file(file, format)
-            for file in files
-        ]
+def _parameter(option: Option) -> inspect.Parameter:
+    kind, placeholder = _KINDS[option.kind]
+    flag = typer.Option(
+        option.flag,
+        help=option.help,
+        metavar=placeholder or "|".join(option.choices) or option.example.replace(" ", ""),
+        rich_help_panel=option.group,
+    )
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if option.default in ("", ()) else option.default,
+        annotation=Annotated[kind if kind is bool else kind | None, flag],
     )
 
 
+# Typer reads a verb's flags from its signature, where `OPTIONS` take the place of `**given`.
+*_own, _ = inspect.signature(discover, eval_str=True).parameters.values()
+_parameters = [*_own, *map(_parameter, OPTIONS.values())]
+discover.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-defined]
+discover.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}
+
+
+def with_flags(said: Note | InputError) -> str:
+    return sentence(said, lambda name: OPTIONS[name].flag)
+
+
+def _find(files: list[Path], options: Options, base_url: str | None, as_json: bool) -> Finding:
+    # Loaded here, so that the other verbs start without the file readers.
+    from physix.lab.measurements import measure, open_files
+    from physix.lab.pipeline import Progress, find_law
+
+    token = os.environ.get("PHYSIX_API_KEY") if base_url else None
+    player = options.player(base_url=base_url, token=token, use_saved_token=True)
+    read = measure(open_files([_content(file) for file in files], options), options)
+    if as_json:
+        finding = asyncio.run(find_law(read, options, player))
+        print_json(finding.to_dict(with_flags))
+    else:
+        _print_measurements(read)
+        finding = asyncio.run(find_law(read, options, player, Progress(_print_turn)))
+        _print_finding(finding, said=read.notes)
+    return finding
+
+
+def _content(file: Path) -> tuple[bytes, str]:
+    from physix.tables.document import read_bytes
+    from physix.tables.sheet import MAX_BYTES
+
+    if str(file) == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1), "The input"
+    return read_bytes(file), file.name
+
+
 def _save(finding: Finding, plot: Path | None, folder: Path | None) -> None:
-    from physix.plots import save_figure
+    from physix.plots.figures import save_figure
     from physix.plots.measured import export_files, finding_figure
 
     if plot:
@@ -169,3 +156,65 @@ def _save(finding: Finding, plot: Path | None, folder: Path | None) -> None:
     if folder:
         for name, content in export_files(finding).items():
             write_whole(folder / name, content)
+
+
+def _print_measurements(measurements: Measurements) -> None:
+    window, runs = measurements.window, len(measurements.experiments)
+    say(f"{measurements.name}: {measurements.extent}", bold=True)
+    ends = f", from {window.start:.10g} to {window.end:.10g}" if runs == 1 else ""
+    say(f"  t = {measurements.series.time.caption}{ends}")
+    for symbol, column in measurements.columns.items():
+        say(f"  {symbol} = {column.caption}")
+    for symbol, column in measurements.inputs.items():
+        say(f"  {symbol} = {column.caption}, an input")
+    for note in measurements.notes:
+        say(f"  Note: {with_flags(note)}")
+
+
+def _print_turn(turn: Turn) -> None:
+    if turn.turn == 1:
+        say()
+    law = turn.law.equation.shown() if turn.law else turn.mismatch_summary
+    say(f"Turn {turn.turn}  R² {turn.reward.match:.4f}  {law}")
+
+
+def _print_finding(finding: Finding, said: Collection[Note]) -> None:
+    """`said` are the notes on the measurements that have been printed already."""
+    _print_law(finding)
+    for note in (*finding.measurements.notes, *finding.notes):
+        if note not in said:
+            say(f"  Note: {with_flags(note)}")
+    if finding.rivals:
+        say("\nRivals", bold=True)
+    for rival in finding.rivals:
+        tie = "  (ties)" if rival.tied else ""
+        say(f"  R² {rival.law.match:.5f}  {rival.law.equation.shown()}{tie}")
+    verdict = finding.verdict
+    score = f" (held-out R² {verdict.held_out_match:.4f})" if verdict.held_out else ""
+    whose = " by another form" if finding.revised else ""
+    say(f"\nForecast{whose}: {verdict.label}{score}", bold=True)
+    if not finding.revised:
+        say(f"  {verdict.meaning}")
+    for doubt in finding.doubts:
+        if doubt != verdict.meaning:
+            say(f"Doubt: {doubt}", colour="yellow")
+    if finding.conclusion != verdict.meaning:
+        say(finding.conclusion, colour="yellow", bold=True)
+
+
+def _print_law(finding: Finding) -> None:
+    law, runs = finding.law, finding.measurements.experiments
+    say(f"\nLaw: {law.equation.shown()}", bold=True)
+    quantities = (*finding.constants, *finding.derived)
+    for each in (each for each in quantities if not each.run):
+        say(f"  {each.name} = {each.text}" + (f"  ({each.remark})" if each.remark else ""))
+    for label in dict.fromkeys(each.run for each in quantities if each.run):
+        own = (f"{each.name} = {each.text}" for each in quantities if each.run == label)
+        say(f"  {label}: {', '.join(own)}")
+    count = len(law.initial)
+    for index, run in enumerate(runs if len(runs) <= _MOST_STARTS else ()):
+        start = finding.starts[index * count : (index + 1) * count]
+        state = ", ".join(f"{each.name} = {each.text}" for each in start)
+        label = f"  ({start[0].run})" if len(runs) > 1 else ""
+        say(f"  from {state} at t = {run.t[0]:.10g}{label}")
+    say(f"  R² {law.match:.5f} over {sum(len(run.t) for run in runs):,} points")

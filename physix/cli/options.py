@@ -10,7 +10,7 @@ from physix.errors import InputError
 from physix.players import make_player
 from physix.players.factory import BUILT_IN_PLAYERS, default_model
 from physix.players.player import Player
-from physix.players.sampling import REASONING_EFFORTS
+from physix.players.request import REASONING_EFFORTS
 from physix.problems.catalogue import OWN_SYSTEMS, own_systems
 
 MODEL_HELP = (

@@ -9,9 +9,15 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from physix.episode import CONVERGED, EpisodeRecord, TurnRecord, dump_record, percent
-from physix.episode.record import FoundLawRecord, TruthRecord
+from physix.episode.record import (
+    EpisodeRecord,
+    FoundLawRecord,
+    TruthRecord,
+    TurnRecord,
+    dump_record,
+)
 from physix.players.player import Player, writing_of
+from physix.verifier.rules import CONVERGED, percent
 
 Step = TypeVar("Step")
 
@@ -47,7 +53,7 @@ def print_heading(record: EpisodeRecord) -> None:
 
 def print_turn(turn: TurnRecord, player: str) -> None:
     match, fitted = turn.reward.match, turn.fitted
-    scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}{'  final' * turn.final}"
+    scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}{'  final' if turn.final else ''}"
     colour = "green" if match >= CONVERGED else None
     say(f"\nTurn {turn.turn}  {player}  {scores}", colour=colour, bold=True)
     say(f"  {_law(turn) if turn.equation else 'No readable equation.'}")

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from physix import problems
 from physix.bench.folder import RESULTS
 from physix.cli import options
 from physix.cli.output import (
@@ -20,13 +19,17 @@ from physix.cli.output import (
     warn,
     with_activity,
 )
-from physix.episode import DEFAULT_TURNS, UNCHECKED, Episode, Record
-from physix.players import comparison
+from physix.episode.audit import UNCHECKED
+from physix.episode.episode import DEFAULT_TURNS, Episode
+from physix.episode.record import Record
 from physix.players.cards import SEARCH
-from physix.players.run import Run
-from physix.players.sampling import DEFAULT_TEMPERATURE
-from physix.problems import DEFAULT_NOISE, DEFAULT_SYSTEM
-from physix.verifier import CLASSIC
+from physix.players.request import DEFAULT_TEMPERATURE
+from physix.players.run import Run, audit_file, standing
+from physix.players.run import compare as play_both
+from physix.problems import catalogue
+from physix.problems.catalogue import DEFAULT_SYSTEM
+from physix.problems.problem import DEFAULT_NOISE
+from physix.verifier.rules import CLASSIC
 
 
 def app(
@@ -51,11 +54,11 @@ def app(
 
 def systems(as_json: options.Json = False, systems: options.SystemsFile = None) -> None:
     """List the built-in systems."""
-    catalogue = problems.systems().values()
+    listed = catalogue.systems().values()
     if as_json:
-        print_json([system.to_dict() for system in catalogue])
+        print_json([system.to_dict() for system in listed])
         return
-    for system in catalogue:
+    for system in listed:
         say(f"{system.system_id} ({', '.join(system.variables)})", bold=True)
         say(f"  {system.hint}")
 
@@ -85,9 +88,9 @@ def run(
     if as_json:
         print_json(record)
     if plot:
-        from physix.plots import save_record_plot
+        from physix.plots.figures import record_figure, save_figure
 
-        save_record_plot(record, plot)
+        save_figure(record_figure(played.record), plot)
     raise typer.Exit(bool(record["error"]))
 
 
@@ -121,7 +124,7 @@ def compare(
     systems: options.SystemsFile = None,
 ) -> None:
     """Set two players on the same problem. Exits with 1 if an endpoint fails."""
-    seed = problems.random_seed() if seed is None else seed
+    seed = catalogue.random_seed() if seed is None else seed
     a, b = (
         Run(
             Episode(system, seed, max_turns, rules, noise=noise, blind=blind),
@@ -133,25 +136,25 @@ def compare(
     if as_json:
         print_json(both)
     if plot:
-        from physix.plots import save_comparison_plot
+        from physix.plots.figures import comparison_figure, save_figure
 
-        save_comparison_plot(both, plot)
+        save_figure(comparison_figure(a.record, b.record), plot)
     raise typer.Exit(bool(a.error or b.error))
 
 
 async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
     if quiet:
-        return [both async for both in comparison.compare(a, b)][-1]
+        return [both async for both in play_both(a, b)][-1]
     print_heading(a.record)
     sides, shown = {"A: ": a, "B: ": b}, {a: 0, b: 0}
-    async for _ in with_activity(comparison.compare(a, b), {"A: ": a.player, "B: ": b.player}):
+    async for _ in with_activity(play_both(a, b), {"A: ": a.player, "B: ": b.player}):
         for side, played in sides.items():
             for turn in played.record.turns[shown[played] :]:
                 print_turn(turn, side + played.player.name)
                 shown[played] += 1
     for side, played in sides.items():
         print_ending(played.record, side)
-    both = comparison.standing(a.record, b.record)
+    both = standing(a.record, b.record)
     say(f"\n{both['reason']}", bold=True)
     return both
 
@@ -162,7 +165,7 @@ def replay(
     systems: options.SystemsFile = None,
 ) -> None:
     """Score a record again. Exits with 1 if its scores do not follow from its data."""
-    audit, records = comparison.audit_file(file)
+    audit, records = audit_file(file)
     if as_json:
         print_json(audit.record)
     else:

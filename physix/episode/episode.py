@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 
-from physix.episode.observation import Observation
 from physix.episode.record import (
     MAX_TURNS,
     EpisodeRecord,
@@ -21,18 +20,17 @@ from physix.episode.record import (
     TruthRecord,
     VerdictRecord,
 )
-from physix.episode.reply import write_reply
-from physix.episode.turn import Turn
-from physix.equations import Proposal, parse_reply
-from physix.equations.reading.limits import MAX_REPLY_CHARS
+from physix.episode.turn import Observation, Turn, write_reply
 from physix.errors import InputError, check_whole_number
-from physix.numerics import Law, with_errors
-from physix.problems import DEFAULT_SYSTEM, Problem
-from physix.verifier import CLASSIC, SCORING_VERSION, Reward, Verdict, assess, try_proposal
+from physix.numerics.law import Law
+from physix.numerics.quick_fit import with_errors
+from physix.problems.catalogue import DEFAULT_SYSTEM
+from physix.problems.problem import Problem
+from physix.replies.proposal import MAX_REPLY_CHARS, Proposal, parse_reply
 from physix.verifier.forecast import forecast
-from physix.verifier.held_out import judge
-from physix.verifier.rules import DISCOVERY, rules_named
-from physix.verifier.trial import try_fitted, with_fitted_constants
+from physix.verifier.rules import CLASSIC, DISCOVERY, SCORING_VERSION, Reward, rules_named
+from physix.verifier.trial import assess, try_fitted, try_proposal, with_fitted_constants
+from physix.verifier.verdict import Verdict, judge
 
 DEFAULT_TURNS = 8
 _NONE_LEFT = 'No experiments are left. Give your law without "experiment".'

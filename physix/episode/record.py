@@ -19,11 +19,12 @@ from pydantic import (
     model_validator,
 )
 
-from physix.equations import Proposal
 from physix.errors import InputError
-from physix.numerics import Simulation, Trajectory
-from physix.problems import Problem
-from physix.verifier import SCORING_VERSION, Rules, rules_named
+from physix.numerics.simulation import Simulation
+from physix.numerics.trajectory import Trajectory
+from physix.problems.problem import Problem
+from physix.replies.proposal import Proposal
+from physix.verifier.rules import SCORING_VERSION, Rules, rules_named
 from physix.verifier.trial import read_proposal, simulate_runs
 
 FORMAT = 2
@@ -214,8 +215,6 @@ class EpisodeRecord(Part):
     @classmethod
     def read(cls, record: object) -> Self:
         """From any value that JSON can hold. Raises `InputError`, which locates the damage."""
-        if isinstance(record, cls):
-            return record
         if not isinstance(record, Mapping) or "format" not in record:
             raise InputError('This is not a PhysiX record: it has no "format" field.')
         for field, newest in (("format", FORMAT), ("scoring_version", SCORING_VERSION)):
@@ -268,6 +267,12 @@ class EpisodeRecord(Part):
         return next((turn for turn in self.turns if turn.turn == self.best_turn), None)
 
     @property
+    def turn_on_show(self) -> TurnRecord | None:
+        """The best turn once the episode is over. Until then, the latest that could be read."""
+        latest = next((turn for turn in reversed(self.turns) if not turn.error), None)
+        return (self.best if self.verdict else None) or latest
+
+    @property
     def best_match(self) -> float:
         return max((turn.reward.match for turn in self.turns), default=0.0)
 
@@ -277,9 +282,8 @@ def dump_record(record: EpisodeRecord | Mapping[str, Any]) -> str:
     return json.dumps(record, allow_nan=False, default=Part.to_dict)
 
 
-def file_name(record: EpisodeRecord | Record) -> str:
+def file_name(record: EpisodeRecord) -> str:
     """For a download. Two episodes, or two stages of one, get different names."""
-    record = EpisodeRecord.read(record)
     seed = "" if record.seed is None else f"seed{record.seed}"
     stage = f"{record.status}{len(record.turns)}"
     parts = (record.system_id, seed, record.rules, record.player, stage, record.episode_id)
@@ -287,14 +291,11 @@ def file_name(record: EpisodeRecord | Record) -> str:
     return f"physix-{'-'.join(words)}.json"
 
 
-def predictions(
-    record: EpisodeRecord | Record, turn: TurnRecord | Mapping[str, Any]
-) -> list[Simulation]:
+def predictions(record: EpisodeRecord, turn: TurnRecord) -> list[Simulation]:
     """The curves that `turn` was scored on, one for each experiment that there was by then."""
-    record, law = EpisodeRecord.read(record), dict(turn)
-    if not law["equation"]:
+    if not turn.equation:
         return []
     runs = [run.trajectory(record.problem.variables) for run in record.problem.experiments]
-    problem = Problem(record.system_id, record.seed, "", tuple(runs[: len(law["initials"])]))
-    equation = read_proposal(problem, Proposal(law["equation"], law["params"]))
-    return simulate_runs(problem, equation, law["params"], law["initials"], law.get("per_run", {}))
+    problem = Problem(record.system_id, record.seed, "", tuple(runs[: len(turn.initials)]))
+    equation = read_proposal(problem, Proposal(turn.equation, turn.params))
+    return simulate_runs(problem, equation, turn.params, turn.initials, turn.per_run)

@@ -1,16 +1,88 @@
-"""The episode's answer to one reply."""
+"""What passes between a player and an episode: observations, replies and turns."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from physix.episode.observation import Attempt
 from physix.episode.record import FittedRecord, RewardRecord, TurnRecord
-from physix.equations import to_latex
-from physix.numerics import ERRORS_METHOD, Law
-from physix.verifier import Reward
+from physix.equations.equation import Equation, to_latex
+from physix.numerics.law import Law
+from physix.numerics.trajectory import Trajectory
+from physix.numerics.uncertainty import ERRORS_METHOD
+from physix.verifier.rules import Reward, Rules, rules_named
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """An earlier turn, as its player may see it."""
+
+    equation: str
+    """Empty if the reply held none that could be read."""
+    params: Mapping[str, float]
+    """As scored: under discovery rules, the fitted values."""
+    match: float
+    feedback: str
+    experiment: Mapping[str, float] | None = None
+    """The start of the experiment that it ran."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    hint: str
+    variables: tuple[str, ...]
+    """The measured variables, main one first."""
+    experiments: tuple[Trajectory, ...]
+    rules: str
+    max_turns: int
+    history: tuple[Attempt, ...] = ()
+    allowed: Mapping[str, tuple[float, float]] | None = None
+    """Under experiment rules, the range of each variable within which an experiment may start."""
+    experiments_left: int = 0
+
+    @property
+    def ruleset(self) -> Rules:
+        return rules_named(self.rules)
+
+    @property
+    def turn(self) -> int:
+        """The turn about to be played, counted from 1."""
+        return len(self.history) + 1
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "hint": self.hint,
+            "variables": list(self.variables),
+            "experiments": [run.to_dict() for run in self.experiments],
+            "rules": self.rules,
+            "turn": self.turn,
+            "max_turns": self.max_turns,
+            "history": [asdict(attempt) for attempt in self.history],
+            "allowed": self.allowed and {name: list(span) for name, span in self.allowed.items()},
+            "experiments_left": self.experiments_left,
+        }
+
+
+def write_reply(
+    equation: Equation | str,
+    params: Mapping[str, float],
+    rationale: str = "",
+    *,
+    experiment: Mapping[str, float] | None = None,
+    final: bool = False,
+) -> str:
+    """In the form that the prompt asks for, which `parse_reply` reads back."""
+    extras = {"rationale": rationale, "experiment": dict(experiment or {}), "final": final}
+    reply = {"equation": str(equation), "params": dict(params)}
+    return json.dumps(reply | {k: v for k, v in extras.items() if v}, ensure_ascii=False)
+
+
+_NO_LAW: dict[str, Any] = {
+    "equation": "", "params": {}, "latex": [], "rhs": {}, "initials": [], "errors": {},
+    "per_run": {}, "held": [],
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +130,10 @@ class Turn:
 
     @cached_property
     def record(self) -> TurnRecord:
-        law = self.law
+        law = self.law.to_dict() if self.law else _NO_LAW
         return TurnRecord(
             turn=self.turn,
-            equation=self.equation,
-            params=self.params,
+            **{key: law[key] for key in _NO_LAW},
             rationale=self.rationale,
             raw_completion=self.raw_completion,
             latency_s=self.latency_s,
@@ -70,10 +141,6 @@ class Turn:
             done=self.done,
             reward=RewardRecord(**asdict(self.reward)),
             error=self.error,
-            latex=to_latex(law.equation) if law else [],
-            rhs=law.rhs if law else {},
-            initials=[dict(initial) for initial in law.initials] if law else [],
-            errors=finite_errors(law) if law else {},
             fitted=_fitted_record(self.fitted) if self.fitted else None,
             tokens=self.tokens,
             reasoning=self.reasoning,
@@ -82,16 +149,10 @@ class Turn:
             experiment=dict(self.experiment) if self.experiment else None,
             final=self.final,
             errors_method=ERRORS_METHOD if self.constants_fitted else None,
-            per_run={name: list(values) for name, values in law.per_run.items()} if law else {},
-            held=list(law.held) if law else [],
         )
 
     def to_dict(self) -> dict[str, Any]:
         return self.record.to_dict()
-
-
-def finite_errors(law: Law) -> dict[str, float]:
-    return {name: error for name, error in law.errors.items() if math.isfinite(error)}
 
 
 def _fitted_record(law: Law) -> FittedRecord:

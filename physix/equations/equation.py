@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
+from numbers import Real
 
-from physix.equations.printing import to_text
+from physix.equations.printing import LatexPrinter, quoted, symbol, to_text
 from physix.equations.tree import PI, TIME, Call, Expr, Name, Number, names_in, substitute, walk
+from physix.errors import InputError
 
 _ANGLE = re.compile(r"(theta|phi|psi|alpha|angle)_?\d*")
 
@@ -162,3 +165,43 @@ class Equation:
 
     def __str__(self) -> str:
         return self.text()
+
+
+def backwards(equation: Equation) -> Equation:
+    """The same law, in a time that runs the other way."""
+    mirrored = equation.substitute({TIME: -Name(TIME)})
+    return replace(mirrored, rates=tuple(-rate for rate in mirrored.rates))
+
+
+def to_latex(
+    equation: Equation, params: Mapping[str, float] | None = None, digits: int = 4
+) -> list[str]:
+    """One line for each law, with the values in `params` filled in."""
+    dotted = {rate: x for x, rate in equation.rate_of.items() if rate == rate_name(x, [rate])}
+    filled = equation.filled(params or {})
+    lines = [*filled.lines(), *((name, 0, formula) for name, formula in filled.outputs.items())]
+    printer = LatexPrinter(dotted, digits)
+    return [f"{symbol(name, dots=order)} = {printer.expr(rate)}" for name, order, rate in lines]
+
+
+def constant_values(equation: Equation, params: Mapping[str, float] | None) -> dict[str, float]:
+    """A finite value for each constant, from `params` or else from beside the equation."""
+    given = {**equation.stated, **(params or {})}
+    for name in equation.constants:
+        if name not in given:
+            sides = (*equation.rates, *equation.outputs.values())
+            side = to_text(next(side for side in sides if name in names_in(side)))
+            raise InputError(
+                f"Unknown name '{name}' in {quoted(side)}. Give it a value in params, "
+                f"or use one of: {', '.join((TIME, *equation.variables, *equation.inputs))}."
+            )
+        if not _is_finite(given[name]):
+            raise InputError(f"The constant '{name}' needs a finite number as its value.")
+    return {name: float(given[name]) for name in equation.constants}
+
+
+def _is_finite(value: object) -> bool:
+    try:
+        return isinstance(value, (float, Real)) and math.isfinite(value)
+    except OverflowError:
+        return False

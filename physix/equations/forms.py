@@ -1,13 +1,13 @@
-"""Whether two laws have the same form."""
+"""Whether two laws have the same form: the same terms, whatever their coefficients."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from scipy.optimize import linear_sum_assignment
 
-from physix.equations.equation import Equation
-from physix.equations.expansion import Factor, Sum, Term, divide, expand
-from physix.equations.reading.reader import constant_values, read_equation
+from physix.equations.equation import Equation, constant_values
+from physix.equations.expansion import Monomial, Power, Sum, divide, expand
+from physix.equations.reader import read_equation
 from physix.equations.tree import Call, Expr, Number, call, walk
 
 EXPONENT_TOLERANCE = 0.05
@@ -85,11 +85,11 @@ def _sums_alike(proposed: Sum, true: Sum) -> bool:
     return _paired(proposed, true, _terms_alike)
 
 
-def _terms_alike(proposed: Term, true: Term) -> bool:
+def _terms_alike(proposed: Monomial, true: Monomial) -> bool:
     return _paired(proposed.factors, true.factors, _factors_alike)
 
 
-def _factors_alike(proposed: Factor, true: Factor) -> bool:
+def _factors_alike(proposed: Power, true: Power) -> bool:
     ours, theirs = proposed.exponent, true.exponent
     if true.base.kind == "exp":
         exponents_agree = (ours.real == 0, ours.imag == 0) == (theirs.real == 0, theirs.imag == 0)
@@ -109,7 +109,7 @@ def _fractions_alike(proposed: Expr, true: Expr) -> bool:
     if not any(f.base.kind == "sum" and f.exponent.real < 0 for f in factors):
         return False
     # SymPy takes a third of a second to import, and most laws never need it.
-    from physix.equations.rational import as_fraction
+    from physix.equations.symbolic import as_fraction
 
     if bool(_calls(proposed, "tanh")) != bool(_calls(true, "tanh")):
         proposed, true = _rewritten(proposed, _tanh_as_sigmoid), _rewritten(true, _tanh_as_sigmoid)

@@ -1,15 +1,27 @@
-"""Expression trees as Python syntax, which the parser reads back to the same value."""
+"""Expression trees as Python syntax, which the parser reads back, and as LaTeX."""
 
+import re
+from collections.abc import Mapping
+
+from physix.equations.notation import GREEK
 from physix.equations.tree import Call, Expr, Name, Number
 
 SUM, PRODUCT, NEGATION, POWER, ATOM = range(5)
-_BINDING = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "neg": NEGATION, "**": POWER}
+_PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "neg": NEGATION, "**": POWER}
 
 
-def binding(expr: Expr) -> int:
-    """How tightly `expr` holds together, which decides where brackets are needed."""
+_FUNCTIONS = {
+    "asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "log": r"\ln",
+    "sign": r"\operatorname{sgn}",
+}  # fmt: skip
+# The other capitals look Latin, and LaTeX has no command for them.
+_CAPITALS = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"}
+_COMMANDS = {name for name in GREEK if name.islower() and name != "omicron"} | _CAPITALS
+
+
+def precedence(expr: Expr) -> int:
     if isinstance(expr, Call):
-        return _BINDING.get(expr.function, ATOM)
+        return _PRECEDENCE.get(expr.function, ATOM)
     return NEGATION if isinstance(expr, Number) and expr.value < 0 else ATOM
 
 
@@ -48,7 +60,7 @@ def format_number(value: float, digits: int | None = None) -> str:
 def to_text(expr: Expr, digits: int | None = None) -> str:
     def operand(child: Expr, at_least: int) -> str:
         text = to_text(child, digits)
-        return text if binding(fold_signs(child)) >= at_least else f"({text})"
+        return text if precedence(fold_signs(child)) >= at_least else f"({text})"
 
     match fold_signs(expr):
         case Number(value):
@@ -66,3 +78,72 @@ def to_text(expr: Expr, digits: int | None = None) -> str:
         case Call(function, arguments):
             return f"{function}({', '.join(to_text(a, digits) for a in arguments)})"
     raise TypeError(f"not an expression: {expr!r}")
+
+
+def symbol(name: str, dots: int = 0) -> str:
+    """`omega_0` as `\\omega_{0}`."""
+    found = re.fullmatch(r"([A-Za-z]+)_?(\w*)", name)
+    stem, index = found.groups() if found else (name, "")
+    index = ",".join(_word(part) for part in index.split("_") if part)
+    subscript = f"_{{{index}}}" if index else ""
+    if not dots:
+        return _word(stem) + subscript
+    if stem.islower() and (len(stem) == 1 or stem in _COMMANDS):
+        return f"\\{'d' * dots}ot{{{_word(stem)}}}{subscript}"
+    # A dot is lost against a capital, and over a word it seems to belong to one letter.
+    return _word(stem) + subscript + "'" * dots
+
+
+def _word(word: str) -> str:
+    if word in _COMMANDS:
+        return f"\\{word}"
+    return word if len(word) == 1 or word.isdigit() else f"\\mathrm{{{word}}}"
+
+
+class LatexPrinter:
+    """For KaTeX and matplotlib alike. `dotted` maps each rate to its position."""
+
+    def __init__(self, dotted: Mapping[str, str], digits: int) -> None:
+        self._dotted = dotted
+        self._digits = digits
+
+    def _operand(self, expr: Expr, at_least: int) -> str:
+        text = self.expr(expr)
+        strength = precedence(fold_signs(expr))
+        if isinstance(expr, Number) and "\\times" in text:
+            strength = min(strength, PRODUCT)
+        bare = strength >= at_least and not (at_least == PRODUCT and text.startswith("-"))
+        return text if bare else f"\\left({text}\\right)"
+
+    def expr(self, expr: Expr) -> str:
+        match fold_signs(expr):
+            case Number(value):
+                mantissa, _, exponent = format_number(value, self._digits).partition("e")
+                return f"{mantissa} \\times 10^{{{int(exponent)}}}" if exponent else mantissa
+            case Name(name):
+                return symbol(self._dotted[name], dots=1) if name in self._dotted else symbol(name)
+            case Call("+" | "-" as operator, (left, right)):
+                return f"{self._operand(left, SUM)} {operator} {self._operand(right, PRODUCT)}"
+            case Call("*" | "/" | "neg") as signed if positive := without_minus(signed):
+                return f"-{self._operand(positive, PRODUCT)}"
+            case Call("*", (left, right)):
+                factor = self._operand(right, PRODUCT)
+                gap = " \\cdot " if factor[0].isdigit() else "\\,"
+                return f"{self._operand(left, PRODUCT)}{gap}{factor}"
+            case Call("/", (top, bottom)):
+                return f"\\frac{{{self.expr(top)}}}{{{self.expr(bottom)}}}"
+            case Call("**", (base, exponent)):
+                return f"{{{self._operand(base, ATOM)}}}^{{{self.expr(exponent)}}}"
+            case Call("sqrt", (radicand,)):
+                return f"\\sqrt{{{self.expr(radicand)}}}"
+            case Call("abs", (operand,)):
+                return f"\\left|{self.expr(operand)}\\right|"
+            case Call(function, arguments):
+                command = _FUNCTIONS.get(function, f"\\{function}")
+                return f"{command}\\left({', '.join(map(self.expr, arguments))}\\right)"
+        raise TypeError(f"not an expression: {expr!r}")
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    text = " ".join(text.split())
+    return f"'{text if len(text) <= limit else text[: limit - 3] + '...'}'"

@@ -1,10 +1,14 @@
-"""The expression tree that all of PhysiX shares."""
+"""The expression tree that all of PhysiX shares, and the limits on its size."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Final
+
+import numpy as np
+
+from physix.errors import InputError
 
 TIME = "t"
 PI = "pi"
@@ -14,6 +18,12 @@ UNARY_FUNCTIONS = (
     "exp", "log", "sqrt", "abs", "sign",
 )  # fmt: skip
 BINARY_FUNCTIONS = ("min", "max")
+
+MAX_NESTING = 32
+# A sum is as deep as it is long. This keeps every recursive walk far from Python's own limit.
+MAX_DEPTH = 120
+# Definitions can double an expression on each line, so the text's length does not bound this.
+MAX_NODES = 2_000
 
 
 class _Arithmetic:
@@ -127,3 +137,58 @@ def signed_terms(expr: Expr, sign: int = 1) -> list[tuple[int, Expr]]:
         case Call("neg", (operand,)):
             return signed_terms(operand, -sign)
     return [(sign, expr)]
+
+
+def too_nested() -> InputError:
+    return InputError(f"The equation is nested more than {MAX_NESTING} levels deep. Flatten it.")
+
+
+def names_within_limits(expr: Expr) -> list[str]:
+    """The names in `expr` in order, repeats included, unless it is too large."""
+    names: list[str] = []
+    if _room_after(expr, names, MAX_DEPTH, MAX_NODES) >= 0:
+        return names
+    raise InputError(
+        f"The equation is too large: the limits are {MAX_NODES:,} symbols and {MAX_DEPTH} "
+        "operations in a chain. Use fewer terms."
+    )
+
+
+def _room_after(expr: Expr, names: list[str], depth: int, room: int) -> int:
+    """How many more nodes are allowed once `expr` has been added to `names`, or less than none."""
+    if not depth or room <= 0:
+        return -1
+    room -= 1
+    if type(expr) is Name:
+        names.append(expr.name)
+    elif type(expr) is Call:
+        for argument in expr.arguments:
+            room = _room_after(argument, names, depth - 1, room)
+    return room
+
+
+_FUNCTIONS = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power,
+    "neg": np.negative, "sin": np.sin, "cos": np.cos, "tan": np.tan,
+    "cot": lambda angle: 1 / np.tan(angle), "asin": np.arcsin, "acos": np.arccos,
+    "atan": np.arctan, "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "exp": np.exp,
+    "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign,
+    "min": np.minimum, "max": np.maximum,
+}  # fmt: skip
+
+
+def evaluate(expr: Expr, values: Mapping[str, np.ndarray | float]) -> np.ndarray:
+    """`expr`, in the shape that all of `values` broadcast to. NaN where it is undefined."""
+    with np.errstate(all="ignore"):
+        result = np.asarray(compute(expr, values), dtype=float)
+    shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
+    return result if result.shape == shape else np.full(shape, result)
+
+
+def compute(expr: Expr, values: Mapping[str, np.ndarray | float]) -> np.ndarray | float:
+    """`evaluate` for inner loops: it leaves warnings and broadcasting to the caller."""
+    if isinstance(expr, Name):
+        return np.pi if expr.name == PI else values[expr.name]
+    if isinstance(expr, Number):
+        return expr.value
+    return _FUNCTIONS[expr.function](*[compute(a, values) for a in expr.arguments])  # type: ignore[operator]

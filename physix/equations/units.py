@@ -1,8 +1,11 @@
-"""Units as columns and replies write them, read by pint. One that it does not know is a label."""
+"""Units: their spellings, their conversion by pint, and values written with one.
+
+A unit that pint does not know is a label, which equals only itself.
+"""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, cast
@@ -22,6 +25,67 @@ _SAFE = re.compile(r"(?:[^\W\d]|[ °%‰/*·()⁻]|\^\(?-?\d\)?(?![\d^*])|\b1(?=
 # As loggers write them: W/m2, kg m-3. After a capital, as in N2, a digit is chemistry.
 _BARE_POWER = re.compile(r"(?:(?<=[a-z])[2-4]|(?<=[A-Za-z])-[1-4])(?!\w)")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2}
+PREFIXES |= {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
+
+_TIME_SPELLINGS = {
+    "s": "s|secs?|seconds?|sekunden?|segundos?|secondes?",
+    "ms": "ms|msecs?|millis|milliseconds?",
+    "µs": "[uµμ]s|usecs?|micros|microseconds?",
+    "ns": "ns|nanoseconds?",
+    "min": "mins?|minutes?|minuten|minutos",
+    "h": "h|hrs?|hours?|stunden?|horas?|heures?",
+    "d": "days?|tage?|d[ií]as?|jours?",
+    "week": "weeks?",
+    "month": "months?",
+    "year": "yrs?|years?|jahre?|años?|années?",
+}
+SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
+_TIME_UNITS = {
+    unit: re.compile(pattern, re.IGNORECASE) for unit, pattern in _TIME_SPELLINGS.items()
+}
+_ATOM = (
+    r"(?:[pnuµμmckMGh]?(?:m|s|g|V|A|N|K|T|W|J|F|Hz|Pa|Ω|L|mol|bar|rad|lx)|[°º*] ?[CF]?|%|C"
+    r"|(?i:volts?|amps?|amperes?|ohms?|deg(?:rees?)? ?[cf]?|radians?|met(?:er|re)s?|celsius"
+    r"|kelvin|counts?|px|pixels?|lux|ppm|rpm|db|min|a\.u\.))(?:\^?-?\d|[²³])?"
+)
+_COMMON_UNIT = re.compile(rf"(?:1|{_ATOM})(?:[/·*]{_ATOM})+|{_ATOM}")
+
+
+NUMBER = r"[-+]?(?:\d{1,30}+(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d+)?"
+
+_SI_UNIT = (
+    r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
+    r"|N\s?[ms]|[msNJWKCVAFHT])(?:\s*(?:\^|\*\*)\s*\(?-?\d\)?|\d)?"
+)
+# Prefixed units, degrees and percent are left out: dropping them would change the number.
+_SI_UNITS = rf"(?:(?:1?\s*/|per)\s*)?{_SI_UNIT}(?:\s*(?:[*/]|per|\s)\s*\(?{_SI_UNIT}\)?){{0,5}}"
+_VALUE = r"([-+]?(?:\d++\.?\d*+|\.\d+))(?:[eE]([-+]?\d+)|\s*[*x]\s*10\^\(?([-+]?\d+)\)?)?"
+_SI_VALUE = re.compile(rf"{_VALUE}(?:\s+[(\[]?{_SI_UNITS}[)\]]?|°C)?")
+_WITH_ANY_UNIT = re.compile(rf"{_VALUE}\s*(?:[(\[](.+)[)\]]|((?:[^\W\d]|[°%/]|1 ?/).*))")
+_PREFIX_NAMES = {"mu ": "µ", "mu": "µ", " Omega": "Ω", "Omega": "Ω", "per ": "/", "° ": "°"}
+
+
+def time_unit(text: str) -> str:
+    """The usual spelling of a unit of time, or nothing if `text` is not one."""
+    return next((unit for unit, pattern in _TIME_UNITS.items() if pattern.fullmatch(text)), "")
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` is a common unit. Stricter than pint, to which most short words are units."""
+    return bool(_COMMON_UNIT.fullmatch(text) or time_unit(text))
+
+
+def standard_unit(text: str) -> str:
+    """The usual spelling: `s` for `sec`, `°C` for `degC`. An unknown unit stays as it is."""
+    text = text.strip("()[] ").replace("*C", "°C")
+    if text.lower() in ("volt", "volts"):
+        return "V"
+    if found := re.fullmatch(r"(?:deg(?:rees?)? ?|[°º] ?)([CF])", text, re.IGNORECASE):
+        return f"°{found[1].upper()}"
+    return (len(text) > 1 and time_unit(text)) or text
 
 
 @cache
@@ -100,7 +164,12 @@ def is_of_time(unit: str) -> bool:
 
 
 def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
-    """None if either is a label, or they measure different things."""
+    """None if either is unknown, or they measure different things."""
+    unit, target = standard_unit(unit), standard_unit(target)
+    if unit == target:
+        return values
+    if unit in SECONDS and target in SECONDS:  # Exactly, so that equal times stay equal.
+        return values * SECONDS[unit] / SECONDS[target]
     source, goal = _parsed(unit), _parsed(target)
     if source is None or goal is None or not source.is_compatible_with(goal):
         return None
@@ -113,3 +182,27 @@ def size_in_si(unit: str) -> float | None:
         return None
     sizes = ((_registry().get_base_units(name)[0], n) for name, n in _names(unit).items())
     return float(f"{math.prod(cast(float, size) ** n for size, n in sizes):.15g}")
+
+
+def si_value(text: str) -> float | None:
+    """The number in `9.81` or `9.81 m/s^2`. None for anything else, `5 cm` included."""
+    found = _SI_VALUE.fullmatch(text.strip())
+    return None if found is None else _number(found)
+
+
+def _number(found: re.Match[str]) -> float:
+    return float(f"{found[1]}e{found[2] or found[3] or 0}")
+
+
+def number_and_unit(text: str, names: Collection[str] = ()) -> tuple[float, str] | None:
+    """The number and the unit. The `g` of `2 g` is none where it is one of the law's `names`."""
+    found = _WITH_ANY_UNIT.fullmatch(text.strip())
+    if found is None:
+        return None
+    unit = (found[4] or found[5]).strip()
+    if re.fullmatch(r"\w+", unit) and unit in (*names, "pi", "e"):
+        return None
+    for spelled, sign in _PREFIX_NAMES.items():
+        unit = unit.replace(spelled, sign)
+    unit = re.sub("^/", "1/", unit)
+    return None if size_in_si(unit) is None else (_number(found), unit)

@@ -1,19 +1,33 @@
 """What came of measured files: the law, its rivals, its doubts and its check."""
 
+import binascii
 import math
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from physix.episode import Record
-from physix.equations import Expr, to_latex
-from physix.lab.measuring import Measurements
-from physix.lab.quantities import Quantity, constants_of, derived_of, starts_of
-from physix.lab.tabulating import Row, tabulate
-from physix.numerics import ERRORS_METHOD, Knowledge, Law
-from physix.selection import Rival
-from physix.verifier import Verdict
+import numpy as np
+
+from physix.episode.record import EpisodeRecord, Record
+from physix.equations.dimensions import constant_units
+from physix.equations.tree import Expr
+from physix.lab.form import TypedForm
+from physix.lab.measurements import Measurements
+from physix.lab.quantities import Quantity, Row, constants_of, derived_of, starts_of, tabulate
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.law import Law
+from physix.numerics.trajectory import Trajectory
+from physix.numerics.uncertainty import ERRORS_METHOD
+from physix.selection.conclusion import Rival
+from physix.selection.design import next_experiment
+from physix.signals.glitches import is_flat
+from physix.verifier.verdict import FITS_ONLY, MISSED, Verdict
+from physix.wording import Note, listed, sentence
+
+# Runs that one set of constants follows worse than this may be of different apparatus.
+_SHARED = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +40,7 @@ class Finding:
     """Of the law that was chosen and fitted without the held-out data."""
     record: Record
     """Of that law and its forecast."""
-    remarks: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     """On the law, as `measurements.notes` are on the file."""
     revised: bool = False
     """Whether the law that made the forecast has another form."""
@@ -38,9 +52,9 @@ class Finding:
     """The start that would best settle a tie, in the units of the file."""
     advice: str = ""
     formulas: Mapping[str, Expr] = field(default_factory=dict)
-    knowledge: Knowledge = field(default_factory=Knowledge)
-    stated_units: Mapping[str, str] = field(default_factory=dict)
-    transcript: Record | None = None
+    form: TypedForm | None = None
+    """The user's own, if they gave one."""
+    transcript: EpisodeRecord | None = None
     """The episode in which a language model suggested its forms."""
 
     @property
@@ -49,9 +63,30 @@ class Finding:
         return bool(self.verdict.held_out) and not self.revised
 
     @property
-    def weakly_checked(self) -> bool:
-        """Whether the forecast held only over a stretch that has next to no motion."""
-        return self.verdict.weak
+    def standing(self) -> str:
+        """How far to trust it, in a word or two."""
+        label = self.verdict.label
+        if self.checked and label == MISSED:
+            return "does not fit"
+        if self.tied or not self.checked:
+            return "cannot tell" if self.tied else "unchecked"
+        if label == FITS_ONLY or self.doubts:
+            return "fits only" if label == FITS_ONLY else "in doubt"
+        return "weakly checked" if self.verdict.weak else "forecast holds"
+
+    @property
+    def origin(self) -> str:
+        runs, window = self.measurements.experiments, self.measurements.window
+        start = ", ".join(f"{each.name} = {each.text}" for each in self.starts)
+        fitted = f"to {len(runs)} runs" if runs[1:] else f"from {start} at t = {window.start:.10g}"
+        return f"TypedForm: {self.source}. Fitted {fitted}."
+
+    @property
+    def file_stem(self) -> str:
+        """`pendulum-3f2a`, so that the exports in one folder can be told apart."""
+        stem = re.sub(r"\W+", "_", self.measurements.name.split(".")[0])[:40]
+        law = repr((self.law.equation.text(), self.law.params)).encode()
+        return f"{stem}-{binascii.crc_hqx(law, 0):04x}"
 
     @property
     def tied(self) -> bool:
@@ -70,7 +105,7 @@ class Finding:
 
     @property
     def _units(self) -> dict[str, str]:
-        return {**self.measurements.units, **self.stated_units}
+        return {**self.measurements.units, **(self.form.units if self.form else {})}
 
     @cached_property
     def constants(self) -> tuple[Quantity, ...]:
@@ -84,13 +119,24 @@ class Finding:
     def derived(self) -> tuple[Quantity, ...]:
         return tuple(derived_of(self.law, self.formulas, self._units, self.measurements.run_labels))
 
+    @property
+    def by_run(self) -> list[Row]:
+        """The quantities that have a value for each run."""
+        own = [each for each in (*self.constants, *self.derived) if each.run]
+        columns = [
+            [q for q in own if q.name == name] for name in dict.fromkeys(q.name for q in own)
+        ]
+        return [Row(row[0].run, row) for row in zip(*columns, strict=True)]
+
     @cached_property
     def table(self) -> tuple[Row, ...]:
         """The constants of each run alone, which takes a fit for each."""
-        rows = tabulate(self.law, self.measurements, self.knowledge, self.formulas, self._units)
+        knowledge = self.form.knowledge if self.form else Knowledge()
+        rows = tabulate(self.law, self.measurements, knowledge, self.formulas, self._units)
         return tuple(rows)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, word: Callable[[Note], str] = sentence) -> dict[str, Any]:
+        """`word` adds the front end's own remedy to a note."""
         measurements, verdict = self.measurements, self.verdict
         window, suggested = measurements.window, measurements.suggested
         derived: dict[str, Any] = {}
@@ -101,8 +147,8 @@ class Finding:
             "rows": measurements.rows,
             "columns": {symbol: column.name for symbol, column in measurements.columns.items()},
             "inputs": {symbol: column.name for symbol, column in measurements.inputs.items()},
-            "notes": [*measurements.notes, *self.remarks],
-            "law": _law_to_dict(self.law)
+            "notes": [word(note) for note in (*measurements.notes, *self.notes)],
+            "law": self.law.to_dict()
             | {
                 "errors_method": ERRORS_METHOD,
                 "units": {each.name: each.unit for each in self.constants},
@@ -115,16 +161,16 @@ class Finding:
             "run": measurements.run,
             "runs": len(measurements.runs),
             "fitted_runs": list(measurements.run_numbers),
-            "fitted_on_check": measurements.other is None and len(measurements.experiments) > 1,
+            "fitted_on_check": not measurements.held_out and len(measurements.experiments) > 1,
             "window": [window.start, window.end],
             "suggested_window": suggested and [suggested.start, suggested.end],
-            "points": sum(len(run.t) for run in measurements.experiments),
+            "points": measurements.points,
             "player": self.record["player"],
             "verdict": {
                 "label": verdict.label,
                 "held_out_match": verdict.held_out_match if verdict.held_out else None,
                 "meaning": verdict.meaning,
-                "weak": self.weakly_checked,
+                "weak": verdict.weak,
             },
             "checked": self.checked,
             "cannot_tell": self.tied,
@@ -132,22 +178,53 @@ class Finding:
             "next_experiment": self.next_experiment and dict(self.next_experiment),
             "conclusion": self.conclusion,
             "rivals": [
-                _law_to_dict(rival.law) | {"tied": rival.tied, "source": rival.source}
+                rival.law.to_dict() | {"tied": rival.tied, "source": rival.source}
                 for rival in self.rivals
             ],
         }
 
 
-def _law_to_dict(law: Law) -> dict[str, Any]:
-    return {
-        "rhs": law.rhs,
-        "params": dict(law.params),
-        "initial": dict(law.initial),
-        "initials": [dict(start) for start in law.initials],
-        "match": law.match,
-        "equation": law.equation.text(),
-        "latex": to_latex(law.equation),
-        "errors": {name: error for name, error in law.errors.items() if math.isfinite(error)},
-        "held": list(law.held),
-        "per_run": {name: list(values) for name, values in law.per_run.items()},
-    }
+def notes_on_fit(law: Law, runs: Sequence[Trajectory], doubted: bool) -> list[Note]:
+    notes = list(law.remarks)
+    if steady := _steady_inputs(runs):
+        text = f"The input {listed(steady)} never changes here, so its effect cannot be told from"
+        notes.append(Note(f"{text} a constant's. Measure at a second setting to separate them"))
+    if len(runs) > 1 and not law.per_run and (doubted or law.match < _SHARED):
+        text = "The runs share all constants. If they are of different set-ups, give a form"
+        notes.append(Note(f"{text}, and each run its own", ("equation", "per_run")))
+    return notes
+
+
+def _steady_inputs(runs: Sequence[Trajectory]) -> list[str]:
+    return [u for u in runs[0].inputs if is_flat(np.concatenate([run.inputs[u] for run in runs]))]
+
+
+def with_advice(finding: Finding, read: Measurements) -> Finding:
+    """With the measurement that would settle its tie, in the units in which the file was `read`."""
+    law, fitted = finding.law, finding.measurements
+    rivals = [rival.law for rival in finding.rivals if rival.tied]
+    if steady := _steady_inputs(read.experiments):
+        column, level = read.inputs[steady[0]], read.trajectory.inputs[steady[0]][0]
+        change = f"{_amount(level, column.unit)} to {_amount(level / 2 or 1, column.unit)}"
+        step = f"step {column.label or steady[0]} from {change} halfway through a run"
+        return replace(finding, advice=f"To settle it, {step}.")
+    if not (start := next_experiment(law, rivals, fitted.experiments)):
+        span = max(run.t[-1] - run.t[0] for run in read.experiments)
+        longer = f"record for {_amount(2 * span, read.units['t'])} or more, or with less noise"
+        return replace(finding, advice=f"No other start tells them apart. To settle it, {longer}.")
+    turned = {x for x, unit in fitted.units.items() if unit != read.units[x]}
+    turned |= {rate for x, rate in law.equation.rate_of.items() if x in turned}
+    start = {x: math.degrees(value) if x in turned else value for x, value in start.items()}
+    units = constant_units(law.equation, read.units) | dict(read.units)
+    labels = {x: column.label or x for x, column in read.columns.items()}
+    rates = {v: f"the rate of {labels.get(x, x)}" for x, v in law.equation.rate_of.items()}
+    values = [
+        f"{(rates | labels).get(x, x)} at {_amount(value, units.get(x, ''))}"
+        for x, value in start.items()
+    ]
+    advice = f"To settle it, measure a run that starts with {listed(values, 9)}."
+    return replace(finding, next_experiment=start, advice=advice)
+
+
+def _amount(value: float, unit: str) -> str:
+    return f"{float(f'{value:.3g}'):g} {unit}".strip()

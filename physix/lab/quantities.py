@@ -1,16 +1,20 @@
-"""Constants, starts and derived quantities, with their units, rounded to their errors."""
+"""Constants, starts and derived quantities, with their units, for all runs and for each alone."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from physix.equations import Equation, Expr, Number, read_equation
 from physix.equations.dimensions import constant_units, unit_of
-from physix.equations.equation import shown_name
-from physix.equations.tree import PI, names_in, substitute
+from physix.equations.equation import Equation, shown_name
+from physix.equations.reader import read_equation
+from physix.equations.tree import PI, Expr, Number, names_in, substitute
 from physix.errors import InputError
-from physix.numerics import Law
-from physix.numerics.rounding import rounded
-from physix.wording import Remark, listed
+from physix.lab.measurements import Measurements
+from physix.numerics.fitting import fit_form
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.law import Law
+from physix.wording import listed, rounded
+
+TOGETHER = "all together"
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,14 @@ class Quantity:
 
     @property
     def remark(self) -> str:
-        return ", ".join(
-            filter(None, [self.run, "held" * self.held, "not determined" * (not self.determined)])
-        )
+        state = "held" if self.held else "" if self.determined else "not determined"
+        return ", ".join(filter(None, [self.run, state]))
 
 
 def constants_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Quantity]:
     """`runs` labels the runs that `law` was fitted to."""
     own, errors = constant_units(law.equation, units), _errors(law)
-    loose = _loose(law)
+    undetermined = _undetermined(law)
     return [
         Quantity(
             c,
@@ -50,7 +53,7 @@ def constants_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> lis
             own.get(c, ""),
             run,
             c in law.held,
-            c not in loose,
+            c not in undetermined,
         )
         for c in law.params
         for i, run in enumerate(runs if c in law.per_run else [""])
@@ -67,7 +70,7 @@ def starts_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Q
     ]
 
 
-def _loose(law: Law) -> set[str]:
+def _undetermined(law: Law) -> set[str]:
     return {name for group in law.inseparable for name in group}
 
 
@@ -85,7 +88,7 @@ def derived_of(
         shared = len(runs) == 1 or {*law.per_run, *law.initial}.isdisjoint(names_in(formula))
         for index, run in enumerate([""] if shared else runs):
             value, error = law.derive(formula, index)
-            determined = error is not None or _loose(law).isdisjoint(names_in(formula))
+            determined = error is not None or _undetermined(law).isdisjoint(names_in(formula))
             found.append(Quantity(name, value, error, unit, run, determined=determined))
     return found
 
@@ -107,6 +110,47 @@ def read_formulas(
         if strangers := [x for x in names_in(formula) if x not in (*own, PI)]:
             has = listed(equation.constants, 9) or "none"
             text = f"Cannot derive {name}: {strangers[0]} is not a constant of the law"
-            raise InputError(Remark(f"{text}, which has {has}", "--derive"))
+            raise InputError(f"{text}, which has {has}.", ("derive",))
         formulas[name] = formula
     return formulas
+
+
+@dataclass(frozen=True)
+class Row:
+    run: str
+    quantities: tuple[Quantity, ...]
+    match: float = 0.0
+
+    def cell(self, name: str) -> str:
+        return next((rounded(q.value, q.error) for q in self.quantities if q.name == name), "")
+
+
+def units_in(rows: Sequence[Row]) -> dict[str, str]:
+    return {each.name: each.unit for row in rows for each in row.quantities}
+
+
+def tabulate(
+    law: Law,
+    measurements: Measurements,
+    knowledge: Knowledge,
+    formulas: Mapping[str, Expr],
+    units: Mapping[str, str],
+) -> Iterator[Row]:
+    """The form of `law` fitted to each run by itself, and then what `law` shares among them."""
+    labels = measurements.run_labels
+
+    def row(name: str, fitted: Law, runs: tuple[str, ...]) -> Row:
+        found = (*constants_of(fitted, units, runs), *derived_of(fitted, formulas, units, runs))
+        return Row(name, tuple(each for each in found if not each.run), fitted.match)
+
+    names = [f"{n}: {label}" for n, label in zip(measurements.run_numbers, labels, strict=True)]
+    if len(names) == 1:
+        yield row(names[0], law, labels)
+        return
+    held = {name: law.params[name] for name in law.held}
+    for index, (name, run) in enumerate(zip(names, measurements.experiments, strict=True)):
+        guess = {c: value for c, value in law.params_of(index).items() if c not in held}
+        own = replace(knowledge, guess=guess, fixed=held, per_run=())
+        yield row(name, fit_form(law.equation, [run], own), ("",))
+    if (shared := row(TOGETHER, law, labels)).quantities:
+        yield shared

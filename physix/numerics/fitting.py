@@ -1,183 +1,221 @@
-"""Given a form, find its constants and its starts, within a small budget of work."""
+"""Fitting a form that someone means, with all that they know of it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from physix.equations import Equation
+from physix.equations.equation import Equation
+from physix.equations.reader import read_model
 from physix.errors import InputError
-from physix.numerics.guesses import Guesser
-from physix.numerics.horizon import grow, lengthen, traced_back
-from physix.numerics.law import FOLLOWS, Law, simulated_law
-from physix.numerics.outcome import law_from, resumed
-from physix.numerics.program import Program, compile_equation
+from physix.numerics.knowledge import Bounds, Knowledge
+from physix.numerics.law import NOT_CONVERGED, NOT_SIMULATED, Law
+from physix.numerics.multistart import best_estimates, finished, shrink_runaways, swapped
+from physix.numerics.program import compile_equation
+from physix.numerics.quick_fit import (
+    best_estimate,
+    free_form,
+    law_from,
+    leaves_noise,
+    positive,
+    with_own,
+)
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.numerics.simulation import TOLERANCE
-from physix.numerics.trajectory import Trajectory
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories
 
-MAX_CONSTANTS = 40
-_FEWEST_STARTS = 3
-# Few further starts are tried past this much work (see `Shooter.work`), plus some for each sample.
-_WORK, _WORK_PER_SAMPLE = 100_000, 150
-# New samples are a surprise if they leave this many times the misfit.
-_SURPRISE = 3.0
+# A stated value is given up after all if holding it multiplies the misfit by more than this.
+_NO_WORSE = 1.05
+# Runs that are fitted alone, in search of the constants that all share.
+_ALONE = 3
+# Standard errors by which a second fit must differ to be worth a note.
+_FAR = 6
+# No data is taken to have less than this share of its variance as noise.
+_EXACT = 1e-8
+
+Rows = list[dict[str, float]]
+"""Each run's start and constants."""
 
 
-@np.errstate(all="ignore")
-def fit_trajectories(
-    equation: Equation,
-    trajectories: Sequence[Trajectory],
+def fit(
+    equation: str | Equation,
+    t: Times,
+    observed: Observed,
     *,
+    inputs: Observed | None = None,
+    sigma: Observed | None = None,
+    initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
     guess: Mapping[str, float] | None = None,
     fixed: Mapping[str, float] | None = None,
-    effort: float = 1.0,
+    hold: Collection[str] | None = None,
+    bounds: Bounds | None = None,
+    per_run: Collection[str] | None = None,
 ) -> Law:
-    """The quick fit, by which turns are scored. Never worse than a full `guess`.
+    """Fit the named constants of `equation`, and the start, to `observed`, such as {"x": array}.
 
-    Its constants and match belong to scoring version 1, so they may not change.
+    For several trajectories, give lists. NaN marks a missing value. A variable that is not observed
+    is hidden, and an observed column may be a formula of the state, as in `Q = (T - Tm)/R`.
+
+    Constants need no `guess`. One stated beside the equation, as in `L = 0.83`, is kept if it is in
+    `hold` or the data cannot separate it from others. Those in `fixed`, and the starts in
+    `initial`, are held too. If the fit fails, `ok` is false and `notes` says why.
     """
-    fixed = dict(fixed or {})
-    free = free_form(equation, fixed)
-    given = {**equation.stated, **(guess or {})}
-    guess = {name: float(given[name]) for name in free.constants if name in given}
-    program, samples = compile_equation(free), Samples.under(equation, trajectories)
-    shooter = Shooter(samples)
-    best = positive(shooter, program, best_estimate(shooter, free, guess, effort))
-    law = law_from(equation, fixed, Shooter(samples, allow_stiff=True), program, best)
-    if len(guess) == len(free.constants):
-        starts = np.where(np.isnan(samples.known), _first_states(samples), samples.known)
-        as_guessed = simulated_law(equation, fixed | guess, samples, starts)
-        if as_guessed.match > law.match:
-            return as_guessed.with_errors_of(law)
-    return law
-
-
-def free_form(equation: Equation, fixed: Mapping[str, float]) -> Equation:
-    free = equation.filled(fixed)
-    if len(free.constants) > MAX_CONSTANTS:
-        raise InputError(f"At most {MAX_CONSTANTS} constants can be fitted. Fix some as numbers.")
-    return free
-
-
-def refit(law: Law, trajectories: Sequence[Trajectory]) -> Law:
-    """`law`, fitted to more samples of the trajectories that it was fitted to, from the same times.
-
-    Fresh starts are dear on real data, which never leaves only noise. They are tried only if the
-    new samples are a surprise.
-    """
-    if law.match > FOLLOWS:
-        moved = descend(law, trajectories)
-        if 1 - moved.match < _SURPRISE * (1 - law.match):
-            return moved
-    return fit_trajectories(law.equation, trajectories, guess=law.params)
+    trajectories = as_trajectories(t, observed, initial, inputs, sigma)
+    knowledge = Knowledge.given(guess, fixed, hold, bounds, per_run)
+    if isinstance(equation, str):
+        measured = dict.fromkeys(name for run in trajectories for name in run.values)
+        # The reader needs only the constants' names, to tell `kx` from `k*x`.
+        names = dict.fromkeys(knowledge.names, 1.0)
+        equation = read_model(equation, measured, trajectories[0].inputs, names)
+    if not isinstance(equation, Equation):
+        raise InputError("The equation must be text, such as \"x'' = -k*x\".")
+    return fit_form(equation, trajectories, knowledge)
 
 
 @np.errstate(all="ignore")
-def descend(law: Law, trajectories: Sequence[Trajectory]) -> Law:
-    """The nearest optimum to the constants and starts of `law`."""
-    held, shooter, program, start = resumed(law, trajectories)
-    near = shooter.descend(program, start)
-    if leaves_noise(shooter.samples, near):
-        near = polished(shooter, program, near)
-    return law_from(law.equation, held, shooter, program, near)
+def fit_form(
+    equation: Equation, trajectories: Sequence[Trajectory], knowledge: Knowledge | None = None
+) -> Law:
+    """`fit`, for checked arrays."""
+    equation, knowledge = _for_these(equation, trajectories), knowledge or Knowledge()
+    held = knowledge.held(equation)
+    stated = {
+        name: equation.stated[name]
+        for name in equation.constants
+        if name in equation.stated and name not in (*held, *knowledge.guess)
+    }
+    guess = {**stated, **knowledge.guess}
+    law = _fitted(equation, trajectories, knowledge, held, guess)
+
+    # Of `g/L` with both stated, the later is likelier to have been measured.
+    offered = [
+        c for c in reversed(stated) if knowledge.allows(c, stated[c]) and c not in law.per_run
+    ]
+    if kept := law.uncertainty.redundant(offered) if law.uncertainty else []:
+        values = {name: stated[name] for name in kept}
+        again = _fitted(equation, trajectories, knowledge, held | values, {**law.params})
+        if 1 - again.match <= _NO_WORSE * (1 - law.match) + 1e-9:
+            law = replace(again, kept=tuple(kept))
+    return replace(law, moved={c: value for c, value in stated.items() if c not in law.held})
 
 
-def _first_states(samples: Samples) -> np.ndarray:
-    firsts = samples.runs[:, 0]
-    if samples.weights[firsts].all():
-        return samples.observed[firsts]
-    measured = samples.weights[firsts] > 0
-    return np.where(measured, samples.observed[firsts], np.nan_to_num(samples.states[firsts]))
+def _for_these(equation: Equation, trajectories: Sequence[Trajectory]) -> Equation:
+    """With the trajectories' inputs as its own. Raises InputError if the two do not suit."""
+    for run in trajectories:
+        if missing := [name for name in equation.inputs if name not in run.inputs]:
+            raise InputError(f"inputs needs the values of {', '.join(missing)} at each time in t.")
+        strays = {*run.values} - {*equation.outputs} | {*(run.initial or ())}
+        if strays := strays - {*equation.variables}:
+            raise InputError(f"'{min(strays)}' is not a variable of the equation.")
+    return equation.driven_by(trajectories[0].inputs)
 
 
-def best_estimate(
-    shooter: Shooter, equation: Equation, guess: Mapping[str, float], effort: float
+def _fitted(
+    equation: Equation,
+    trajectories: Sequence[Trajectory],
+    knowledge: Knowledge,
+    held: Mapping[str, float],
+    guess: Mapping[str, float],
+) -> Law:
+    form = free_form(equation, held)
+    if own := [name for name in form.constants if name in knowledge.per_run]:
+        estimates = [_run_by_run(form, own, trajectories, knowledge, guess)]
+        form = with_own(form, own)
+        shooter = _shooter(form, trajectories, knowledge)
+    else:
+        shooter = _shooter(form, trajectories, knowledge)
+        estimates = best_estimates(shooter, form, _within(form, guess))
+    program = compile_equation(form)
+    estimate, converged = finished(shooter, program, estimates[0])
+    law = law_from(equation, held, shooter, program, positive(shooter, program, estimate))
+    if law.status == NOT_SIMULATED and estimate.ok:
+        law = law_from(
+            equation, held, shooter, program, shrink_runaways(shooter, program, estimate)
+        )
+    at_bounds = [
+        name
+        for name, ends in knowledge.bounds.items()
+        if name not in held and not {*law.per_run.get(name, [law.params[name]])}.isdisjoint(ends)
+    ]
+    status = NOT_CONVERGED if law.ok and not converged else law.status
+    equals = chain(swapped(shooter, program, estimate, list(law.errors)), estimates[1:])
+    twin = _twin(law, (equal.by_name(program)[0] for equal in equals))
+    excess = _excess(shooter.samples, estimate.predicted) if estimate.ok else 1.0
+    return replace(law, status=status, at_bounds=tuple(at_bounds), twin=twin, excess=excess)
+
+
+def _excess(samples: Samples, predicted: np.ndarray) -> float:
+    """`Law.excess`."""
+    left = samples.residuals(predicted)
+    # Second differences take out a smooth misfit, and leave six times the variance of white noise.
+    ratios = [np.mean(r**2) / (np.mean(np.diff(r, 2) ** 2) / 6 + _EXACT) for r in left]
+    return float(np.sqrt(max(1.0, *ratios)))
+
+
+def _twin(law: Law, equals: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """The constants in which an equally good fit lies far outside the errors of `law`."""
+    for equal in equals if law.ok else ():
+        if apart := {
+            name: equal[name]
+            for name, error in law.errors.items()
+            if not math.isclose(
+                abs(equal[name]), abs(law.params[name]), rel_tol=0.05, abs_tol=_FAR * error
+            )
+        }:
+            return apart
+    return {}
+
+
+def _within(form: Equation, values: Mapping[str, float]) -> dict[str, float]:
+    return {name: values[name] for name in form.constants if name in values}
+
+
+def _shooter(form: Equation, trajectories: Sequence[Trajectory], knowledge: Knowledge) -> Shooter:
+    samples = Samples.under(form, trajectories)
+    stepper = knowledge.stepper((*samples.variables, *form.constants))
+    return Shooter(samples, stepper=stepper, implicit=True)
+
+
+def _run_by_run(
+    form: Equation,
+    own: Sequence[str],
+    trajectories: Sequence[Trajectory],
+    knowledge: Knowledge,
+    guess: Mapping[str, float],
 ) -> Estimate:
-    """Tries starts until only noise is left or the work is spent."""
-    samples, program = shooter.samples, compile_equation(equation)
-    values = np.array([guess.get(name, 1.0) for name in program.constants])
-    best = Estimate(values, samples.runs, _first_states(samples))
-    if len(guess) == len(values):
-        best = shooter.descend(program, best, iterations=12)
-        if not best.ok and not shooter.implicit:
-            stiff = Shooter(samples, allow_stiff=True, stepper=shooter.stepper)
-            best = stiff.descend(program, best, iterations=8)
-        if leaves_noise(samples, best):
-            return polished(shooter, program, best)
+    """The fit of `with_own(form, own)`: from one with all shared, or else from single runs."""
+    wider = with_own(form, own)
+    program, shooter = compile_equation(wider), _shooter(wider, trajectories, knowledge)
 
-    tried: list[float] = []
-    budget = shooter.work + effort * _WORK + effort * _WORK_PER_SAMPLE * len(samples.t)
-    shooter.limit = budget
-    for short in _short_fits(shooter, equation, guess):
-        shooter.limit = shooter.work + budget
-        # A start that ends where an earlier one did has nothing new to offer.
-        if short.ok and all(abs(short.misfit - other) > 1e-3 * other for other in tried):
-            tried.append(short.misfit)
-            found, chaotic = lengthen(shooter, program, short)
-            if chaotic:
-                return found
-            if not leaves_noise(samples, found) and len(short.segments) > len(samples.runs):
-                found = better(samples, found, traced_back(shooter, equation, short))
-            best = better(samples, best, found)
-            if leaves_noise(samples, best):
-                return polished(shooter, program, best)
-        shooter.limit = shooter.work + budget / 2
-        if shooter.work > (1 if len(tried) >= _FEWEST_STARTS else 3) * budget:
-            break
-    return min(best, shooter.descend(program, best), key=lambda estimate: estimate.misfit)
+    def quick(part: Equation, runs: Sequence[Trajectory], start: Mapping[str, float]) -> Rows:
+        found = best_estimate(_shooter(part, runs, knowledge), part, _within(part, start), 1.0)
+        return found.by_name(compile_equation(part))
+
+    def joined(rows: Rows) -> Estimate:
+        return shooter.descend(program, Estimate.named(program, shooter.samples.runs, rows))
+
+    if leaves_noise(shooter.samples, shared := joined(quick(form, trajectories, guess))):
+        return shared
+    # Runs that are far apart, as in frequency, leave a shared fit near none of them.
+    alone = [
+        best_estimates(_shooter(form, [run], knowledge), form, _within(form, guess))[0]
+        for run in trajectories[:_ALONE]
+    ]
+    closest = min(alone, key=lambda e: e.misfit / e.segments[-1, 1])
+    (lead,) = closest.by_name(compile_equation(form))
+    rest = form.filled({name: lead[name] for name in program.constants})
+    apart = joined([lead | quick(rest, [run], lead)[0] for run in trajectories])
+    return min(shared, apart, key=lambda e: e.misfit)
 
 
-def leaves_noise(samples: Samples, estimate: Estimate) -> bool:
-    return estimate.ok and samples.only_noise_left(estimate.predicted)
-
-
-def better(samples: Samples, old: Estimate, new: Estimate) -> Estimate:
-    """`new`, if it gains over half a nat. Otherwise it may only be `old` a whole turn on."""
-    return new if new.misfit < old.misfit * (1 - 1 / len(samples.t)) else old
-
-
-def _short_fits(
-    shooter: Shooter, equation: Equation, guess: Mapping[str, float]
-) -> Iterator[Estimate]:
-    samples, program = shooter.samples, compile_equation(equation)
-    guesser = Guesser(equation, samples)
-    segments = samples.runs if guesser.blind else samples.short_segments()
-    for start in guesser.starts(guess):
-        shooter.work += guesser.take_work()
-        hidden = [start.get(name, 0.0) for name in samples.variables]
-        states = samples.states[segments[:, 0]]
-        values = np.array([start[name] for name in program.constants])
-        estimate = Estimate(values, segments, np.where(np.isnan(states), hidden, states))
-        if guesser.blind:
-            yield grow(shooter, program, estimate, share=0.25)
-        else:
-            yield shooter.descend(program, estimate, iterations=25)
-
-
-def positive(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
-    """Where a sign makes no difference, as for `w` in `w**2` or `cos(w*t)`, take plus."""
-    negative = np.flatnonzero(estimate.constants < 0)
-    misfit = shooter.descend(program, estimate, iterations=0).misfit if len(negative) else np.inf
-    for i in negative if misfit < np.inf else ():
-        flipped = replace(estimate, constants=estimate.constants.copy())
-        flipped.constants[i] *= -1
-        if shooter.descend(program, flipped, iterations=0).misfit == misfit:
-            estimate = flipped
-    return estimate
-
-
-def polished(shooter: Shooter, program: Program, estimate: Estimate) -> Estimate:
-    found = finest(shooter, estimate).descend(program, estimate)
-    return found if found.ok else estimate
-
-
-def finest(shooter: Shooter, estimate: Estimate) -> Shooter:
-    """At the simulator's own accuracy, with each curve weighted by the noise left in it."""
-    samples = shooter.samples.by_noise(estimate.predicted)
-    return replace(
-        shooter, samples=samples, floor=10 * TOLERANCE, tolerance=TOLERANCE, limit=np.inf
-    )
+def warm_up() -> None:
+    """Compile the kernels, or load them from the cache. Meant for a background thread."""
+    t = np.linspace(0, 1, 20)
+    decay = simulate("x' = -x", {}, {"x": 1.0}, t)
+    fit("x' = -k*x", t, decay.values)
+    fit("x' = -1e9*(x - a*t)", t, {"x": t})

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from physix.equations import Equation
+from physix.equations.equation import Equation
 from physix.errors import InputError
-from physix.numerics.checks import as_number, as_numbers
-from physix.numerics.stepping import Stepper
+from physix.numerics.kernel.least_squares import Stepper
+from physix.numerics.trajectory import as_number, as_numbers
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
 

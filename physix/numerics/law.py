@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import starmap
 from numbers import Real
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physix.equations import Equation, Expr, to_latex
 from physix.equations.dimensions import constant_units
-from physix.equations.latex import symbol
+from physix.equations.equation import Equation, to_latex
+from physix.equations.printing import symbol
+from physix.equations.tree import Expr
 from physix.errors import InputError
-from physix.numerics.checks import Columns, as_inputs, as_numbers, as_times, as_units
-from physix.numerics.prediction import Band, Forecast, drive_through
 from physix.numerics.program import compile_equation
-from physix.numerics.rounding import typeset
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import Simulation, run_program
-from physix.numerics.trajectory import r_squared
-from physix.numerics.uncertainty import Uncertainty
-from physix.wording import listed
+from physix.numerics.trajectory import Columns, as_inputs, as_numbers, as_times, as_units, r_squared
+from physix.numerics.uncertainty import Band, Forecast, Uncertainty, drive_through
+from physix.wording import Note, listed, sentence, typeset
 
 if TYPE_CHECKING:
     import sympy
@@ -108,26 +106,51 @@ class Law:
                 f"What the fit leaves is {self.excess:.0f} times the scatter between neighbouring "
                 "samples. The form misses something, or the noise drifts."
             )
-        notes += [
-            f"The data cannot separate {listed(group)}. State or hold the ones that you know."
-            if len(group) > 1
-            else f"The data does not determine {group[0]}."
-            for group in self.inseparable
-        ]
         if self.ok and self.uncertainty is None and len(self.held) < len(self.params):
             notes.append("No errors can be given. That takes more samples than there are unknowns.")
+        return (*notes, *map(sentence, self.remarks))
+
+    @property
+    def remarks(self) -> Iterator[Note]:
+        """On single constants."""
+
+        def values(given: Mapping[str, float]) -> str:
+            return listed([f"{name} = {value:.4g}" for name, value in given.items()], 9)
+
+        for group in self.inseparable:
+            if group[1:]:
+                text = f"The data cannot separate {listed(group, 9)}. State the ones that you know"
+                yield Note(text, ("hold",))
+            else:
+                yield Note(f"The data does not determine {group[0]}")
         if self.twin:
-            values = listed([f"{name} = {value:.4g}" for name, value in self.twin.items()])
-            notes.append(f"The data is fitted as well by {values}. A bound or a guess chooses.")
-        notes += [
-            f"{name} keeps its stated value, since the data cannot determine it separately."
-            for name in self.kept
-        ]
-        notes += [
-            f"{name} = {value:g} was only a starting guess. To keep it, pass hold=['{name}']."
-            for name, value in self.moved.items()
-        ]
-        return (*notes, *(f"{name} ended at its bound." for name in self.at_bounds))
+            text = f"The data is fitted as well by {values(self.twin)}. A limit chooses"
+            yield Note(text, ("bounds",))
+        if self.kept:
+            kept = values({name: self.params[name] for name in self.kept})
+            yield Note(f"Kept {kept} as stated, since the data cannot separate it from the rest")
+        if self.moved:
+            yield Note(f"Took {values(self.moved)} as a starting guess, and fitted it", ("hold",))
+        if self.at_bounds:
+            text = (
+                f"The fit ends on the limit of {listed(self.at_bounds, 9)}, so the data wants more"
+            )
+            yield Note(text, ("bounds",))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As every record and result holds a law."""
+        return {
+            "equation": self.equation.text(),
+            "params": dict(self.params),
+            "rhs": self.rhs,
+            "latex": to_latex(self.equation),
+            "initial": dict(self.initial),
+            "initials": [dict(start) for start in self.initials],
+            "match": self.match,
+            "errors": {name: error for name, error in self.errors.items() if np.isfinite(error)},
+            "held": list(self.held),
+            "per_run": {name: list(values) for name, values in self.per_run.items()},
+        }
 
     def with_units(self, units: Mapping[str, str]) -> Self:
         """With the unit of each constant that follows from those of `t` and the columns."""

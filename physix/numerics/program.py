@@ -10,8 +10,8 @@ from itertools import count
 
 import numpy as np
 
-from physix.equations import Call, Equation, Expr, Name, Number
-from physix.equations.tree import PI, TIME
+from physix.equations.equation import Equation
+from physix.equations.tree import PI, TIME, Call, Expr, Name, Number
 from physix.numerics.kernel.machine import OPERATIONS, SIGN, along
 
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}

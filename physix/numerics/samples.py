@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import BSpline
 
-from physix.equations import Equation, Name
-from physix.numerics.drive import Drive, bridged
+from physix.equations.equation import Equation
+from physix.equations.tree import Name
+from physix.numerics.integrate import Drive, bridged
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import is_white
 from physix.signals.smoothing import smooth

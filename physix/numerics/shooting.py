@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from physix.numerics.kernel.integrator import OK, STIFF
-from physix.numerics.kernel.least_squares import normal_equations
-from physix.numerics.marching import Course, StepControl, march, march_either_way, read_out
-from physix.numerics.program import Program
+from physix.equations.equation import Equation, backwards
+from physix.numerics.integrate import Course, StepControl, integrate, integrate_either_way, read_out
+from physix.numerics.kernel.explicit import OK, STIFF
+from physix.numerics.kernel.least_squares import Stepper, normal_equations
+from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import run_program
-from physix.numerics.stepping import Stepper
 
 # The allowance of steps, and the longest step, are set for each batch of this many trajectories.
 _BATCH = 4
@@ -83,7 +83,7 @@ class Shooter:
             self._held = segments, known
         return self._held[1]
 
-    def fly(
+    def shoot(
         self,
         program: Program,
         constants: np.ndarray,
@@ -112,9 +112,9 @@ class Shooter:
         control = StepControl(self._least_scale, self.tolerance, longest, max_steps)
         case = (program, constants, starts, free, Course(t, segments, drive, pieces))
         if self.implicit:
-            status, steps = march_either_way(*case, control, out)
+            status, steps = integrate_either_way(*case, control, out)
         else:
-            status, _, _, steps, _ = march(*case, control, out)
+            status, _, _, steps, _ = integrate(*case, control, out)
         per_step = 0.1 + 0.02 * (len(program.code) + 3 * len(starts[0])) * (1 + directions / 6)
         self.work += 20 + steps * per_step + 1e-3 * out.size * (4 + directions / 3)
         if status == STIFF and self.allow_stiff and t is samples.t:
@@ -131,7 +131,7 @@ class Shooter:
     def tangents(self, program: Program, estimate: Estimate) -> np.ndarray | None:
         free = np.isnan(self.known_starts(estimate.segments)).astype(float)
         directions = len(program.variables) + len(program.constants)
-        return self.fly(
+        return self.shoot(
             program, estimate.constants, estimate.starts, free, estimate.segments,
             self.samples.t, directions,
         )  # fmt: skip
@@ -211,7 +211,7 @@ class Shooter:
 def _by_differences(
     program: Program, unknowns: np.ndarray, free: np.ndarray, samples: Samples, rows: slice
 ) -> np.ndarray:
-    """One segment of `Shooter.fly`, by finite differences. `unknowns` is start, then constants."""
+    """A segment of `Shooter.shoot`, by finite differences. `unknowns` is start, then constants."""
     n, t, inputs = len(free), samples.t[rows], samples.inputs_in(rows)
 
     def states(values: np.ndarray) -> np.ndarray:
@@ -226,3 +226,85 @@ def _by_differences(
         if (d >= n or free[d]) and np.isfinite(centre).all():
             tangents[:, :, d] = (states(unknowns + nudge) - centre) / nudge[d]
     return np.hstack([centre, tangents.reshape(len(t), -1)])
+
+
+JOINED, _GROWTH = 3, 1.4
+# A start whose error grows this much cannot be pinned down by any measurement.
+CHAOTIC_GROWTH = 1e5
+
+
+def whole(shooter: Shooter, estimate: Estimate) -> Estimate:
+    """One segment for each trajectory, not yet simulated."""
+    return shooter.joined(estimate, len(estimate.segments))
+
+
+def lengthen(shooter: Shooter, program: Program, short: Estimate) -> tuple[Estimate, bool]:
+    """The fit to whole trajectories, and whether chaos put that out of reach.
+
+    If so, the constants are those of the longest segments that could be followed.
+    """
+    samples, current = shooter.samples, short
+    while len(current.segments) > len(samples.runs):
+        longer = shooter.descend(program, shooter.joined(current, JOINED), iterations=20)
+        if longer.misfit > 4 * current.misfit and samples.only_noise_left(current.predicted):
+            grown = grow(shooter, program, current)
+            if grown.ok and samples.only_noise_left(grown.predicted):
+                return grown, False
+            if is_chaotic(shooter, program, whole(shooter, current), CHAOTIC_GROWTH):
+                return whole(shooter, current), True
+        if not longer.ok:
+            return grow(shooter, program, current), False
+        current = longer
+    return current, False
+
+
+def grow(shooter: Shooter, program: Program, estimate: Estimate, share: float = 0.0) -> Estimate:
+    """Fit ever longer beginnings of the trajectories, from `share` of each or else one segment."""
+    runs, current = shooter.samples.runs, whole(shooter, estimate)
+    share = share or len(runs) / len(estimate.segments)
+    while True:
+        lengths = np.ceil(min(share, 1.0) * (runs[:, 1] - runs[:, 0])).astype(np.int64)
+        segments = np.stack([runs[:, 0], runs[:, 0] + lengths], axis=1)
+        start = Estimate(current.constants, segments, current.starts)
+        current = shooter.descend(program, start, iterations=20 if share >= 1 else 8)
+        if share >= 1:
+            return current
+        share *= _GROWTH
+
+
+def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate, limit: float) -> bool:
+    """Whether an error in the start of a long, bounded segment grows over `limit`-fold."""
+    samples, n = shooter.samples, len(program.variables)
+    starts, segments = estimate.starts, estimate.segments
+    if (
+        samples.t[segments[:, 1] - 1] - samples.t[segments[:, 0]]
+    ).max() < 20 * samples.time_constant:
+        return False
+    free = np.ones_like(starts)
+    out = shooter.shoot(program, estimate.constants, starts, free, segments, samples.t, n)
+    if out is None:
+        return False
+    growth = np.abs(out[:, n:]).reshape(-1, n, n) * samples.spreads / samples.spreads[:, None]
+    bounded = np.abs(out[:, :n] - samples.states).max(axis=0) < 20 * samples.spreads
+    return bool(bounded.all() and growth.max() > limit)
+
+
+def traced_back(shooter: Shooter, equation: Equation, short: Estimate) -> Estimate:
+    """The fit from a start found by running the law backwards from later segments.
+
+    Growth that begins below the noise says nothing about its start until it is well under way.
+    """
+    samples, program = shooter.samples, compile_equation(equation)
+    if program.inputs:  # What is driven does not grow from nothing.
+        return whole(shooter, short)
+    reverse, firsts, trials = compile_equation(backwards(equation)), short.segments[:, 0], []
+    for share in (0.3, 0.5, 0.7, 0.9):
+        picks = np.searchsorted(firsts, samples.runs @ [1 - share, share], side="right") - 1
+        t = -samples.t[np.stack([firsts[picks], samples.runs[:, 0]], axis=1)].ravel()
+        pairs, starts = np.arange(len(t)).reshape(-1, 2) + np.array([0, 1]), short.starts[picks]
+        out = shooter.shoot(reverse, short.constants, starts, starts, pairs, t, 0)
+        if out is not None:
+            start = Estimate(short.constants, samples.runs, out[1::2].copy())
+            trials.append(shooter.descend(program, start, iterations=0))
+    best = min(trials, key=lambda trial: trial.misfit, default=whole(shooter, short))
+    return shooter.descend(program, best, iterations=20) if best.ok else best

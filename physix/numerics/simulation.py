@@ -10,14 +10,21 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physix.equations import Equation, constant_values, read_equation
+from physix.equations.equation import Equation, constant_values
+from physix.equations.reader import read_equation
 from physix.errors import InputError
-from physix.numerics.checks import Columns, as_inputs, as_number, as_times
-from physix.numerics.drive import Drive
-from physix.numerics.kernel.integrator import OK, STIFF
-from physix.numerics.marching import Course, StepControl, march, march_either_way, read_out
+from physix.numerics.integrate import (
+    Course,
+    Drive,
+    StepControl,
+    integrate,
+    integrate_either_way,
+    integrate_stiff,
+    read_out,
+)
+from physix.numerics.kernel.explicit import OK, STIFF
 from physix.numerics.program import Program, assemble, compile_equation
-from physix.numerics.stiff import integrate_stiff
+from physix.numerics.trajectory import Columns, as_inputs, as_number, as_times
 
 STATUSES = ("ok", "diverged", "undefined", "too_many_steps")
 TOLERANCE = 1e-7
@@ -99,7 +106,7 @@ def run_program(
     inputs = {name: inputs[name] for name in program.inputs}
     starts, course, control = _planned(program, y0, t, inputs)
     out = np.empty((len(t), len(program.variables)))
-    status, rows, stopped_at, _, last = march(
+    status, rows, stopped_at, _, last = integrate(
         program, constants, starts, starts, course, control, out
     )
     if status == STIFF:
@@ -125,7 +132,7 @@ def run_tangents(
     starts, course, control = _planned(program, y0, t, inputs)
     n = len(program.variables)
     out = np.full((len(t), n * (1 + n + len(constants))), math.nan)
-    march_either_way(program, constants, starts, np.ones_like(starts), course, control, out)
+    integrate_either_way(program, constants, starts, np.ones_like(starts), course, control, out)
     read_out(program, constants, t, inputs, out)
     return out[:, n:].reshape(len(t), n, -1)
 

@@ -7,14 +7,15 @@ from itertools import combinations_with_replacement, count
 
 import numpy as np
 
-from physix.episode import Observation, write_reply
-from physix.equations import rate_name, read_equation
-from physix.numerics import fit_trajectories
-from physix.numerics.fitting import MAX_CONSTANTS
+from physix.episode import write_reply
+from physix.episode.turn import Observation
+from physix.equations.equation import rate_name
+from physix.equations.reader import read_equation
+from physix.numerics.quick_fit import MAX_CONSTANTS, fit_trajectories
 from physix.players.player import Player, Reply
 from physix.players.search import SearchPlayer, may_experiment
-from physix.problems.apparatus import short
 from physix.problems.catalogue import SUITES
+from physix.problems.problem import short
 
 
 def baseline(name: str) -> Player:

@@ -5,14 +5,14 @@ import re
 import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from physix.errors import InputError
 from physix.files import PRESETS
-from physix.players.budget import AMPLE, LEAST_CONTEXT, SMALL, Budget
 from physix.players.endpoint import model_server
-from physix.players.hardware import can_run_models, on_zero_gpu
+from physix.players.request import AMPLE, LEAST_CONTEXT, SMALL, TokenBudget
 
 SEARCH = "search"
 
@@ -58,9 +58,9 @@ class Card:
         return (self.server_model if self.place == "server" else self.router_model) or SEARCH
 
     @property
-    def budget(self) -> Budget:
+    def budget(self) -> TokenBudget:
         if self.context_tokens and self.max_tokens:
-            return Budget.of(self.context_tokens, self.max_tokens)
+            return TokenBudget.of(self.context_tokens, self.max_tokens)
         # Weights that run here are most likely small, or from `physix train`.
         usual = SMALL if self.place == "local" and not self.context_tokens else AMPLE
         usual = replace(usual, reply_tokens=self.max_tokens or usual.reply_tokens)
@@ -119,7 +119,7 @@ def _read_cards(path: Path) -> dict[str, Card]:
     return found
 
 
-def budget_for(model: str) -> Budget:
+def budget_for(model: str) -> TokenBudget:
     """That of the card which has a model of this name, and otherwise an ample one."""
     for card in cards().values():
         if model.lower() in (
@@ -145,3 +145,12 @@ def other_card(asked: str, answered: str) -> Card | None:
         if any(name in bare(answered) and name not in bare(asked) for name in names):
             return card
     return None
+
+
+def can_run_models() -> bool:
+    return all(map(find_spec, ("torch", "transformers")))
+
+
+def on_zero_gpu() -> bool:
+    """As the `spaces` package decides it."""
+    return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")

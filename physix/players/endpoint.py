@@ -1,5 +1,6 @@
-"""Where a model lives, and the token that belongs there."""
+"""Where a model lives, the token that belongs there, and who may use either."""
 
+import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
@@ -100,3 +101,36 @@ def clean_model(model: str) -> str:
     if not model or len(model) > MAX_MODEL_LENGTH or not model.isprintable():
         raise InputError(f"Name a model, in one line of at most {MAX_MODEL_LENGTH} characters.")
     return model
+
+
+@dataclass(frozen=True)
+class Access:
+    private: bool
+    """Only the owner can reach the app."""
+
+    @classmethod
+    def of_launch(cls, host: str, share: bool = False) -> "Access":
+        declared_public = bool(os.environ.get("SPACE_ID")) or _is_on("PHYSIX_PUBLIC")
+        return cls(private=is_loopback(host) and not share and not declared_public)
+
+    @property
+    def use_saved_token(self) -> bool:
+        return self.private or _is_on("PHYSIX_SHARE_TOKEN")
+
+    def check_base_url(self, base_url: str | None) -> None:
+        if base_url and not self.private:
+            raise InputError(
+                "Other people can reach this app, so it calls no address that a visitor gives. "
+                "Run PhysiX on your own machine to use your own server."
+            )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() in ("1", "true", "yes")

@@ -16,7 +16,7 @@ from physix.players.endpoint import (
     saved_token,
 )
 from physix.players.player import Player
-from physix.players.sampling import DEFAULT_TEMPERATURE, Sampling
+from physix.players.request import DEFAULT_TEMPERATURE, Sampling
 
 BUILT_IN_PLAYERS = ("textbook", "everything", "search-passive", "search-random", SEARCH)
 """They need no model. Each but the search is a baseline, against which a score can be read."""

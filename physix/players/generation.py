@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, TextIteratorStreamer
 
-from physix.players.hardware import on_zero_gpu
+from physix.players.cards import on_zero_gpu
 from physix.players.prompt import Messages
-from physix.players.sampling import Sampling
+from physix.players.request import Sampling
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,15 @@ import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from physix.episode import Observation
+from physix.episode.turn import Observation
 from physix.errors import PlayerError
-from physix.players.cards import Card, cards
-from physix.players.completion import Completion
-from physix.players.hardware import on_zero_gpu
-from physix.players.language_model import LanguageModel
+from physix.players.cards import Card, cards, on_zero_gpu
+from physix.players.llm import Completion, LanguageModel
 from physix.players.prompt import Messages, build_messages
-from physix.players.sampling import Sampling
+from physix.players.request import Sampling
 
 Generate = Callable[[str, Messages, int, Sampling], Generator[dict[str, Any], None, None]]
 
@@ -64,14 +61,13 @@ class LocalPlayer(LanguageModel):
         report(f"Loading {self.name}. The first time, that can take minutes")
         from physix.players.generation import load
 
-        budget = self._terms.budget
-        budget = budget.within(load(self._source).context_tokens or budget.context_tokens)
-        self._terms = replace(self._terms, budget=budget)
+        context = load(self._source).context_tokens or self.budget.context_tokens
+        budget = self.budget = self.budget.within(context)
         if stop.is_set():
             return
         report(f"Waiting for {'a GPU' if on_zero_gpu() else self.name}")
         messages = build_messages(observation, budget.prompt_tokens)
-        request = self._source, messages, budget.reply_tokens, self._terms.sampling
+        request = self._source, messages, budget.reply_tokens, self.sampling
         with closing(_generator()(*request)) as chunks:
             for chunk in chunks:
                 if stop.is_set():

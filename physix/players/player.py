@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from physix.episode import Observation
+from physix.episode.turn import Observation
 
 
 @dataclass(frozen=True)

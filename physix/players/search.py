@@ -1,15 +1,73 @@
 """The built-in search as a player. It sees the experiments, and neither hint nor feedback."""
 
 import asyncio
+import math
 import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from physix.episode import Observation, write_reply
-from physix.players.designs import where_rivals_disagree
+import numpy as np
+
+from physix.episode import write_reply
+from physix.episode.turn import Observation
+from physix.numerics.law import Law
+from physix.numerics.simulation import simulate
 from physix.players.player import Reply
-from physix.players.sharing import SharedCores
-from physix.search import Discovery, Step, search
-from physix.selection import Candidate
-from physix.verifier import CONVERGED, Rules
+from physix.search.searching import search
+from physix.selection.conclusion import Discovery
+from physix.selection.design import State, next_experiment, trial_starts
+from physix.selection.doubts import Step
+from physix.selection.pool import Candidate
+from physix.verifier.rules import CONVERGED, Rules
+
+_LOOK_EVERY_S = 0.25
+
+
+class SharedCores:
+    """Runs a few jobs at a time. One that has run for long gives way to one that has not.
+
+    Within `slice_s` the first to come is served first, so a crowd of short jobs forms a plain
+    queue. A job then falls back a rank each time that its running time doubles.
+    """
+
+    def __init__(self, places: int, slice_s: float) -> None:
+        self._places, self._slice_s = places, slice_s
+        self._ran_s: dict[threading.Event, float] = {}
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def place(self, stop: threading.Event) -> Iterator[Callable[[], bool]]:
+        """Gives a function for the job to call often. It waits its turn, and says if to `stop`."""
+        resumed = time.monotonic()
+
+        def check_in() -> bool:
+            nonlocal resumed
+            with self._changed:
+                self._ran_s[stop] += time.monotonic() - resumed
+                if not self._may_run(stop):
+                    self._changed.notify_all()
+                while not (stop.is_set() or self._may_run(stop)):
+                    self._changed.wait(_LOOK_EVERY_S)
+                resumed = time.monotonic()
+            return stop.is_set()
+
+        with self._changed:
+            self._ran_s[stop] = 0.0
+        try:
+            check_in()
+            yield check_in
+        finally:
+            with self._changed:
+                del self._ran_s[stop]
+                self._changed.notify_all()
+
+    def _may_run(self, job: threading.Event) -> bool:
+        return job in sorted(self._ran_s, key=self._rank)[: self._places]
+
+    def _rank(self, job: threading.Event) -> int:
+        return int(math.log2(1 + self._ran_s[job] / self._slice_s))
+
 
 # An earlier step must leave this many times what the best law leaves, or it might pass for noise.
 _CLEARLY_WORSE = 3.0
@@ -91,3 +149,33 @@ def _playable(discovery: Discovery, rules: Rules) -> list[Step]:
     *earlier, best = discovery.steps
     limit = 1 - _CLEARLY_WORSE * (1 - best.law.match) if rules.fits_constants else CONVERGED - 0.005
     return [*(step for step in earlier if step.law.match < min(limit, 0.9999)), best]
+
+
+# A rival this many nats behind is as good as refuted.
+_REFUTED = 15.0
+# The share of a variable's allowed range by which a run must go beyond all earlier ones to be new.
+_NEW_GROUND = 0.15
+
+
+def where_rivals_disagree(observation: Observation, found: Discovery) -> State | None:
+    """Failing that, on new ground: a term that acts only there is a rival that no data suggests."""
+    rivals = [rival.law for rival in found.rivals if rival.behind < _REFUTED]
+    start = next_experiment(found, rivals, observation.experiments, observation.allowed)
+    return start or _furthest_afield(observation, found)
+
+
+def _furthest_afield(observation: Observation, law: Law) -> State | None:
+    allowed, runs = observation.allowed or {}, observation.experiments
+    seen = {x: np.concatenate([run.values[x] for run in runs]) for x in allowed}
+
+    def novelty(start: State) -> float:
+        curves = simulate(law.equation, law.params, {**law.initial, **start}, runs[0].t).values
+        total = 0.0
+        for x, (low, high) in allowed.items():
+            y = np.clip(curves[x], low, high)
+            beyond = max(np.nanmax(y) - seen[x].max(), 0) + max(seen[x].min() - np.nanmin(y), 0)
+            total += beyond / (high - low) if beyond > _NEW_GROUND * (high - low) > 0 else 0
+        return total
+
+    best = max(trial_starts(allowed, allowed.keys() & law.equation.rate_of.values()), key=novelty)
+    return best if novelty(best) else None

@@ -1,14 +1,23 @@
 """Charts of a measured file, and of the law found for it."""
 
+import base64
+from pathlib import Path
+
+import jinja2
 import numpy as np
+from latex2mathml.converter import convert
 from matplotlib.figure import Figure
 
-from physix.lab import Finding, text_exports
-from physix.lab.measuring import Measurements
-from physix.numerics import Band, Law, Trajectory
+from physix.equations.equation import to_latex
+from physix.lab.exports import text_exports
+from physix.lab.finding import Finding
+from physix.lab.measurements import Measurements
+from physix.lab.quantities import units_in
+from physix.numerics.law import Law
+from physix.numerics.trajectory import Trajectory
+from physix.numerics.uncertainty import Band
 from physix.plots.chart import Chart, Series
 from physix.plots.figures import chart_figure, figure_bytes
-from physix.plots.report import report
 
 # Two points for each pixel of a wide chart.
 _BUCKETS = 1500
@@ -127,9 +136,20 @@ def export_files(finding: Finding) -> dict[str, bytes]:
     return files | {name: text.encode() for name, text in text_exports(finding).items()}
 
 
+def report(finding: Finding, figure_png: bytes) -> str:
+    """One page that needs no other file and no network."""
+    source = Path(__file__).with_name("report.html").read_text("utf-8")
+    lines = to_latex(finding.law.equation)
+    return jinja2.Template(source, autoescape=True).render(
+        finding=finding,
+        typeset=[convert(line, xmlns="", display="block") for line in lines],
+        picture=base64.b64encode(figure_png).decode(),
+        units=units_in(finding.table),
+    )
+
+
 def _chart(measurements: Measurements, symbol: str, *series: Series) -> Chart:
-    column = {**measurements.columns, **measurements.inputs}[symbol]
-    return Chart(measurements.series.time.caption, column.caption, series)
+    return Chart(measurements.series.time.caption, measurements.all_columns[symbol].caption, series)
 
 
 def _dots(t: np.ndarray, y: np.ndarray, label: str, colour: str) -> Series:

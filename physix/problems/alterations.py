@@ -12,15 +12,14 @@ from itertools import product
 
 import numpy as np
 
-from physix.equations import read_equation
-from physix.equations.tree import TIME
-from physix.numerics import evaluate
-from physix.problems.apparatus import short
+from physix.equations.reader import read_equation
+from physix.equations.tree import TIME, evaluate
+from physix.problems.problem import short
 from physix.problems.system import State, System, Truth
 
 
 @dataclass(frozen=True)
-class Shape:
+class Pattern:
     text: str
     """Of the variables `u` and `v`, the time, and the constants that `_ranges` names."""
     bends: bool
@@ -33,12 +32,12 @@ class Shape:
         return list(dict.fromkeys(_LETTER.findall(self.text)))
 
 
-def _terms(*texts: str, signed: bool | None = None) -> tuple[Shape, ...]:
-    return tuple(Shape(text, False, signed) for text in texts)
+def _terms(*texts: str, signed: bool | None = None) -> tuple[Pattern, ...]:
+    return tuple(Pattern(text, False, signed) for text in texts)
 
 
-def _bends(*texts: str, signed: bool | None = None) -> tuple[Shape, ...]:
-    return tuple(Shape(text, True, signed) for text in texts)
+def _bends(*texts: str, signed: bool | None = None) -> tuple[Pattern, ...]:
+    return tuple(Pattern(text, True, signed) for text in texts)
 
 
 PLAIN = (
@@ -73,7 +72,7 @@ _LETTER = re.compile(r"\b[a-su-z]\b")
 
 
 @dataclass(frozen=True)
-class Term:
+class Summand:
     row: str
     """The left side of its equation, such as `d2x/dt2`."""
     sign: str
@@ -81,17 +80,19 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Draft:
+class TermList:
     """A law as a list of terms."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Summand, ...]
     params: State
 
     @classmethod
-    def of(cls, text: str, params: State) -> Draft:
+    def of(cls, text: str, params: State) -> TermList:
         rows = (line.split(" = ") for line in text.split("; "))
         found = ((row, re.findall(r"(-?)\s*([^\s+-]+)", rate)) for row, rate in rows)
-        return cls(tuple(Term(row, s or "+", x) for row, terms in found for s, x in terms), params)
+        return cls(
+            tuple(Summand(row, s or "+", x) for row, terms in found for s, x in terms), params
+        )
 
     @property
     def rows(self) -> list[str]:
@@ -110,13 +111,15 @@ class Draft:
 
 @dataclass(frozen=True)
 class Alteration:
-    shape: Shape
+    shape: Pattern
     u: str
     v: str
     place: str
     """The row that gains a term, or the term that is bent wherever it stands."""
 
-    def applied(self, draft: Draft, system: System, mark: int, rng: np.random.Generator) -> Draft:
+    def applied(
+        self, draft: TermList, system: System, mark: int, rng: np.random.Generator
+    ) -> TermList:
         """With values drawn for its constants, whose names end in `mark`."""
         ranges = _ranges(system, self.u)
         new = {
@@ -126,18 +129,20 @@ class Alteration:
         text = _LETTER.sub(lambda c: names.get(c[0], f"{c[0]}{mark}"), self.shape.text)
         if self.shape.bends:
             bent = _factor(self.u).sub(f"*{text}", self.place)
-            terms = (Term(x.row, x.sign, bent) if x.text == self.place else x for x in draft.terms)
-            return Draft(tuple(terms), params)
+            terms = (
+                Summand(x.row, x.sign, bent) if x.text == self.place else x for x in draft.terms
+            )
+            return TermList(tuple(terms), params)
         rate = " ".join(f"{x.sign} {x.text}" for x in draft.terms if x.row == self.place)
         ratio = _size(rate, system, params) / _size(text, system, params)
         params[f"a{mark}"] = short(ratio * rng.uniform(*_SHARE))
-        term = Term(self.place, "+-"[rng.integers(2)], f"a{mark}*{text}")
-        return Draft((*draft.terms, term), params)
+        term = Summand(self.place, "+-"[rng.integers(2)], f"a{mark}*{text}")
+        return TermList((*draft.terms, term), params)
 
 
-def alterations(shape: Shape, system: System) -> Iterator[Alteration]:
+def alterations(shape: Pattern, system: System) -> Iterator[Alteration]:
     """Every way to put `shape` into the law of `system`."""
-    law = Draft.of(system.equation, {})
+    law = TermList.of(system.equation, {})
     for u, v in product(*(system.variables if x in shape.letters else [""] for x in "uv")):
         if u and (u == v or shape.signed not in (None, system.allowed[u][0] < 0)):
             continue

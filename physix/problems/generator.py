@@ -11,28 +11,25 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
+from physix.equations.forms import EXPONENT_TOLERANCE
+from physix.equations.tree import Call, Name, walk
 from physix.errors import InputError
-from physix.numerics import Trajectory, simulate
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory
 from physix.problems.alterations import (
     DRIVES,
     PLAIN,
     RARE,
     THRESHOLDS,
     Alteration,
-    Draft,
-    Shape,
+    Pattern,
+    TermList,
     alterations,
 )
-from physix.problems.apparatus import (
-    draw_experiments,
-    generator,
-    run_for,
-    short,
-)
+from physix.problems.problem import DEFAULT_NOISE, draw_experiments, generator, run_for, short
 from physix.problems.system import Ranges, State, System, Truth
-from physix.problems.visibility import LARGEST_VALUE, expected_miss, in_noises, is_fair
 
-LEVELS: Mapping[int, tuple[Sequence[Shape], ...]] = {
+LEVELS: Mapping[int, tuple[Sequence[Pattern], ...]] = {
     1: (PLAIN,),
     2: (PLAIN, PLAIN + DRIVES * 3),
     3: (THRESHOLDS * 2 + RARE, PLAIN + DRIVES),
@@ -72,12 +69,12 @@ class Draw:
     """One altered law, with experiments that are free of noise."""
 
     family: Family
-    textbook: Draft
+    textbook: TermList
     changes: tuple[Alteration, ...]
     seed: int
     """Fixes the alterations' constants and the starts."""
 
-    def draft(self, changes: Mapping[int, Alteration | None] = {}) -> Draft:
+    def draft(self, changes: Mapping[int, Alteration | None] = {}) -> TermList:
         """The law, or what it would be with some of its alterations replaced or undone."""
         draft = self.textbook
         for n, drawn in enumerate(self.changes):
@@ -120,7 +117,7 @@ class Draw:
             and any(self._fits(simpler, shown[0]) for simpler in undone)
         )
 
-    def _fits(self, rival: Draft, clean: Trajectory) -> bool:
+    def _fits(self, rival: TermList, clean: Trajectory) -> bool:
         """By a local fit: a seed must keep its law when the verifier's fitter is improved."""
         guess = rival.truth(self.family.variables)
 
@@ -153,13 +150,13 @@ def first_fair(family: Family, seed: int) -> Draw:
         params = {name: short(rng.uniform(*span)) for name, span in family.params.items()}
         changes = tuple(_pick(shapes, family, rng) for shapes in LEVELS[family.level or 1])
         places = [change.place for change in changes if change.shape.bends]
-        draw = Draw(family, Draft.of(family.equation, params), changes, int(rng.integers(2**32)))
+        draw = Draw(family, TermList.of(family.equation, params), changes, int(rng.integers(2**32)))
         if len(set(places)) == len(places) and draw.is_fair():
             return draw
     raise InputError(f"Seed {seed} of {family.system_id} gives no fair problem. Take another.")
 
 
-def _pick(shapes: Sequence[Shape], family: Family, rng: np.random.Generator) -> Alteration:
+def _pick(shapes: Sequence[Pattern], family: Family, rng: np.random.Generator) -> Alteration:
     """Each shape is as likely as another, however many places it could take."""
     options = [ways for shape in shapes if (ways := list(alterations(shape, family)))]
     ways = options[rng.integers(len(options))]
@@ -168,3 +165,64 @@ def _pick(shapes: Sequence[Shape], family: Family, rng: np.random.Generator) -> 
 
 def _fixed(values: State | None) -> Ranges:
     return {name: (value, value) for name, value in (values or {}).items()}
+
+
+# The largest relative standard errors. An exponent must miss its tolerance only at four of them.
+_COEFFICIENT_ERROR = 0.04
+_EXPONENT_ERROR = EXPONENT_TOLERANCE / 4
+_ERROR_FROM_ONE_EXPERIMENT = 0.1
+LARGEST_VALUE = 50
+_NUDGE = 1e-3
+
+
+def is_fair(truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]) -> bool:
+    curves = np.array([y for run in (*shown, *held_out) for y in run.values.values()])
+    if not (np.abs(curves) < LARGEST_VALUE).all():
+        return False
+    # A curve that hardly moves has no R² to speak of.
+    if (curves.std(axis=1) < 0.02 * np.abs(curves).max(axis=1)).any():
+        return False
+    exponents = {
+        node.arguments[1]
+        for rate in truth.equation.rates
+        for node in walk(rate)
+        if isinstance(node, Call) and node.function == "**"
+    }
+    limits = [_EXPONENT_ERROR if Name(c) in exponents else _COEFFICIENT_ERROR for c in truth.params]
+    effects = [_effects(truth, run) / DEFAULT_NOISE for run in shown]
+    return bool(
+        (_standard_errors(np.hstack(effects)) < limits).all()
+        and (_standard_errors(effects[0]) < _ERROR_FROM_ONE_EXPERIMENT).all()
+    )
+
+
+def expected_miss(
+    truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]
+) -> float:
+    """The largest 1 - R² to expect on a held-out run, of the true form as fitted to `shown`."""
+    effects = np.hstack([_effects(truth, run) for run in shown]) / DEFAULT_NOISE
+    covariance = np.linalg.inv(effects @ effects.T)
+    unseen = (_effects(truth, run) for run in held_out)
+    return float(np.max([np.sum(each * (covariance @ each)) / each.shape[1] for each in unseen]))
+
+
+def in_noises(curves: Mapping[str, np.ndarray], clean: Trajectory) -> np.ndarray:
+    """How far each sample lies from `clean`, in units of the usual noise. Always finite."""
+    gaps = [(curves[x] - y) / (DEFAULT_NOISE * y.std() or 1.0) for x, y in clean.values.items()]
+    return np.clip(np.nan_to_num(np.concatenate(gaps), nan=1e3), -1e3, 1e3)
+
+
+def _effects(truth: Truth, run: Trajectory) -> np.ndarray:
+    """Pattern (constants, samples): how far each curve moves, in spreads, per relative change."""
+    rows = []
+    for name, value in truth.params.items():
+        params = {**truth.params, name: value * (1 + _NUDGE)}
+        moved = simulate(truth.equation, params, run.initial or {}, run.t).values
+        rows.append(np.concatenate([(moved[x] - y) / y.std() for x, y in run.values.items()]))
+    return np.array(rows) / _NUDGE
+
+
+def _standard_errors(effects: np.ndarray) -> np.ndarray:
+    if not np.isfinite(effects).all() or not np.linalg.det(effects @ effects.T):
+        return np.full(len(effects), np.inf)
+    return np.sqrt(np.abs(np.linalg.inv(effects @ effects.T).diagonal()))

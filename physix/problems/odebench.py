@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from physix.equations import constant_values, read_equation
+from physix.equations.equation import constant_values
+from physix.equations.reader import read_equation
 from physix.errors import InputError
-from physix.numerics import Law, Trajectory, simulate
+from physix.numerics.law import Law
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import BLIND_HINT, Problem
 from physix.problems.system import Truth
 

@@ -1,6 +1,5 @@
-"""Finding a law without a language model."""
+"""Finding a law from data alone."""
 
-from physix.search.searching import discover, search, warm_up
-from physix.selection import Discovery, Rival, Step
+from physix.search.searching import warm_up
 
-__all__ = ["Discovery", "Rival", "Step", "discover", "search", "warm_up"]
+__all__ = ["warm_up"]

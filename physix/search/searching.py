@@ -8,21 +8,20 @@ from functools import partial
 
 import numpy as np
 
-from physix.equations import Equation, read_equation
+from physix.equations.equation import Equation
+from physix.equations.reader import read_equation
 from physix.equations.tree import TIME
 from physix.errors import InputError, check_number
-from physix.numerics import Trajectory
-from physix.numerics import warm_up as warm_up_numerics
-from physix.numerics.checks import Observed, Times, as_trajectories, as_units
-from physix.search.budget import Budget
-from physix.search.exploring.orders import Progress, Race
-from physix.search.terms.frames import frames
+from physix.numerics.fitting import warm_up as warm_up_numerics
+from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories, as_units
+from physix.search.explorer import Progress, Scheduler
+from physix.search.forms import frames
 from physix.search.textbook import textbook_laws
 from physix.search.workers import Workers
-from physix.selection import Candidate, Discovery, story
-from physix.selection.admission import admit
-from physix.selection.conclusion import conclude
-from physix.selection.evidence import Evidence
+from physix.selection.conclusion import Discovery, conclude
+from physix.selection.doubts import set_aside
+from physix.selection.evidence import Evidence, add_candidate
+from physix.selection.pool import Candidate
 from physix.signals.glitches import without_glitches
 
 # Glitches are set aside only if they multiply the misfit by more than this.
@@ -75,7 +74,7 @@ def discover(
     found, on_all = attempt(sound, 0.0, 0.5), attempt(trajectories, 0.5, 0.5)
     if 1 - on_all.match <= _GLITCH_COST * (1 - found.match):
         return on_all
-    return replace(found, glitches=glitches, note=f"{found.note} {story.set_aside(glitches)}")
+    return replace(found, glitches=glitches, note=f"{found.note} {set_aside(glitches)}")
 
 
 def _without_glitches(
@@ -104,7 +103,7 @@ def search(
     `candidates` join the search's own forms and the textbook laws in one ranking.
     """
     evidence = Evidence(trajectories, dict(_checked(units, trajectories[0])))
-    job = partial(_search, evidence, tuple(candidates), known, Budget(effort))
+    job = partial(_search, evidence, tuple(candidates), known, effort)
     found = _WORKERS.run(job, progress or (lambda *_: None), cancelled or (lambda: False))
     found = replace(found, trajectories=trajectories)
     return found.with_units(units) if units else found
@@ -114,16 +113,16 @@ def _search(
     evidence: Evidence,
     candidates: Sequence[Candidate],
     known: str | Equation | None,
-    budget: Budget,
+    effort: float,
     progress: Progress,
     cancelled: Callable[[], bool],
 ) -> Discovery:
     with np.errstate(all="ignore"):
-        race = Race(evidence, budget, progress, cancelled)
-        pools, given = race.run(frames(evidence, known)), []
+        scheduler = Scheduler(evidence, effort, progress, cancelled)
+        pools, given = scheduler.run(frames(evidence, known)), []
         for candidate in (*(() if known else textbook_laws(evidence)), *candidates):
-            race.allow()
-            fit = admit(candidate, evidence, pools)
+            scheduler.allow()
+            fit = add_candidate(candidate, evidence, pools)
             given += [] if candidate.familiar else [fit]
         return conclude(pools, evidence, given)
 
@@ -141,15 +140,15 @@ def warm_up(second_search: bool = False) -> None:
 
     With `second_search`, also start the process that takes a search while another is running.
     """
-    _rehearse()
+    _compile()
     if second_search:
-        _WORKERS.hire()
+        _WORKERS.add_worker()
 
 
-def _rehearse(*_: object) -> None:
+def _compile() -> None:
     warm_up_numerics()
     t = np.linspace(0, 1, 12)
     discover(t, {"x": np.exp(-t)}, effort=0.01)
 
 
-_WORKERS = Workers(_rehearse)
+_WORKERS = Workers(_compile)

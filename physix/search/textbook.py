@@ -9,11 +9,12 @@ from functools import cache
 
 import numpy as np
 
-from physix.equations import Equation, Expr, Name, rate_name, read_equation
-from physix.equations.tree import substitute
+from physix.equations.equation import Equation, rate_name
+from physix.equations.reader import read_equation
+from physix.equations.tree import Expr, Name, substitute
 from physix.equations.units import dimension, has_dimension, is_angle
-from physix.selection import Candidate
 from physix.selection.evidence import Evidence, is_positive
+from physix.selection.pool import Candidate
 from physix.signals.cycles import swings_and_period
 from physix.signals.noise import noise_level
 

@@ -3,35 +3,80 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from physix.equations import Equation
+from physix.equations.equation import Equation
 from physix.equations.tree import TIME
 from physix.errors import InputError
-from physix.numerics import Law, Trajectory, refit
-from physix.numerics.horizon import lengthen, whole
-from physix.numerics.law import OK, POOR, simulated_law
-from physix.numerics.outcome import law_from
+from physix.numerics.law import OK, POOR, Law, simulated_law
+from physix.numerics.noise_models import NOISE_FLOOR
 from physix.numerics.program import compile_equation
+from physix.numerics.quick_fit import law_from, refit
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import Estimate, Shooter
+from physix.numerics.shooting import Estimate, Shooter, lengthen, whole
 from physix.numerics.simulation import TOLERANCE
-from physix.numerics.weighting import NOISE_FLOOR
-from physix.selection import story
-from physix.selection.admission import WORK_A_LAW, admit
-from physix.selection.candidates import Candidate
-from physix.selection.consensus import behave_alike, by_consensus
-from physix.selection.discovery import Discovery, Rival
-from physix.selection.evidence import Evidence
-from physix.selection.parts import Remainder, parts_of
-from physix.selection.pool import Fit, Pool, leaves_only_noise
-from physix.selection.reach import weightiest_open_term
-from physix.selection.standings import Standing, final_standings
-from physix.selection.writing import written
+from physix.numerics.trajectory import Trajectory
+from physix.selection import doubts
+from physix.selection.description_length import FormCosts
+from physix.selection.design import largest_open_term, next_experiment
+from physix.selection.doubts import Leftover, Step
+from physix.selection.evidence import WORK_A_LAW, Evidence, add_candidate
+from physix.selection.pool import Candidate, Fit, Pool, leaves_only_noise
+from physix.selection.prior import Prior
+from physix.selection.ranking import Ranked, behave_alike, by_consensus, final_ranking
+from physix.selection.simplify import Remainder, parts_of, written
+from physix.selection.structure import structure_of
+
+# Nats. A rival further behind needs no experiment to rule it out.
+_LIVE = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    law: Law
+    behind: float
+    """Nats of description length behind the law that was chosen. Each is a factor e in the odds."""
+    tied: bool
+    """Whether the data leaves it about as likely."""
+    source: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Discovery(Law):
+    """The law with the shortest description, and what else there is to know."""
+
+    rivals: tuple[Rival, ...] = ()
+    """The runners-up, and the closest fit with each number of constants. Fewest constants first."""
+    steps: tuple[Step, ...] = ()
+    """Ever better and larger laws, ending with this one."""
+    adequate: bool = False
+    """Whether it leaves only noise, or under a hundredth of the variance."""
+    note: str = ""
+    """A sentence or two on how far to trust it."""
+    glitches: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """The times of each variable's stray readings, which count as missing, in `match` too."""
+    source: str = ""
+    """Who suggested the form: the search, a textbook, or whoever gave it as a candidate."""
+    doubts: tuple[str, ...] = ()
+    """Sentences. Empty only where there is no doubt."""
+    trajectories: Sequence[Trajectory] = ()
+    """What it was found in."""
+
+    @property
+    def tied(self) -> bool:
+        """Whether the data cannot tell it from a rival."""
+        return any(rival.tied for rival in self.rivals)
+
+    @cached_property
+    def next_experiment(self) -> dict[str, float] | None:
+        """The start that would best tell it from its rivals, or None where none is needed."""
+        live = [rival.law for rival in self.rivals if rival.tied or rival.behind < _LIVE]
+        return next_experiment(self, live, self.trajectories) if self.doubts and live else None
+
 
 _MOST_TIED, _MOST_SIZES, _MOST_STEPS = 5, 4, 4
 # A law that leaves under this many times what another does fits about as well.
@@ -53,13 +98,13 @@ def select(
 ) -> Discovery:
     """The best of `candidates`, with the others as its rivals."""
     evidence, pools = Evidence(trajectories, units or {}), list[Pool]()
-    given = [admit(candidate, evidence, pools) for candidate in candidates]
+    given = [add_candidate(candidate, evidence, pools) for candidate in candidates]
     if not pools:
         raise InputError("None of the candidates can be simulated over this data.")
     return conclude(pools, evidence, given)
 
 
-class _Finalist(Standing):
+class _Finalist(Ranked):
     @cached_property
     def fitted(self) -> tuple[Law, bool]:
         return self.refitted(*written(self.fit, self.pool.constants_cost(self.fit)[1]))
@@ -90,10 +135,10 @@ class _Finalist(Standing):
 
 def conclude(pools: Sequence[Pool], evidence: Evidence, given: Collection[Fit | None]) -> Discovery:
     """Each of the fits that were `given` is among the rivals, however it fares."""
-    trajectories, ranked = evidence.trajectories, _finalists(by_consensus(final_standings(pools)))
+    trajectories, ranked = evidence.trajectories, _finalists(by_consensus(final_ranking(pools)))
     winner = next((f for f in ranked[:10] if all(c.ok for c in f.law.curves)), ranked[0])
     winner = _pruned(pools, winner)
-    others = [f for f in _finalists(final_standings(pools)) if f.fit is not winner.fit]
+    others = [f for f in _finalists(final_ranking(pools)) if f.fit is not winner.fit]
     tied = _tied(winner, others)
     by_size = {f.size: f for f in reversed(others) if 0 < f.size <= winner.size + 1}
     sized = [by_size[size] for size in sorted(by_size)[-_MOST_SIZES:]]
@@ -120,25 +165,25 @@ def conclude(pools: Sequence[Pool], evidence: Evidence, given: Collection[Fit | 
     return Discovery(
         **{field.name: getattr(law, field.name) for field in fields(Law)},
         rivals=tuple(sorted(rivals, key=lambda rival: len(rival.law.params))),
-        steps=story.steps(law, parts),
-        adequate=bool(white or law.match > story.ADEQUATE_MATCH),
-        note=story.note(law, white, ties),
-        doubts=story.doubts(law, white, ties, evidence, winner.fit.familiar)
+        steps=doubts.steps(law, parts),
+        adequate=bool(white or law.match > doubts.ADEQUATE_MATCH),
+        note=doubts.note(law, white, ties),
+        doubts=doubts.doubts(law, white, ties, evidence, winner.fit.familiar)
         or _open_terms(winner, evidence),
         trajectories=trajectories,
         source=winner.fit.candidate.source,
     )
 
 
-def _open_terms(winner: Standing, evidence: Evidence) -> tuple[str, ...]:
-    found = weightiest_open_term(winner) if len(evidence.positions) > 1 else None
+def _open_terms(winner: Ranked, evidence: Evidence) -> tuple[str, ...]:
+    found = largest_open_term(winner) if len(evidence.positions) > 1 else None
     if found is None or found.share <= evidence.prior.open_share:
         return ()
-    return (story.open_term(winner.fit.candidate.equation, found.variable, found.term),)
+    return (doubts.open_term(winner.fit.candidate.equation, found.variable, found.term),)
 
 
-def _finalists(standings: Sequence[Standing]) -> list[_Finalist]:
-    return [_Finalist(s.pool, s.fit, s.score, s.exact) for s in standings]
+def _finalists(ranking: Sequence[Ranked]) -> list[_Finalist]:
+    return [_Finalist(s.pool, s.fit, s.score, s.exact) for s in ranking]
 
 
 def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
@@ -158,8 +203,8 @@ def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
             part.equation, source=draft.source, letters=draft.letters, required=draft.required
         )
         starts = best.estimate.starts
-        fits.append(pool.attempt(smaller, best.values, starts, iterations=10, hopeless=True))
-    scores = {standing.fit: standing.score for standing in final_standings(pools)}
+        fits.append(pool.attempt(smaller, best.values, starts, iterations=10, to_the_end=True))
+    scores = {entry.fit: entry.score for entry in final_ranking(pools)}
     for part, fit in zip(parts, fits, strict=True):
         if fit is None:
             continue
@@ -195,13 +240,13 @@ def _tied(winner: _Finalist, others: Sequence[_Finalist]) -> list[_Finalist]:
         for f in others[: 3 * _MOST_TIED]
         if f.pool is winner.pool
         and f.score < winner.score + prior.tied
-        and not best.anatomy.terms <= f.fit.anatomy.terms
+        and not best.structure.terms <= f.fit.structure.terms
         and not behave_alike(winner, f)
     ]
     return _distinct([winner, *close])[1 : 1 + _MOST_TIED - len(other_order)] + other_order
 
 
-def _rivals_approximation(winner: Standing, other: Standing) -> bool:
+def _rivals_approximation(winner: Ranked, other: Ranked) -> bool:
     """Scores of approximations are coarse, so a tie also takes as close a fit and no more parts."""
     pool, ratios = winner.pool, other.fit.unexplained / winner.fit.unexplained
     looser = 0.5 * pool.trust * len(pool.samples.t) * np.log(ratios).sum()
@@ -234,3 +279,25 @@ def _extended(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     starts = np.array([list(initial.values()) for initial in law.initials])
     extended = simulated_law(law.equation, law.params, samples, starts)
     return replace(law, curves=extended.curves, match=extended.match)
+
+
+@np.errstate(all="ignore")
+def best_of(laws: Sequence[Law], trajectories: Sequence[Trajectory]) -> Law:
+    """The one with the shortest description as an approximation, or the first of equals."""
+    prior, measured = Prior(), trajectories[0].values
+    simulated = [law for law in laws if all(curve.ok for curve in law.curves)]
+    leftovers = {law: [Leftover.of(law, trajectories, x) for x in measured] for law in simulated}
+    levels = [[left.noise for left in each] for each in leftovers.values()]
+    noise = np.min(levels or [[0.0]], axis=0)
+
+    def score(law: Law) -> float:
+        equation, structure = law.equation, structure_of(law.equation)
+        hidden = frozenset(equation.variables) - set(measured)
+        form_costs = FormCosts(prior, equation.variables, equation.inputs, equation.rate_of, hidden)
+        unknowns = len(law.params) + len(law.initial) * len(law.initials)
+        left = np.array([leftover.share for leftover in leftovers[law]])
+        return form_costs.form_cost(structure) + prior.rough_cost(
+            left, prior.tolerated(noise), unknowns
+        )
+
+    return min(simulated, key=score, default=laws[0])

@@ -12,15 +12,15 @@ from functools import cached_property
 
 import numpy as np
 
-from physix.selection.anatomy import Kind, Role
 from physix.selection.prior import Prior
+from physix.selection.structure import Kind, Role
 
 # A pin is considered if it would move a constant by less than this share.
 _NEAR = 0.3
 
 
 @dataclass(frozen=True)
-class Pin:
+class Constraint:
     """`name` is `factor`, or `factor` times the constant `twin`."""
 
     name: str
@@ -66,7 +66,9 @@ class Constants:
         strengths, axes = np.linalg.eigh(self.information)
         return strengths.clip(0), axes
 
-    def cost(self, prior: Prior, trust: float, links: Collection[str]) -> tuple[float, list[Pin]]:
+    def cost(
+        self, prior: Prior, trust: float, links: Collection[str]
+    ) -> tuple[float, list[Constraint]]:
         """In nats, and the pins that bring it that low. Each of `links` is expected to be 1."""
         information = trust * self.information
         strengths, axes = self._principal
@@ -77,25 +79,25 @@ class Constants:
             cost += prior.idle * bool(role.kind == Kind.COEFFICIENT and z < 1)
 
         # Pin the constant that saves most, condition the others on it, and repeat.
-        pins, rows, gaps, prices = self._offers(prior, links)
+        constraints, rows, gaps, prices = self._offers(prior, links)
         covariance, taken = (axes / precisions) @ axes.T, []
-        while pins:
+        while constraints:
             leverage = rows @ covariance
             variances = np.maximum(np.einsum("ij,ij->i", leverage, rows), 1e-300)
             savings = 0.5 * (np.log(prior.variance / variances) - gaps**2 / variances) - prices
             best = int(np.argmax(savings))
             if not savings[best] > 0:
                 break
-            cost, pin = cost - float(savings[best]), pins[best]
+            cost, constraint = cost - float(savings[best]), constraints[best]
             gaps = gaps - rows @ leverage[best] * gaps[best] / variances[best]
             covariance = covariance - np.outer(leverage[best], leverage[best]) / variances[best]
-            prices[[pin.name in (other.name, other.twin) for other in pins]] = np.inf
-            taken.append(pin)
+            prices[[constraint.name in (other.name, other.twin) for other in constraints]] = np.inf
+            taken.append(constraint)
         return cost, taken
 
     def _offers(
         self, prior: Prior, links: Collection[str]
-    ) -> tuple[list[Pin], np.ndarray, np.ndarray, np.ndarray]:
+    ) -> tuple[list[Constraint], np.ndarray, np.ndarray, np.ndarray]:
         """Each conceivable pin, as a linear condition on the constants, its miss and its price."""
         offers, unit = [], np.eye(len(self.names))
         values, sizes = self.values.tolist(), self.sizes.tolist()
@@ -106,14 +108,18 @@ class Constants:
             if role.kind == Kind.EXPONENT:
                 factor, price = float(round(value)), prior.whole_exponent
             if abs(factor - value) < _NEAR * abs(factor):
-                offers.append((Pin(name, factor), unit[i], (factor - value) / sizes[i], price))
+                offers.append(
+                    (Constraint(name, factor), unit[i], (factor - value) / sizes[i], price)
+                )
             for j, other in enumerate(self.roles[:i]):
                 factor = 1.0 if value * values[j] > 0 else -1.0
                 gap = factor * values[j] - value
                 if other.kind == role.kind and abs(gap) < _NEAR * abs(value):
                     row = unit[i] - factor * sizes[j] / sizes[i] * unit[j]
                     price = prior.same_term if other == role else prior.twin
-                    offers.append((Pin(name, factor, self.names[j]), row, gap / sizes[i], price))
+                    offers.append(
+                        (Constraint(name, factor, self.names[j]), row, gap / sizes[i], price)
+                    )
         rows, gaps, prices = (np.array([offer[k] for offer in offers]) for k in (1, 2, 3))
         return [offer[0] for offer in offers], rows, gaps, prices
 

@@ -1,4 +1,4 @@
-"""Experiments as selection sees them: weighted samples, and who is whose rate."""
+"""Experiments as selection sees them, and fitting a candidate to them from a mere guess."""
 
 from __future__ import annotations
 
@@ -8,17 +8,20 @@ from functools import cached_property
 
 import numpy as np
 
+from physix.equations.equation import Equation
 from physix.equations.tree import TIME
 from physix.equations.units import has_dimension, is_angle, is_degrees
 from physix.errors import InputError
-from physix.numerics import Trajectory
+from physix.numerics.initial_guess import Guesser
+from physix.numerics.noise_models import NOISE_FLOOR, weighted_by_roughness
+from physix.numerics.quick_fit import fit_trajectories
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Shooter
-from physix.numerics.weighting import NOISE_FLOOR, weighted_by_roughness
-from physix.selection.pool import LONG, Pool
-from physix.selection.pricing import Pricing
+from physix.numerics.trajectory import Trajectory
+from physix.selection.description_length import FormCosts
+from physix.selection.pool import LONG, Candidate, Fit, Pool
 from physix.selection.prior import Prior
-from physix.signals.rates import measured_rates
+from physix.signals.smoothing import measured_rates
 from physix.signals.thinning import thin
 
 MIN_SAMPLES = 8
@@ -29,6 +32,9 @@ MAX_SIZE = 1e45
 _USUAL_SAMPLES, MAX_SAMPLES = 1250, 5000
 # A law that follows noisy data takes a fraction of this many steps to a time constant.
 _STEPS_A_TURN = 40
+# The work allowed for the last descent, in the units of `Shooter.work`.
+WORK_A_LAW = 1e5
+_SPARSE = 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,16 +135,16 @@ class Evidence:
         if least > self.prior.clean:
             steps = min(steps, round(_STEPS_A_TURN * turns * len(samples.runs) / len(samples.t)))
         shooter = Shooter(samples, NOISE_FLOOR, tolerance, steps)
-        return Pool(shooter, segments, self._pricing(samples))
+        return Pool(shooter, segments, self._form_costs(samples))
 
-    def _pricing(self, samples: Samples) -> Pricing:
+    def _form_costs(self, samples: Samples) -> FormCosts:
         names, units = samples.variables, {x: unit for x, unit in self.units.items() if unit}
         rate_of = self.rate_of | {names[x]: names[v] for x, v in samples.rate_of.items()}
         curves = dict(zip(self.measured, self.samples.states.T, strict=True)) | {**samples.inputs}
         angles = {x for x, unit in units.items() if is_angle(unit)}
         dimensioned = {x for x, unit in units.items() if x != TIME and has_dimension(unit)}
         dimensioned |= {v for x, v in rate_of.items() if x in dimensioned | angles}
-        return Pricing(
+        return FormCosts(
             self.prior,
             names,
             self.inputs,
@@ -155,3 +161,50 @@ class Evidence:
 
 def is_positive(curve: np.ndarray) -> bool:
     return bool(curve.min() > -0.02 * curve.max())  # A smooth curve may dip a little under zero.
+
+
+def add_candidate(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -> Fit | None:
+    """Add it to one of `pools`, or to a new one there, unless it cannot be simulated."""
+    equation = candidate.equation
+    if missing := [x for x in evidence.measured if x not in equation.variables]:
+        raise InputError(f"The candidate {equation} has no law for {missing[0]}.")
+    pool = next((p for p in pools if {*p.samples.variables} == {*equation.variables}), None)
+    if pool is None:
+        hidden = [x for x in equation.variables if x not in evidence.measured]
+        samples = evidence.with_hidden(hidden, equation.rate_of)
+        pool = evidence.pool(samples, samples.runs)
+    rates, samples = dict(equation.items()), pool.samples
+    ordered = Equation.of({x: rates[x] for x in samples.variables}, evidence.inputs)
+    candidate = replace(candidate, equation=ordered, guess={**equation.stated, **candidate.guess})
+    pool.shooter.limit = pool.shooter.work + WORK_A_LAW
+    fit = _from_regression(candidate, pool) if candidate.familiar else None
+    # Few samples give poor slopes to regress on.
+    if not candidate.familiar or (len(samples.t) < _SPARSE and not (fit and fit.familiar)):
+        _from_many_starts(candidate, evidence, pool)
+    if pool.fits and pool not in pools:
+        pools.append(pool)
+    return pool.fits.get(candidate)
+
+
+def regressed(equation: Equation, samples: Samples, guess: Mapping[str, float]) -> dict[str, float]:
+    """Constants of plausible size, with those that enter linearly fitted to the samples' slopes."""
+    guesser, names = Guesser(equation, samples), equation.constants
+    likeliest = guesser.draw(0.0) | dict(guess)
+    values = guesser.regress(np.array([likeliest[name] for name in names]))[1]
+    return dict(zip(names, values.tolist(), strict=True))
+
+
+def _from_regression(candidate: Candidate, pool: Pool) -> Fit | None:
+    """A familiar law is simple, and so one start will do."""
+    samples, short = pool.samples, pool.samples.short_segments()
+    starts, first = (samples.states[segments[:, 0]] for segments in (pool.segments, short))
+    values = regressed(candidate.equation, samples, candidate.guess)
+    return pool.attempt(candidate, values, starts, (short, first))
+
+
+def _from_many_starts(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:
+    law = fit_trajectories(candidate.equation, evidence.thinned, guess=candidate.guess)
+    starts = np.array([list(initial.values()) for initial in law.initials])
+    if len(pool.segments) > len(starts):  # Chaos keeps this pool's segments short.
+        starts = pool.best.estimate.starts
+    pool.attempt(candidate, law.params, starts, to_the_end=True)

@@ -1,4 +1,4 @@
-"""The candidates with the same variables, each fitted by simulation and scored on equal terms."""
+"""Candidates with the same variables, each fitted by simulation and scored on equal terms."""
 
 from __future__ import annotations
 
@@ -9,17 +9,15 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from physix.equations.tree import TIME, names_in
-from physix.numerics.evaluation import compute
-from physix.numerics.horizon import JOINED
+from physix.equations.equation import Equation
+from physix.equations.tree import TIME, Expr, compute, names_in
+from physix.numerics.noise_models import NOISE_FLOOR
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import Estimate, Shooter
-from physix.numerics.weighting import NOISE_FLOOR
-from physix.selection.anatomy import Anatomy, Kind, Shape, anatomy_of
-from physix.selection.candidates import Candidate
-from physix.selection.constants import Constants, Pin
-from physix.selection.pricing import Pricing
+from physix.numerics.shooting import JOINED, Estimate, Shooter
+from physix.selection.constants import Constants, Constraint
+from physix.selection.description_length import FormCosts
+from physix.selection.structure import Kind, Shape, Structure, structure_of
 from physix.signals.noise import independence, is_white
 
 # A fit is dropped once it cannot come within this many nats of the best.
@@ -29,13 +27,33 @@ _MOSTLY_NOISE = 0.5
 LONG = 1000
 """Samples beyond which fits are dear, and may span very many cycles."""
 
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    equation: Equation
+    guess: Mapping[str, float] = field(default_factory=dict)
+    source: str = ""
+    """Who suggested it, for people."""
+    familiar: bool = False
+    """Whether it is in the textbooks, which lowers its prior cost."""
+    positive: tuple[Expr, ...] = ()
+    """The constants, and formulas of them, that must be positive for it to be that familiar law."""
+    letters: Mapping[str, str] = field(default_factory=dict)
+    """For each constant that has no name for people yet, the letter that suits it, or "" for any.
+
+    A form with such constants is a draft: selection may drop its idle terms.
+    """
+    required: frozenset[Expr] = frozenset()
+    """Summands that may not be dropped."""
+
+
 C = TypeVar("C", bound=Candidate)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit(Generic[C]):
     candidate: C
-    anatomy: Anatomy
+    structure: Structure
     program: Program
     estimate: Estimate
     constants: Constants
@@ -44,7 +62,7 @@ class Fit(Generic[C]):
     """The share of each measured variable's variance."""
     familiar: bool = False
     """Whether it is a textbook law, with constants that make sense."""
-    _costs: dict[float, tuple[float, list[Pin]]] = field(default_factory=dict)
+    _costs: dict[float, tuple[float, list[Constraint]]] = field(default_factory=dict)
 
     @property
     def values(self) -> dict[str, float]:
@@ -54,9 +72,9 @@ class Fit(Generic[C]):
 class Pool(Generic[C]):
     """Scores are description lengths in nats, so lower is better."""
 
-    def __init__(self, shooter: Shooter, segments: np.ndarray, pricing: Pricing) -> None:
+    def __init__(self, shooter: Shooter, segments: np.ndarray, form_costs: FormCosts) -> None:
         self.shooter, self.segments = shooter, segments
-        self.pricing, self.prior = pricing, pricing.prior
+        self.form_costs, self.prior = form_costs, form_costs.prior
         self.fits: dict[C, Fit[C]] = {}
         self.attempts: dict[C, int] = {}
         self.trust = 1.0
@@ -76,14 +94,14 @@ class Pool(Generic[C]):
     def only_noise_left(self) -> bool:
         return leaves_only_noise(self.samples, self.best.estimate.predicted)
 
-    def constants_cost(self, fit: Fit, trust: float = 0.0) -> tuple[float, list[Pin]]:
+    def constants_cost(self, fit: Fit, trust: float = 0.0) -> tuple[float, list[Constraint]]:
         trust = trust or self.trust
         if trust not in fit._costs:
             self.shooter.work += 150
             links = [
                 name
-                for x, rate in self.pricing.rate_of.items()
-                for piece in fit.anatomy.rows[x]
+                for x, rate in self.form_costs.rate_of.items()
+                for piece in fit.structure.rows[x]
                 if piece.shape == Shape((rate,))
                 for name in names_in(piece.coefficient)
             ]
@@ -123,23 +141,23 @@ class Pool(Generic[C]):
         candidate: C,
         values: Mapping[str, float],
         starts: np.ndarray,
-        rehearse: tuple[np.ndarray, np.ndarray] | None = None,
+        short_first: tuple[np.ndarray, np.ndarray] | None = None,
         iterations: int = 30,
-        hopeless: bool = False,
+        to_the_end: bool = False,
     ) -> Fit[C] | None:
-        """Fit from `values` and `starts`, after a fit on the segments `rehearse`, if any.
+        """Fit from `values` and `starts`, after a fit on the segments `short_first`, if any.
 
-        A form that cannot win is given up early, unless it is known to be `hopeless`.
+        A form that cannot win is given up early, unless it is to be fitted `to_the_end`.
         """
         self.attempts[candidate] = self.attempts.get(candidate, 0) + 1
-        program, anatomy = compile_equation(candidate.equation), anatomy_of(candidate.equation)
-        form_cost, shooter = self.pricing.form_cost(anatomy), self.shooter
+        program, structure = compile_equation(candidate.equation), structure_of(candidate.equation)
+        form_cost, shooter = self.form_costs.form_cost(structure), self.shooter
         shooter.work += 150 + 15 * len(program.code)
         first = np.array([values[name] for name in program.constants])
-        rival = np.inf if hopeless else self._rival(form_cost, len(first), candidate.familiar)
+        rival = np.inf if to_the_end else self._rival(form_cost, len(first), candidate.familiar)
         start = Estimate(first, self.segments, starts)
-        if rehearse is not None and len(rehearse[0]) > len(self.segments):
-            short = self._rehearsed(program, Estimate(first, *rehearse), rival)
+        if short_first is not None and len(short_first[0]) > len(self.segments):
+            short = self._on_short_segments(program, Estimate(first, *short_first), rival)
             if not short.misfit < rival:
                 return None
             kept = np.isin(short.segments[:, 0], self.segments[:, 0])
@@ -147,19 +165,21 @@ class Pool(Generic[C]):
         estimate = shooter.descend(program, start, iterations, 0.02 / self.trust, rival)
         if not estimate.ok:
             return None
-        roles = {name: anatomy.roles[name] for name in program.constants}
-        information = about_constants(estimate)[:, :-1]
+        roles = {name: structure.roles[name] for name in program.constants}
+        information = information_about_constants(estimate)[:, :-1]
         constants = Constants.of(roles, estimate.constants, information, self._spreads, self.prior)
         if not np.isfinite(constants.information).all():
             return None
         values = dict(zip(program.constants, estimate.constants.tolist(), strict=True))
         familiar = candidate.familiar and all(compute(c, values) > 0 for c in candidate.positive)
         form_cost = (
-            self._fitted_cost(anatomy, constants, form_cost) - self.prior.familiar * familiar
+            self._fitted_cost(structure, constants, form_cost) - self.prior.familiar * familiar
         )
         unexplained = self.samples.unexplained(estimate.predicted)
         return self._keep(
-            Fit(candidate, anatomy, program, estimate, constants, form_cost, unexplained, familiar)
+            Fit(
+                candidate, structure, program, estimate, constants, form_cost, unexplained, familiar
+            )
         )
 
     @cached_property
@@ -170,20 +190,20 @@ class Pool(Generic[C]):
             u: np.std(y) for u, y in samples.inputs.items()
         }
 
-    def _fitted_cost(self, anatomy: Anatomy, constants: Constants, cost: float) -> float:
+    def _fitted_cost(self, structure: Structure, constants: Constants, cost: float) -> float:
         """The `cost` of the form that it has turned out to be."""
         prior, samples = self.prior, self.samples
         values = dict(zip(constants.names, constants.values.tolist(), strict=True))
         # A term that does nothing must not spare the rest a cost, as for restating a curve.
         if idle := {name for name, errors in constants.certainty(prior).items() if errors < 2}:
-            cost = max(cost, self.pricing.form_cost(anatomy, idle))
-            cost += prior.unsettled * any(anatomy.roles[c].kind == Kind.DENOMINATOR for c in idle)
-        for name, role in anatomy.roles.items():
+            cost = max(cost, self.form_costs.form_cost(structure, idle))
+            cost += prior.unsettled * any(structure.roles[c].kind == Kind.DENOMINATOR for c in idle)
+        for name, role in structure.roles.items():
             if role.is_point and role.of in samples.variables:
                 i = samples.variables.index(role.of)
                 distance = np.nan_to_num((values[name] - samples.middles[i]) / samples.spreads[i])
                 cost += float(np.log1p((distance / prior.remote_origin) ** 2))
-        return cost + self.pricing.sign_cost(anatomy, values)
+        return cost + self.form_costs.sign_cost(structure, values)
 
     def _rival(self, cost: float, constants: int, familiar: bool) -> float:
         """The misfit above which a form of that cost is of no use, even as an approximation."""
@@ -199,9 +219,9 @@ class Pool(Generic[C]):
         counts = np.count_nonzero(self.samples.weights, axis=0)[self.samples.measured]
         return max(exact, 0.5 * float(counts @ np.log1p(allowed / NOISE_FLOOR**2)))
 
-    def _rehearsed(self, program: Program, short: Estimate, rival: float) -> Estimate:
+    def _on_short_segments(self, program: Program, short: Estimate, rival: float) -> Estimate:
         """Fitted on ever longer segments, until the pool's own are near or `rival` is lost."""
-        # Over many cycles a rung cannot be skipped without slipping one.
+        # In a long recording, segments that grow too fast put the fit a whole cycle out of phase.
         leap = JOINED if len(self.samples.t) > LONG else JOINED**2
         while True:
             short = self.shooter.descend(program, short, 8, 1.0, rival)
@@ -240,7 +260,7 @@ def leaves_only_noise(samples: Samples, predicted: np.ndarray) -> bool:
     return bool(left.min() < _MOSTLY_NOISE and (white | (left < NOISE_FLOOR**2)).all())
 
 
-def about_constants(estimate: Estimate) -> np.ndarray:
+def information_about_constants(estimate: Estimate) -> np.ndarray:
     """Their normal equations, less what a change of the starts could imitate."""
     grams, n = estimate.grams, estimate.starts.shape[1]
     scales = 1 / np.sqrt(np.einsum("sii->si", grams[:, :n, :n])[:, :, None] + 1e-300)

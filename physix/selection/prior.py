@@ -6,7 +6,7 @@ from math import pi
 
 import numpy as np
 
-from physix.numerics.weighting import NOISE_FLOOR
+from physix.numerics.noise_models import NOISE_FLOOR
 
 # fmt: off
 _FUNCTIONS = {

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.ndimage import label, maximum_filter1d, median_filter, minimum_position
 
-from physix.signals.levels import is_flat, resolution, snapped
 from physix.signals.noise import difference_weights, roughness
 
 _ORDER, _FEWEST_SAMPLES = 4, 16
@@ -114,3 +113,23 @@ def _roughness_at(
     added = np.abs((difference_weights(t[rows]) * y[rows]).sum(axis=1))
     around = maximum_filter1d(np.abs(roughness(t[trusted], y[trusted], _ORDER)), 2 * _ORDER)
     return added, around[first.clip(0, len(around) - 1)]
+
+
+# A range is drawn in this many steps: more than an instrument resolves, and far fewer than a float.
+_LEVELS = 2.0**24
+# Values that agree to this share of their size are one value.
+_ALIKE = 1e-11
+
+
+def is_flat(y: np.ndarray) -> bool:
+    return bool(np.ptp(y) <= _ALIKE * np.abs(y).max())
+
+
+def snapped(y: np.ndarray) -> np.ndarray:
+    """From 0 to 1, with values that differed only by rounding made equal. `y` is not flat."""
+    return np.round((y - y.min()) / np.ptp(y) * _LEVELS) / _LEVELS
+
+
+def resolution(y: np.ndarray) -> float:
+    """The least difference between two levels of a `snapped` series: its instrument's step."""
+    return float(np.diff(np.unique(y)).min())

@@ -13,7 +13,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks
 
 from physix.signals.cycles import swings_and_period
-from physix.signals.levels import is_flat, resolution, snapped
+from physix.signals.glitches import is_flat, resolution, snapped
 from physix.signals.noise import noise_level
 
 _FEWEST_SAMPLES = 20

@@ -4,8 +4,17 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from physix.tables.units import clock_unit, is_unit, tidy_unit, time_unit
+from physix.equations import units
+from physix.equations.units import time_unit
 
+# What the last field of 2:30 counts, under a header that gives this unit.
+LAST_FIELD = {"h": "min", "min": "s"}
+_CLOCKS = {
+    "min": re.compile(r"(h+|hrs?|hours?)[:.,] ?(m+|min\w*)"),
+    "s": re.compile(r"(m+|min\w*)[:.,] ?(s+|sec\w*)"),
+}
+# What stands in a row of units where a column has none.
+_NO_UNIT = re.compile(r"(?i:units?|sequence)|TS|RN")
 _WIDE = str.maketrans("（）［］", "()[]")
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)?)[)\]]")
 _AFTER_LABEL = re.compile(r"(.+?)(?: / | in |, ?|/|_| )(\S+)")
@@ -18,7 +27,7 @@ _PREFIX = re.compile(r"^[^:()\[\]]{1,40}:\s*(?=[^\W\d])")
 _TIME = re.compile(
     r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|when|epoch|zeit|uhrzeit|datum"
     r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis"
-    r"|m?jd|jdtdb|jdut)\b|時間|时间|시간"
+    r"|m?jd(?:tdb|ut)?)\b|時間|时间|시간"
 )
 _COUNTER = re.compile(
     r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|record|(frame|sample|point|scan|reading|cycle)s?)"
@@ -36,6 +45,20 @@ _DERIVED = re.compile(
     r"\b(fft|fit|fitted|model|theory|theoretical|predicted|residuals?|derivative|ableitung|smoothed"
     r"|frequency|frequenz|energy|absolute|magnitude|pixel[xy]|ln|log|log10)\b|^ln|²|\^2"
 )
+
+
+def is_unit(text: str) -> bool:
+    return bool(units.is_unit(text) or _NO_UNIT.fullmatch(text))
+
+
+def tidy_unit(text: str) -> str:
+    unit = units.standard_unit(text)
+    return "" if _NO_UNIT.fullmatch(unit) or unit.lower() in ("value", "-") else unit
+
+
+def clock_unit(unit: str) -> str:
+    """The unit of the last field of `mm:ss`, `min.sec` or `h.mm`. Nothing for any other."""
+    return next((last for last, form in _CLOCKS.items() if form.fullmatch(unit.lower())), "")
 
 
 def label_and_unit(header: str) -> tuple[str, str]:

@@ -1,28 +1,35 @@
-"""Which rows of a sheet are data, and which rows above them name the columns."""
+"""Which rows of a sheet are data, which name the columns, and what the preamble states."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise, takewhile
 
 import numpy as np
 
-from physix.tables.cells import is_value
-from physix.tables.headers import names_time, run_tag
-from physix.tables.limits import MIN_ROWS
-from physix.tables.settings import names_setting
-from physix.tables.sheet import Sheet
-from physix.tables.units import clock_unit, is_unit
+from physix.equations.units import PREFIXES
+from physix.tables.cells import POINT, is_value, read_number
+from physix.tables.headers import clock_unit, is_unit, names_time, run_tag, tidy_unit
+from physix.tables.sheet import MIN_ROWS, Sheet
 
 # How far above its data a header may stand, with settings between them.
-_HEADER_REACH = 40
-# Names, units, and two more of statistics or remarks, as Campbell and Origin write them.
+_MAX_HEADER_DISTANCE = 40
+# Names, units, and two more of statistics or remarks, as data loggers write them.
 _MOST_HEADER_ROWS = 4
-_STATISTIC = re.compile(
-    r"avg|average|mean|smp|min|max|tot|std|wvc|inst|double|float\d*|int\d*", re.I
-)
+_STATISTIC = re.compile(r"avg|average|mean|smp|min|max|tot|std|inst|double|float\d*|int\d*", re.I)
 # What is left on the upper row where `Elapsed time` is wrapped.
 _QUALIFIER = re.compile(r"elapsed|total|relative|run|test|sample|reaction|incubation", re.I)
+
+_INTERVAL = (
+    r"delta[ _]?[tx]|dt|increment|[xt] ?inc(?:r|rement)?|time ?step"
+    r"|(?:sampl(?:e|ing)|time)[ _]?(?:interval|period)|interval"
+)
+_RATE = r"sampl(?:e|ing)[ _]?(?:rate|frequency)|fs"
+_START = r"start|[xt]0|x ?org|x ?origin|x ?zero"
+_UNIT = r"vertical units?|y_unit_label|y ?units?"
+_SETTING = re.compile(rf"(?:{_INTERVAL}|{_RATE}|{_START}|{_UNIT})|.*[:=]", re.IGNORECASE)
+# The channel that a setting is for: `CH1: 2 ms`.
+_CHANNEL = re.compile(r"^[A-Za-z]+\d?: ?")
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ def settings_beside(grid: Grid) -> int:
 
 def find_blocks(grid: Grid) -> list[Block]:
     """The tables of a sheet, top to bottom. A repeated header does not start a new one."""
-    counts = grid.value.sum(axis=0)
+    counts = np.array([np.count_nonzero(column) for column in grid.value.T])
     # Side calculations and settings fill far fewer rows than a recording does.
     main = (counts > 0) & (counts >= 0.3 * counts.max(initial=0))
     stretches = [rows for rows in _stretches(grid, main) if len(rows)]
@@ -121,9 +128,11 @@ def _labelled(grid: Grid, rows: np.ndarray) -> bool:
 
 def _heading(grid: Grid, rows: np.ndarray, previous: int, main: np.ndarray) -> Heading:
     filled = grid.value[rows[:100]].any(axis=0) & main
-    reach = range(rows[0] - 1, max(previous, rows[0] - _HEADER_REACH), -1)
+    reach = range(rows[0] - 1, max(previous, rows[0] - _MAX_HEADER_DISTANCE), -1)
     above = [row for row in reach if (grid.value[row] | grid.text[row]).any()]
-    worded = _outspoken(grid.sheet, [row for row in above if _is_worded(grid, row, filled)])
+    worded = _best_headers(
+        grid.sheet, [row for row in above if _could_be_header(grid, row, filled)]
+    )
     if not worded:
         return Heading()
     stack = above[above.index(worded[0]) :]
@@ -136,7 +145,8 @@ def _heading(grid: Grid, rows: np.ndarray, previous: int, main: np.ndarray) -> H
         stack = stack[stack.index(units) + 1 :]
     else:
         units = None
-        stack = stack[len(named) > 1 and _holds_statistics(grid.sheet.row(stack[0])) :]
+        if len(named) > 1 and _holds_statistics(grid.sheet.row(stack[0])):
+            stack = stack[1:]
     if len(stack) == 1:
         return Heading(stack[0], units)
     names, over = stack[:2]
@@ -148,7 +158,7 @@ def _names_time(sheet: Sheet, row: int) -> bool:
     return any(map(names_time, sheet.row(row)))
 
 
-def _outspoken(sheet: Sheet, rows: list[int]) -> list[int]:
+def _best_headers(sheet: Sheet, rows: list[int]) -> list[int]:
     """A comment is the header only where no other row has as good a claim."""
     claims = {row: (_names_time(sheet, row), row not in sheet.comments) for row in rows}
     return [row for row in rows if claims[row][1] or claims[row] == max(claims.values())]
@@ -175,7 +185,7 @@ def _is_wrapped(sheet: Sheet, names: int, above: int, filled: np.ndarray) -> boo
     )
 
 
-def _is_worded(grid: Grid, row: int, filled: np.ndarray) -> bool:
+def _could_be_header(grid: Grid, row: int, filled: np.ndarray) -> bool:
     """Whether the row could name the filled columns."""
     cells = [cell for cell in grid.sheet.row(row) if cell]
     if not cells or names_setting(cells[0]):
@@ -208,3 +218,53 @@ def _continues(
         return True
     same_shape = np.array_equal(grid.value[before[-1]], grid.value[rows[0]])
     return same_shape and len(before) > 1 and not any(map(names_time, names))
+
+
+@dataclass(frozen=True)
+class Preamble:
+    interval: float | None = None
+    """Seconds between samples."""
+    start: float = 0.0
+    unit: str = ""
+    """Of the measured columns, if they share one."""
+
+
+def names_setting(cell: str) -> bool:
+    return _SETTING.fullmatch(cell) is not None
+
+
+def read_settings(rows: Sequence[Sequence[str]]) -> Preamble:
+    # As a header, ts is a time stamp.
+    interval, rate = _number(rows, f"{_INTERVAL}|t_?s"), _number(rows, _RATE)
+    if interval is None and rate:
+        interval = 1 / rate
+    units = {tidy_unit(text) for _, text in _stated(rows, _UNIT, cells=None) if is_unit(text)}
+    return Preamble(
+        interval if interval and interval > 0 else None,
+        _number(rows, _START) or 0.0,
+        units.pop() if len(units) == 1 else "",
+    )
+
+
+def _number(rows: Sequence[Sequence[str]], key: str) -> float | None:
+    for named_unit, text in _stated(rows, key):
+        if found := read_number(text):
+            value = found.readings.get(POINT, next(iter(found.readings.values())))
+            unit = re.fullmatch(r"(.?)(?:[sS]|Hz|Sa?/s|)", found.unit or named_unit)
+            if unit and (scale := PREFIXES.get(unit[1].strip("sS"))):
+                return value * scale if abs(value) < 1e30 else None
+    return None
+
+
+def _stated(
+    rows: Sequence[Sequence[str]], key: str, cells: int | None = 1
+) -> list[tuple[str, str]]:
+    """(Unit in the key, text) for what follows `key`: in its cell, to its right, or below it."""
+    pattern = re.compile(rf"\W*(?:{key})\s*(?:[(\[](.+?)[)\]])?\s*(?:[:=]\s*(.*))?", re.IGNORECASE)
+    stated = []
+    for row, below in zip(rows, [*rows[1:], ()], strict=False):
+        for column, cell in enumerate(row):
+            if found := pattern.fullmatch(cell):
+                texts = [found[2] or "", *row[column + 1 :][:cells], *below[column : column + 1]]
+                stated += [(found[1] or "", _CHANNEL.sub("", text)) for text in texts]
+    return stated

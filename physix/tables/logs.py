@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 
-from physix.tables.sheet import Sheet, sheet_of
-from physix.tables.texts import Texts, sample_of
-from physix.wording import Remark, counted, on_lines, quoted
+from physix.tables.sheet import Sheet, Texts, sample_of, sheet_of
+from physix.wording import Note, counted, on_lines, quoted
 
 _CLOCK = r"(?:[\d/.-]{8,10}[ T])?\d{1,2}:\d\d:\d\d(?:[.,:]\d+)?"
 # A terminal's `[10:15:02]`, the Arduino monitor's `10:15:02 ->`, or ESP-IDF's `I (1234) tag:`.
@@ -24,14 +23,14 @@ _READING = re.compile(
     rf"(?P<value>{_CLOCK}|{_NUMBER}(?:{_UNIT})?)"
 )
 # The names of a log show within this many lines.
-_ENOUGH = 2000
+_LINES_SAMPLED = 2000
 
 
-def take_stamps(lines: Texts) -> tuple[Texts, Texts]:
+def split_off_stamps(lines: Texts) -> tuple[Texts, Texts]:
     """The monitor's stamp of each line (none if it adds none), and the lines without them."""
     sample = sample_of(lines)
     if 2 * sum(bool(_STAMPED.match(line)) for line in sample) <= len(sample):
-        return Texts([]), lines
+        return Texts.of([]), lines
     rests = Texts.of(_STAMPED.sub(r"\1", line) for line in lines)
     # A stamp on a header or a message would pass for a row of data.
     stamps = (
@@ -67,13 +66,15 @@ def _readings(line: str) -> dict[str, str]:
 
 def keyed_sheet(lines: Texts, stamps: Texts) -> Sheet:
     """One column per name."""
-    seen = lines if len(lines) <= _ENOUGH else chain(lines[:_ENOUGH], sample_of(lines))
+    seen = (
+        lines if len(lines) <= _LINES_SAMPLED else chain(lines[:_LINES_SAMPLED], sample_of(lines))
+    )
     counts = Counter(name for line in seen for name in _readings(line))
     # A name that hardly recurs belongs to a start-up message.
     names = [
         name for name, count in counts.items() if name and count > max(counts.values()) / 20 + 1
     ]
-    keys = [""] * bool(stamps or counts[""] > 1) + names
+    keys = ["", *names] if stamps or counts[""] > 1 else names
     skipped: list[int] = []
     rows = (
         (line, [row.get(key, "") for key in keys])
@@ -101,11 +102,11 @@ def _rows(
     yield start, row
 
 
-def _skipped_note(lines: Sequence[str], skipped: Sequence[int]) -> tuple[Remark, ...]:
+def _skipped_note(lines: Sequence[str], skipped: Sequence[int]) -> tuple[Note, ...]:
     if not skipped:
         return ()
     return (
-        Remark(
+        Note(
             f"Skipped {counted(len(skipped), 'line')} with no reading ({on_lines(skipped)}), "
             f"such as {quoted(lines[skipped[0] - 1])}"
         ),

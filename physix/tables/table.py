@@ -9,23 +9,46 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from physix.errors import InputError
-from physix.tables import cells, headers, stamps
-from physix.tables.cells import COMMA, POINT, Parsed
-from physix.tables.layout import Block, Grid, Heading, find_blocks, settings_beside
-from physix.tables.limits import MAX_TABLES
-from physix.tables.missing import without_codes
-from physix.tables.settings import Settings, read_settings
-from physix.tables.sheet import Sheet
-from physix.tables.sideways import upright
-from physix.tables.texts import Texts, sample_of
-from physix.tables.units import LAST_FIELD, clock_unit, is_unit, tidy_unit
-from physix.wording import Remark, counted, on_lines, quoted
+from physix.tables import cells, headers, timestamps
+from physix.tables.cells import ParsedCells, without_codes
+from physix.tables.headers import is_unit, tidy_unit
+from physix.tables.layout import (
+    Block,
+    Grid,
+    Heading,
+    Preamble,
+    find_blocks,
+    read_settings,
+    settings_beside,
+)
+from physix.tables.sheet import MAX_TABLES, Sheet, Texts, sample_of
+from physix.tables.wide_tables import transposed_if_wide
+from physix.wording import Note, counted, on_lines, quoted
 
 PREVIEW_ROWS = 6
 _LONGEST_HEADER = 200
 _SETTINGS_ROWS = 100
 # More words than this do not label runs, and need not be told apart.
 _MOST_LEVELS = 10_000
+_STEPS_SAMPLED = 20_000
+
+
+@dataclass(frozen=True)
+class StepStats:
+    """How a column moves from row to row."""
+
+    rising: float
+    """The share of its changes that are upward."""
+    moving: float
+    """The share of its rows that differ from the one before."""
+    even: float
+    """The share of its changes that are close to `step`."""
+    step: float
+
+
+def usual_step(steps: np.ndarray) -> float:
+    """Their median, which a few thousand of them settle."""
+    return float(np.median(steps[:: len(steps) // _STEPS_SAMPLED | 1])) if len(steps) else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +59,7 @@ class Column:
     """As written in the file. Empty if there is none."""
     label: str
     unit: str
-    cells: Parsed
+    cells: ParsedCells
     above: str = ""
     """The cell over its header."""
     levels: tuple[np.ndarray, np.ndarray] | None = None
@@ -63,6 +86,17 @@ class Column:
         return self.label if is_plain else f"{self.label} ({self.unit})"
 
     @cached_property
+    def steps(self) -> StepStats:
+        steps = np.diff(self.values[np.isfinite(self.values)])
+        changes = steps[steps != 0]
+        if not len(changes):
+            return StepStats(0, 0, 0, 0)
+        step = usual_step(changes)
+        even = np.abs(changes - step) <= 0.25 * abs(step)
+        rising, regular = (np.count_nonzero(which) / len(changes) for which in (changes > 0, even))
+        return StepStats(rising, len(changes) / len(steps), regular, step)
+
+    @cached_property
     def is_time_by_name(self) -> bool:
         by_unit = self.header.lower() in ("", "x", "source") and self.unit in ("s", "ms", "µs")
         return by_unit or headers.names_time(self.header, self.unit)
@@ -81,24 +115,25 @@ class Table:
     """Each row's line in the file."""
     preview: tuple[tuple[str, ...], ...]
     """The first rows as written, a cell for each of `columns`."""
-    settings: Settings
-    notes: tuple[Remark, ...]
+    settings: Preamble
+    notes: tuple[Note, ...]
     file: str = ""
     """Its file's name, in a document of several files."""
 
-    def skipped(self, rows: np.ndarray, why: str, what: str = "row") -> Remark:
+    def skipped(self, rows: np.ndarray, why: str, what: str = "row") -> Note:
         """The note for rows that are left out."""
         lines = on_lines(self.lines[rows].tolist())
-        return Remark(f"Skipped {counted(len(rows), what)} {why} ({lines})")
+        return Note(f"Skipped {counted(len(rows), what)} {why} ({lines})")
 
 
 def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Table]:
     if not sheet.columns or not len(sheet.lines):
         return []
-    sheet = _with_clocks_dated(upright(sheet))
-    parsed = _parse(sheet, decimal, dates)
-    value = np.column_stack([np.isfinite(column.values) for column in parsed])
-    text = np.column_stack([column.text for column in parsed])
+    sheet = _with_clocks_dated(transposed_if_wide(sheet))
+    parsed = cells.parse_sheet(sheet, decimal, dates)
+    # Stored by column, which makes sums along a row quick where the rows are many.
+    value = np.array([np.isfinite(column.values) for column in parsed]).T
+    text = np.array([column.text for column in parsed]).T
     beside = settings_beside(Grid(sheet, value, text))
     value[:, :beside] = text[:, :beside] = False
     grid = Grid(sheet, value, text)
@@ -107,7 +142,7 @@ def read_tables(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Ta
         raise InputError(f"The file has {len(blocks):,} tables, and the limit is {MAX_TABLES:,}.")
     notes = sheet.notes + _skipped(grid, blocks)
     if beside:
-        notes += (Remark("Skipped the instrument's settings in the columns left of the data"),)
+        notes += (Note("Skipped the instrument's settings in the columns left of the data"),)
     return [_table(grid, parsed, block, beside, notes) for block in blocks]
 
 
@@ -122,70 +157,19 @@ def _with_clocks_dated(sheet: Sheet) -> Sheet:
     for index in range(len(columns) - 1):
         dates, clocks = columns[index : index + 2]
         if (
-            _share(dates, lambda cell: ":" not in cell and stamps.is_stamp(cell)) > 0.5
-            and _share(clocks, lambda cell: ":" in cell[:4] and stamps.is_stamp(cell)) > 0.5
+            _share(dates, lambda cell: ":" not in cell and timestamps.is_stamp(cell)) > 0.5
+            and _share(clocks, lambda cell: ":" in cell[:4] and timestamps.is_stamp(cell)) > 0.5
         ):
             both = Texts.of(
-                f"{a} {b}" if stamps.is_stamp(b) else "" for a, b in zip(dates, clocks, strict=True)
+                f"{a} {b}" if timestamps.is_stamp(b) else ""
+                for a, b in zip(dates, clocks, strict=True)
             )
             for at in (index, index + 1):
                 columns[at] = Texts.of(a or b for a, b in zip(both, columns[at], strict=True))
     return replace(sheet, columns=columns)
 
 
-def _parse(sheet: Sheet, decimal: str | None, dates: str | None) -> list[Parsed]:
-    samples = [sample_of(column) for column in sheet.columns]
-    marks = [cells.decimal_mark(sample) for sample in samples]
-    usual = max((POINT, COMMA), key=marks.count) if any(marks) else None
-    parsed = []
-    for column, sample, own in zip(sheet.columns, samples, marks, strict=True):
-        if stamps.are_stamps([*filter(cells.is_value, sample)]):
-            parsed.append(_stamps(column, dates))
-        elif sheet.typed or decimal or own:
-            parsed.append(
-                cells.parse_numbers(column, POINT if sheet.typed else decimal or own or POINT)
-            )
-        else:
-            parsed.append(_undecided(column, sample, usual, sheet.separator))
-    return parsed
-
-
-def _stamps(column: Texts, order: str | None) -> Parsed:
-    read = stamps.parse_stamps(column, order)
-    text = np.isnan(read.values)
-    text[text] = [not cells.is_missing(column[row]) for row in np.flatnonzero(text).tolist()]
-    return Parsed(read.values, text, read.unit, read.notes, read.doubt, stamps=True)
-
-
-def _undecided(
-    column: Texts, sample: Sequence[str], usual: str | None, separator: str | None
-) -> Parsed:
-    """A column that no one cell settles follows its own course, or else the rest of the file."""
-    example, smoother = cells.two_way_cell(sample), cells.smoother_mark(sample)
-    mark = smoother or usual
-    parsed = cells.parse_numbers(column, mark or POINT)
-    has = f"has numbers such as {example}"
-    if example is None or (mark and mark in example):
-        return parsed
-    if mark:
-        reason = "the numbers around them" if smoother else "the other columns"
-        note = f"{has}, read as thousands to agree with {reason}"
-    elif COMMA in example:
-        doubt = (
-            f"{has}, whose comma may mark decimals or thousands. "
-            "Say whether the decimal mark is the comma or the point"
-        )
-        return replace(parsed, doubt=Remark(doubt, "--decimal"))
-    elif separator == COMMA:
-        return parsed
-    else:
-        note = (
-            f"{has}, read as decimals. If the points mark thousands, the decimal mark is the comma"
-        )
-    return replace(parsed, notes=(*parsed.notes, Remark(note, "--decimal")))
-
-
-def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Remark, ...]:
+def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Note, ...]:
     if not blocks:
         return ()
     unused = (grid.value | grid.text).any(axis=1)
@@ -199,7 +183,7 @@ def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Remark, ...]:
     rows, start = np.flatnonzero(unused), blocks[0].rows[0]
     parts = {"above the table": rows[rows < start], "with no row of data": rows[rows > start]}
     return tuple(
-        Remark(
+        Note(
             f"Skipped {counted(len(part), 'line')} {where} "
             f"({on_lines(grid.sheet.lines[part].tolist())}): "
             f"{quoted(' '.join(grid.sheet.row(part[0])))}{' and so on' if len(part) > 1 else ''}"
@@ -210,18 +194,19 @@ def _skipped(grid: Grid, blocks: Sequence[Block]) -> tuple[Remark, ...]:
 
 
 def _table(
-    grid: Grid, parsed: Sequence[Parsed], block: Block, beside: int, notes: tuple[Remark, ...]
+    grid: Grid, parsed: Sequence[ParsedCells], block: Block, beside: int, notes: tuple[Note, ...]
 ) -> Table:
     sheet, rows = grid.sheet, block.rows
     above = range(max(rows[0] - _SETTINGS_ROWS, 0), rows[0])
     aside = [sheet.row(row)[:beside] for row in rows[:_SETTINGS_ROWS]] if beside else []
-    used = np.flatnonzero((grid.value[rows] | grid.text[rows]).any(axis=0)).tolist()
+    own = _as_slice(rows)
+    used = np.flatnonzero((grid.value[own] | grid.text[own]).any(axis=0)).tolist()
     names = _headers(sheet, block.heading, used)
     # A setting may also be a column with one cell.
     aside += [
         [names[index][0], sheet.columns[index][rows[0]]]
         for index in used
-        if not grid.value[rows[1:], index].any()
+        if not grid.value[own, index][1:].any()
     ]
     settings = read_settings([*sheet.settings, *(sheet.row(row) for row in above), *aside])
     columns = [_column(sheet, index, parsed[index], rows, *names[index]) for index in used]
@@ -233,8 +218,13 @@ def _table(
     columns = [
         replace(_with_stated_unit(c, settings), has_twin=uses[c.header] > 1) for c in columns
     ]
-    preview = tuple(tuple(sheet.row(row)[index] for index in used) for row in rows[:PREVIEW_ROWS])
+    preview = tuple(tuple(row[at] for at in used) for row in map(sheet.row, rows[:PREVIEW_ROWS]))
     return Table(sheet.name, tuple(columns), sheet.lines[rows], preview, settings, notes)
+
+
+def _as_slice(rows: np.ndarray) -> slice | np.ndarray:
+    """Where they follow on from each other, since a slice copies nothing."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
 
 
 def _headers(sheet: Sheet, heading: Heading, used: list[int]) -> list[tuple[str, str, str]]:
@@ -257,7 +247,13 @@ def _headers(sheet: Sheet, heading: Heading, used: list[int]) -> list[tuple[str,
 
 
 def _column(
-    sheet: Sheet, index: int, parsed: Parsed, rows: np.ndarray, header: str, unit: str, above: str
+    sheet: Sheet,
+    index: int,
+    parsed: ParsedCells,
+    rows: np.ndarray,
+    header: str,
+    unit: str,
+    above: str,
 ) -> Column:
     header = header.strip('"')[:_LONGEST_HEADER]
     label, own_unit = headers.label_and_unit(header)
@@ -267,30 +263,15 @@ def _column(
         again = cells.parse_numbers(Texts.of(written), parsed.mark, stated)
         parsed = replace(again, doubt=parsed.doubt)
     else:
-        # A slice shares its memory.
-        own = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+        own = _as_slice(rows)
         parsed = replace(parsed, values=parsed.values[own], text=parsed.text[own])
     levels = None
-    if parsed.text.sum() > np.isfinite(parsed.values).sum():
+    if np.count_nonzero(parsed.text) > np.count_nonzero(np.isfinite(parsed.values)):
         levels = _levels(sheet.columns[index][row] for row in rows)
-    parsed = _as_stated(without_codes(parsed), stated)
+    parsed = cells.in_stated_clock_unit(without_codes(parsed), stated)
     unit = parsed.unit if parsed.stamps else tidy_unit(parsed.unit) or stated
     position = sheet.position(index)
     return Column(position, header, label or f"column {position}", unit, parsed, above, levels)
-
-
-def _as_stated(parsed: Parsed, unit: str) -> Parsed:
-    """A header such as `min.sec` or `h:mm` says what `2.30` or `2:30` is."""
-    last = clock_unit(unit)
-    if parsed.stamps and not parsed.unit:
-        last = last or LAST_FIELD.get(unit) or unit * (unit == "s")
-        return replace(parsed, unit=last, notes=()) if last else parsed
-    if parsed.unit or not last:
-        return parsed
-    if (values := stamps.in_last_field(parsed.values)) is None:
-        note = f"was read as plain numbers, since not all of them can be {unit}"
-        return replace(parsed, notes=(Remark(note),))
-    return replace(parsed, values=values, unit=last, notes=(Remark(f"was converted to {last}"),))
 
 
 def _levels(words: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -310,8 +291,8 @@ def _as_runs(columns: list[Column]) -> list[Column]:
     """Those in the commonest unit. A plate reader also gives its temperature."""
     runs = [c for c in columns if not (c.is_time_by_name or headers.names_counter(c.label))]
     usual = Counter(column.unit for column in runs).most_common(1)
-    runs = [c for c in runs if c.unit == usual[0][0] and not re.match("T°|Temp", c.header)]
-    return [replace(column, is_run=column in runs) for column in columns]
+    alike = {c for c in runs if c.unit == usual[0][0] and not re.match("T°|Temp", c.header)}
+    return [replace(column, is_run=column in alike) for column in columns]
 
 
 def _named_by_neighbours(columns: list[Column]) -> list[Column]:
@@ -328,7 +309,7 @@ def _named_by_neighbours(columns: list[Column]) -> list[Column]:
     return named
 
 
-def _with_stated_unit(column: Column, settings: Settings) -> Column:
+def _with_stated_unit(column: Column, settings: Preamble) -> Column:
     """An oscilloscope gives its units in the settings. What steps evenly is no channel."""
     if column.unit or column.levels is not None or len(column.values) < 2:
         return column

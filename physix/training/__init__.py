@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from physix.problems import TRAINING_SEEDS
+from physix.problems.catalogue import TRAINING_SEEDS
 from physix.training.data import example_rows, prompt_rows
 from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS, total_reward, verdict_reward
 

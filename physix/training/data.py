@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from physix.episode import Episode, write_reply
+from physix.episode import write_reply
+from physix.episode.episode import Episode
 from physix.errors import check_whole_number
-from physix.numerics import noise_level
 from physix.players.baselines import random_start
 from physix.players.prompt import build_messages
-from physix.problems import MAX_SEED, TRAINING_SEEDS, Problem, get_system, pose
-from physix.problems.catalogue import BUILT_IN, SUITES
-from physix.verifier import CLASSIC, rules_named
-from physix.verifier.features import measure
+from physix.problems.catalogue import BUILT_IN, MAX_SEED, SUITES, TRAINING_SEEDS, get_system, pose
+from physix.problems.problem import Problem
+from physix.signals.noise import noise_level
+from physix.verifier.comparison import measure
+from physix.verifier.rules import CLASSIC, rules_named
 
 MAX_ROWS = 1_000_000
 

@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 import gymnasium
 from gymnasium.vector.utils import create_shared_memory
 
-from physix.episode import DEFAULT_TURNS, Episode
+from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
-from physix.problems import DEFAULT_SYSTEM
+from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.training.data import system_for, training_seed
 from physix.training.rewards import step_reward
-from physix.verifier import CLASSIC
+from physix.verifier.rules import CLASSIC
 
 
 class AnyText(gymnasium.spaces.Text):

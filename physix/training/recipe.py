@@ -7,11 +7,10 @@ from typing import Any
 
 from physix.errors import InputError, check_number, check_whole_number
 from physix.files import write_whole
-from physix.players.sampling import MAX_REPLY_BUDGET, REASONING_EFFORTS
-from physix.problems import MAX_SEED
-from physix.problems.catalogue import FROZEN, GENERATED, SUITES
+from physix.players.request import MAX_REPLY_BUDGET, REASONING_EFFORTS
+from physix.problems.catalogue import FROZEN, GENERATED, MAX_SEED, SUITES
 from physix.training.data import MAX_ROWS, systems_named
-from physix.verifier import CLASSIC, rules_named
+from physix.verifier.rules import CLASSIC, rules_named
 
 
 @dataclass(frozen=True)

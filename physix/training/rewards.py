@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
-from physix.episode import Episode, Turn
-from physix.equations import parse_reply
+from physix.episode.episode import Episode
+from physix.episode.turn import Turn
 from physix.errors import InputError
-from physix.problems import Problem
-from physix.verifier import CLASSIC, WEIGHTS, WORTH, Reward, reward_for, rules_named, try_proposal
+from physix.problems.problem import Problem
+from physix.replies.proposal import parse_reply
+from physix.verifier.rules import CLASSIC, WEIGHTS, Reward, reward_for, rules_named
+from physix.verifier.trial import try_proposal
+from physix.verifier.verdict import WORTH
 
 Completion = str | Sequence[Mapping[str, str]]
 RewardFunction = Callable[..., list[float]]

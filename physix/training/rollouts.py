@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from trl.models import unwrap_model_for_generation
 
-from physix.episode import DEFAULT_TURNS, Episode
+from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.players.prompt import build_messages
 from physix.training.data import Row
 from physix.training.rewards import verdict_worth

@@ -10,13 +10,13 @@ import numpy as np
 from openenv.core.env_server import Action, Environment, Observation, State, create_app
 from pydantic import Field
 
-from physix.episode import DEFAULT_TURNS, Episode
+from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.errors import InputError
 from physix.players.prompt import build_messages
-from physix.problems import DEFAULT_SYSTEM
+from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.training.data import system_for, training_seed
 from physix.training.rewards import step_reward
-from physix.verifier import EXPERIMENT
+from physix.verifier.rules import EXPERIMENT
 
 MAX_SESSIONS = 64
 

@@ -1,5 +1,6 @@
 """A warm start and then GRPO, on one LoRA adapter. Needs the `train` extra."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,17 @@ from datasets import Dataset
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 from transformers.trainer_utils import get_last_checkpoint
+from transformers.utils import cached_file
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 from physix.errors import InputError
-from physix.players.prompt import MAX_REPLY_TOKENS
+from physix.files import write_whole
+from physix.players.prompt import CONTEXT_TOKENS, MAX_REPLY_TOKENS
 from physix.training.data import example_rows, prompt_rows
-from physix.training.merging import save_merged
 from physix.training.recipe import Recipe, claim_folder
 from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS, verdict_reward
 from physix.training.rollouts import Rollouts
-from physix.verifier import rules_named
+from physix.verifier.rules import rules_named
 
 
 def train(recipe: Recipe) -> Path:
@@ -126,3 +128,28 @@ def _settings(recipe: Recipe, phase: str) -> dict[str, Any]:
 
 def _run(trainer: SFTTrainer | GRPOTrainer) -> None:
     trainer.train(resume_from_checkpoint=get_last_checkpoint(trainer.args.output_dir))
+
+
+_DESCRIPTIONS = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json")
+
+# Ollama cannot read a model's own template. It guesses, and failing that sends the text bare.
+_CHATML = '''\
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+PARAMETER stop <|im_end|>
+'''
+
+
+def save_merged(model: Any, tokenizer: Any, base: str, folder: Path) -> None:
+    model.merge_and_unload().save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    # Only the weights changed, so the base model's own descriptions still hold. As Transformers 5
+    # rewrites them, older servers miss `rope_theta` and silently fall back on a wrong one.
+    for name in _DESCRIPTIONS:
+        if original := cached_file(base, name, _raise_exceptions_for_missing_entries=False):
+            shutil.copyfile(original, folder / name)
+    template = _CHATML if "<|im_start|>" in str(tokenizer.chat_template) else ""
+    modelfile = f"FROM .\nPARAMETER num_ctx {CONTEXT_TOKENS}\n{template}"
+    write_whole(folder / "Modelfile", modelfile)

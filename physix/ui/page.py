@@ -1,19 +1,24 @@
-"""The page: a heading and its tabs."""
+"""The page: its tabs, and both ends of the stream that keeps it in step with its session."""
+
+import json
 
 import gradio as gr
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
 
-from physix.ui.api import add_api
-from physix.ui.audit import audit_tab
-from physix.ui.banner import keep_banners_live
-from physix.ui.compare import compare_tab
-from physix.ui.credentials import connect_credentials
-from physix.ui.mirror import add_mirror
-from physix.ui.play import PlayTab
-from physix.ui.results import ResultsTab
-from physix.ui.settings import follow_links
-from physix.ui.site import Site, html
-from physix.ui.watch import watch_tab
-from physix.ui.your_data import add_discover, your_data_tab
+from physix.errors import InputError
+from physix.ui.api.discover import add_discover
+from physix.ui.api.runs import add_api
+from physix.ui.controls.credentials import connect_credentials, keep_banners_live
+from physix.ui.controls.settings import follow_links
+from physix.ui.site import Script, Site, html, in_browser, kept_name
+from physix.ui.tabs.audit import audit_tab
+from physix.ui.tabs.compare import compare_tab
+from physix.ui.tabs.play import PlayTab
+from physix.ui.tabs.results import ResultsTab
+from physix.ui.tabs.watch import watch_tab
+from physix.ui.tabs.your_data import your_data_tab
 
 HEADING = """
 <header class="px-heading">
@@ -48,7 +53,7 @@ def build_page(site: Site) -> gr.Blocks:
         site.on_load.append(("physix.keptTab", None, tabs))
         connect_credentials(site, page)
         keep_banners_live(site, page)
-        add_mirror(site, page, first=follow_links(site, [watch, compare, play]))
+        add_sync(site, page, first=follow_links(site, [watch, compare, play]))
         add_api(site)
         add_discover(site)
     return page
@@ -56,3 +61,48 @@ def build_page(site: Site) -> gr.Blocks:
 
 def _tab(title: str, name: str) -> gr.Tab:
     return gr.Tab(title, id=name, elem_id=name)
+
+
+def add_sync(site: Site, page: gr.Blocks, first: Script) -> None:
+    """Call last: it reaches the components that the page has by then.
+
+    On load, `first` runs, what was typed comes back, and then `site.on_load` runs.
+    """
+    parts = list(page.blocks.values())
+    relay = html(js="physix.setUpRelay(() => trigger('input'))")
+    edited = f"() => physix.edited({[part._id for part in parts]})"
+    relayed = in_browser([relay.input], edited, None, parts)
+    for then in (relayed.success, relayed.failure):
+        then(None, js="() => physix.applied()", api_visibility="private")
+    in_browser([page.load], "() => physix.attach()")
+
+    names = [kept_name(part) for part in site.typed]
+    for part, name in zip(site.typed, names, strict=True):
+        in_browser([part.change], f"(value) => physix.keep({json.dumps(name)}, value)", part)
+    step = in_browser([page.load], *first)
+    kept = f"() => physix.kept({json.dumps(names)})", None, site.typed
+    for script, inputs, outputs in (kept, *site.on_load):
+        step = step.then(None, inputs, outputs, js=script, api_visibility="private")
+
+
+def view_route(site: Site, page: gr.Blocks) -> Route:
+    """A stream of Gradio's would hold a place in its queue, and reload the page if it broke."""
+
+    async def view(request: Request) -> Response:
+        # In headers, since proxies write addresses to their logs.
+        key = request.headers.get("x-physix-visitor", "")
+        try:
+            visitor = site.sessions.looking(key)
+            seen = int(request.headers.get("x-physix-seen", 0))
+        except (InputError, ValueError) as error:
+            return PlainTextResponse(str(error), 400)
+
+        def stays() -> bool:
+            # An open page counts as a use.
+            site.sessions.kept.get(key)
+            return page.is_running
+
+        # Proxies pass this type on as it comes.
+        return StreamingResponse(visitor.changes(seen, stays), media_type="text/event-stream")
+
+    return Route("/physix/view", view, methods=["POST"])

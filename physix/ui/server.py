@@ -1,8 +1,7 @@
-"""Serving the page."""
+"""Serving the page, in its theme."""
 
 import asyncio
 import gc
-import importlib
 import os
 import threading
 from collections.abc import AsyncIterator
@@ -11,18 +10,73 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import gradio as gr
+from gradio.themes import LocalFont
 
 from physix.errors import InputError
-from physix.players.access import Access
+from physix.players.client import preload
+from physix.players.endpoint import Access
 from physix.search import warm_up
-from physix.tables import MAX_BYTES
-from physix.ui.agents import offer_tools
-from physix.ui.endpoints import let_arguments_default
-from physix.ui.mirror import view_route
-from physix.ui.page import build_page
+from physix.tables.sheet import MAX_BYTES
+from physix.ui.gradio_patches import (
+    let_arguments_default,
+    offer_only,
+    skip_call_statistics,
+    skip_deep_link_copies,
+)
+from physix.ui.page import build_page, view_route
 from physix.ui.site import Site
-from physix.ui.theme import THEME
-from physix.ui.tuning import skip_call_statistics, skip_deep_link_copies
+
+# Fonts that Gradio ships, so that the page makes no outside request.
+THEME = gr.themes.Base(
+    primary_hue="indigo",
+    neutral_hue="slate",
+    radius_size="md",
+    font=[LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
+    font_mono=[LocalFont("IBM Plex Mono", weights=(400,)), "ui-monospace", "monospace"],
+).set(
+    body_background_fill="*neutral_50",
+    body_background_fill_dark="*neutral_950",
+    body_text_color_subdued="*neutral_500",
+    body_text_color_subdued_dark="*neutral_400",
+    block_background_fill="transparent",
+    block_background_fill_dark="transparent",
+    block_border_width="0px",
+    block_border_width_dark="0px",
+    block_padding="0px",
+    block_title_text_color="*neutral_600",
+    block_title_text_color_dark="*neutral_300",
+    block_title_text_size="13px",
+    block_title_text_weight="600",
+    border_color_primary_dark="*neutral_800",
+    input_background_fill="white",
+    input_background_fill_dark="*neutral_900",
+    input_border_color="*neutral_300",
+    input_border_color_dark="*neutral_700",
+    input_border_color_focus="*primary_500",
+    input_border_color_focus_dark="*primary_400",
+    input_border_width="1px",
+    input_border_width_dark="1px",
+    input_radius="8px",
+    button_border_width="1px",
+    button_border_width_dark="1px",
+    button_large_radius="8px",
+    button_large_padding="8px 16px",
+    button_large_text_size="15px",
+    button_medium_text_size="14px",
+    button_primary_background_fill="*primary_600",
+    button_primary_background_fill_hover="*primary_700",
+    button_primary_background_fill_hover_dark="*primary_500",
+    button_secondary_background_fill="white",
+    button_secondary_background_fill_hover="*neutral_100",
+    button_secondary_background_fill_dark="*neutral_800",
+    button_secondary_border_color="*neutral_300",
+    button_secondary_border_color_dark="*neutral_700",
+    button_cancel_text_color="#b91c1c",
+    button_cancel_text_color_dark="#fca5a5",
+    checkbox_border_width="1px",
+    checkbox_border_width_dark="1px",
+)
+
 
 STATIC = Path(__file__).parent / "static"
 # Beyond the places for runs, so that a visitor past those is told at once and never queued.
@@ -81,7 +135,8 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
         )
     except OSError as error:
         raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
-    offer_tools(page)
+    # The other endpoints answer with whole records, which are too long for an assistant to read.
+    offer_only(page, ("/systems", "/start", "/step"))
     skip_deep_link_copies(page)
     threading.Thread(target=_warm_up, daemon=True).start()
     return page, site
@@ -104,5 +159,5 @@ async def _sweep(site: Site) -> None:
 def _warm_up() -> None:
     """What the first run would otherwise wait for."""
     warm_up()
-    importlib.import_module("physix.players.llm")
+    preload()
     warm_up(second_search=True)

@@ -8,9 +8,8 @@ from typing import Any
 import gradio as gr
 
 from physix.errors import InputError
-from physix.players.access import Access, is_loopback
-from physix.ui.store import Store
-from physix.ui.visitors import Visitor, Visitors
+from physix.players.endpoint import Access, is_loopback
+from physix.ui.sessions import Session, Sessions, Store
 
 DEFAULT_MAX_RUNS = 100
 
@@ -21,7 +20,7 @@ Values = Mapping[Any, Any]
 """The value of each of a listener's inputs, and under `gr.OAuthToken` that of a sign-in."""
 Script = tuple[str, Any, Any]
 """JavaScript, with its inputs and outputs."""
-Action = Callable[[Visitor, Values, gr.Request], Awaitable[None]]
+Action = Callable[[Session, Values, gr.Request], Awaitable[None]]
 
 
 class Site:
@@ -35,21 +34,21 @@ class Site:
         self.signed_in = gr.Checkbox(visible="hidden", render=False)
         self.alert = html(render=False)
         """Above the tabs, for what belongs to none of them."""
-        self.visitors = Visitors(self.alert)
-        self.stores: list[Store[Any]] = [self.visitors.kept]
+        self.sessions = Sessions(self.alert)
+        self.stores: list[Store[Any]] = [self.sessions.kept]
         self.typed: list[Any] = []
 
     def on(
         self, triggers: Sequence[Any], act: Action, inputs: Iterable[Any] = (), **options: Any
     ) -> Any:
-        """A listener that acts on a visitor's work, and answers through `Visitor.show`."""
+        """A listener that acts on a visitor's work, and answers through `Session.show`."""
         boxes = list(inputs)
 
         async def handle(
             request: gr.Request, token: gr.OAuthToken | None, key: str, *given: Any
         ) -> None:
             values = dict(zip(boxes, given, strict=True)) | {gr.OAuthToken: token}
-            await act(self.visitors.acting(key), values, request)
+            await act(self.sessions.acting(key), values, request)
 
         # The alert only holds a place among the inputs, which the browser fills with its id.
         js = f"(_, ...values) => [physix.visitor, ...({options.pop('js', 'Array.of')})(...values)]"

@@ -1,12 +1,98 @@
-"""An observed curve beside its prediction, and the diagnostics that come of it."""
+"""An observed curve beside its prediction: their features, and whether only noise is left."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
-from physix.numerics import Law, Trajectory, noise_level, r_squared
-from physix.problems import Problem
-from physix.verifier.features import Features, measure
+from physix.numerics.law import Law
+from physix.numerics.trajectory import Trajectory, r_squared
+from physix.problems.problem import Problem
+from physix.signals.cycles import swings_and_period
+from physix.signals.noise import noise_level
+
+# In spreads of the curve: the least swing that counts, and how far a peak may stray from the next.
+_LEAST_SWING, _ENVELOPE_SLACK = 0.4, 0.1
+# A stiffening spring's cycles lengthen by about this share as it runs down.
+_CYCLE_SPREAD = 0.35
+
+
+@dataclass(frozen=True)
+class Features:
+    mean: float
+    spread: float
+    period: float | None
+    """None if the curve does not swing at least there and back."""
+    swing_kept: float
+    """The spread of the second half as a share of that of the first."""
+    half_time: float
+    """How long it takes to get half as far from its start as it ever does."""
+
+
+def measure(t: np.ndarray, y: np.ndarray, noise: float = 0.0) -> Features:
+    """`noise` is a standard deviation; swings that it could cause are passed over."""
+    t, scale = t - t[0], float(np.abs(y).max()) or 1.0
+    y = y / scale
+    swings, period = swings_and_period(t, y, noise / scale)
+    distance = np.abs(y - y[0])
+    return Features(
+        mean=scale * float(y.mean()),
+        spread=scale * float(y.std()),
+        period=period,
+        swing_kept=_swing_kept(t, swings, period),
+        half_time=float(t[np.argmax(distance >= distance.max() / 2)]),
+    )
+
+
+def is_irregular(t: np.ndarray, y: np.ndarray, noise: float = 0.0) -> bool:
+    """Whether it swings, but with no one period and no steady growth or decay: chaos, or beats.
+
+    The `period` and `swing_kept` of such a curve are numbers, but no description of it.
+    """
+    scale = float(np.abs(y).max()) or 1.0
+    noise /= scale
+    swings, period = swings_and_period(t - t[0], y / scale, noise)
+    turns = _turning_points(swings, max(_LEAST_SWING * swings.std(), 6 * noise, 1e-9))
+    # Three turning points can come before there are crossings enough to give a period.
+    if len(turns) < (3 if period else 4):
+        return False
+    cycles = t[turns[2:]] - t[turns[:-2]]
+    if not period or np.abs(cycles / period - 1).max() > _CYCLE_SPREAD:
+        return True
+    slack = _ENVELOPE_SLACK * swings.std() + 3 * noise
+    upwards = np.sign(swings[turns[0]] - swings[turns[1]])
+    widens = narrows = False
+    for rows, side in ((turns[::2], upwards), (turns[1::2], -upwards)):
+        peaks = side * swings[rows]
+        # A start from far out is a wide swing too.
+        peaks = np.r_[max(side * swings[0], peaks[0]), peaks]
+        widens |= (peaks - np.minimum.accumulate(peaks)).max() > slack
+        narrows |= (np.maximum.accumulate(peaks) - peaks).max() > slack
+    return bool(widens and narrows)
+
+
+def _turning_points(y: np.ndarray, least: float) -> np.ndarray:
+    """The rows of the peaks and troughs that `y` reaches, and then leaves, by more than `least`."""
+    turns, low, high, rising = [], 0, 0, None
+    values = y.tolist()
+    for row, value in enumerate(values):
+        low, high = (row if value < values[low] else low), (row if value > values[high] else high)
+        if rising is not True and value - values[low] > least:
+            turns.append(low)
+            rising, high = True, row
+        elif rising is not False and values[high] - value > least:
+            turns.append(high)
+            rising, low = False, row
+    return np.array(turns[1:], dtype=int)
+
+
+def _swing_kept(t: np.ndarray, swings: np.ndarray, period: float | None) -> float:
+    """Over whole cycles at either end, since the spread of a part cycle depends on its phase."""
+    half = t[-1] / 2
+    length = period * max(1, half // period) if period else half
+    first, last = swings[t <= length], swings[t >= t[-1] - length]
+    # The two stretches are not quite half the span apart.
+    return float((last.std() / (first.std() or 1.0)) ** (half / max(t[-1] - length, half / 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,3 +178,46 @@ def _correlation(a: np.ndarray, b: np.ndarray) -> float:
     if not (np.ptp(a) and np.ptp(b)):
         return 0.0
     return float(np.clip(np.corrcoef(a / np.abs(a).max(), b / np.abs(b).max())[0, 1], 0, 1))
+
+
+NOISE_FLOOR = 2e-4
+"""A share of a curve's spread that counts as noise even in clean data: the solver's own error."""
+
+# The chance that either test turns the true law away, for each variable.
+_FALSE_ALARM = 1e-4
+# Averaging this many neighbours shrinks noise threefold and leaves a smooth misfit whole.
+_BLOCK = 8
+
+
+def scaled_residuals(comparisons: list[Comparison]) -> dict[str, np.ndarray]:
+    """For each variable, what is left in all experiments, in units of the noise."""
+    parts: dict[str, list[np.ndarray]] = {}
+    for c in comparisons:
+        noise = max(c.noise, NOISE_FLOOR * c.data.spread) or 1.0
+        parts.setdefault(c.variable, []).append(
+            np.clip((c.observed - c.predicted) / noise, -1e9, 1e9)
+        )
+    return {name: np.concatenate(residuals) for name, residuals in parts.items()}
+
+
+def only_noise_left(comparisons: list[Comparison]) -> bool:
+    """Two chi-squared tests on each variable: the residual is small, and it holds no slow drift."""
+
+    def passes(residual: np.ndarray) -> bool:
+        blocks = residual[: len(residual) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+        return _is_unit_noise(residual) and _is_unit_noise(blocks.sum(axis=1) / np.sqrt(_BLOCK))
+
+    return bool(comparisons) and all(map(passes, scaled_residuals(comparisons).values()))
+
+
+def _is_unit_noise(values: np.ndarray) -> bool:
+    return len(values) == 0 or bool(values @ values <= chdtri(len(values), _FALSE_ALARM))
+
+
+def information_cost(law: Law, comparisons: list[Comparison]) -> float:
+    """The Bayesian information criterion, by which fitted laws are ranked. Lower is better."""
+    if not comparisons:
+        return np.inf
+    residuals = scaled_residuals(comparisons).values()
+    misfit = sum(len(r) * np.log(max(np.mean(r**2), 1e-6)) for r in residuals)
+    return float(misfit + len(law.params) * np.log(sum(map(len, residuals))))

@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, noise_level, simulate
-from physix.problems import Problem
+from physix.numerics.law import Law
+from physix.numerics.quick_fit import fit_trajectories
+from physix.numerics.simulation import Simulation, simulate
+from physix.numerics.trajectory import Trajectory
+from physix.problems.problem import Problem
+from physix.signals.noise import noise_level
 from physix.verifier.comparison import measured_rows
 from physix.verifier.rules import CONVERGED
 from physix.verifier.verdict import FITS_ONLY, MISSED, PREDICTS, Verdict

@@ -1,18 +1,31 @@
-"""Putting a proposal to the test: read it, fit it if the rules say so, and simulate it."""
+"""Putting a proposal to the test: reading, fitting, simulating and assessing it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Protocol
 
 import numpy as np
 
-from physix.equations import Equation, Proposal, constant_values, read_equation
-from physix.equations.reading.reader import read_model
+from physix.equations.equation import Equation, constant_values
+from physix.equations.reader import read_equation, read_model
+from physix.equations.tree import Call, Expr, Number
 from physix.errors import InputError
-from physix.numerics import Law, Simulation, Trajectory, fit_trajectories, r_squared, simulate
-from physix.problems import Problem
-from physix.verifier.rules import rules_named
+from physix.numerics.law import Law
+from physix.numerics.quick_fit import MAX_CONSTANTS, fit_trajectories
+from physix.numerics.simulation import Simulation, simulate
+from physix.numerics.trajectory import Trajectory, r_squared
+from physix.problems.problem import Problem
+from physix.replies.proposal import Proposal
+from physix.verifier.comparison import (
+    compare_curves,
+    diagnostics,
+    information_cost,
+    only_noise_left,
+    scaled_residuals,
+)
+from physix.verifier.feedback import classic_feedback, discovery_feedback, experiment_feedback
+from physix.verifier.rules import CONVERGED, Reward, reward_for, rules_named
 
 State = Mapping[str, float]
 PerRun = Mapping[str, Sequence[float]]
@@ -21,7 +34,7 @@ PerRun = Mapping[str, Sequence[float]]
 _MOST_CONSTANTS_SHOWN_FITTED = 12
 
 
-class Fit(Protocol):
+class StoredFit(Protocol):
     """What a fit gave, as a `Law` or a record holds it."""
 
     @property
@@ -43,8 +56,8 @@ def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
 
 
 def read_proposal(problem: Problem, proposal: Proposal) -> Equation:
-    """Only measurements, which have no seed, may call for inputs and hidden states."""
-    if problem.seed is None:
+    """Only measurements may call for inputs and hidden states."""
+    if problem.measured:
         inputs = problem.experiments[0].inputs
         return read_model(proposal.equation, problem.variables, inputs, proposal.params)
     equation = read_equation(proposal.equation, problem.variables, proposal.params)
@@ -57,7 +70,7 @@ def read_proposal(problem: Problem, proposal: Proposal) -> Equation:
     return equation
 
 
-def try_fitted(problem: Problem, proposal: Proposal, fit: Fit) -> Law:
+def try_fitted(problem: Problem, proposal: Proposal, fit: StoredFit) -> Law:
     """The proposal with the constants and starts that a fit once gave it."""
     if {len(fit.initials), *map(len, fit.per_run.values())} != {len(problem.experiments)}:
         raise InputError("The law does not give a start and constants for each experiment.")
@@ -121,3 +134,90 @@ def with_fitted_constants(problem: Problem, law: Law) -> Law | None:
     if not 0 < len(equation.constants) <= _MOST_CONSTANTS_SHOWN_FITTED:
         return None
     return fit_trajectories(equation, problem.experiments, guess={**law.params, **numbers})
+
+
+@dataclass(frozen=True)
+class Assessment:
+    reward: Reward
+    converged: bool
+    feedback: str
+    merit: float
+    """Ranks the turns of one episode. Fitted laws pay for their constants."""
+
+
+def assess(
+    problem: Problem, rules: str, law: Law, best_match: float, *, last: bool = False
+) -> Assessment:
+    """Where the player chooses the experiments, only the `last` law of an episode can converge."""
+    ruleset = rules_named(rules)
+    # A law may send its curve to 1e300 and still reach the end.
+    with np.errstate(over="ignore", invalid="ignore"):
+        comparisons = compare_curves(problem, law)
+        reward = replace(reward_for(law, best_match), **diagnostics(comparisons))
+        if not ruleset.fits_constants:
+            converged = law.match >= CONVERGED
+            feedback = classic_feedback(law, comparisons, converged)
+            return Assessment(reward, converged, feedback, law.match)
+        converged = explained = only_noise_left(comparisons)
+        if ruleset.chooses_experiments:
+            idle = last and explained and has_idle_term(problem, law)
+            converged = last and explained and not idle
+            feedback = experiment_feedback(law, comparisons, explained, idle)
+        else:
+            feedback = discovery_feedback(problem, law, comparisons, explained)
+        return Assessment(reward, converged, feedback, -information_cost(law, comparisons))
+
+
+# Without a term that it needs, a law is hopeless, and a full fit would be slow to give up.
+_EFFORT = 0.1
+
+
+def has_idle_term(problem: Problem, law: Law) -> bool:
+    """Whether a summand, at any depth, can be dropped for a better BIC once the rest is refitted.
+
+    Written numbers are fitted like named ones, and every term costs at least one constant. So a
+    term cannot be hidden by writing its coefficient out, or by borrowing that of another.
+    """
+    equation, numbers = law.equation.with_numbers_named()
+    if len(equation.constants) > MAX_CONSTANTS:
+        return True
+    values = {**law.params, **numbers}
+    whole = fit_trajectories(equation, problem.experiments, guess=values) if numbers else law
+    misfit = _chi_squared(problem, whole)
+    price = np.log(sum(len(run.t) * len(run.values) for run in problem.experiments))
+    for shorter in _less_one_term(equation):
+        saved = max(1, len(equation.constants) - len(shorter.constants))
+        refitted = fit_trajectories(
+            shorter, problem.experiments, guess=whole.params, effort=_EFFORT
+        )
+        if _chi_squared(problem, refitted) - misfit < saved * price:
+            return True
+    return False
+
+
+def _chi_squared(problem: Problem, law: Law) -> float:
+    residuals = scaled_residuals(compare_curves(problem, law)).values()
+    return sum(float(r @ r) for r in residuals) if residuals else np.inf
+
+
+def _less_one_term(equation: Equation) -> Iterator[Equation]:
+    """Last terms first, since that is where a player adds on trial."""
+    rates = equation.rates
+    for i, variable in enumerate(equation.variables):
+        if variable not in equation.rate_of:
+            for rate in [*_less_one_summand(rates[i])] or [Number(0)]:
+                yield replace(equation, rates=(*rates[:i], rate, *rates[i + 1 :]))
+
+
+def _less_one_summand(expr: Expr) -> Iterator[Expr]:
+    if not isinstance(expr, Call):
+        return
+    function, arguments = expr.function, expr.arguments
+    if function in ("+", "-"):
+        left, right = arguments
+        yield left
+        if not (isinstance(left, Call) and left.function in ("+", "-")):
+            yield right if function == "+" else -right
+    for i, argument in enumerate(arguments):
+        for shorter in _less_one_summand(argument):
+            yield Call(function, (*arguments[:i], shorter, *arguments[i + 1 :]))

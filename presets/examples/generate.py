@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from physix.numerics import simulate
+from physix import simulate
 
 SIMULATED = "Simulated by PhysiX, not measured"
 

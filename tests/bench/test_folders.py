@@ -3,7 +3,7 @@ import json
 import pytest
 
 from physix.bench.folder import Folder, folders_in
-from physix.bench.table import figures, warnings
+from physix.bench.summary import figures, warnings
 from tests.support.bench import Reciter, bench_folder
 
 RIGHT = '{"equation": "d2x/dt2 = -k*x - c*vx", "final": true}'

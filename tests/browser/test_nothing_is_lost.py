@@ -2,7 +2,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from physix.ui import visitors
+from physix.ui import sessions
 from tests.browser.steps import card, download, download_record, expect_phase, press, turns
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, streamed, thought, when
@@ -46,7 +46,7 @@ def test_a_run_outlasts_a_lost_network_a_reload_and_a_change_of_theme(app, visit
 
 
 def test_a_failed_run_goes_on_with_another_card_and_one_left_alone_pauses(app, visit, monkeypatch):
-    monkeypatch.setattr(visitors, "GRACE_S", 0.2)
+    monkeypatch.setattr(sessions, "GRACE_S", 0.2)
     app.server.script(WRONG, status(402), hang, right())
     page = visit("?seed=1")
     press(page, "Run")

@@ -3,7 +3,8 @@ import threading
 
 from playwright.sync_api import expect
 
-from physix.episode import Episode, write_reply
+from physix.episode import write_reply
+from physix.episode.episode import Episode
 from tests.browser.steps import (
     button,
     card,

@@ -75,7 +75,7 @@ def test_a_table_can_come_through_a_pipe():
     [
         (["--columns", "Speed"], "no column 'Speed'"),
         (["--run", 3], "no run 3"),
-        (["--decimal", "dot"], "'point' or 'comma'"),
+        (["--decimal", "dot"], "point or comma"),
         (["--equation", "x = 3*t"], "no derivative"),
         (["--equation", SPRING, "--model", "qwen-7b"], "not both"),
         (["--hold", "k"], "needs a form of your own (--hold, --equation)"),

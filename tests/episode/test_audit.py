@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from physix import Episode, InputError, replay
-from physix.episode import TurnRecord, dump_record
+from physix.episode.record import TurnRecord, dump_record
 from tests.support.laws import play, true_reply
 
 
@@ -74,7 +74,7 @@ def test_the_order_of_keys_is_no_claim(record):
 def test_text_has_the_size_limit_of_a_file(record, tmp_path, monkeypatch):
     text, path = dump_record(record), tmp_path / "record.json"
     path.write_text(text)
-    monkeypatch.setattr("physix.episode.audit.auditing.MAX_RECORD_BYTES", len(text) - 1)
+    monkeypatch.setattr("physix.episode.audit.MAX_RECORD_BYTES", len(text) - 1)
     for source in (text, path):
         with pytest.raises(InputError, match="larger than"):
             replay(source)

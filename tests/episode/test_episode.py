@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from physix import Episode, InputError
-from physix.episode import dump_record, predictions
+from physix.episode import EpisodeRecord
+from physix.episode.record import dump_record, predictions
 from tests.support.laws import play, true_reply
 
 
@@ -79,7 +80,9 @@ def test_the_curves_can_be_drawn_from_the_record_alone():
     episode = Episode(seed=1, rules="discovery")
     record = play(episode, "m*x'' + k*x = 0")
     for curve, scored in zip(
-        predictions(record, record["turns"][0]), episode.turns[0].law.curves, strict=True
+        predictions(stored := EpisodeRecord.read(record), stored.turns[0]),
+        episode.turns[0].law.curves,
+        strict=True,
     ):
         np.testing.assert_allclose(curve.values["x"], scored.values["x"], atol=1e-9)
 

@@ -9,11 +9,15 @@ import numpy as np
 import pytest
 
 from physix import Episode, InputError, replay, simulate
-from physix.episode import UNCHECKED, write_reply
-from physix.lab import Inquiry
-from physix.lab.measuring import read_measurements
-from physix.numerics import Knowledge, Trajectory, fit_form
-from physix.problems import Problem
+from physix.episode import write_reply
+from physix.episode.audit import UNCHECKED
+from physix.lab.measurements import read_measurements
+from physix.lab.options import Options
+from physix.lab.pipeline import find_law
+from physix.numerics.fitting import fit_form
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.trajectory import Trajectory
+from physix.problems.problem import Problem
 from tests.support.laws import play
 
 COOLING = "T' = -k*(T - a)"
@@ -41,7 +45,7 @@ def measured(folder):
     T = 20 + 60 * np.exp(-t / 25) + 0.1 * np.random.default_rng(0).standard_normal(len(t))
     np.savetxt(folder / "tea.csv", np.c_[t, T], delimiter=",", header="t,T", comments="")
     finding = asyncio.run(
-        Inquiry.of_form(read_measurements(folder / "tea.csv"), COOLING).conclude()
+        find_law(read_measurements(folder / "tea.csv"), Options(equation=COOLING))
     )
     return finding.record | {"discovery": finding.to_dict()}
 

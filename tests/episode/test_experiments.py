@@ -3,8 +3,9 @@ import json
 import pytest
 
 from physix import Episode, InputError
-from physix.episode import EpisodeRecord, predictions, write_reply
-from physix.players.comparison import standing
+from physix.episode import EpisodeRecord, write_reply
+from physix.episode.record import predictions
+from physix.players.run import standing
 from tests.support.exploits import obeying_the_feedback, played
 from tests.support.laws import play, true_reply
 
@@ -38,7 +39,7 @@ def test_an_experiment_joins_the_data_that_the_constants_are_fitted_on():
     assert seen.history[1].experiment == WIDE
     assert turn.reward.match < 0.9
     record = episode.to_dict()
-    assert [len(predictions(record, turn)) for turn in record["turns"]] == [1, 2]
+    assert [len(predictions(episode.record, turn)) for turn in episode.record.turns] == [1, 2]
     assert (record["format"], record["episode_id"]) == (2, duffing().episode_id)
 
 

@@ -1,8 +1,7 @@
 import pytest
 
-from physix.equations import read_equation
 from physix.equations.dimensions import clashes, constant_units, unit_of
-from physix.equations.reading.reader import read_model
+from physix.equations.reader import read_equation, read_model
 from physix.equations.units import has_dimension, is_angle, is_degrees, size_in_si
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from physix import InputError
-from physix.equations import same_form
+from physix.equations.forms import same_form
 from tests.cases import load_cases
 
 

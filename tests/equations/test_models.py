@@ -4,9 +4,9 @@ import pytest
 import sympy
 
 from physix import InputError, parse_reply
-from physix.equations import read_equation, to_latex, to_text
-from physix.equations.equation import shown_name
-from physix.equations.reading.reader import read_model
+from physix.equations.equation import shown_name, to_latex
+from physix.equations.printing import to_text
+from physix.equations.reader import read_equation, read_model
 from physix.equations.symbolic import to_sympy
 
 

@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from physix import InputError
-from physix.equations import Call, Equation, Name, Number, parse_reply, read_equation, to_latex
-from physix.equations.tree import BINARY_FUNCTIONS, UNARY_FUNCTIONS
-from physix.numerics import evaluate
+from physix.equations.equation import Equation, to_latex
+from physix.equations.reader import read_equation
+from physix.equations.tree import BINARY_FUNCTIONS, UNARY_FUNCTIONS, Call, Name, Number, evaluate
+from physix.replies.proposal import parse_reply
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

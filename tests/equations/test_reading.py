@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from physix import InputError
-from physix.equations import constant_values, parse_reply, read_equation
-from physix.numerics import evaluate
+from physix.equations.equation import constant_values
+from physix.equations.reader import read_equation
+from physix.equations.tree import evaluate
+from physix.replies.proposal import parse_reply
 from tests.cases import load_cases
 
 SPRING = ["x", "vx"]

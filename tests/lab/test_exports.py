@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from physix import replay
-from physix.lab import text_exports
-from physix.numerics import r_squared
+from physix.lab.exports import text_exports
+from physix.numerics.trajectory import r_squared
 from physix.plots.measured import export_files
 from tests.support.measured import (
     SPRING,

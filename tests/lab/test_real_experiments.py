@@ -3,13 +3,14 @@
 import pytest
 
 from physix import same_form
-from physix.lab.measuring import Selection, read_measurements
+from physix.lab.measurements import read_measurements
+from physix.lab.options import Options
 from tests.cases import shared
 from tests.support.measured import asked
 
 
 def found(name, ties=False, **selection):
-    finding = asked(read_measurements(shared(f"cases/tables/{name}"), Selection(**selection)))
+    finding = asked(read_measurements(shared(f"cases/tables/{name}"), Options(**selection)))
     assert (finding.checked, finding.tied, len(finding.doubts)) == (True, ties, ties)
     law = finding.law
     return law, law.equation.filled(law.params)

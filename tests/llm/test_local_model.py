@@ -4,10 +4,11 @@ import asyncio
 
 import pytest
 
-from physix.episode import Episode, replay
+from physix.episode.audit import replay
+from physix.episode.episode import Episode
 from physix.files import PRESETS
 from physix.players import make_player
-from physix.players.hardware import can_run_models
+from physix.players.cards import can_run_models
 from physix.players.run import Run
 from tests.players.asking import OBSERVATION, ask
 from tests.support.endpoint import eventually

@@ -4,12 +4,13 @@ import asyncio
 
 import pytest
 
-from physix.episode import Episode, replay
+from physix.episode.audit import replay
+from physix.episode.episode import Episode
 from physix.players import make_player
+from physix.players.client import list_models
 from physix.players.factory import endpoint_at
 from physix.players.prompt import CONTEXT_TOKENS
 from physix.players.run import Run
-from physix.players.status import list_models
 
 pytestmark = pytest.mark.llm
 

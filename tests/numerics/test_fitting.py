@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 
 from physix import InputError
-from physix.equations import read_equation
-from physix.numerics import Trajectory, fit, fit_trajectories, noise_level, refit, simulate
+from physix.equations.reader import read_equation
+from physix.numerics.fitting import fit
+from physix.numerics.quick_fit import fit_trajectories, refit
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory
+from physix.signals.noise import noise_level
 
 T = np.linspace(0, 10, 200)
 SPRING = "x'' = -k*x - c*vx"

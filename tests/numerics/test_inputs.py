@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lsim
 
 from physix import InputError, fit, simulate
-from physix.numerics import Trajectory
+from physix.numerics.trajectory import Trajectory
 
 T = np.linspace(0, 20, 401)
 NOISE = np.random.default_rng(0).normal(size=len(T))

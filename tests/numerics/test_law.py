@@ -8,8 +8,9 @@ from scipy.optimize import curve_fit
 from scipy.signal import lfilter
 
 from physix import InputError, fit, simulate
-from physix.numerics import Trajectory, descend
-from physix.numerics.rounding import rounded
+from physix.numerics.quick_fit import descend
+from physix.numerics.trajectory import Trajectory
+from physix.wording import rounded
 from tests.numerics.test_fitting import T, measure
 from tests.numerics.test_modelling import COOLED, COOLING
 

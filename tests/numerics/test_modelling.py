@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from physix import InputError, fit, simulate
-from physix.equations import Name
-from physix.numerics import Trajectory, with_errors
+from physix.equations.tree import Name
+from physix.numerics.quick_fit import with_errors
+from physix.numerics.trajectory import Trajectory
 from tests.numerics.test_fitting import AT_REST, SPRING, T, measure
 
 PENDULUM = "theta'' = -g/L*sin(theta) - c*dtheta"

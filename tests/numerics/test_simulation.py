@@ -9,9 +9,9 @@ from scipy.integrate import solve_ivp
 from scipy.special import erf
 
 from physix import InputError
-from physix.equations import Equation, Name, call
-from physix.equations.tree import BINARY_FUNCTIONS, UNARY_FUNCTIONS
-from physix.numerics import evaluate, simulate
+from physix.equations.equation import Equation
+from physix.equations.tree import BINARY_FUNCTIONS, UNARY_FUNCTIONS, Name, call, evaluate
+from physix.numerics.simulation import simulate
 from tests.cases import REPOSITORY, load_cases
 
 T = np.linspace(0, 10, 101)
@@ -155,7 +155,7 @@ def test_bad_input_is_named(changes, message):
 
 def test_importing_compiles_nothing_and_needs_no_writable_cache():
     script = (
-        "from physix.numerics.kernel.integrator import integrate as f;"
+        "from physix.numerics.kernel.explicit import integrate_explicit as f;"
         "assert not f.signatures and f.stats.cache_path is None"
     )
     # This locator serves only notebook cells, so it finds no folder for a file.

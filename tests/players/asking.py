@@ -5,8 +5,8 @@ import asyncio
 import numpy as np
 
 from physix import PlayerError
-from physix.episode import Observation
-from physix.numerics import Trajectory
+from physix.episode.turn import Observation
+from physix.numerics.trajectory import Trajectory
 
 LAW = "dx/dt = -x"
 T = np.linspace(0, 3, 40)

@@ -6,8 +6,8 @@ import pytest
 from physix import InputError
 from physix.files import PRESETS
 from physix.players import make_player
-from physix.players.access import Access
 from physix.players.cards import cards
+from physix.players.endpoint import Access
 from physix.players.factory import default_model, endpoint_at
 
 

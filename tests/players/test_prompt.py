@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from physix import Episode, systems
-from physix.episode import Attempt, Observation, write_reply
-from physix.numerics import Trajectory
-from physix.players.data_view import estimate_tokens
-from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages
+from physix.episode import write_reply
+from physix.episode.turn import Attempt, Observation
+from physix.numerics.trajectory import Trajectory
+from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
 
 
 def prompt(observation, tokens=MAX_PROMPT_TOKENS):

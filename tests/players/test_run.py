@@ -2,8 +2,7 @@ import asyncio
 
 from physix import Episode, PlayerError
 from physix.episode import EpisodeRecord
-from physix.players.comparison import compare, standing
-from physix.players.run import Run
+from physix.players.run import Run, compare, standing
 from tests.support.laws import ScriptedPlayer, play, true_reply
 
 TRUE = true_reply(Episode(seed=1))

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from physix import Episode
-from physix.numerics import Trajectory
+from physix.numerics.trajectory import Trajectory
 from physix.players.run import Run
 from physix.players.search import SearchPlayer
-from physix.problems import Problem
+from physix.problems.problem import Problem
 
 
 def play(episode):

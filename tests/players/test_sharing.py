@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from physix.players.sharing import SharedCores
+from physix.players.search import SharedCores
 from tests.support.endpoint import eventually
 
 

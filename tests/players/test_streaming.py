@@ -69,7 +69,7 @@ def test_the_deadline_is_on_silence_and_keep_alives_stretch_it_only_so_far(endpo
         exchange.chunk(": still here\n\n")
 
     monkeypatch.setenv("PHYSIX_TIMEOUT_S", "0.5")
-    monkeypatch.setattr(llm, "WORDLESS_SILENCES", 2)
+    monkeypatch.setattr(llm, "KEEP_ALIVE_TIMEOUTS", 2)
     endpoint.script(streamed(*["a", 0.1] * 12), streamed(*[keep_alive, 0.1] * 100))
     slow, idle = ask(make_player("m", base_url=endpoint.url), times=2)
     assert slow.text == "a" * 12

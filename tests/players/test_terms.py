@@ -6,9 +6,8 @@ import pytest
 
 from physix import Episode, PlayerError
 from physix.players import make_player
-from physix.players.data_view import estimate_tokens
 from physix.players.player import share_seed
-from physix.players.prompt import build_messages
+from physix.players.prompt import build_messages, estimate_tokens
 from physix.players.run import Run
 from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import status, streamed

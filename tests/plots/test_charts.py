@@ -6,20 +6,17 @@ import numpy as np
 import pytest
 
 from physix import InputError
-from physix.episode import Episode, EpisodeRecord
-from physix.numerics import match
-from physix.players.comparison import standing
-from physix.plots import (
-    Chart,
-    Series,
+from physix.episode.episode import Episode
+from physix.numerics.trajectory import match
+from physix.plots.chart import Chart, Series, chart_svg
+from physix.plots.figures import (
     chart_figure,
-    chart_svg,
+    comparison_figure,
     held_out_charts,
     match_chart,
     record_charts,
     record_figure,
-    save_comparison_plot,
-    save_record_plot,
+    save_figure,
 )
 from tests.support.laws import true_reply
 
@@ -32,7 +29,7 @@ def played(*replies, end=True):
         episode.step(reply or true_reply(episode, k=1.2))
     if end:
         episode.end()
-    return episode.to_dict() | {"player": "$not_{math$"}
+    return episode.record.model_copy(update={"player": "$not_{math$"})
 
 
 def points(path):
@@ -44,7 +41,7 @@ def test_the_plotted_curve_is_the_one_that_was_scored():
     charts = record_charts(record)
     observed, predicted = ({c.y_label: c.series[i].y for c in charts} for i in (0, 1))
     assert list(observed) == ["x", "x'"]
-    assert match(observed, predicted) == pytest.approx(record["turns"][0]["reward"]["match"])
+    assert match(observed, predicted) == pytest.approx(record.turns[0].reward.match)
 
 
 @pytest.mark.parametrize(("end", "turn"), [(False, 2), (True, 1)])
@@ -57,7 +54,7 @@ def test_the_latest_readable_turn_is_drawn_and_at_the_end_the_best(end, turn):
 def test_match_by_turn_has_a_point_for_each_turn_of_each_run():
     records = {"A": played(None, "x'' = -x"), "B": played()}
     dots = {s.label: list(s.y) for s in match_chart(records).series if s.style == "dots"}
-    assert dots == {"A": [turn["reward"]["match"] for turn in records["A"]["turns"]], "B": []}
+    assert dots == {"A": [turn.reward.match for turn in records["A"].turns], "B": []}
 
 
 def test_every_sample_is_a_dot_and_lies_where_the_axes_say():
@@ -106,12 +103,10 @@ def test_a_figure_has_a_row_for_each_variable_and_held_out_curves_once_over(repl
 
 def test_plots_are_saved_in_the_format_that_their_name_gives(tmp_path):
     record = played(None)
-    save_record_plot(record, tmp_path / "run.png")
-    save_comparison_plot(
-        standing(*map(EpisodeRecord.read, (record, played("No idea.")))), tmp_path / "both.svg"
-    )
+    save_figure(record_figure(record), tmp_path / "run.png")
+    save_figure(comparison_figure(record, played("No idea.")), tmp_path / "both.svg")
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
     assert "<svg" in (tmp_path / "both.svg").read_text()
     for path, message in (("run.doc", "Use .png"), ("run.png/run.png", "Cannot write")):
         with pytest.raises(InputError, match=message):
-            save_record_plot(record, tmp_path / path)
+            save_figure(record_figure(record), tmp_path / path)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from physix import InputError, simulate, systems
-from physix.problems import pose, pose_gently
+from physix.problems.catalogue import pose, pose_gently
 from physix.problems.system import within
 
 

@@ -7,11 +7,10 @@ import pytest
 from physix import Episode, InputError
 from physix.episode import write_reply
 from physix.files import PRESETS
-from physix.problems import get_system, pose_gently
 from physix.problems.alterations import alterations
-from physix.problems.catalogue import FROZEN, GENERATED, SUITES
+from physix.problems.catalogue import FROZEN, GENERATED, SUITES, get_system, pose_gently
 from physix.problems.generator import LEVELS
-from physix.problems.system_file import read_systems
+from physix.problems.system import read_systems
 
 SUITE = SUITES[FROZEN]()
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from physix import Episode, InputError, systems
-from physix.equations import Equation, Number
-from physix.equations.tree import signed_terms
-from physix.problems import pose
-from physix.verifier import CONVERGED
+from physix.equations.equation import Equation
+from physix.equations.tree import Number, signed_terms
+from physix.problems.catalogue import pose
+from physix.verifier.rules import CONVERGED
 from tests.support.laws import reply, true_reply, zero_reply
 
 MYSTERIES = [system_id for system_id, system in systems().items() if system.choices]

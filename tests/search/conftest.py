@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physix.numerics import simulate
+from physix.numerics.simulation import simulate
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from physix.equations import read_equation
-from physix.numerics import Trajectory, simulate
+from physix.equations.reader import read_equation
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.search.proposing.response import about_law
+from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory
+from physix.search.linearisation import about_law
 
 
 @pytest.mark.parametrize("law", ["x'' = -5*sin(x) - 0.2*vx", "x'' = -5*x - 0.9*sign(vx)"])

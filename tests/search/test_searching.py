@@ -5,9 +5,9 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from physix import Episode, InputError, discover, same_form, simulate
-from physix.equations import read_equation
-from physix.numerics import find_glitches
-from physix.search import search
+from physix.equations.reader import read_equation
+from physix.search.searching import search
+from physix.signals.glitches import find_glitches
 
 T = np.linspace(0, 10, 150)
 SPRING = "x'' = -4*x - 0.3*vx"

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from physix import InputError
-from physix.search import discover, searching
+from physix.search import searching
+from physix.search.searching import discover
 from physix.search.workers import Workers
 
 pytestmark = pytest.mark.skipif(os.cpu_count() == 1, reason="one core has no room for a worker")
@@ -33,7 +34,7 @@ def dying_outside(home, *_):
 @pytest.fixture(scope="module")
 def workers():
     workers = Workers(where)
-    workers.hire()
+    workers.add_worker()
     return workers
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from physix import fit, simulate
-from physix.numerics import Trajectory
+from physix.numerics.trajectory import Trajectory
 from physix.selection.design import next_experiment
 
 T = np.linspace(0, 10, 200)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physix.numerics import simulate
+from physix.numerics.simulation import simulate
 from physix.signals.glitches import find_glitches
 
 T = np.linspace(0, 10, 200)

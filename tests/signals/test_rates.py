@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physix.signals.rates import is_rate, measured_rates
+from physix.signals.smoothing import is_rate, measured_rates
 
 T = np.linspace(0, 10, 150)
 

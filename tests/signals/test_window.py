@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physix.numerics import simulate
+from physix.numerics.simulation import simulate
 from physix.signals.window import suggest_window
 
 LAWS = {

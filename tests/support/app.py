@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import gradio as gr
 import pytest
 
-from physix.episode import Episode
+from physix.episode.episode import Episode
 from physix.ui import serve
 from physix.ui.site import Site
 from tests.support.endpoint import ScriptedEndpoint, eventually
@@ -37,7 +37,7 @@ class App:
 
     def forget_visitors(self):
         """A run outlasts its page, and its requests would be taken for those of the next test."""
-        kept = self.site.visitors.kept
+        kept = self.site.sessions.kept
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(kept, "max_items", 0)
             self.page.server.servers[0].get_loop().call_soon_threadsafe(kept.sweep)

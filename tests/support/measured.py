@@ -4,10 +4,11 @@ import asyncio
 
 import numpy as np
 
-from physix.lab import Inquiry, Question
-from physix.lab.measuring import Selection, measure
-from physix.numerics import simulate
-from physix.tables import open_bytes
+from physix.lab.measurements import measure
+from physix.lab.options import Options
+from physix.lab.pipeline import find_law
+from physix.numerics.simulation import simulate
+from physix.tables.document import open_bytes
 
 T = 3 + np.arange(200) / 20
 SPRING = "x'' = -k*x - b*x'"
@@ -23,17 +24,17 @@ def csv_of(*columns, t=T, header="t,x"):
     return "\n".join([header, *rows]) + "\n"
 
 
-def measurements_of(text, **selection):
-    return measure(open_bytes(text.encode(), "lab.csv"), Selection(**selection))
+def measurements_of(text, **options):
+    return measure(open_bytes(text.encode(), "lab.csv"), Options(**options))
 
 
-def fitted(text, equation, **selection):
-    return asyncio.run(Inquiry.of_form(measurements_of(text, **selection), equation).conclude())
+def fitted(text, equation="", **options):
+    options |= {"equation": equation}
+    return asyncio.run(find_law(measurements_of(text, **options), Options(**options)))
 
 
-def asked(measurements, equation="", **question):
-    inquiry = Inquiry(measurements, question=Question.typed(equation, **question))
-    return asyncio.run(inquiry.conclude())
+def asked(measurements, equation="", **options):
+    return asyncio.run(find_law(measurements, Options(equation=equation, **options)))
 
 
 def notes_of(finding):

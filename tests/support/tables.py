@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from physix.lab.measuring import Selection, measure
-from physix.tables import open_bytes
+from physix.cli.discover import with_flags
+from physix.lab.measurements import measure
+from physix.lab.options import Options
+from physix.tables.document import open_bytes
 
 STEPS = np.arange(30)
 COOLING = (20 + 61 * np.exp(-STEPS / 12)).round(2).tolist()
@@ -11,7 +13,7 @@ COOLING = (20 + 61 * np.exp(-STEPS / 12)).round(2).tolist()
 
 def read(content, format=None, **selection):
     data = content.encode() if isinstance(content, str) else content
-    return measure(open_bytes(data, "data.csv", format), Selection(**selection))
+    return measure(open_bytes(data, "data.csv", format), Options(**selection))
 
 
 def lines(header, *columns, separator=","):
@@ -28,4 +30,4 @@ def headers(found):
 
 
 def noted(found, *phrases):
-    return any(all(phrase in note for phrase in phrases) for note in found.notes)
+    return any(all(phrase in with_flags(note) for phrase in phrases) for note in found.notes)

@@ -14,8 +14,8 @@ import pytest
 from scipy.io import savemat
 
 from physix.errors import InputError
-from physix.tables import open_bytes
-from physix.tables.budget import MemoryBudget
+from physix.tables.document import open_bytes
+from physix.tables.sheet import MemoryBudget
 from tests.support.tables import COOLING, STEPS, arrays, headers, lines, noted, read
 
 T = (10 * STEPS).tolist()
@@ -181,7 +181,7 @@ def test_any_other_binary_file_gets_one_sentence_on_exporting_it(kind):
 
 
 def test_a_matlab_file_is_limited_by_what_it_unpacks_to(monkeypatch):
-    monkeypatch.setattr("physix.tables.files.MAX_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr("physix.tables.document.MAX_UNPACKED_BYTES", 1_000_000)
     with pytest.raises(InputError, match=r"Unpacked, the file is 2\.5 MB"):
         read(mat(x=np.zeros(300_000)))
 
@@ -197,7 +197,7 @@ def test_reading_takes_under_eight_times_the_size_of_the_file():
 
 
 def test_large_reads_wait_for_room_and_slight_ones_do_not():
-    budget, entered = MemoryBudget(total=100, slight=5), threading.Event()
+    budget, entered = MemoryBudget(total=100, small=5), threading.Event()
 
     def huge():
         with budget.reserved(500):

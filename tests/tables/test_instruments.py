@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from physix.equations import read_equation
-from physix.lab.measuring import Selection, read_measurements
+from physix.equations.reader import read_equation
+from physix.lab.measurements import read_measurements
+from physix.lab.options import Options
 from tests.cases import shared
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -65,8 +66,8 @@ def test_a_file_is_read_rightly_with_no_options(name):
 
 @pytest.mark.parametrize("name", [name for name, (*_, runs) in EXPECTED.items() if runs == 2])
 def test_the_second_run_is_named_in_a_note_and_can_be_chosen(name):
-    assert any("2 runs" in note for note in read_measurements(SAMPLES / name).notes)
-    found = read_measurements(SAMPLES / name, Selection(run=2))
+    assert any("2 runs" in note.text for note in read_measurements(SAMPLES / name).notes)
+    found = read_measurements(SAMPLES / name, Options(run=2))
     (values,) = found.trajectory.values.values()
     assert values[:9] == pytest.approx(2 * X[:9])
     assert found.trajectory.t[:9] == pytest.approx(T[:9])
@@ -75,19 +76,19 @@ def test_the_second_run_is_named_in_a_note_and_can_be_chosen(name):
 @pytest.mark.parametrize(
     ("name", "selection", "factor"),
     [
-        ("logger_pro.csv", Selection(columns=("Latest: Position (m)",)), 2),
-        ("logger_pro.csv", Selection(time="4", columns=("5",)), 2),
-        ("logger_pro.csv", Selection(time="time", columns=("position",)), 1),
-        ("logger_pro.csv", Selection(columns=("Run 1: Position (m)",), run=2), 2),
-        ("logger_pro.txt", Selection(time="Time", columns=("Position",)), 1),
-        ("capstone.csv", Selection(time="Time (s)", columns=("Angle (rad)",)), 1),
-        ("capstone.csv", Selection(time="Time (s)", columns=("Angle (rad)",), run=2), 2),
-        ("capstone.csv", Selection(time="Date and Time", columns=("theta",)), 1),
-        ("workbook.xlsx", Selection(sheet="trial 2"), 2),
-        ("workbook.xlsx", Selection(time="2", columns=("3",)), 1),
-        ("rigol.csv", Selection(time="X", columns=("CH1",)), 1),
-        ("keysight.csv", Selection(time="1", columns=("2",)), 1),
-        ("tektronix_tds.csv", Selection(time="4", columns=("5",)), 1),
+        ("logger_pro.csv", Options(columns=("Latest: Position (m)",)), 2),
+        ("logger_pro.csv", Options(time="4", columns=("5",)), 2),
+        ("logger_pro.csv", Options(time="time", columns=("position",)), 1),
+        ("logger_pro.csv", Options(columns=("Run 1: Position (m)",), run=2), 2),
+        ("logger_pro.txt", Options(time="Time", columns=("Position",)), 1),
+        ("capstone.csv", Options(time="Time (s)", columns=("Angle (rad)",)), 1),
+        ("capstone.csv", Options(time="Time (s)", columns=("Angle (rad)",), run=2), 2),
+        ("capstone.csv", Options(time="Date and Time", columns=("theta",)), 1),
+        ("workbook.xlsx", Options(sheet="trial 2"), 2),
+        ("workbook.xlsx", Options(time="2", columns=("3",)), 1),
+        ("rigol.csv", Options(time="X", columns=("CH1",)), 1),
+        ("keysight.csv", Options(time="1", columns=("2",)), 1),
+        ("tektronix_tds.csv", Options(time="4", columns=("5",)), 1),
     ],
 )
 def test_columns_are_found_by_header_label_symbol_or_position(name, selection, factor):
@@ -98,24 +99,24 @@ def test_columns_are_found_by_header_label_symbol_or_position(name, selection, f
 
 def test_a_column_is_named_as_a_rate_only_if_it_is_one():
     def symbols(*columns):
-        return [*read_measurements(SAMPLES / "tracker.txt", Selection(columns=columns)).columns]
+        return [*read_measurements(SAMPLES / "tracker.txt", Options(columns=columns)).columns]
 
     assert symbols("x", "v_{x}") == ["x", "vx"]
-    found = read_measurements(SAMPLES / "tracker_two_masses.csv", Selection(columns=("θ", "ω")))
+    found = read_measurements(SAMPLES / "tracker_two_masses.csv", Options(columns=("θ", "ω")))
     assert [*found.columns] == ["theta", "dtheta"]
 
 
 def test_another_run_can_be_held_back_as_the_check():
-    found = read_measurements(SAMPLES / "capstone.csv", Selection(check_run=2))
+    found = read_measurements(SAMPLES / "capstone.csv", Options(check_run=2))
     assert found.trajectory.values["theta"] == pytest.approx(X)
-    assert found.other.values["theta"] == pytest.approx(2 * X)
+    assert found.held_out.values["theta"] == pytest.approx(2 * X)
 
 
 @pytest.mark.parametrize("index", range(13))
 def test_a_real_file_gives_the_rows_and_columns_of_its_manifest(index):
     case = json.loads(shared("measured/manifest.json").read_text(encoding="utf-8"))[index]
     path = shared(f"measured/{case['file']}")
-    named = read_measurements(path, Selection(str(case["time"]), tuple(map(str, case["columns"]))))
+    named = read_measurements(path, Options(str(case["time"]), tuple(map(str, case["columns"]))))
     guessed = read_measurements(path)
     assert named.rows == guessed.rows == case["rows"]
     assert named.recording.t[[0, -1]] == pytest.approx([case["t_first"], case["t_last"]])
@@ -123,7 +124,7 @@ def test_a_real_file_gives_the_rows_and_columns_of_its_manifest(index):
         c.position for c in named.columns.values()
     }
     assert case["window"] or guessed.suggested is None
-    timed = read_measurements(path, Selection(time=str(guessed.series.time.position)))
+    timed = read_measurements(path, Options(time=str(guessed.series.time.position)))
     assert (timed.series.label, timed.window) == (guessed.series.label, guessed.window)
 
 
@@ -139,7 +140,7 @@ def test_a_real_experiment_is_read_with_the_columns_of_its_law(index):
     case = json.loads(shared("measured/laws.json").read_text(encoding="utf-8"))[index]
     columns, inputs = (tuple(map(str, case[key])) for key in ("columns", "inputs"))
     time = {"interval": 1} if "none" in str(case["time"]) else {"time": str(case["time"])}
-    selection = Selection(columns=columns, inputs=inputs, **time)
+    selection = Options(columns=columns, inputs=inputs, **time)
     found = read_measurements(shared(f"measured/{case['file']}"), selection)
     assert (found.rows, len(found.runs)) == EXPERIMENTS[index]
     assert all(column.label in case["law"] for column in found.inputs.values())
@@ -170,5 +171,5 @@ def test_a_sample_case_is_read_as_expected(name, runs, rows, duration, position)
 
 def test_picking_the_time_that_was_guessed_changes_nothing():
     guessed = read_measurements(SAMPLES / "phyphox.xls")
-    picked = read_measurements(SAMPLES / "phyphox.xls", Selection(time="1"))
+    picked = read_measurements(SAMPLES / "phyphox.xls", Options(time="1"))
     assert (picked.notes, picked.units, picked.rows) == (guessed.notes, guessed.units, guessed.rows)

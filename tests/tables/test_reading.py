@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from physix.equations import rate_name, read_equation
+from physix.equations.equation import rate_name
+from physix.equations.reader import read_equation
 from physix.errors import InputError
-from physix.tables import MAX_BYTES, MAX_ROWS, Format, open_file
+from physix.tables.document import Format, open_file
+from physix.tables.sheet import MAX_BYTES, MAX_ROWS
 from tests.support.tables import arrays, noted, read
 
 T = [0, 0.5, 1, 1.5, 2, 2.5]
@@ -128,7 +130,7 @@ def test_a_workbook_gives_its_dates_as_time():
 
 def test_dates_that_read_both_ways_are_refused_until_settled():
     text = table([f"0{n}/01/2024" for n in range(1, 7)])
-    with pytest.raises(InputError, match=r"02/01/2024.*--dates"):
+    with pytest.raises(InputError, match="02/01/2024", check=lambda e: "dates" in e.options):
         read(text)
     assert read(text, Format(dates="dmy")).trajectory.t[1] == 1
     assert read(text, Format(dates="mdy")).trajectory.t[1] == 31
@@ -136,7 +138,7 @@ def test_dates_that_read_both_ways_are_refused_until_settled():
 
 def test_a_comma_that_reads_both_ways_is_refused_until_settled():
     text = table(range(6), [f"{n},250" for n in (9, 7, 4, 3, 2, 1)])
-    with pytest.raises(InputError, match=r"9,250.*--decimal"):
+    with pytest.raises(InputError, match="9,250", check=lambda e: "decimal" in e.options):
         read(text)
     assert arrays(read(text, Format(decimal="comma")))[1][0] == 9.25
     assert arrays(read(text, Format(decimal="point")))[1][0] == 9250
@@ -144,7 +146,9 @@ def test_a_comma_that_reads_both_ways_is_refused_until_settled():
 
 def test_a_file_with_no_time_needs_an_interval():
     text = "x\n" + "\n".join(map(str, X))
-    with pytest.raises(InputError, match="--interval"):
+    with pytest.raises(
+        InputError, match="time between rows", check=lambda e: "interval" in e.options
+    ):
         read(text)
     assert arrays(read(text, interval=0.5)) == [T, X]
 
@@ -234,7 +238,7 @@ def test_a_file_past_a_limit_is_refused_before_it_is_parsed(tmp_path):
 
 
 def test_a_workbook_is_limited_by_what_it_unpacks_to(monkeypatch):
-    monkeypatch.setattr("physix.tables.files.MAX_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr("physix.tables.document.MAX_UNPACKED_BYTES", 1_000_000)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2_000_000))

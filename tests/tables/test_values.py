@@ -6,7 +6,7 @@
 import numpy as np
 import pytest
 
-from physix.tables import Format
+from physix.tables.document import Format
 from tests.support.tables import COOLING, STEPS, arrays, lines, noted, read
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from physix import Episode, InputError, systems
 from physix.bench.plan import MAX_SEEDS, read_seeds
-from physix.episode import CONVERGED, RULES
 from physix.players.prompt import build_messages
-from physix.problems import random_seed
+from physix.problems.catalogue import random_seed
 from physix.training import TRAINING_SEEDS, example_rows, prompt_rows
+from physix.verifier.rules import CONVERGED, RULES
 
 
 @pytest.fixture(scope="module")

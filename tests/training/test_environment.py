@@ -9,10 +9,10 @@ from gymnasium.utils.env_checker import check_env
 from scipy.optimize import brentq
 
 from physix import Episode, InputError
-from physix.episode import CONVERGED, RULES
 from physix.players.prompt import build_messages
 from physix.training import TRAINING_SEEDS
 from physix.training.data import true_reply
+from physix.verifier.rules import CONVERGED, RULES
 
 ENV_ID = "physix.training:PhysiX-v0"
 SEED = 3

@@ -80,7 +80,8 @@ def test_the_functions_can_be_sent_to_other_processes():
 def test_rewards_and_data_work_where_no_extra_is_installed():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['gymnasium', 'torch', 'trl', 'datasets']));"
-        "from physix.training import example_rows, format_reward; [row] = example_rows(1);"
+        "from physix.training import *; from physix.training.rewards import format_reward;"
+        "[row] = example_rows(1);"
         "print(format_reward([row['completion']], system_id=[row['system_id']], seed=[0]))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[1.0]"

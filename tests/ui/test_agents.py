@@ -8,7 +8,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from physix import Episode, replay
 from physix.episode import write_reply
-from physix.ui.agents import LIFETIME_S, MAX_EPISODES
+from physix.ui.api.agents import LIFETIME_S, MAX_EPISODES
 from tests.support.app import WRONG, right
 
 LINEAR, TRUE = "theta'' = -k*theta", "theta'' = -k*sin(theta)"
@@ -46,7 +46,7 @@ def test_an_episode_goes_when_it_expires_or_is_crowded_out(app, client, monkeypa
     (store,) = (
         s
         for s in app.site.stores
-        if s is not app.site.visitors.kept and s.max_items == MAX_EPISODES
+        if s is not app.site.sessions.kept and s.max_items == MAX_EPISODES
     )
     assert store.lifetime_s == LIFETIME_S
     monkeypatch.setattr(store, *limit.popitem())

@@ -6,7 +6,8 @@ import httpx
 import pytest
 from gradio_client.exceptions import AppError
 
-from physix.episode import Episode, replay
+from physix.episode.audit import replay
+from physix.episode.episode import Episode
 from tests.support.app import TOKEN, WRONG, right
 from tests.support.endpoint import eventually, hang, status
 from tests.support.visitor import Visitor

@@ -7,7 +7,7 @@ import pytest
 
 from physix import Episode
 from physix.episode import write_reply
-from physix.ui.scene import comparison_scene, scene
+from physix.ui.views.scene import comparison_scene, scene
 from tests.support.laws import true_reply
 
 
@@ -41,7 +41,7 @@ def test_the_ghost_of_the_true_law_keeps_to_the_measured_motion(system_id, kind,
 
 def test_a_blind_scene_does_not_say_what_is_moving():
     episode = Episode("simple_pendulum", seed=2, blind=True)
-    markup = scene(episode.to_dict())
+    markup = scene(episode.record)
     assert (shown(markup)["kind"], shown(markup)["names"]) == ("phase", ["u1", "u2"])
     assert not re.search("pendulum|theta", markup)
 

@@ -1,6 +1,6 @@
 import time
 
-from physix.ui.store import Store
+from physix.ui.sessions import Store
 
 
 def test_an_item_is_kept_for_its_lifetime_after_each_use(monkeypatch):

@@ -4,10 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from physix.episode import Episode, percent
+from physix.episode import EpisodeRecord
+from physix.episode.episode import Episode
 from physix.ui import views
-from physix.ui.draft import Draft
-from physix.ui.views.transcript import REWARDS, bars
+from physix.ui.games import TypedLaw
+from physix.ui.views.status import RunView
+from physix.verifier.rules import percent
 from tests.support.laws import reply
 
 MARKUP = '"><img src=x onerror=alert(1)>'
@@ -19,9 +21,10 @@ def test_every_text_of_a_record_stays_text():
     episode.step(MARKUP)
     record = episode.to_dict() | dict.fromkeys(("player", "system_id", "episode_id"), MARKUP)
     record["problem"]["hint"] = MARKUP
+    record = EpisodeRecord.read(record)
     page = (
-        views.status_strip(views.RunView("running", record, activity=MARKUP))
-        + views.status_strip(views.RunView.of(record))
+        views.status_strip(RunView("running", record, activity=MARKUP))
+        + views.status_strip(RunView.of(record))
         + views.observed_panel(record)
         + views.verdict_panel(record)
         + views.transcript(record)
@@ -39,7 +42,7 @@ def test_typesetting_keeps_layout_and_drops_links_and_styles():
 
 
 def test_a_bar_changes_colour_at_three_and_seven_tenths():
-    shown = bars(SimpleNamespace(match=0.29, progress=0.3, simplicity=0.69, format=0.7), REWARDS)
+    shown = views.bars(SimpleNamespace(match=0.29, progress=0.3, simplicity=0.69, format=0.7))
     assert re.findall(r"px-bar px-(\w+)", shown) == ["bad", "warn", "warn", "good"]
 
 
@@ -58,5 +61,5 @@ def test_a_match_just_short_of_converging_is_not_rounded_up_to_it():
 )
 def test_a_slider_overrides_a_typed_value_until_that_is_typed_anew(text, sliders, params):
     episode = Episode(seed=1)
-    draft = Draft.read(episode.problem, text, json.dumps(sliders))
+    draft = TypedLaw.read(episode.problem, text, json.dumps(sliders))
     assert episode.step(draft.reply()).params == params

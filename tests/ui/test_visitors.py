@@ -6,8 +6,8 @@ import threading
 import pytest
 from gradio_client.exceptions import AppError
 
-from physix.episode import Episode
-from physix.players.access import Access
+from physix.episode.episode import Episode
+from physix.players.endpoint import Access
 from physix.players.llm import LLMPlayer
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, when
@@ -44,10 +44,10 @@ def test_visitors_neither_see_nor_control_each_others_runs(app):
 
 
 def test_only_an_id_of_the_pages_kind_is_served_and_looking_takes_no_place(app):
-    kept = len(app.site.visitors.kept)
+    kept = len(app.site.sessions.kept)
     with Visitor(app.url).tab() as visitor:
         refused = visitor.http.post("/physix/view", headers={"x-physix-visitor": "1"})
-    assert (refused.status_code, len(app.site.visitors.kept)) == (400, kept)
+    assert (refused.status_code, len(app.site.sessions.kept)) == (400, kept)
 
 
 def test_forgotten_work_frees_its_place_and_memory_and_the_visitor_is_told(app):
@@ -57,9 +57,9 @@ def test_forgotten_work_frees_its_place_and_memory_and_the_visitor_is_told(app):
         visitor.press("Start")
         run_until(visitor, "<article")
         assert (app.site.runs, in_memory(Episode)) == (1, before + 2)
-        assert app.site.visitors.kept.get(visitor.key).size > 100_000
+        assert app.site.sessions.kept.get(visitor.key).size > 100_000
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(app.site.visitors.kept, "max_bytes", 0)
+            patch.setattr(app.site.sessions.kept, "max_bytes", 0)
             Visitor(app.url).press("End")
         eventually(lambda: app.site.runs == 0 and in_memory(Episode) <= before)
         visitor.press("Resume")
@@ -92,7 +92,7 @@ def test_a_run_that_cannot_be_set_up_leaves_the_last_one_on_show(app):
 
 
 def test_the_page_says_when_it_waits_for_the_compiler(app, monkeypatch):
-    monkeypatch.setattr("physix.ui.driver.compiling", lambda: True)
+    monkeypatch.setattr("physix.ui.runs.compiling", lambda: True)
     app.server.script(hang)
     with Visitor(app.url).tab() as visitor:
         run_until(visitor, "Waiting for the simulator to compile")
@@ -138,7 +138,7 @@ def test_slow_scoring_for_many_does_not_stall_another_visitor(app, client, monke
     assert all(job.result()["error"] for job in jobs)
 
 
-@pytest.mark.parametrize("broken", ["physix.episode.Episode.step", "physix.ui.views.transcript"])
+@pytest.mark.parametrize("broken", ["physix.Episode.step", "physix.ui.views.transcript"])
 def test_a_bug_is_logged_and_leaves_the_run_open(app, monkeypatch, caplog, broken):
     monkeypatch.setattr(broken, lambda *_, **__: 1 / 0)
     app.server.script(WRONG, hang)

@@ -6,7 +6,7 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 
 from physix.errors import InputError
-from physix.ui.your_data.uploads import take_upload, take_uploads
+from physix.ui.api.serving import take_upload, take_uploads
 from tests.support.measured import SPRING, csv_of, spring
 
 
@@ -57,7 +57,7 @@ def test_only_an_upload_is_ever_read_or_deleted(tmp_path, monkeypatch):
 
 def test_the_limit_on_size_holds_for_several_files_together(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
-    monkeypatch.setattr("physix.ui.your_data.uploads.MAX_BYTES", 250)
+    monkeypatch.setattr("physix.ui.api.serving.MAX_BYTES", 250)
     paths = [tmp_path / name for name in "abcd"]
     for path in paths:
         path.write_bytes(bytes(100))

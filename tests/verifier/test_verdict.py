@@ -4,7 +4,7 @@ import pytest
 
 from physix import Episode, systems
 from physix.players.prompt import build_messages
-from physix.problems import pose
+from physix.problems.catalogue import pose
 from tests.support.laws import WRONG_LAWS, play, reply, true_form, true_reply
 
 

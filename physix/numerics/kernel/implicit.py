@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from physix.numerics.kernel.integrator import DIVERGED, OK, TOO_MANY_STEPS
+from physix.numerics.kernel.explicit import DIVERGED, OK, TOO_MANY_STEPS
 from physix.numerics.kernel.jit import entry, inner
 from physix.numerics.kernel.machine import Machine, rates, run
 
@@ -68,7 +68,7 @@ def _step(
 
 
 @entry
-def integrate_implicitly(
+def integrate_implicit(
     setup: np.ndarray,
     code: np.ndarray,
     outputs: np.ndarray,
@@ -78,7 +78,7 @@ def integrate_implicitly(
     matrix: np.ndarray,
     k: np.ndarray,
     scales: np.ndarray,
-    drive: np.ndarray,
+    inputs: np.ndarray,
     piece: int,
     t: np.ndarray,
     tolerance: float,
@@ -94,11 +94,11 @@ def integrate_implicitly(
     now, h, steps = 0.0, 1e-6 * span, 0
     for row in range(len(t)):
         while now < t[row] - t[0]:
-            while drive[piece, -1] - t[0] <= now:
+            while inputs[piece, -1] - t[0] <= now:
                 piece += 1
-            for i in range(drive.shape[1] - 1):
-                registers[n + 1 + i] = drive[piece, i]
-            goal = min(t[row], drive[piece, -1]) - t[0]
+            for i in range(inputs.shape[1] - 1):
+                registers[n + 1 + i] = inputs[piece, i]
+            goal = min(t[row], inputs[piece, -1]) - t[0]
             taken, steps = min(h, goal - now), steps + 1
             _step(machine, gradients, matrix, k, t[0] + now, taken)
             error = 1e-10

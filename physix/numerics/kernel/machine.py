@@ -1,15 +1,21 @@
-"""A register machine that evaluates an equation's rates, and their derivatives alongside.
+"""A register machine that evaluates an equation's rates and their derivatives, and its switches.
 
 An instruction is (operation, target, left, right). The first registers hold the state, and the
-next one the time. Each register has a row of `tangents`: its derivatives in as many directions
-as the caller seeds, or in none.
+next one the time. Each register has a row of `tangents`: its forward-mode derivatives, in as many
+directions as the caller seeds.
+
+Each `sign(g)` is a switch: a row (register of the sign, register of g). The sign is held through a
+step, so the rates stay smooth, and changed where the integrator lands on g = 0. If the flow on both
+sides points at that surface, the state slides along it (Filippov): this is how dry friction sticks.
 """
+
+from __future__ import annotations
 
 import math
 
 import numpy as np
 
-from physix.numerics.kernel.jit import entry, hot, inner
+from physix.numerics.kernel.jit import entry, inlined, inner
 
 OPERATIONS = (
     "*", "+", "-", "/", "neg", "abs", "sin", "cos", "exp", "**", "sqrt", "log", "tanh",
@@ -22,6 +28,12 @@ OPERATIONS = (
 
 Machine = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """Instructions, the register of each variable's rate, registers and tangents."""
+Switches = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The switches; a surface for each; and room for each register's gradient by state and time."""
+
+# The rows of a surface. NORMAL: the gradient of g by state and time. FORCE: the derivative of each
+# rate by the sign, and then that of dg/dt. SLIDING: first in its row, whether the state slides.
+NORMAL, FORCE, SLIDING = range(3)
 
 
 @inner
@@ -67,7 +79,7 @@ def _apply(operation: int, a: float, b: float, derive: bool) -> tuple[float, flo
     return math.cosh(a), math.sinh(a), 0.0
 
 
-@hot
+@inlined
 def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
     directions = tangents.shape[1]
     for i in range(len(code)):
@@ -93,7 +105,7 @@ def run(code: np.ndarray, registers: np.ndarray, tangents: np.ndarray) -> None:
             tangents[target, d] = by_a * tangents[left, d] + by_b * tangents[right, d]
 
 
-@hot
+@inlined
 def rates(
     code: np.ndarray,
     outputs: np.ndarray,
@@ -137,3 +149,95 @@ def along(
             out[row, i, 0] = registers[outputs[i]]
             for d in range(tangents.shape[1]):
                 out[row, i, d + 1] = tangents[outputs[i], d]
+
+
+@inner
+def _surface_rates(machine: Machine, switching: Switches, j: int) -> tuple[float, float]:
+    """(drift, gain) in dg/dt = drift + gain * sign, at the state last evaluated.
+
+    Fills in the surface's normal and force.
+    """
+    code, outputs, registers, _ = machine
+    switches, surfaces, gradients = switching
+    n, sign, g = len(outputs), switches[j, 0], switches[j, 1]
+    for i in range(n + 1):
+        gradients[i, i] = 1.0
+    drift = gain = 0.0
+    for side in range(2):
+        registers[sign] = 2.0 * side - 1.0
+        run(code, registers, gradients)
+        for i in range(n):
+            half = 0.5 * registers[outputs[i]]
+            surfaces[j, FORCE, i] = surfaces[j, FORCE, i] + half if side else -half
+            drift += gradients[g, i] * half
+    for i in range(n + 1):
+        surfaces[j, NORMAL, i] = gradients[g, i]
+    for i in range(n):
+        gain += gradients[g, i] * surfaces[j, FORCE, i]
+    surfaces[j, FORCE, n] = gain
+    return drift + gradients[g, n], gain
+
+
+@inlined
+def first_crossed(registers: np.ndarray, switches: np.ndarray, surfaces: np.ndarray) -> int:
+    """The first switch whose sign no longer suits the state last evaluated, or -1."""
+    for j in range(len(switches)):
+        sign, g = registers[switches[j, 0]], registers[switches[j, 1]]
+        if abs(sign) > 1 if surfaces[j, SLIDING, 0] else (sign * g < 0) | ((sign == 0) & (g != 0)):
+            return j
+    return -1
+
+
+@inner
+def slide(
+    machine: Machine, switching: Switches, t: float, y: np.ndarray, slope: np.ndarray
+) -> None:
+    """Take from `slope`, the rates just evaluated, whatever would leave a sliding surface."""
+    code, outputs, registers, tangents = machine
+    switches, surfaces, _ = switching
+    n, directions = len(outputs), tangents.shape[1]
+    for j in range(len(switches)):
+        if surfaces[j, SLIDING, 0]:
+            drift, gain = _surface_rates(machine, switching, j)
+            registers[switches[j, 0]] = -drift / gain
+    rates(code, outputs, registers, tangents, t, y, slope)
+    for j in range(len(switches)):
+        # The values, then each tangent.
+        for d in range(-1, directions if surfaces[j, SLIDING, 0] else -1):
+            first, full_step = (0, 1) if d < 0 else (n + d, directions)
+            leaving = surfaces[j, NORMAL, n] if d < 0 else 0.0
+            for i in range(n):
+                leaving += surfaces[j, NORMAL, i] * slope[first + i * full_step]
+            for i in range(n):
+                force = surfaces[j, FORCE, i]
+                slope[first + i * full_step] -= force * leaving / surfaces[j, FORCE, n]
+                if (d < 0) & (abs(slope[i]) < 1e-12 * abs(force)):
+                    slope[i] = 0.0  # Step control would chase the rounding error.
+
+
+@inner
+def cross(machine: Machine, switching: Switches, j: int, y: np.ndarray) -> bool:
+    """Set the sign for a state `y` that has reached the surface. Returns whether it slides."""
+    _, outputs, registers, tangents = machine
+    switches, surfaces, _ = switching
+    n, directions, sign, g = len(outputs), tangents.shape[1], switches[j, 0], switches[j, 1]
+    before, miss = registers[sign], registers[g]
+    drift, gain = _surface_rates(machine, switching, j)
+    slides = abs(drift) < -gain
+    if slides:
+        after = -drift / gain
+        for i in range(n):
+            y[i] -= surfaces[j, FORCE, i] * miss / gain
+    elif abs(drift) > gain:
+        after = np.sign(drift)
+    else:  # Both sides lead away, or neither does.
+        after = np.sign(miss) if before == 0 else -before
+    registers[sign], surfaces[j, SLIDING, 0] = after, slides
+    # A nearby trajectory crosses earlier or later, and so keeps the old rates for another time.
+    speed = drift + gain * before
+    if (speed != 0) & (before != 0):
+        for i in range(n):
+            jump = (after - before) * surfaces[j, FORCE, i]
+            for d in range(directions):
+                y[n + i * directions + d] += jump * tangents[g, d] / speed
+    return slides

@@ -1,0 +1,286 @@
+"""A recursive-descent parser for one statement in plain notation.
+
+    statement = sum "=" sum
+    sum       = product {("+" | "-") product}
+    product   = signed {("*" | "/") signed | power}
+    signed    = ("+" | "-") signed | power
+    power     = atom ["^" signed]
+    atom      = number | name | function arguments | "(" sum ")" | "|" sum "|"
+
+A derivative comes out as a name that ends in primes.
+"""
+
+import math
+
+from physix.equations.notation import GREEK
+from physix.equations.printing import quoted
+from physix.equations.tokens import (
+    LISTED_FUNCTIONS,
+    Scope,
+    Token,
+    ambiguous,
+    apply_function,
+    looks_like_symbol,
+    tokenize,
+)
+from physix.equations.tree import (
+    MAX_NESTING,
+    PI,
+    TIME,
+    Call,
+    Expr,
+    Name,
+    Number,
+    names_within_limits,
+    too_nested,
+)
+from physix.errors import InputError
+
+_CLOSING = {"(": ")", "[": "]"}
+_END = Token("end", "", False)
+
+
+def parse_statement(text: str, scope: Scope) -> tuple[Expr, Expr]:
+    """The two sides of `text`."""
+    return _Parser(text, scope).statement()
+
+
+class _Parser:
+    def __init__(self, text: str, scope: Scope) -> None:
+        self._text = text
+        self._scope = scope
+        self._tokens = [*tokenize(text, scope), _END, _END, _END]
+        self._at = 0
+        self._kind = self._tokens[0].kind
+        self._depth = 0
+        self._in_bars = False
+
+    def _error(self, problem: str, remedy: str) -> InputError:
+        return InputError(f"{problem} in {quoted(self._text)}. {remedy}")
+
+    def _ambiguous(self, what: str) -> InputError:
+        return ambiguous(what, self._text)
+
+    def _peek(self, ahead: int = 0) -> Token:
+        return self._tokens[self._at + ahead]
+
+    def _next(self) -> Token:
+        at = self._at = self._at + 1
+        self._kind = self._tokens[at].kind
+        return self._tokens[at - 1]
+
+    def _skip_of_time(self) -> None:
+        for _ in "(t)":
+            self._next()
+
+    def _expect(self, kind: str) -> None:
+        token = self._next()
+        if token.kind == "end" and kind != "end":
+            raise self._error(f"A '{kind}' is missing", "Write the equation out in full.")
+        if token.kind != kind:
+            raise self._unexpected(token)
+
+    def _unexpected(self, token: Token) -> InputError:
+        if token.kind == "end":
+            return self._error("The expression stops short", "Write it out in full.")
+        if token.kind == "=":
+            return self._error("Unexpected '='", "Give each equation one '=', and end it with ';'.")
+        return self._error(
+            f"Unexpected '{token.text}'", "Use only numbers, names, + - * / ^ and functions."
+        )
+
+    def statement(self) -> tuple[Expr, Expr]:
+        left = self._sum()
+        self._expect("=")
+        right = self._sum()
+        self._expect("end")
+        return left, right
+
+    def _sum(self) -> Expr:
+        total = self._product()
+        while self._kind in ("+", "-"):
+            total = Call(self._next().kind, (total, self._product()))
+        return total
+
+    def _product(self) -> Expr:
+        product = self._signed()
+        while True:
+            kind = self._kind
+            if kind in ("*", "/"):
+                self._next()
+                if kind == "/":
+                    self._check_divisor(self._peek(), self._peek(1))
+                product = Call(kind, (product, self._signed()))
+            elif kind in ("name", "function", "(", "[") or (kind == "|" and not self._in_bars):
+                self._refuse_prose(self._peek(-1), self._peek())
+                self._refuse_label()
+                product = Call("*", (product, self._power()))
+            else:
+                return product
+
+    def _check_divisor(self, first: Token, second: Token) -> None:
+        if first.kind not in ("number", "name") or second.kind != "name":
+            return
+        if first.kind == "number":
+            unclear = second.adjacent or second.text == PI
+        else:  # Spelling out `x/Lω` or `x/R_{1}C` has put a space into the divisor.
+            names = (first.text, second.text)
+            spelled_out = "_" in first.text or any(n.split("_")[0] in GREEK for n in names)
+            unclear = spelled_out and not any(map(self._scope.is_varying, names))
+        if unclear:
+            divisor = first.text + ("" if second.adjacent else " ") + second.text
+            raise self._ambiguous(f"the '/' before '{divisor}'")
+
+    def _refuse_label(self) -> None:
+        rest = [self._peek(ahead) for ahead in range(4)]
+        bracketed = [token.kind for token in rest] == ["(", "number", ")", "end"]
+        if bracketed and rest[1].text.isdigit() and not rest[0].adjacent:
+            raise self._error(
+                f"'({rest[1].text})' may be a label", "Leave it out, or write * for a product."
+            )
+
+    def _refuse_prose(self, *neighbours: Token) -> None:
+        for token in neighbours:
+            name = token.text.rstrip("'")
+            if token.kind == "name" and not (name in self._scope.known or looks_like_symbol(name)):
+                raise self._error(
+                    f"Unknown name '{name}'",
+                    "Keep words out of the equation, and write * for products.",
+                )
+
+    def _signed(self) -> Expr:
+        self._depth += 1
+        if self._depth > MAX_NESTING + 1:
+            raise too_nested()
+        if self._kind in ("+", "-"):
+            negative = self._next().kind == "-"
+            value = self._signed()
+            if negative:
+                value = Number(-value.value) if isinstance(value, Number) else Call("neg", (value,))
+        else:
+            value = self._atom()
+            if self._kind == "^":
+                value = self._raised(value)
+        self._depth -= 1
+        return value
+
+    def _power(self) -> Expr:
+        base = self._atom()
+        return self._raised(base) if self._kind == "^" else base
+
+    def _raised(self, base: Expr) -> Expr:
+        self._next()
+        exponent = self._signed()
+        name = base.name if isinstance(base, Name) else ""
+        of_time = self._kind == "(" and (self._peek(1).text, self._peek(2).text) == (TIME, ")")
+        if of_time and name != TIME and self._scope.is_varying(name):
+            self._skip_of_time()  # x^2(t)
+        if name != "e" or "e" in self._scope.known:
+            return Call("**", (base, exponent))
+        if self._peek(-1).kind not in (")", "]") and self._may_go_on(exponent):
+            raise self._ambiguous("the exponent of e")
+        return Call("exp", (exponent,))
+
+    def _varies(self, expr: Expr) -> bool:
+        return any(map(self._scope.is_varying, names_within_limits(expr)))
+
+    def _may_go_on(self, argument: Expr) -> bool:
+        """Whether a factor follows a constant `argument`, and so may be meant as part of it."""
+        return self._kind in ("name", "(", "[") and not self._varies(argument)
+
+    def _atom(self) -> Expr:
+        token = self._next()
+        if token.kind == "name":
+            if token.text == "dt":
+                raise self._error("A derivative cannot be read", "Write it as dx/dt or d2x/dt2.")
+            if self._kind in _CLOSING and self._peek().adjacent:
+                self._bracket_after(token.text)
+            return Name(token.text)
+        if token.kind == "number":
+            if math.isinf(value := float(token.text)):
+                raise self._error("A number is too large", "Keep numbers below 1e308.")
+            return Number(value)
+        if token.kind == "function":
+            return self._function(token.text)
+        if token.kind in _CLOSING:
+            return self._enclosed(_CLOSING[token.kind])[0]
+        if token.kind == "|":
+            return Call("abs", (self._enclosed("|")[0],))
+        raise self._unexpected(token)
+
+    def _enclosed(self, closing: str, *, several: bool = False) -> list[Expr]:
+        outer, self._in_bars = self._in_bars, closing == "|"
+        items = [self._sum()]
+        while several and self._kind == ",":
+            self._next()
+            items.append(self._sum())
+        self._expect(closing)
+        self._in_bars = outer
+        return items
+
+    def _bracket_after(self, name: str) -> None:
+        """Drop the `(t)` of `x(t)`, let `k(x - 2)` be a product, and refuse what is neither."""
+        scope, first, second = self._scope, self._peek(1), self._peek(2)
+        alone = second.kind in (")", "]")
+        varying = scope.is_varying(name) and name != TIME
+        if first.text == TIME and alone and (varying or name in scope.defined):
+            self._skip_of_time()
+        elif varying and (
+            (first.text == TIME and second.kind in "+-") or (alone and first.kind == "number")
+        ):
+            raise self._error(
+                f"'{name}' is taken at another time",
+                "A law may use only the present state. Write * if a product is meant.",
+            )
+        elif (alone and first.text == TIME) or (
+            not varying
+            and name not in scope.known
+            and (
+                not looks_like_symbol(name)
+                or (alone and first.kind == "name")
+                or second.kind == ","
+            )
+        ):
+            raise self._error(
+                f"Unknown function '{name}'",
+                f"Write * if a product is meant, or use one of: {LISTED_FUNCTIONS}.",
+            )
+
+    def _function(self, name: str) -> Expr:
+        exponent = None
+        if self._kind == "^":  # sin^2(x)
+            self._next()
+            exponent = self._signed()
+        if self._kind in _CLOSING:
+            opening = self._next()
+            arguments = self._enclosed(_CLOSING[opening.kind], several=True)
+            # What `\cos \frac{\pi}{2} t` becomes.
+            spaced = not opening.adjacent and name != "sqrt" and len(arguments) == 1
+            if spaced and self._may_go_on(arguments[0]):
+                raise self._ambiguous(f"the argument of '{name}'")
+        else:
+            arguments = [self._bare_argument(name)]
+        if exponent == Number(-1):
+            if name not in ("sin", "cos", "tan"):
+                raise self._error(f"'{name}^-1' is unclear", f"Write 1/{name}(...).")
+            return apply_function(f"a{name}", arguments)
+        value = apply_function(name, arguments)
+        return value if exponent is None else Call("**", (value, exponent))
+
+    def _bare_argument(self, function: str) -> Expr:
+        """The `omega t` of `cos omega t`: factors up to the first one that varies."""
+        if self._kind not in ("number", "name", "|"):
+            raise self._error(f"'{function}' has no argument", f"Write {function}(...).")
+        varies = self._scope.is_varying(self._peek().text) or self._kind == "|"
+        argument = self._signed()
+        while not varies and function != "sqrt" and self._kind == "name":
+            varies = self._scope.is_varying(self._peek().text)
+            argument = Call("*", (argument, self._power()))
+        following = self._peek()
+        if (
+            (following.kind in ("*", "/") and not varies)
+            or (following.kind == "/" and self._peek(1).kind == "number")
+            or (self._may_go_on(argument) and (following.adjacent or function != "sqrt"))
+        ):
+            raise self._ambiguous(f"the argument of '{function}'")
+        return argument

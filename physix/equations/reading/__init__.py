@@ -1,1 +1,0 @@
-"""The path from text to a checked tree. Nothing here evaluates text."""

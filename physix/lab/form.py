@@ -1,0 +1,276 @@
+"""A user's own form, with what they know of it, and a note of every change made to it."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from physix.equations.dimensions import clashes
+from physix.equations.equation import Equation, rate_name, shown_name
+from physix.equations.reader import read_equation, read_model
+from physix.equations.tree import TIME, Call, Expr, Name, evaluate, names_in, walk
+from physix.equations.units import RADIAN, is_degrees, number_and_unit, powers, written
+from physix.errors import InputError
+from physix.lab.measurements import Measurements
+from physix.lab.options import ALL, Options
+from physix.lab.quantities import read_formulas
+from physix.lab.symbols import replace_names, time_names
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.trajectory import Trajectory
+from physix.replies.proposal import parse_reply
+from physix.tables.table import Column
+from physix.wording import Note, listed, quoted
+
+_START_IN_TEXT = re.compile(r"\(\s*0\s*\)\s*=")
+_STATED = re.compile(r"(?:^|[,;\n])\s*(\w+)\s*=([^,;\n]+)")
+# What a law in other letters calls its one input.
+_INPUT = "u"
+_DEGREE = "deg"
+_CIRCULAR = ("sin", "cos", "tan", "cot")
+# sin(x/2) takes a bare angle. With a smaller factor, such as pi/180, the law converts it itself.
+_LEAST_BARE_FACTOR = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class TypedForm:
+    equation: Equation
+    knowledge: Knowledge
+    may_shift: bool
+    """Whether it is also tried about an offset."""
+    units: Mapping[str, str]
+    """Of the constants that were stated with one, as in `L = 0.83 m`."""
+
+
+def pose_form(options: Options, measurements: Measurements) -> tuple[TypedForm, Measurements]:
+    """With the measurements as the form takes them: its columns, its starts, perhaps radians."""
+    equation, names = read_form(options.equation, measurements)
+    notes = _on_the_reading(equation, names, measurements)
+    if _START_IN_TEXT.search(options.equation):
+        notes.append(Note("A start written beside the equation is not used", ("initial",)))
+    measurements = measurements.with_notes(*notes)
+    read_formulas(options.formulas, equation, equation.stated)
+    if starts := _starts(options, equation, names):
+        measurements = _started(measurements, starts, options.starts_at_zero)
+    if takes_bare_sine(equation, measurements.units):
+        measurements = in_radians(measurements)
+    # A model with parts that nobody measured has said how it meets the sensor.
+    may_shift = not (options.as_written or equation.outputs or _hidden(equation, measurements))
+    units = _stated_units(options.equation, equation, measurements.units)
+    return TypedForm(equation, _knowledge(options, equation, names), may_shift, units), measurements
+
+
+def _started(read: Measurements, starts: dict[str, float], at_zero: bool) -> Measurements:
+    """A dose is often given at t = 0, and first measured a little later."""
+    first = read.window.start
+    late = any(0 < run.t[0] < run.t[-1] / 2 for run in read.experiments)
+    if at_zero and late:
+        read = read.with_runs(_from_zero)
+    elif late or (at_zero and first):
+        advice = f". For t = 0, write {next(iter(starts))}(0)=…" if late else ""
+        text = f"The known start is taken at the first sample, t = {first:.10g}{advice}"
+        read = read.with_notes(Note(text, ("initial",)))
+    return read.with_runs(lambda run: replace(run, initial=starts))
+
+
+def _from_zero(run: Trajectory) -> Trajectory:
+    if run.t[0] <= 0:
+        return run
+    early = run.rows(np.r_[0, : len(run.t)])
+    values = {x: np.r_[np.nan, y] for x, y in run.values.items()}
+    return replace(early, t=np.r_[0.0, run.t], values=values)
+
+
+def _stated_units(text: str, equation: Equation, columns: Mapping[str, str]) -> dict[str, str]:
+    """Those that belong to the number as it is used, and agree with the columns' units."""
+    units: dict[str, str] = {}
+    for name, value in _STATED.findall(text):
+        number, unit = number_and_unit(value, equation.names) or (None, "")
+        agrees = clashes(equation, {**columns, **units, name: unit}) == clashes(equation, columns)
+        if name in equation.constants and unit and number == equation.stated.get(name) and agrees:
+            units[name] = unit
+    return units
+
+
+def _hidden(equation: Equation, measurements: Measurements) -> list[str]:
+    seen = {*measurements.columns, *equation.rate_of.values()}
+    return [x for x in equation.variables if x not in seen]
+
+
+def _on_the_reading(
+    equation: Equation, names: Mapping[str, str], measurements: Measurements
+) -> list[Note]:
+    notes = []
+    changes = [
+        f"{quoted(old)} to {new}" for old, new in names.items() if new not in equation.derivatives
+    ]
+    if changes:
+        notes.append(Note(f"Renamed {listed(changes, 9)} in the equation, to suit the columns"))
+    if hidden := _hidden(equation, measurements):
+        text = f"No column holds {listed(hidden, 9)}. A hidden start is fitted unless you give it"
+        notes.append(Note(text, ("initial",)))
+    if idle := [f"{u} ({c})" for u, c in measurements.inputs.items() if u not in equation.inputs]:
+        notes.append(Note(f"The equation does not use the input {listed(idle)}"))
+    return notes
+
+
+def _knowledge(options: Options, equation: Equation, names: Mapping[str, str]) -> Knowledge:
+    def constant(name: str, option: str) -> str:
+        return _among(names.get(name, name), equation.constants, "constant", option)
+
+    held = {constant(name, "hold"): value for name, value in options.held.items()}
+    fixed = {name: equation.stated.get(name) if v is None else v for name, v in held.items()}
+    for name in (name for name, value in fixed.items() if value is None):
+        text = f"{name} has no value to keep. State one beside the equation, as in '…, {name} = 2'."
+        raise InputError(text, ("hold",))
+    free = [name for name in equation.constants if name not in fixed]
+    per_run = free if options.per_run == (ALL,) else options.per_run
+    return Knowledge(
+        fixed={name: value for name, value in fixed.items() if value is not None},
+        bounds={constant(name, "bounds"): ends for name, ends in options.limits.items()},
+        per_run=tuple(constant(name, "per_run") for name in per_run),
+    )
+
+
+def _starts(options: Options, equation: Equation, names: Mapping[str, str]) -> dict[str, float]:
+    shown = {shown_name(x, equation.variables): x for x in equation.variables}
+    starts = {}
+    for spelling, value in options.starts.items():
+        bare = names.get(spelling.rstrip("'"), spelling.rstrip("'"))
+        name = equation.rate_of.get(bare, rate_name(bare)) if spelling.endswith("'") else bare
+        name = (
+            name if name in equation.variables else _among(spelling, shown, "variable", "initial")
+        )
+        starts[name] = value
+    return starts
+
+
+def _among(name: str, names: Collection[str], kind: str, option: str) -> str:
+    if name not in names:
+        has = listed([*names], 9) or "none"
+        text = f"{quoted(name)} is not a {kind} of the equation, which has {has}."
+        raise InputError(text, (option,))
+    return name
+
+
+def about_offsets(
+    equation: Equation, runs: Sequence[Trajectory]
+) -> tuple[Equation, dict[str, float]]:
+    """With `x - x_0` for each measured `x`, as when a sensor's zero is off, and first guesses."""
+    taken = {name.replace("_", "") for name in (*equation.variables, *equation.names)}
+    shifts, offsets = {}, {}
+    for name, values in runs[0].values.items():
+        if name in equation.names and name not in equation.rate_of.values():
+            options = (f"{name}_{number}" for number in count())
+            offset = next(option for option in options if option.replace("_", "") not in taken)
+            shifts[name] = Name(name) - Name(offset)
+            # A swing is centred on it.
+            offsets[offset] = float(np.nanmean(values)) if name in equation.rate_of else 0.0
+    return replace(equation.substitute(shifts), stated=equation.stated), offsets
+
+
+def in_symbols(text: str, measurements: Measurements) -> tuple[str, dict[str, str]]:
+    """With its symbol for each header or label of a column, and the spellings so replaced."""
+    names = time_names(measurements.series.time) | dict(measurements.names)
+    used = replace_names(text, names)[1]
+    spelled = {name: symbol for name, symbol in used.items() if name != symbol}
+    # Who writes `Current` need not know that its symbol is I, and may mean something else by that.
+    spelled |= {x: f"{x}_1" for x in spelled.values() if x in used and x != TIME}
+    return replace_names(text, names | spelled)[0], spelled
+
+
+def read_form(text: str, measurements: Measurements) -> tuple[Equation, dict[str, str]]:
+    """`text` as a law for the columns, and the new name of each name that had to change."""
+    text, spellings = in_symbols(text, measurements)
+    proposal = parse_reply(text)
+    measured, inputs = list(measurements.columns), list(measurements.inputs)
+    names: dict[str, str] = {}
+    try:
+        equation = read_model(proposal.equation, measured, inputs, proposal.params)
+        stated = equation.stated
+    except InputError as error:
+        own = read_equation(proposal.equation, None, proposal.params, inputs)
+        stated, names = own.stated, _in_order(own, measured, str(error))
+        equation = read_model(own.rename(names).text(), measured, inputs)
+    stated = {names.get(name, name): v for name, v in {**stated, **proposal.params}.items()}
+    if len(inputs) == 1 and not equation.inputs and _INPUT in {*equation.constants} - {*stated}:
+        names[_INPUT] = inputs[0]
+        equation = equation.rename({_INPUT: inputs[0]}).driven_by(inputs)
+    return replace(equation, stated=stated), spellings | names
+
+
+def _in_order(equation: Equation, symbols: Collection[str], fault: str) -> dict[str, str]:
+    """For a law in other letters. Raises `fault` if it is no such thing."""
+    own = [x for x in equation.variables if x not in {*equation.rate_of.values(), *symbols}]
+    rates = {rate_name(x) for x in symbols}
+    wanted = [x for x in symbols if x not in {*rates, *equation.variables}]
+    if wanted and len(own) > len(wanted):
+        raise InputError(
+            f"The law is for {listed(own)}, and the data holds {listed(wanted)}. Say what was "
+            f"measured by adding a formula such as {wanted[0]} = {own[-1]}."
+        )
+    if not own or len(own) != len(wanted):
+        raise InputError(fault)
+    names = dict(zip(own, wanted, strict=True))
+    names |= {rate: rate_name(names[x]) for x, rate in equation.rate_of.items() if x in names}
+    return names | {c: f"{c}_1" for c in equation.constants if c in names.values()}
+
+
+def has_degrees(measurements: Measurements) -> bool:
+    return any(map(is_degrees, measurements.units.values()))
+
+
+def takes_bare_sine(equation: Equation, units: Mapping[str, str]) -> bool:
+    """Likewise, with no factor that could convert it: neither pi/180 nor a constant."""
+
+    def factor(argument: Expr, angle: str, others: float) -> float:
+        values: dict[str, Any] = dict.fromkeys(names_in(argument), others)
+        return float(np.ptp(evaluate(argument, values | {angle: np.array([0.0, 1.0])})))
+
+    factors = ((factor(*sine, 1.0), factor(*sine, 2.0)) for sine in _sines(equation, units))
+    return any(a > _LEAST_BARE_FACTOR and np.isclose(a, b) for a, b in factors)
+
+
+def _sines(equation: Equation, units: Mapping[str, str]) -> Iterator[tuple[Expr, str]]:
+    for side in (*equation.rates, *equation.outputs.values()):
+        for node in walk(side):
+            if isinstance(node, Call) and node.function in _CIRCULAR:
+                angles = (x for x in names_in(node) if is_degrees(units.get(x, "")))
+                yield from ((node.arguments[0], angle) for angle in angles)
+
+
+def in_radians(measurements: Measurements) -> Measurements:
+    """With every column in degrees, or degrees in a time, converted, and a note of it."""
+    units = measurements.units
+    turned = [x for x, unit in units.items() if x != "t" and powers(unit).get(_DEGREE) == 1]
+    scaled = {*turned, *map(rate_name, turned)}
+
+    def converted(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {x: y * (np.pi / 180) if x in scaled else y for x, y in values.items()}
+
+    def run(old: Trajectory) -> Trajectory:
+        values, inputs, sigma = map(converted, (old.values, old.inputs, old.sigma))
+        initial = old.initial and converted(old.initial)
+        return replace(old, values=values, inputs=inputs, sigma=sigma, initial=initial)
+
+    def relabelled(columns: Mapping[str, Column]) -> dict[str, Column]:
+        return {
+            x: replace(c, unit=_of_radians(c.unit)) if x in turned else c
+            for x, c in columns.items()
+        }
+
+    note = f"Converted {listed(turned)} from degrees to radians, in which a sine is taken"
+    return replace(
+        measurements.with_runs(run),
+        columns=relabelled(measurements.columns),
+        inputs=relabelled(measurements.inputs),
+        notes=(*measurements.notes, Note(note)),
+    )
+
+
+def _of_radians(unit: str) -> str:
+    return written(
+        {RADIAN if symbol == _DEGREE else symbol: n for symbol, n in powers(unit).items()}
+    )

@@ -1,0 +1,335 @@
+"""The options of `discover`, from which the command, the API and the page are all built."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from physix.episode.episode import DEFAULT_TURNS
+from physix.episode.record import MAX_TURNS
+from physix.errors import InputError, check_number, check_whole_number
+from physix.players import make_player
+from physix.players.cards import SEARCH
+from physix.players.player import Player
+from physix.players.request import DEFAULT_TEMPERATURE, REASONING_EFFORTS
+from physix.tables.document import Format
+from physix.wording import quoted
+
+DATA, FORMAT, FORM, FIT, MODEL = "Data", "File format", "Form", "Fit options", "Language model"
+ALL = "all"
+# Enough for a plate of 384 wells.
+MAX_FITTED_RUNS = 400
+MAX_DERIVED = 40
+_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
+# A comma inside a formula, as in max(a, b), is not followed by a name and an equals sign.
+_BETWEEN_STATEMENTS = re.compile(r"[;\n]|,(?=[^,()=]*(?:\(0\))?\s*=)")
+_ENTRIES = list[str] | dict[str, Any] | str | None
+_ANNOTATIONS = {
+    "text": str | None,
+    "choice": str | None,
+    "column": str | int | None,
+    "columns": list[str | int] | str | int | None,
+    "runs": int | str | list[int] | None,
+    "number": float | None,
+    "integer": int | None,
+    "switch": bool,
+    "names": _ENTRIES,
+    "statements": _ENTRIES,
+}
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    default: Any
+    kind: str
+    group: str
+    label: str
+    help: str
+    example: str = ""
+    choices: tuple[str, ...] = ()
+    spelling: str = ""
+    """Of its flag, where that is not its name."""
+
+    @property
+    def flag(self) -> str:
+        return "--" + (self.spelling or self.name.replace("_", "-"))
+
+    @property
+    def annotation(self) -> Any:
+        """All that a program may give for it."""
+        return _ANNOTATIONS[self.kind]
+
+
+def _option(default: Any, *description: str, **rest: Any) -> Any:
+    return field(default=default, metadata={"description": description, "rest": rest})
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user has chosen and knows. Whatever is left open is guessed.
+
+    Each takes the text of a box, a list, or a dict such as `{"k": [0, 5]}`. Their order is that of
+    the arguments of /discover, so a new one goes last.
+    """
+
+    time: str | None = _option(None, "column", DATA, "Time", "A header, or a position from 1.")
+    columns: tuple[str, ...] = _option((), "columns", DATA, "Measured", "The measured columns.")
+    run: int | str | tuple[int, ...] | None = _option(
+        None, "runs", DATA, "Run", "The runs to fit: 2, or 1,3-5, or all."
+    )
+    start: float | None = _option(
+        None, "number", DATA, "From", "Start of the window, in the file's time.", spelling="from"
+    )
+    end: float | None = _option(None, "number", DATA, "To", "End of the window.", spelling="to")
+    equation: str = _option(
+        "", "text", FORM, "Your own equation", "Its constants are fitted.", "x'' = -k*x - b*x'"
+    )
+    model: str = _option(
+        SEARCH, "text", MODEL, "Model", "It sees a sample, and its forms join the search's."
+    )
+    whole: bool = _option(False, "switch", DATA, "Use the whole run", "Cut nothing away.")
+    check_run: int | None = _option(
+        None, "integer", DATA, "Check the law on", "Forecast this run, and do not fit it."
+    )
+    sheet: str | None = _option(None, "text", DATA, "Sheet", "The name of a workbook's sheet.")
+    interval: float | None = _option(
+        None, "number", FORMAT, "Time between rows", "For a file with no time column."
+    )
+    decimal: str | None = _option(
+        None, "choice", FORMAT, "Decimal mark", "Where it is unclear.", choices=("point", "comma")
+    )
+    dates: str | None = _option(
+        None, "choice", FORMAT, "Dates", "Day or month first.", choices=("dmy", "mdy")
+    )
+    keep_glitches: bool = _option(False, "switch", DATA, "Keep glitches", "Use stray readings too.")
+    inputs: tuple[str, ...] | None = _option(
+        None, "columns", DATA, "Inputs", "The columns that drive the system."
+    )
+    uncertainties: tuple[str, ...] = _option(
+        (), "columns", DATA, "Uncertainties", "A column for each measured one, or as in x=dx."
+    )
+    hold: tuple[str, ...] = _option(
+        (), "names", FIT, "Hold", "Constants that keep their stated values.", "L = 0.83"
+    )
+    bounds: tuple[str, ...] = _option(
+        (), "statements", FIT, "Bounds", "Limits on constants.", "k = 0:5"
+    )
+    initial: tuple[str, ...] = _option(
+        (), "statements", FIT, "Known starts", "At the first sample, or as in x(0) = 1.", "x = 1"
+    )
+    per_run: tuple[str, ...] = _option(
+        (), "names", FIT, "Per run", "Constants that differ between runs, or all.", "k, b"
+    )
+    known: str = _option(
+        "", "text", FIT, "Known terms", "Terms that the search's law must hold.", "x'' = -k*x"
+    )
+    derive: tuple[str, ...] = _option(
+        (), "statements", FIT, "Derive", "Quantities to work out from the constants.", "tau = 1/k"
+    )
+    as_written: bool = _option(
+        False, "switch", FIT, "Never add an offset", "Try no sensor offset in your equation."
+    )
+    encoding: str | None = _option(None, "text", FORMAT, "Encoding", "Of a text file.", "cp1251")
+    max_tokens: int | None = _option(
+        None, "integer", MODEL, "Reply budget", "The tokens of a reply, thinking included."
+    )
+    reasoning_effort: str | None = _option(
+        None, "choice", MODEL, "Reasoning", "How long it thinks.", choices=tuple(REASONING_EFFORTS)
+    )
+    max_turns: int = _option(
+        DEFAULT_TURNS, "integer", MODEL, "Turns", f"The turn budget, 1 to {MAX_TURNS}."
+    )
+    temperature: float = _option(
+        DEFAULT_TEMPERATURE, "number", MODEL, "Temperature", "Of the model's sampling, 0 to 2."
+    )
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            object.__setattr__(self, name, _normalised(getattr(self, name), option))
+        self._check_data()
+        self._check_fit()
+
+    def _check_data(self) -> None:
+        for run in (*self.run_numbers, self.check_run):
+            if run is not None:
+                check_whole_number(run, "The run", 1, 10**9)
+        if self.interval is not None:
+            check_number(self.interval, "The interval", 1e-30, 1e30)
+            if self.time is not None:
+                raise InputError("Give a time column or a step, not both.", ("time", "interval"))
+        ends = [end for end in (self.start, self.end) if end is not None]
+        if len(ends) == 2 and ends[0] >= ends[1]:
+            raise InputError(
+                f"The window from {ends[0]:g} to {ends[1]:g} must start before it ends."
+            )
+        if ends and self.whole:
+            raise InputError("Give a window or the whole run, not both.", ("start", "end", "whole"))
+
+    def _check_fit(self) -> None:
+        check_whole_number(self.max_turns, "The turn budget", 1, MAX_TURNS)
+        if self.equation and self.known:
+            text = "Give a whole form or terms for the search to build on, not both."
+            raise InputError(text, ("equation", "known"))
+        given = {"hold": self.held, "bounds": self.limits, "initial": self.starts}
+        for name, entries in (*given.items(), ("per_run", self.per_run)):
+            if entries and not self.equation:
+                raise InputError("This needs a form of your own.", (name, "equation"))
+        if len(self.formulas) > MAX_DERIVED:
+            raise InputError(f"Derive at most {MAX_DERIVED} quantities.", ("derive",))
+
+    def player(self, **credentials: Any) -> Player | None:
+        """The language model, if one is to be asked. `credentials` go to `make_player`."""
+        if self.equation or self.model == SEARCH:
+            return None
+        return make_player(
+            self.model,
+            temperature=self.temperature,
+            max_tokens=self.max_tokens,
+            reasoning_effort=self.reasoning_effort,
+            **credentials,
+        )
+
+    @property
+    def format(self) -> Format:
+        return Format(self.decimal, self.dates, self.encoding)
+
+    @property
+    def leaves_window_open(self) -> bool:
+        return self.start is None and self.end is None and not self.whole
+
+    @property
+    def takes_all_runs(self) -> bool:
+        return isinstance(self.run, str) and self.run.strip().lower() == ALL
+
+    @property
+    def run_numbers(self) -> list[int]:
+        """Those that `run` lists. Empty if it is unset or takes all."""
+        if self.run is None or self.takes_all_runs:
+            return []
+        return _runs_in(self.run) if isinstance(self.run, str) else _as_list(self.run)
+
+    @property
+    def held(self) -> dict[str, float | None]:
+        """None where the value stands beside the equation."""
+        parts = (entry.partition("=") for entry in self.hold)
+        return {name: _number(value, "hold") if given else None for name, given, value in parts}
+
+    @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        limits = {}
+        for name, text in self._pairs("bounds").items():
+            low, colon, high = (part.strip() for part in text.partition(":"))
+            ends = _number(low or "-inf", "bounds"), _number(high or "inf", "bounds")
+            if not (colon and ends[0] < ends[1]):
+                text = f"Give {quoted(name)} a lower and then a higher limit, as in k=0:5 or k=0:."
+                raise InputError(text, ("bounds",))
+            limits[name] = ends
+        return limits
+
+    @property
+    def starts(self) -> dict[str, float]:
+        pairs = self._pairs("initial").items()
+        return {name.removesuffix("(0)"): _number(text, "initial") for name, text in pairs}
+
+    @property
+    def starts_at_zero(self) -> bool:
+        return any("(0)" in entry for entry in self.initial)
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        formulas = self._pairs("derive")
+        if odd := [name for name in formulas if not name.isidentifier()]:
+            raise InputError(f"Name {quoted(odd[0])} in one word, as in t_half.", ("derive",))
+        return formulas
+
+    def _pairs(self, option: str) -> dict[str, str]:
+        pairs: dict[str, str] = {}
+        for entry in getattr(self, option):
+            name, _, right = (part.strip() for part in entry.partition("="))
+            if not (name and right):
+                example = OPTIONS[option].example
+                raise InputError(f"Write {quoted(entry)} like {example}.", (option,))
+            if pairs.setdefault(name, right) != right:
+                raise InputError(f"{quoted(name)} is given twice. Keep one.", (option,))
+        return pairs
+
+
+OPTIONS = {
+    f.name: Option(f.name, f.default, *f.metadata["description"], **f.metadata["rest"])
+    for f in fields(Options)
+}
+
+
+def check_run_count(count: int) -> None:
+    if count > MAX_FITTED_RUNS:
+        text = f"At most {MAX_FITTED_RUNS} runs are fitted together, not {count:,}. Choose some."
+        raise InputError(text, ("run",))
+
+
+def _normalised(value: Any, option: Option) -> Any:
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return option.default
+    match option.kind:
+        case "text" | "choice" | "column":
+            if not isinstance(value, str | int):
+                raise InputError(f"Give this as text, not {value!r:.40}.", (option.name,))
+            if option.choices and value not in option.choices:
+                text = f"Give {' or '.join(option.choices)}, not {value!r:.40}."
+                raise InputError(text, (option.name,))
+            return str(value).strip()
+        case "columns":
+            return tuple(str(column) for column in _as_list(value) if column not in (None, ""))
+        case "number" | "integer":
+            number = _number(str(value), option.name)
+            if option.kind == "integer":
+                return check_whole_number(number, option.label, 1, 10**9)
+            return number
+        case "switch":
+            return bool(value)
+        case "names":
+            joined = "=".join(side.strip() for side in " ".join(_entries(value)).split("="))
+            return tuple(joined.replace(",", " ").replace(";", " ").split())
+        case "statements":
+            parts = (part for text in _entries(value) for part in _BETWEEN_STATEMENTS.split(text))
+            return tuple(part.strip() for part in parts if part.strip())
+    return value
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _entries(value: Any) -> list[str]:
+    if not isinstance(value, Mapping):
+        return [str(entry) for entry in _as_list(value)]
+    return [
+        f"{name}={':'.join('' if end is None else str(end) for end in _as_list(ends))}"
+        for name, ends in value.items()
+    ]
+
+
+def _number(text: str, option: str) -> float:
+    try:
+        number = float(text.replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if math.isnan(number) or (math.isinf(number) and option not in ("bounds", "start", "end")):
+        raise InputError(f"{quoted(text)} is not a number. Use a point, and no unit.", (option,))
+    return number
+
+
+def _runs_in(text: str) -> list[int]:
+    numbers: list[int] = []
+    for part in re.split(r"[,;\s]+", re.sub(r"\s*[-–]\s*", "-", text.strip(", "))):
+        found = _RANGE.fullmatch(part)
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else ()
+        if not span:
+            advice = f"Give the run as a whole number, a list such as 1,3-5, or {ALL}"
+            raise InputError(f"{advice}, not {text!r:.40}.", ("run",))
+        check_run_count(len(numbers) + len(span))
+        numbers += span
+    return numbers

@@ -1,0 +1,1 @@
+"""From a model's text to a proposal: JSON, LaTeX, chat and thinking."""

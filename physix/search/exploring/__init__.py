@@ -1,1 +1,0 @@
-"""Where the work goes: from first guesses to ever better laws."""

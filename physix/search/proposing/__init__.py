@@ -1,1 +1,0 @@
-"""Which forms are worth simulating."""

@@ -1,0 +1,1 @@
+"""Groups of components that tabs are built from."""

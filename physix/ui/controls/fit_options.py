@@ -1,0 +1,57 @@
+"""The controls for what a visitor knows of the law, and wants worked out from it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gradio as gr
+
+from physix.lab.options import FIT, OPTIONS, Option
+from physix.ui.site import Values, html
+
+HIDDEN_STATES = (
+    '<p class="px-note">In your equation, name a column by its symbol or its header, and put '
+    "<code>;</code> between laws. A variable with no column is a hidden state, and its start is "
+    "fitted. A column may be a formula of the state, as in <code>Q = (T - Tm)/R</code>.</p>"
+)
+
+
+class FitOptions:
+    """Builds the box for the equation in place, and later the fold that holds the rest."""
+
+    def __init__(self) -> None:
+        self.equation = gr.Textbox(
+            label="Your own equation, to have its constants fitted",
+            placeholder=f"Optional, like {OPTIONS['equation'].example}",
+            max_lines=1,
+            elem_id="own-equation",
+            elem_classes="px-typed",
+        )
+        self.boxes: dict[str, Any] = {"equation": self.equation}
+        """By the names of their options."""
+
+    def add_options(self, uncertainties: gr.Dropdown) -> None:
+        with gr.Accordion(FIT, open=False, elem_classes="px-fold px-options") as self.fold:
+            html(HIDDEN_STATES)
+            with gr.Row():
+                uncertainties.render()
+                self.boxes |= {name: _box(o) for name, o in OPTIONS.items() if o.group == FIT}
+
+    @property
+    def texts(self) -> list[gr.Textbox]:
+        return [box for box in self.boxes.values() if isinstance(box, gr.Textbox)]
+
+    def typed(self, values: Values) -> dict[str, Any]:
+        return {name: values[box] for name, box in self.boxes.items()}
+
+    def filled_with(self, typed: Mapping[str, str]) -> dict[Any, Any]:
+        """The value of every control, blank where `typed` has none."""
+        return {box: typed.get(name, box.value) for name, box in self.boxes.items()}
+
+
+def _box(option: Option) -> Any:
+    shown: dict[str, Any] = {"label": option.label, "info": option.help, "min_width": 190}
+    if option.kind == "switch":
+        return gr.Checkbox(False, **shown)
+    if option.choices:
+        return gr.Dropdown([("As the data shows", ""), *option.choices], value="", **shown)
+    return gr.Textbox("", placeholder=option.example, max_lines=1, elem_classes="px-typed", **shown)

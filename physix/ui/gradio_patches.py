@@ -1,0 +1,80 @@
+"""Every change to how Gradio behaves. Each has a test that fails once it is no longer needed."""
+
+import asyncio
+import inspect
+import os
+from collections.abc import Callable, Collection
+from typing import Any, cast
+
+import gradio as gr
+from gradio.blocks import BlocksConfig
+from gradio.components.api_component import Api
+from gradio.context import LocalContext, get_blocks_context
+from gradio.utils import get_function_description, get_function_params
+
+_LOOK_EVERY_S = 0.25
+
+
+def describe_arguments(dependency: Any, endpoint: Callable[..., Any]) -> None:
+    """On its API page Gradio calls the arguments "1st" and "2nd", and gives a stream no type."""
+    listener: Any = cast(BlocksConfig, get_blocks_context()).fns[dependency["id"]]
+    described = get_function_description(endpoint)[1]
+    for argument, (name, *_) in zip(listener.inputs, get_function_params(endpoint), strict=True):
+        argument.label = described.get(name, name).removesuffix(".")
+    [result] = listener.outputs
+    result.label = "result"
+    if inspect.isasyncgenfunction(endpoint):
+        result.api_info().update(type="object", additionalProperties={})
+
+
+def let_arguments_default(page: gr.Blocks) -> None:
+    """Over plain HTTP Gradio wants every argument, so each new one would break earlier callers."""
+    preprocess = page.preprocess_data
+
+    async def with_defaults(listener: Any, values: list[Any], *rest: Any, **options: Any) -> Any:
+        left_out = [box.value for box in listener.inputs[len(values) :] if isinstance(box, Api)]
+        return await preprocess(listener, [*values, *left_out], *rest, **options)
+
+    page.preprocess_data = with_defaults  # type: ignore[assignment]
+
+
+async def cancel_once_abandoned(task: asyncio.Task[Any] | None) -> None:
+    """Gradio marks a job whose caller has gone, but acts on that only at the job's next result."""
+    page, event_id = LocalContext.blocks.get(None), LocalContext.event_id.get(None)
+    if task and page and (event := page._queue.event_ids_to_events.get(event_id or "")):
+        while event.alive:
+            await asyncio.sleep(_LOOK_EVERY_S)
+        task.cancel()
+
+
+def offer_only(page: gr.Blocks, endpoints: Collection[str]) -> None:
+    """Gradio makes an MCP tool of every endpoint. Call after the page is launched."""
+    if server := page.mcp_server_obj:
+        every = server.tool_to_endpoint.items()
+        server.tool_to_endpoint = {tool: name for tool, name in every if name in endpoints}
+
+
+def skip_call_statistics() -> None:
+    """Gradio keeps its last 10,000 calls, and tabulates them all after each new one.
+
+    Call before the page is built.
+    """
+    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**12))
+
+
+def skip_deep_link_copies(page: gr.Blocks) -> None:
+    """For its deep links, Gradio describes every component anew for each session.
+
+    That takes about 50 ms of the event loop. Call after the page is launched.
+    """
+    page.state_holder.blocks = _WithoutComponents(page)  # type: ignore[assignment]
+
+
+class _WithoutComponents:
+    def __init__(self, page: gr.Blocks) -> None:
+        self._page = page
+        self.blocks: dict[int, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._page, name)

@@ -1,5 +1,0 @@
-"""The Results tab: what `physix bench` has measured."""
-
-from physix.ui.results.tab import ResultsTab
-
-__all__ = ["ResultsTab"]
