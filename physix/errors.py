@@ -4,12 +4,18 @@ from numbers import Real
 
 
 class InputError(ValueError):
-    """An equation, file or setting cannot be used. The message names the cause and a remedy."""
+    """An equation, file or setting cannot be used. The message names the cause and a remedy.
 
-    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
-        super().__init__(message)
-        # The Python names of the options that would help. Each front end words them its own way.
-        self.options = options
+    A second argument holds the Python names of the options that would help. Each front end words
+    those in its own way.
+    """
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.args[1] if self.args[1:] else ()
+
+    def __str__(self) -> str:
+        return str(self.args[0]) if self.args else ""
 
 
 class PlayerError(RuntimeError):

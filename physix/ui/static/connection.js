@@ -1,4 +1,4 @@
-// Keeps the page in step with what the server holds for this tab. See ui/visitors.py.
+// Keeps the page in step with what the server holds for this tab. It loads first. See ui/sessions.py.
 (() => {
   const update = (props) => ({ __type__: "update", ...props });
   const RETRY_MS = 400;
