@@ -12,13 +12,14 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from physix.equations.equation import Equation
-from physix.numerics.fitting import fit_form, warm_up
+from physix.numerics.fitting import fit_form
 from physix.numerics.law import Law, simulated_law
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Shooter
 from physix.numerics.trajectory import Trajectory
 from physix.problems.odebench import SUCCESS, BenchSystem, read_odebench, weighted_r_squared
+from physix.search import warm_up
 
 NOISE = 0.02
 Fitter = Callable[[BenchSystem, Trajectory], Law]

@@ -14,9 +14,9 @@ import sympy
 from scipy.integrate import odeint, solve_ivp
 
 from physix.equations.tree import Name
-from physix.numerics.fitting import warm_up
 from physix.numerics.simulation import TOLERANCE, simulate
 from physix.problems.odebench import DURATION, SAMPLES, BenchSystem, read_odebench
+from physix.search import warm_up
 
 T = np.linspace(0, DURATION, SAMPLES)
 # SciPy is timed at a looser tolerance than the simulator's own.

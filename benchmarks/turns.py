@@ -20,8 +20,8 @@ from scipy.integrate import solve_ivp
 from physix import Episode, Law, systems
 from physix.episode import write_reply
 from physix.equations.reader import read_equation
-from physix.numerics.fitting import warm_up
 from physix.players.baselines import random_start, textbook_law
+from physix.search import warm_up
 from physix.verifier.rules import RULES
 
 LIMIT_MS = 100

@@ -4,15 +4,16 @@ from physix.episode.audit import replay
 from physix.episode.episode import Episode
 from physix.equations.forms import same_form
 from physix.errors import InputError, PlayerError
-from physix.numerics.fitting import fit
+from physix.numerics.assumptions import fit
 from physix.numerics.law import Law
 from physix.numerics.simulation import Simulation, simulate
 from physix.problems.catalogue import systems
 from physix.replies.proposal import Proposal, parse_reply
+from physix.search.named_laws import laws
 from physix.search.searching import discover
 from physix.selection.conclusion import Discovery
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Discovery",
@@ -24,6 +25,7 @@ __all__ = [
     "Simulation",
     "discover",
     "fit",
+    "laws",
     "parse_reply",
     "replay",
     "same_form",

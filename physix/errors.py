@@ -34,3 +34,9 @@ def check_whole_number(value: object, what: str, low: int, high: int) -> int:
     if not number.is_integer():
         raise InputError(f"{what} must be a whole number, not {number}.")
     return int(number)
+
+
+def check_choice(value: object, what: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{what} must be {' or '.join(choices)}, not {value!r:.40}.")
+    return value

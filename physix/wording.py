@@ -40,7 +40,9 @@ def quoted(text: str, width: int = 40) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith("ty") else f"{noun}s"
+    plural = (
+        f"{noun[:-1]}ies" if noun.endswith("ty") else noun + ("es" if noun.endswith("ch") else "s")
+    )
     return f"{count:,} {noun if count == 1 else plural}"
 
 

@@ -52,6 +52,7 @@ cli.command()(play.compare)
 cli.command()(play.replay)
 cli.command()(bench.bench)
 cli.command(cls=discover.ColumnsInARow)(discover.discover)
+cli.command()(discover.laws)
 cli.command()(train.train)
 
 

@@ -7,6 +7,8 @@ import inspect
 import os
 import sys
 from collections.abc import Collection
+from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +22,8 @@ from physix.errors import InputError
 from physix.files import write_whole
 from physix.lab.options import OPTIONS, Option, Options
 from physix.players.cards import SEARCH
+from physix.search import named_laws
+from physix.selection.conclusion import Discovery
 from physix.wording import Note, sentence
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "column": (str, "COL"),
     "columns": (list[str], "COL..."),
     "runs": (str, "RUNS"),
-    "number": (float, "NUMBER"),
+    "number": (str, "NUMBER"),
     "integer": (int, "N"),
     "switch": (bool, ""),
     "names": (list[str], "NAME..."),
@@ -73,6 +77,7 @@ def discover(
         typer.Option(help="A folder for the report, tables, LaTeX, a script and the record."),
     ] = None,
     as_json: shared.Json = False,
+    laws: shared.LawsFile = None,
     **given: Any,
 ) -> None:
     """Find the equation behind measured files. What you leave out is guessed, with a note."""
@@ -116,6 +121,18 @@ discover.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-def
 discover.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}
 
 
+def laws(as_json: shared.Json = False, laws: shared.LawsFile = None) -> None:
+    """List the named laws that `discover` tries first."""
+    entries = named_laws.laws()
+    if as_json:
+        print_json({law_id: asdict(entry) for law_id, entry in entries.items()})
+        return
+    for field, group in groupby(entries.items(), lambda item: item[1].field):
+        say(f"\n{field.capitalize()}", bold=True)
+        for law_id, entry in group:
+            say(f"  {law_id}: {entry.name}\n    {entry.equation}")
+
+
 def with_flags(said: Note | InputError) -> str:
     return sentence(said, lambda name: OPTIONS[name].flag)
 
@@ -133,7 +150,7 @@ def _find(files: list[Path], options: Options, base_url: str | None, as_json: bo
         print_json(finding.to_dict(with_flags))
     else:
         _print_measurements(read)
-        finding = asyncio.run(find_law(read, options, player, Progress(_print_turn)))
+        finding = asyncio.run(find_law(read, options, player, Progress(_print_turn, _print_first)))
         _print_finding(finding, said=read.notes)
     return finding
 
@@ -178,6 +195,10 @@ def _print_turn(turn: Turn) -> None:
     say(f"Turn {turn.turn}  R² {turn.reward.match:.4f}  {law}")
 
 
+def _print_first(found: Discovery) -> None:
+    say(f"\nLikely {found.name}, with R² {found.match:.5f}. Searching for a better law…")
+
+
 def _print_finding(finding: Finding, said: Collection[Note]) -> None:
     """`said` are the notes on the measurements that have been printed already."""
     _print_law(finding)
@@ -188,7 +209,8 @@ def _print_finding(finding: Finding, said: Collection[Note]) -> None:
         say("\nRivals", bold=True)
     for rival in finding.rivals:
         tie = "  (ties)" if rival.tied else ""
-        say(f"  R² {rival.law.match:.5f}  {rival.law.equation.shown()}{tie}")
+        named = f"{rival.name}, {rival.behind:.1f} nats behind: " if rival.name else ""
+        say(f"  R² {rival.law.match:.5f}  {named}{rival.law.equation.shown()}{tie}")
     verdict = finding.verdict
     score = f" (held-out R² {verdict.held_out_match:.4f})" if verdict.held_out else ""
     whose = " by another form" if finding.revised else ""
@@ -204,7 +226,12 @@ def _print_finding(finding: Finding, said: Collection[Note]) -> None:
 
 def _print_law(finding: Finding) -> None:
     law, runs = finding.law, finding.measurements.experiments
-    say(f"\nLaw: {law.equation.shown()}", bold=True)
+    say()
+    if title := finding.title:
+        say(title, bold=True)
+    if law.about:
+        say(f"  {law.about}")
+    say(f"Law: {law.equation.shown()}", bold=True)
     quantities = (*finding.constants, *finding.derived)
     for each in (each for each in quantities if not each.run):
         say(f"  {each.name} = {each.text}" + (f"  ({each.remark})" if each.remark else ""))

@@ -1,8 +1,9 @@
 """The options that several verbs share."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -12,6 +13,7 @@ from physix.players.factory import BUILT_IN_PLAYERS, default_model
 from physix.players.player import Player
 from physix.players.request import REASONING_EFFORTS
 from physix.problems.catalogue import OWN_SYSTEMS, own_systems
+from physix.search.named_laws import OWN_LAWS, laws
 
 MODEL_HELP = (
     "physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face router or, "
@@ -48,24 +50,22 @@ Plot = Annotated[Path | None, Option(help="Save a figure here: .png, .svg or .pd
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 
 
-def _add_systems(context: Context, path: Path | None) -> Path | None:
-    """Adds the file's systems to the catalogue, until the verb ends."""
-    if path:
-        earlier = os.environ.get(OWN_SYSTEMS, "")
-        context.find_root().call_on_close(lambda: os.environ.update({OWN_SYSTEMS: earlier}))
-        os.environ[OWN_SYSTEMS] = str(path.absolute())
-        own_systems()
-    return path
+def _own_file(flag: str, variable: str, read: Callable[[], object], preset: str) -> Any:
+    """An option whose file is added to a catalogue until the verb ends, in workers too."""
+
+    def add(context: Context, path: Path | None) -> Path | None:
+        if path:
+            earlier = os.environ.get(variable, "")
+            context.find_root().call_on_close(lambda: os.environ.update({variable: earlier}))
+            os.environ[variable] = str(path.absolute())
+            read()
+        return path
+
+    return Option(flag, callback=add, help=f"Your own, written like presets/{preset}.toml.")
 
 
-SystemsFile = Annotated[
-    Path | None,
-    Option(
-        "--systems",
-        callback=_add_systems,
-        help="Your own systems, written like presets/systems.toml.",
-    ),
-]
+SystemsFile = Annotated[Path | None, _own_file("--systems", OWN_SYSTEMS, own_systems, "systems")]
+LawsFile = Annotated[Path | None, _own_file("--laws", OWN_LAWS, laws, "laws")]
 
 
 def player_for(

@@ -7,6 +7,7 @@ are kept, so that a record may carry more than the episode needs.
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -30,7 +31,9 @@ from physix.verifier.trial import read_proposal, simulate_runs
 FORMAT = 2
 """The newest. A record has format 1 where that can hold it."""
 MAX_TURNS = 32
-_MAX_EXPERIMENTS = _MAX_RIVALS = 100
+# Enough for a plate of 384 wells.
+MAX_EXPERIMENTS = 400
+_MAX_RIVALS = 100
 
 Record = dict[str, Any]
 """An `EpisodeRecord` as JSON holds it, which is how exported functions take and give it."""
@@ -90,7 +93,7 @@ class ProblemRecord(Part):
     variables: list[Symbol]
     noise: float | None = Field(ge=0)
     blind: bool
-    experiments: list[ExperimentRecord] = Field(min_length=1, max_length=_MAX_EXPERIMENTS)
+    experiments: list[ExperimentRecord] = Field(min_length=1, max_length=MAX_EXPERIMENTS)
     allowed: dict[Symbol, Annotated[list[float], Field(min_length=2, max_length=2)]] | None = None
 
 
@@ -139,6 +142,10 @@ class TurnRecord(Part):
     """The constants that have a value of their own in each experiment."""
     held: list[Symbol] = []
     """The constants that the fit was not to move."""
+    between: Literal["ramp", "hold"] = "ramp"
+    noise_model: Literal["constant", "relative", "counts"] = "constant"
+    player: str | None = None
+    """Who played it, where several took turns."""
 
 
 class TruthRecord(Part):
@@ -152,7 +159,7 @@ class VerdictRecord(Part):
     same_form: bool | None
     held_out_match: float
     meaning: str
-    experiments: list[HeldOutRecord] = Field(max_length=_MAX_EXPERIMENTS)
+    experiments: list[HeldOutRecord] = Field(max_length=MAX_EXPERIMENTS)
     turn: int | None
 
 
@@ -168,6 +175,8 @@ class FoundLawRecord(Part):
     held: list[Symbol] = []
     errors: State = {}
     errors_method: str | None = None
+    between: Literal["ramp", "hold"] = "ramp"
+    noise_model: Literal["constant", "relative", "counts"] = "constant"
 
 
 class RivalRecord(FoundLawRecord):
@@ -298,4 +307,5 @@ def predictions(record: EpisodeRecord, turn: TurnRecord) -> list[Simulation]:
     runs = [run.trajectory(record.problem.variables) for run in record.problem.experiments]
     problem = Problem(record.system_id, record.seed, "", tuple(runs[: len(turn.initials)]))
     equation = read_proposal(problem, Proposal(turn.equation, turn.params))
+    equation = replace(equation, between=turn.between)
     return simulate_runs(problem, equation, turn.params, turn.initials, turn.per_run)

@@ -81,7 +81,7 @@ def write_reply(
 
 _NO_LAW: dict[str, Any] = {
     "equation": "", "params": {}, "latex": [], "rhs": {}, "initials": [], "errors": {},
-    "per_run": {}, "held": [],
+    "per_run": {}, "held": [], "between": "ramp", "noise_model": "constant",
 }  # fmt: skip
 
 

@@ -10,22 +10,27 @@ from itertools import count
 
 from physix.equations.equation import Equation
 from physix.equations.tree import PI, TIME, Call, Expr, Name, Number
-from physix.equations.units import RADIAN, powers, written
+from physix.equations.units import RADIAN, powers, simplest, written
 
 # A symbol stands for itself. A `Name`, or a serial number, stands for a unit not yet known.
 _Unit = dict[str | Name | int, Fraction]
 
 
 def constant_units(equation: Equation, units: Mapping[str, str]) -> dict[str, str]:
-    """Of the constants and variables that `units`, by column and for `t`, determine."""
-    analysis = _analysis(equation, units)
+    """Of the constants and variables that `units`, by column and for `t`, determine.
+
+    Where the form's units clash, no constant's unit is known to be right.
+    """
+    if (analysis := _analysis(equation, units)).clashes:
+        return {name: unit for name, unit in units.items() if unit}
     found = {name: analysis.written(Name(name)) for name in (*equation.variables, *equation.names)}
     return {name: unit for name, unit in found.items() if unit is not None}
 
 
 def unit_of(expr: Expr, equation: Equation, units: Mapping[str, str]) -> str | None:
     """Of a formula in the constants of `equation`. None if it is undetermined or meaningless."""
-    return _analysis(equation, units).written(expr)
+    analysis = _analysis(equation, units)
+    return None if analysis.clashes else analysis.written(expr)
 
 
 def clashes(equation: Equation, units: Mapping[str, str]) -> int:
@@ -57,6 +62,8 @@ class _Analysis:
             self._equate(self._unit(Name(variable) / Name(TIME)), self._unit(rate))
         for name, formula in equation.outputs.items():
             self._equate(self._unit(Name(name)), self._unit(formula))
+        for delay in equation.delays.values():
+            self._equate(self._unit(Name(TIME)), self._unit(delay))
         self._settle_numbers()
 
     def written(self, expr: Expr) -> str | None:
@@ -64,7 +71,8 @@ class _Analysis:
         self._settle_numbers()
         unit = self._reduced(unit)
         symbols = {key: n for key, n in unit.items() if isinstance(key, str)}
-        return written(symbols) if len(symbols) == len(unit) and self.clashes == before else None
+        known = len(symbols) == len(unit) and self.clashes == before
+        return simplest(written(symbols)) if known else None
 
     def _settle_numbers(self) -> None:
         """A written number is pure where it can be. The 9.81 of `y'' = -9.81` cannot."""

@@ -11,10 +11,24 @@ from itertools import count
 from numbers import Real
 
 from physix.equations.printing import LatexPrinter, quoted, symbol, to_text
-from physix.equations.tree import PI, TIME, Call, Expr, Name, Number, names_in, substitute, walk
+from physix.equations.tree import (
+    PI,
+    TIME,
+    Call,
+    Expr,
+    Name,
+    Number,
+    call,
+    names_in,
+    substitute,
+    walk,
+)
 from physix.errors import InputError
 
 _ANGLE = re.compile(r"(theta|phi|psi|alpha|angle)_?\d*")
+
+
+RAMP, HOLD = BETWEEN = "ramp", "hold"
 
 
 def rate_name(position: str, variables: Collection[str] = ()) -> str:
@@ -44,6 +58,10 @@ class Equation:
     """Measured drives: names that vary with time and have no law of their own."""
     outputs: Mapping[str, Expr] = field(default_factory=dict, hash=False)
     """Measured quantities that are formulas of the state, such as `Q = (T - Tm)/R`."""
+    delays: Mapping[str, Expr] = field(default_factory=dict, hash=False)
+    """The dead time of each input that is written `u(t - d)`: a constant or a number."""
+    between: str = RAMP
+    """What the inputs do between their samples."""
 
     @classmethod
     def of(cls, rates: Mapping[str, Expr], inputs: Iterable[str] = ()) -> Equation:
@@ -60,7 +78,12 @@ class Equation:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """All that the right sides mention, in order of appearance."""
-        return tuple(names_in(*self.rates, *self.outputs.values()))
+        return tuple(names_in(*self.sides, *self.delays.values()))
+
+    @property
+    def sides(self) -> tuple[Expr, ...]:
+        """Each rate, and the formula of each output."""
+        return *self.rates, *self.outputs.values()
 
     @cached_property
     def constants(self) -> tuple[str, ...]:
@@ -98,16 +121,23 @@ class Equation:
     def _mapped(self, rewrite: Callable[[Expr], Expr]) -> Equation:
         rates = tuple(map(rewrite, self.rates))
         outputs = {name: rewrite(formula) for name, formula in self.outputs.items()}
-        return Equation(self.variables, rates, inputs=self.inputs, outputs=outputs)
+        delays = {name: rewrite(delay) for name, delay in self.delays.items()}
+        return Equation(self.variables, rates, {}, self.inputs, outputs, delays, self.between)
 
     def rename(self, names: Mapping[str, str]) -> Equation:
         renamed = self.substitute({old: Name(new) for old, new in names.items()})
-        return Equation(
-            tuple(names.get(v, v) for v in self.variables),
-            renamed.rates,
+        return replace(
+            renamed,
+            variables=tuple(names.get(v, v) for v in self.variables),
             inputs=tuple(names.get(u, u) for u in self.inputs),
             outputs={names.get(y, y): formula for y, formula in renamed.outputs.items()},
+            delays={names.get(u, u): delay for u, delay in renamed.delays.items()},
         )
+
+    def with_delays_written(self) -> Equation:
+        """For printing alone: each delayed input as a call, `u(t - d)`."""
+        calls = {u: call(u, Name(TIME) - delay) for u, delay in self.delays.items()}
+        return self.substitute(calls) if calls else self
 
     def filled(self, params: Mapping[str, float]) -> Equation:
         """With numbers in place of the constants that `params` holds."""
@@ -134,15 +164,17 @@ class Equation:
 
     def rhs(self, params: Mapping[str, float] | None = None) -> dict[str, str]:
         """Each rate in Python syntax, with `params` filled in at full precision."""
-        return {variable: to_text(rate) for variable, rate in self.filled(params or {}).items()}
+        filled = self.filled(params or {}).with_delays_written()
+        return {variable: to_text(rate) for variable, rate in filled.items()}
 
     def lines(self) -> list[tuple[str, int, Expr]]:
         """(variable, order, right side), with `x' = vx; vx' = f` joined into `x'' = f`."""
-        rates, pairs = dict(self.items()), {x: v for v, x in self.derivatives.items()}
+        rates = dict(self.with_delays_written().items())
+        pairs = {x: v for v, x in self.derivatives.items()}
         pairs = {x: v for x, v in pairs.items() if x not in pairs.values()}
         return [
             (variable, 2, rates[pairs[variable]]) if variable in pairs else (variable, 1, rate)
-            for variable, rate in self.items()
+            for variable, rate in rates.items()
             if variable not in pairs.values()
         ]
 
@@ -153,7 +185,7 @@ class Equation:
     def shown(self, digits: int | None = None) -> str:
         """As people write it, with a rate as a derivative: `x'' = -k*x - c*x'`."""
         primed = {rate: Name(f"{x}'") for rate, x in self.derivatives.items()}
-        return self._written(("{}", "{}'", "{}''"), primed, digits)
+        return self._mapped(_with_steps)._written(("{}", "{}'", "{}''"), primed, digits)
 
     def _written(self, left: tuple[str, ...], names: Mapping[str, Expr], digits: int | None) -> str:
         lines = [*self.lines(), *((name, 0, formula) for name, formula in self.outputs.items())]
@@ -165,6 +197,16 @@ class Equation:
 
     def __str__(self) -> str:
         return self.text()
+
+
+def _with_steps(expr: Expr) -> Expr:
+    """For printing alone: with `heaviside` where the reader has spelled it out."""
+    match expr:
+        case Call("/", (Call("+", (Number(1.0), Call("sign", (argument,)))), Number(2.0))):
+            return call("heaviside", _with_steps(argument))
+        case Call(function, arguments):
+            return Call(function, tuple(map(_with_steps, arguments)))
+    return expr
 
 
 def backwards(equation: Equation) -> Equation:
@@ -189,7 +231,7 @@ def constant_values(equation: Equation, params: Mapping[str, float] | None) -> d
     given = {**equation.stated, **(params or {})}
     for name in equation.constants:
         if name not in given:
-            sides = (*equation.rates, *equation.outputs.values())
+            sides = equation.with_delays_written().sides
             side = to_text(next(side for side in sides if name in names_in(side)))
             raise InputError(
                 f"Unknown name '{name}' in {quoted(side)}. Give it a value in params, "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from physix.equations.notation import GREEK
-from physix.equations.tree import Call, Expr, Name, Number
+from physix.equations.tree import BINARY_FUNCTIONS, UNARY_FUNCTIONS, Call, Expr, Name, Number
 
 SUM, PRODUCT, NEGATION, POWER, ATOM = range(5)
 _PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "neg": NEGATION, "**": POWER}
@@ -139,7 +139,8 @@ class LatexPrinter:
             case Call("abs", (operand,)):
                 return f"\\left|{self.expr(operand)}\\right|"
             case Call(function, arguments):
-                command = _FUNCTIONS.get(function, f"\\{function}")
+                known = function in (*UNARY_FUNCTIONS, *BINARY_FUNCTIONS)
+                command = _FUNCTIONS.get(function, f"\\{function}") if known else symbol(function)
                 return f"{command}\\left({', '.join(map(self.expr, arguments))}\\right)"
         raise TypeError(f"not an expression: {expr!r}")
 

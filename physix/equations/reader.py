@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from physix.equations.equation import Equation, rate_name
 from physix.equations.notation import to_plain, with_primes
@@ -9,8 +10,8 @@ from physix.equations.parser import parse_statement
 from physix.equations.printing import quoted
 from physix.equations.solving import Statement, expand_definitions, solve, to_first_order
 from physix.equations.tokens import Scope, looks_like_symbol
-from physix.equations.tree import PI, TIME, Expr, Name
-from physix.equations.units import si_value
+from physix.equations.tree import PI, TIME, Expr, Name, Number, names_in
+from physix.equations.units import NUMBER, si_value
 from physix.errors import InputError
 
 MAX_EQUATION_CHARS = 4_000
@@ -104,6 +105,7 @@ def _read(
     inputs: list[str],
     outputs: list[str],
 ) -> Equation:
+    texts, delays = _without_delays(texts, inputs)
     scope = _scope(texts, names, [*stated, *map(str, params or ())], inputs + outputs)
     statements = [Statement(*parse_statement(t, scope), t) for t in texts]
     for name in inputs:
@@ -112,7 +114,27 @@ def _read(
     laws, positions = to_first_order(laws, names)
     solved = solve(laws) | positions
     formulas = {name: _of_the_state(definitions[name], solved) for name in outputs}
-    return _assemble(solved, listed, stated, formulas).driven_by(inputs)
+    equation = _assemble(solved, listed, stated, formulas).driven_by(inputs)
+    if not delays:
+        return equation
+    moving = {*equation.variables, *inputs, TIME}
+    if delays.keys() & {*names_in(*formulas.values())} or moving & {*names_in(*delays.values())}:
+        raise InputError("A dead time is a constant, and delays an input in a rate: u(t - d).")
+    return replace(equation, delays={u: delays[u] for u in equation.inputs if u in delays})
+
+
+def _without_delays(texts: list[str], inputs: list[str]) -> tuple[list[str], dict[str, Expr]]:
+    """With `u` for each `u(t - d)`, and the dead time of each such input."""
+    delays: dict[str, Expr] = {}
+    for name in inputs:
+        use = re.compile(rf"\b{re.escape(name)}\b(?:\s*\(\s*t\s*-\s*([A-Za-z]\w*|{NUMBER})\s*\))?")
+        found = {delay for text in texts for delay in use.findall(text)}
+        if len(found) > 1:
+            raise InputError(f"The input '{name}' may have one dead time, the same at every use.")
+        if delay := "".join(found):
+            delays[name] = Name(delay) if delay[0].isalpha() else Number(float(delay))
+            texts = [use.sub(name, text) for text in texts]
+    return texts, delays
 
 
 def _check_input(name: str, statements: list[Statement], stated: Mapping[str, float]) -> None:

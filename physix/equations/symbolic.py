@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy
 
 from physix.equations.expansion import MAX_EXPANDED_POWER, MAX_TERMS, TooManyTermsError
-from physix.equations.tree import PI, Call, Expr, Name, Number, call
+from physix.equations.tree import PI, UNARY_FUNCTIONS, Call, Expr, Name, Number, call
 
 _ARITHMETIC: dict[str, Callable[..., sympy.Expr]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
@@ -36,7 +36,9 @@ def to_sympy(expr: Expr) -> sympy.Expr:
         arguments = [to_sympy(argument) for argument in expr.arguments]
         if expr.function == "**" and all(argument.is_number for argument in arguments):
             return sympy.Pow(*arguments, evaluate=False)  # 9**9**9 would take hours.
-        return (_FUNCTIONS.get(expr.function) or getattr(sympy, expr.function))(*arguments)
+        if expr.function in (*_FUNCTIONS, *UNARY_FUNCTIONS):
+            return (_FUNCTIONS.get(expr.function) or getattr(sympy, expr.function))(*arguments)
+        return sympy.Function(expr.function)(*arguments)  # A delayed input.
     exact = abs(expr.value) <= _LARGEST_EXACT and expr.value == int(expr.value)
     return sympy.Integer(int(expr.value)) if exact else sympy.Float(expr.value)
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, cast
+from unicodedata import normalize
 
 import numpy as np
 
@@ -46,9 +47,14 @@ SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
 _TIME_UNITS = {
     unit: re.compile(pattern, re.IGNORECASE) for unit, pattern in _TIME_SPELLINGS.items()
 }
+_DEGREES = "[°º˚]|deg(?:rees?|r[eé]s?)?|grad(?:os?|i|en)?|graus"
+# pint reads these as other units, or not at all.
+_RESPELLED = {"℃": "°C", "℉": "°F", "RPM": "rpm", "Nm": "N·m", "volt": "V", "volts": "V"}
+_LABELS = ("pH", "%RH", "RH", "AU", "au", "OD", "a.u.")
+_NAMED = ("F", "\N{GREEK CAPITAL LETTER OMEGA}", "H", "g", "N", "J", "W", "V", "A", "Pa")
 _ATOM = (
     r"(?:[pnuµμmckMGh]?(?:m|s|g|V|A|N|K|T|W|J|F|Hz|Pa|Ω|L|mol|bar|rad|lx)|[°º*] ?[CF]?|%|C"
-    r"|(?i:volts?|amps?|amperes?|ohms?|deg(?:rees?)? ?[cf]?|radians?|met(?:er|re)s?|celsius"
+    rf"|℃|℉|(?i:volts?|amps?|amperes?|ohms?|(?:{_DEGREES}) ?[cf]?|radians?|met(?:er|re)s?|celsius"
     r"|kelvin|counts?|px|pixels?|lux|ppm|rpm|db|min|a\.u\.))(?:\^?-?\d|[²³])?"
 )
 _COMMON_UNIT = re.compile(rf"(?:1|{_ATOM})(?:[/·*]{_ATOM})+|{_ATOM}")
@@ -81,10 +87,10 @@ def is_unit(text: str) -> bool:
 def standard_unit(text: str) -> str:
     """The usual spelling: `s` for `sec`, `°C` for `degC`. An unknown unit stays as it is."""
     text = text.strip("()[] ").replace("*C", "°C")
-    if text.lower() in ("volt", "volts"):
-        return "V"
-    if found := re.fullmatch(r"(?:deg(?:rees?)? ?|[°º] ?)([CF])", text, re.IGNORECASE):
-        return f"°{found[1].upper()}"
+    if respelled := _RESPELLED.get(text) or _RESPELLED.get(text.lower()):
+        return respelled
+    if found := re.fullmatch(rf"(?:{_DEGREES}) ?([CF]?)", text, re.IGNORECASE):
+        return text if text == "deg" else f"°{found[1].upper()}"
     return (len(text) > 1 and time_unit(text)) or text
 
 
@@ -97,8 +103,10 @@ def _registry() -> "pint.UnitRegistry":
 
 @lru_cache(maxsize=256)
 def _parsed(unit: str) -> "pint.Quantity | None":
-    text = _BARE_POWER.sub(r"^\g<0>", unit.strip().replace("**", "^"))
-    if not _SAFE.fullmatch(text):
+    text = _BARE_POWER.sub(
+        r"^\g<0>", standard_unit(unit).replace("**", "^") if "(" not in unit else unit
+    )
+    if unit in _LABELS or not _SAFE.fullmatch(text):
         return None
     try:
         return _registry().Quantity(1.0, _registry().parse_units(text, as_delta=False))
@@ -109,18 +117,22 @@ def _parsed(unit: str) -> "pint.Quantity | None":
 def powers(unit: str) -> Powers:
     if _parsed(unit) is None:
         return {unit: Fraction(1)}
-    return {_registry().get_symbol(name): Fraction(n) for name, n in _names(unit).items()}
+    symbols = ((_registry().get_symbol(name), name, n) for name, n in _names(unit).items())
+    return {
+        (s[:-1] + "L" if name.endswith("liter") else normalize("NFC", s)): Fraction(n)
+        for s, name, n in symbols
+    }
 
 
 def written(unit: Powers) -> str:
     """`m/s²`. Empty for a pure number."""
 
-    def factor(symbol: str, n: Fraction) -> str:
+    def raised(symbol: str, n: Fraction) -> str:
         compound_label = re.search(r"[ /*·]", symbol) and unit != {symbol: 1}
         return (f"({symbol})" if compound_label else symbol) + _exponent(n)
 
     def product(sign: int) -> list[str]:
-        return [factor(symbol, sign * n) for symbol, n in unit.items() if sign * n > 0]
+        return [raised(symbol, sign * n) for symbol, n in unit.items() if sign * n > 0]
 
     above, below = product(1), product(-1)
     divisor = "·".join(below) if len(below) == 1 else f"({'·'.join(below)})"
@@ -163,6 +175,45 @@ def is_of_time(unit: str) -> bool:
     return parsed is not None and set(parsed.dimensionality) == {"[time]"}
 
 
+def is_temperature_scale(unit: str) -> bool:
+    """Whether its zero is not absolute zero."""
+    return _names(unit) in ({"degree_Celsius": 1}, {"degree_Fahrenheit": 1})
+
+
+def factor(unit: str, target: str) -> float | None:
+    """For a difference or a rate in `unit`, the same in `target`. None as for `converted`."""
+    if unit == target:
+        return 1.0
+    sizes = [size_in_si(each) if each else 1.0 for each in (unit, target)]
+    kinds = {dimension(each) if each else "dimensionless" for each in (unit, target)}
+    if sizes[0] is None or sizes[1] is None or len(kinds) > 1:
+        return None
+    # A hertz is a turn a second, where pint takes it for a radian a second.
+    names = [_names(each) if each else {} for each in (unit, target)]
+    turns = [any("hertz" in name for name in each) for each in names]
+    angular = any(name in _ANGLES or "revolution" in name for each in names for name in each)
+    return sizes[0] / sizes[1] * (2 * math.pi) ** ((turns[0] - turns[1]) * angular)
+
+
+def simplest(unit: str) -> str:
+    """`µF` for `ms/kΩ`. A unit that is no such quotient of named ones stays as it is."""
+    if len(symbols := powers(unit)) < 2 or not any(
+        symbol.endswith(_NAMED[:3] + _NAMED[4:]) for symbol in symbols
+    ):
+        return unit
+    for name in (name for name in _NAMED if dimension(name) == dimension(unit)):
+        for prefix in ("", *"pnµmkM"):
+            if math.isclose(factor(unit, prefix + name) or 0, 1):
+                return prefix + name
+    return unit
+
+
+def in_base_units(unit: str) -> str:
+    """`kg/s²` for `N/m`."""
+    parsed = _parsed(unit)
+    return unit if parsed is None else written(powers(f"{parsed.to_base_units().units:~C}"))
+
+
 def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
     """None if either is unknown, or they measure different things."""
     unit, target = standard_unit(unit), standard_unit(target)
@@ -170,9 +221,11 @@ def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
         return values
     if unit in SECONDS and target in SECONDS:  # Exactly, so that equal times stay equal.
         return values * SECONDS[unit] / SECONDS[target]
-    source, goal = _parsed(unit), _parsed(target)
-    if source is None or goal is None or not source.is_compatible_with(goal):
+    source, goal, size = _parsed(unit), _parsed(target), factor(unit, target)
+    if source is None or goal is None or size is None:
         return None
+    if not (is_temperature_scale(unit) or is_temperature_scale(target)):
+        return values * size
     return np.asarray(_registry().Quantity(values, source.units).to(goal.units).magnitude)
 
 

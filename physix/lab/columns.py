@@ -12,6 +12,7 @@ from physix.lab.guess_columns import UNCERTAINTY, drives, guess_columns, looks_l
 from physix.lab.options import Options
 from physix.lab.runs import columns_of, matching
 from physix.lab.symbols import assign_symbols, replace_names, spellings_of, time_names
+from physix.numerics.conversion import split_units
 from physix.replies.proposal import parse_reply
 from physix.tables import headers
 from physix.tables.runs import TableRun
@@ -32,8 +33,6 @@ class Roles:
     """By the index of the measured column that each belongs to."""
     driven: bool = False
     """Whether a column drives the measured ones, be it among `inputs` or not."""
-    guessed: bool = False
-    """Whether the measured columns were left to the guess."""
 
     def __post_init__(self) -> None:
         for chosen, most, what in (
@@ -68,7 +67,6 @@ class Roles:
             [_counterpart(column, series, runs) for column in self.inputs],
             {at: _counterpart(column, series, runs) for at, column in self.uncertainties.items()},
             self.driven,
-            self.guessed,
         )
 
 
@@ -95,7 +93,7 @@ def choose_columns(
         inputs = inputs[:MAX_INPUTS]
     described, named_inputs, remarks = _named_in_form(options, series, measured, inputs, spreads)
     if guessed and described and set(described) != set(measured):
-        measured, passed, guessed = described, {}, False
+        measured, passed = described, {}
     likely = [column for column in likely if column not in measured]
     inputs = [column for column in inputs if column not in measured]
     if options.inputs is None and not named_inputs and likely:
@@ -111,7 +109,7 @@ def choose_columns(
     owners = _owners([owner for owner, _ in pairs], measured)
     uncertainties = dict(zip(owners, spreads, strict=True))
     driven = bool(inputs) or any(drives(series, column, measured) for column in likely)
-    return Roles(series, measured, inputs, uncertainties, driven, guessed)
+    return Roles(series, measured, inputs, uncertainties, driven)
 
 
 def _named_in_form(
@@ -131,9 +129,10 @@ def _named_in_form(
     # A tracker's column vx is the rate that the form means by that name, and no input.
     columns = {n: c for n, c in columns.items() if c in chosen.values() or not _is_rate(n, columns)}
     keys = {name: f"q_{column.position}" for name, column in columns.items()}
-    keyed, used = replace_names(text, time_names(series.time) | keys)
+    keyed, used = replace_names(split_units(text)[0], time_names(series.time) | keys)
     try:
-        law = read_equation(parse_reply(keyed).equation)
+        delayed = re.findall(r"(q_\d+)\s*\(\s*t\s*-", keyed)
+        law = read_equation(parse_reply(keyed).equation, inputs=delayed)
     except InputError:
         return [], [], []  # It is read again with its own names, for a message about those.
 

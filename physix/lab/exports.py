@@ -26,8 +26,9 @@ from physix.equations.tree import (
     walk,
 )
 from physix.lab.finding import Finding
-from physix.lab.quantities import Quantity, units_in
+from physix.lab.quantities import TOGETHER, UNDETERMINED, Quantity, units_in
 from physix.numerics.law import Law
+from physix.numerics.noise_models import CONSTANT
 from physix.numerics.trajectory import Trajectory
 from physix.wording import quoted, rounded
 
@@ -51,6 +52,10 @@ def _legend(finding: Finding, comment: str) -> str:
     columns = measurements.all_columns
     lines = [f"From {quoted(measurements.name, 80)}, with R^2 = {finding.law.match:.6f}."]
     lines += [f"{name} is {quoted(column.caption, 80)}." for name, column in columns.items()]
+    law = finding.law
+    lines += [f"The law is {quoted(law.name, 80)}."] if law.name else []
+    lines += [f"The noise is taken as {law.noise_model}."] if law.noise_model != CONSTANT else []
+    lines += [f"The data does not determine {name}." for name in law.undetermined]
     return "\n".join(f"{comment} {line}" for line in lines)
 
 
@@ -100,8 +105,13 @@ def predictions_csv(finding: Finding) -> str:
 
 
 def constants_csv(finding: Finding) -> str:
-    """A row for each of `Finding.table`. A run's label follows its number, and so stays text."""
-    units = units_in(finding.table)
+    """A row for each that the page shows. A run's label never comes first, and so stays text."""
+    joint = [
+        replace(row, run=f"{TOGETHER}: {row.run}", match=finding.law.match)
+        for row in finding.by_run
+    ]
+    table = [*finding.table, *joint]
+    units = units_in(table)
     headers = ["run"]
     for name, unit in units.items():
         headers += [f"{name} ({unit})" if unit else name, f"{name} error"]
@@ -110,7 +120,13 @@ def constants_csv(finding: Finding) -> str:
         found = {each.name: (each.value, each.error) for each in quantities}
         return [cell for name in units for cell in found.get(name, (None, None))]
 
-    rows = ([row.run, *cells(row.quantities), row.match] for row in finding.table)
+    rows = [[row.run, *cells(row.quantities), row.match] for row in table]
+    loose = [" ".join(q.name for q in row.quantities if not q.determined) for row in table]
+    if any(loose):
+        return _csv(
+            [*headers, "R2", UNDETERMINED],
+            ([*row, names] for row, names in zip(rows, loose, strict=True)),
+        )
     return _csv([*headers, "R2"], rows)
 
 
@@ -150,6 +166,8 @@ def measured({signature}):
 
 # The size of each variable, which sets the solver's absolute tolerance.
 SIZES = {sizes!r}
+# What the inputs do between their samples. One with a dead time reaches `rates` already delayed.
+BETWEEN = {between!r}
 
 RUNS = [
 {runs}
@@ -159,8 +177,14 @@ RUNS = [
 def solve(run):
     times = run["t"]
 
+    def input_at(t, values):
+        if BETWEEN == "hold":
+            return values[max(np.searchsorted(times, t, side="right") - 1, 0)]
+        return np.interp(t, times, values)
+
     def given(t):
-        return run["constants"] | {{u: np.interp(t, times, y) for u, y in run["inputs"].items()}}
+        inputs = {{u: input_at(t - run["delays"].get(u, 0), y) for u, y in run["inputs"].items()}}
+        return run["constants"] | inputs
 
     solution = solve_ivp(
         lambda elapsed, state: rates(times[0] + elapsed, state, **given(times[0] + elapsed)),
@@ -236,6 +260,7 @@ def script(law: Law, runs: Sequence[Trajectory], legend: str) -> str:
         sizes=[_size(law.curves[0].values[name]) for name in law.initial],
         runs="\n".join(_run(law, index, run, names) for index, run in enumerate(runs)),
         match=law.match,
+        between=law.between,
     )
 
 
@@ -247,10 +272,12 @@ def _run(law: Law, index: int, run: Trajectory, names: Mapping[str, str]) -> str
         )
 
     constants = {names[name]: values[index] for name, values in law.per_run.items()}
+    delays = {names[u]: float(evaluate(d, law.params)) for u, d in law.equation.delays.items()}
     return "\n".join(
         [
             "    {",
             f'        "constants": {constants!r},',
+            f'        "delays": {delays!r},',
             f'        "initial": {dict(law.initials[index])!r},',
             f'        "t": {_array(run.t, 8)},',
             arrays("inputs", {names[u]: run.inputs[u] for u in law.equation.inputs}),

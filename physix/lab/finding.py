@@ -16,12 +16,15 @@ from physix.equations.tree import Expr
 from physix.lab.form import TypedForm
 from physix.lab.measurements import Measurements
 from physix.lab.quantities import Quantity, Row, constants_of, derived_of, starts_of, tabulate
+from physix.numerics.conversion import KELVIN, raised
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.uncertainty import ERRORS_METHOD
-from physix.selection.conclusion import Rival
+from physix.selection.conclusion import Discovery, Rival
 from physix.selection.design import next_experiment
+from physix.selection.doubts import doubts_about, percent
+from physix.selection.known_laws import ONE_MORE
 from physix.signals.glitches import is_flat
 from physix.verifier.verdict import FITS_ONLY, MISSED, Verdict
 from physix.wording import Note, listed, sentence
@@ -33,7 +36,7 @@ _SHARED = 0.95
 @dataclass(frozen=True, eq=False)
 class Finding:
     measurements: Measurements
-    law: Law
+    law: Discovery
     """Chosen on, fitted to and scored on all of `measurements.experiments`."""
     rivals: tuple[Rival, ...]
     verdict: Verdict
@@ -45,8 +48,6 @@ class Finding:
     revised: bool = False
     """Whether the law that made the forecast has another form."""
     _: KW_ONLY
-    source: str = ""
-    """Who suggested the form."""
     doubts: tuple[str, ...] = ()
     next_experiment: Mapping[str, float] | None = None
     """The start that would best settle a tie, in the units of the file."""
@@ -63,6 +64,11 @@ class Finding:
         return bool(self.verdict.held_out) and not self.revised
 
     @property
+    def title(self) -> str:
+        """The name of its law, or of the one that it adds a term to."""
+        return self.law.name or (self.law.source if self.law.source.endswith(ONE_MORE) else "")
+
+    @property
     def standing(self) -> str:
         """How far to trust it, in a word or two."""
         label = self.verdict.label
@@ -76,10 +82,19 @@ class Finding:
 
     @property
     def origin(self) -> str:
-        runs, window = self.measurements.experiments, self.measurements.window
+        """Whose form it is, and which data it was fitted to."""
+        read, window = self.measurements, self.measurements.window
+        if read.further:
+            return f"Form: {self.law.source}. Fitted to runs {listed(read.run_numbers, 12)}."
         start = ", ".join(f"{each.name} = {each.text}" for each in self.starts)
-        fitted = f"to {len(runs)} runs" if runs[1:] else f"from {start} at t = {window.start:.10g}"
-        return f"TypedForm: {self.source}. Fitted {fitted}."
+        run = f"run {read.run} ({read.series.label}), " if read.runs[1:] else ""
+        return f"Form: {self.law.source}. Fitted to {run}t = {window.start:.10g} to {window.end:.10g}, from {start}."
+
+    def as_typed(self, law: Law) -> str:
+        """Its form, with the values that the user stated, ready to be fitted again."""
+        stated = self.form.equation.stated if self.form else {}
+        values = (f"{c} = {v:.12g} {self._units.get(c, '')}".strip() for c, v in stated.items())
+        return ", ".join([law.equation.shown(), *values])
 
     @property
     def file_stem(self) -> str:
@@ -142,7 +157,10 @@ class Finding:
         derived: dict[str, Any] = {}
         for each in self.derived:
             value = each.value if math.isfinite(each.value) else None
-            derived.setdefault(each.name, {"value": value, "error": each.error, "unit": each.unit})
+            found = {"value": value, "error": each.error, "unit": each.unit}
+            derived.setdefault(
+                each.name, found if each.determined else found | {"undetermined": True}
+            )
         return {
             "rows": measurements.rows,
             "columns": {symbol: column.name for symbol, column in measurements.columns.items()},
@@ -153,7 +171,9 @@ class Finding:
                 "errors_method": ERRORS_METHOD,
                 "units": {each.name: each.unit for each in self.constants},
                 "status": self.law.status,
-                "source": self.source,
+                "source": self.law.source,
+                "name": self.law.name,
+                "undetermined": self.law.undetermined,
             },
             "derived": derived,
             "time": measurements.series.time.name,
@@ -178,14 +198,26 @@ class Finding:
             "next_experiment": self.next_experiment and dict(self.next_experiment),
             "conclusion": self.conclusion,
             "rivals": [
-                rival.law.to_dict() | {"tied": rival.tied, "source": rival.source}
+                rival.law.to_dict()
+                | {
+                    "tied": rival.tied,
+                    "source": rival.source,
+                    "name": rival.name,
+                    "behind": rival.behind,
+                }
                 for rival in self.rivals
             ],
         }
 
 
-def notes_on_fit(law: Law, runs: Sequence[Trajectory], doubted: bool) -> list[Note]:
-    notes = list(law.remarks)
+def notes_on_fit(law: Discovery, measurements: Measurements, doubted: bool) -> list[Note]:
+    notes, runs = list(law.remarks), measurements.experiments
+    if not doubted and doubts_about(law, runs, expected=False):
+        text = f"A small pattern is left, {percent(1 - law.match)} of the variance with the noise"
+        notes.append(Note(f"{text}. Real apparatus mostly leaves one"))
+    units = constant_units(law.equation, measurements.units)
+    if warm := [c for c in law.params if units.get(c) == KELVIN and c in raised(law.equation)]:
+        notes.append(Note(listed([f"{c} is {law.params[c] - 273.15:.4g} °C" for c in warm])))
     if steady := _steady_inputs(runs):
         text = f"The input {listed(steady)} never changes here, so its effect cannot be told from"
         notes.append(Note(f"{text} a constant's. Measure at a second setting to separate them"))

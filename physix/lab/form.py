@@ -1,37 +1,36 @@
 """A user's own form, with what they know of it, and a note of every change made to it."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
 
 import numpy as np
 
-from physix.equations.dimensions import clashes
 from physix.equations.equation import Equation, rate_name, shown_name
 from physix.equations.reader import read_equation, read_model
-from physix.equations.tree import TIME, Call, Expr, Name, evaluate, names_in, walk
-from physix.equations.units import RADIAN, is_degrees, number_and_unit, powers, written
+from physix.equations.tokens import FUNCTIONS
+from physix.equations.tree import PI, TIME, Name
 from physix.errors import InputError
 from physix.lab.measurements import Measurements
-from physix.lab.options import ALL, Options
+from physix.lab.options import ALL, Amount, Options
 from physix.lab.quantities import read_formulas
 from physix.lab.symbols import replace_names, time_names
+from physix.numerics.conversion import (
+    Conversion,
+    in_fitting_units,
+    radians_note,
+    split_units,
+    to_radians,
+)
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.trajectory import Trajectory
 from physix.replies.proposal import parse_reply
-from physix.tables.table import Column
 from physix.wording import Note, listed, quoted
 
 _START_IN_TEXT = re.compile(r"\(\s*0\s*\)\s*=")
-_STATED = re.compile(r"(?:^|[,;\n])\s*(\w+)\s*=([^,;\n]+)")
 # What a law in other letters calls its one input.
 _INPUT = "u"
-_DEGREE = "deg"
-_CIRCULAR = ("sin", "cos", "tan", "cot")
-# sin(x/2) takes a bare angle. With a smaller factor, such as pi/180, the law converts it itself.
-_LEAST_BARE_FACTOR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +40,53 @@ class TypedForm:
     may_shift: bool
     """Whether it is also tried about an offset."""
     units: Mapping[str, str]
-    """Of the constants that were stated with one, as in `L = 0.83 m`."""
+    """Of the columns, and of the constants that were given with one, as in `L = 0.83 m`."""
 
 
 def pose_form(options: Options, measurements: Measurements) -> tuple[TypedForm, Measurements]:
     """With the measurements as the form takes them: its columns, its starts, perhaps radians."""
-    equation, names = read_form(options.equation, measurements)
+    text, given = split_units(options.equation)
+    measurements = _in_own_names(text, measurements)
+    equation, names = read_form(text, measurements)
     notes = _on_the_reading(equation, names, measurements)
-    if _START_IN_TEXT.search(options.equation):
+    if _START_IN_TEXT.search(text):
         notes.append(Note("A start written beside the equation is not used", ("initial",)))
-    measurements = measurements.with_notes(*notes)
+    amounts = {**{c: high for c, (_, high) in options.limits.items()}, **options.held}
+    given |= {
+        name: amount[1]
+        for name, amount in amounts.items()
+        if amount and amount[1] and name not in given
+    }
+    conversion = in_fitting_units(
+        equation, measurements.units, {names.get(c, c): u for c, u in given.items()}
+    )
+    equation, as_read = (
+        conversion.equation,
+        replace(conversion, equation=equation, units=conversion.units | measurements.units),
+    )
     read_formulas(options.formulas, equation, equation.stated)
+    measurements = measurements.with_notes(*notes)
     if starts := _starts(options, equation, names):
-        measurements = _started(measurements, starts, options.starts_at_zero)
-    if takes_bare_sine(equation, measurements.units):
-        measurements = in_radians(measurements)
+        values = {x: as_read.value_of(x, *amount) for x, amount in starts.items()}
+        measurements = _started(measurements, values, options.starts_at_zero)
     # A model with parts that nobody measured has said how it meets the sensor.
     may_shift = not (options.as_written or equation.outputs or _hidden(equation, measurements))
-    units = _stated_units(options.equation, equation, measurements.units)
-    return TypedForm(equation, _knowledge(options, equation, names), may_shift, units), measurements
+    form = TypedForm(equation, _knowledge(options, conversion, names), may_shift, conversion.units)
+    return form, measurements.converted(conversion)
+
+
+def _in_own_names(text: str, measurements: Measurements) -> Measurements:
+    """With the names that the form has for its columns as their symbols, where a law can use them."""
+    symbols = {*measurements.columns, *measurements.inputs}
+    equation, names = read_form(text, measurements)
+    own = {
+        symbol: name
+        for name, symbol in names.items()
+        if symbol in symbols - {*equation.derivatives}
+        and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)
+        if name not in (*symbols, *FUNCTIONS, TIME, PI)
+    }
+    return measurements.renamed(own | {rate_name(x): rate_name(name) for x, name in own.items()})
 
 
 def _started(read: Measurements, starts: dict[str, float], at_zero: bool) -> Measurements:
@@ -81,17 +108,6 @@ def _from_zero(run: Trajectory) -> Trajectory:
     early = run.rows(np.r_[0, : len(run.t)])
     values = {x: np.r_[np.nan, y] for x, y in run.values.items()}
     return replace(early, t=np.r_[0.0, run.t], values=values)
-
-
-def _stated_units(text: str, equation: Equation, columns: Mapping[str, str]) -> dict[str, str]:
-    """Those that belong to the number as it is used, and agree with the columns' units."""
-    units: dict[str, str] = {}
-    for name, value in _STATED.findall(text):
-        number, unit = number_and_unit(value, equation.names) or (None, "")
-        agrees = clashes(equation, {**columns, **units, name: unit}) == clashes(equation, columns)
-        if name in equation.constants and unit and number == equation.stated.get(name) and agrees:
-            units[name] = unit
-    return units
 
 
 def _hidden(equation: Equation, measurements: Measurements) -> list[str]:
@@ -116,25 +132,33 @@ def _on_the_reading(
     return notes
 
 
-def _knowledge(options: Options, equation: Equation, names: Mapping[str, str]) -> Knowledge:
+def _knowledge(options: Options, conversion: Conversion, names: Mapping[str, str]) -> Knowledge:
+    equation, value = conversion.equation, conversion.value_of
+
     def constant(name: str, option: str) -> str:
         return _among(names.get(name, name), equation.constants, "constant", option)
 
-    held = {constant(name, "hold"): value for name, value in options.held.items()}
-    fixed = {name: equation.stated.get(name) if v is None else v for name, v in held.items()}
-    for name in (name for name, value in fixed.items() if value is None):
+    held = {constant(name, "hold"): amount for name, amount in options.held.items()}
+    for name in (
+        name for name, amount in held.items() if not amount and name not in equation.stated
+    ):
         text = f"{name} has no value to keep. State one beside the equation, as in '…, {name} = 2'."
         raise InputError(text, ("hold",))
-    free = [name for name in equation.constants if name not in fixed]
+    limits = {constant(name, "bounds"): ends for name, ends in options.limits.items()}
+    free = [name for name in equation.constants if name not in held]
     per_run = free if options.per_run == (ALL,) else options.per_run
     return Knowledge(
-        fixed={name: value for name, value in fixed.items() if value is not None},
-        bounds={constant(name, "bounds"): ends for name, ends in options.limits.items()},
+        fixed={
+            c: value(c, *amount) if amount else equation.stated[c] for c, amount in held.items()
+        },
+        bounds={c: (value(c, *low), value(c, *high)) for c, (low, high) in limits.items()},
         per_run=tuple(constant(name, "per_run") for name in per_run),
+        between=options.between,
+        noise_model=options.noise_model,
     )
 
 
-def _starts(options: Options, equation: Equation, names: Mapping[str, str]) -> dict[str, float]:
+def _starts(options: Options, equation: Equation, names: Mapping[str, str]) -> dict[str, Amount]:
     shown = {shown_name(x, equation.variables): x for x in equation.variables}
     starts = {}
     for spelling, value in options.starts.items():
@@ -187,12 +211,15 @@ def read_form(text: str, measurements: Measurements) -> tuple[Equation, dict[str
     proposal = parse_reply(text)
     measured, inputs = list(measurements.columns), list(measurements.inputs)
     names: dict[str, str] = {}
+    if len(inputs) == 1 and inputs[0] not in text and re.search(rf"\b{_INPUT}\s*\(\s*t\s*-", text):
+        names[_INPUT] = inputs[0]
+        proposal = replace(proposal, equation=replace_names(proposal.equation, names)[0])
     try:
         equation = read_model(proposal.equation, measured, inputs, proposal.params)
         stated = equation.stated
     except InputError as error:
         own = read_equation(proposal.equation, None, proposal.params, inputs)
-        stated, names = own.stated, _in_order(own, measured, str(error))
+        stated, names = own.stated, names | _in_order(own, measured, str(error))
         equation = read_model(own.rename(names).text(), measured, inputs)
     stated = {names.get(name, name): v for name, v in {**stated, **proposal.params}.items()}
     if len(inputs) == 1 and not equation.inputs and _INPUT in {*equation.constants} - {*stated}:
@@ -218,59 +245,11 @@ def _in_order(equation: Equation, symbols: Collection[str], fault: str) -> dict[
     return names | {c: f"{c}_1" for c in equation.constants if c in names.values()}
 
 
-def has_degrees(measurements: Measurements) -> bool:
-    return any(map(is_degrees, measurements.units.values()))
-
-
-def takes_bare_sine(equation: Equation, units: Mapping[str, str]) -> bool:
-    """Likewise, with no factor that could convert it: neither pi/180 nor a constant."""
-
-    def factor(argument: Expr, angle: str, others: float) -> float:
-        values: dict[str, Any] = dict.fromkeys(names_in(argument), others)
-        return float(np.ptp(evaluate(argument, values | {angle: np.array([0.0, 1.0])})))
-
-    factors = ((factor(*sine, 1.0), factor(*sine, 2.0)) for sine in _sines(equation, units))
-    return any(a > _LEAST_BARE_FACTOR and np.isclose(a, b) for a, b in factors)
-
-
-def _sines(equation: Equation, units: Mapping[str, str]) -> Iterator[tuple[Expr, str]]:
-    for side in (*equation.rates, *equation.outputs.values()):
-        for node in walk(side):
-            if isinstance(node, Call) and node.function in _CIRCULAR:
-                angles = (x for x in names_in(node) if is_degrees(units.get(x, "")))
-                yield from ((node.arguments[0], angle) for angle in angles)
-
-
 def in_radians(measurements: Measurements) -> Measurements:
     """With every column in degrees, or degrees in a time, converted, and a note of it."""
     units = measurements.units
-    turned = [x for x, unit in units.items() if x != "t" and powers(unit).get(_DEGREE) == 1]
-    scaled = {*turned, *map(rate_name, turned)}
-
-    def converted(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {x: y * (np.pi / 180) if x in scaled else y for x, y in values.items()}
-
-    def run(old: Trajectory) -> Trajectory:
-        values, inputs, sigma = map(converted, (old.values, old.inputs, old.sigma))
-        initial = old.initial and converted(old.initial)
-        return replace(old, values=values, inputs=inputs, sigma=sigma, initial=initial)
-
-    def relabelled(columns: Mapping[str, Column]) -> dict[str, Column]:
-        return {
-            x: replace(c, unit=_of_radians(c.unit)) if x in turned else c
-            for x, c in columns.items()
-        }
-
-    note = f"Converted {listed(turned)} from degrees to radians, in which a sine is taken"
-    return replace(
-        measurements.with_runs(run),
-        columns=relabelled(measurements.columns),
-        inputs=relabelled(measurements.inputs),
-        notes=(*measurements.notes, Note(note)),
-    )
-
-
-def _of_radians(unit: str) -> str:
-    return written(
-        {RADIAN if symbol == _DEGREE else symbol: n for symbol, n in powers(unit).items()}
-    )
+    if not (turned := to_radians(units)):
+        return measurements
+    changed = {x: units[x] for x in turned}
+    notes = (radians_note(turned),)
+    return measurements.converted(Conversion(Equation((), ()), units | turned, changed, notes))

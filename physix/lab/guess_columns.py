@@ -190,7 +190,8 @@ def _redundancy(series: TableRun, column: Column, chosen: Column) -> str:
     if explained(y, x) > 0.97 or (turns and explained(y, x, (x - x.mean()) ** 2) > 0.8):
         return f"follows from {chosen}"
     axes = _are_axes(chosen, column)
-    kinds = {c.unit or quantity_of(c) for c in (chosen, column)}
+    # A lone letter says nothing of what it measures.
+    kinds = {c.unit or (quantity_of(c) if c.label[1:] else None) for c in (chosen, column)}
     if not axes and (len(kinds) > 1 or column.unit != chosen.unit):
         return "another quantity"
     # Without a unit, sizes cannot be compared: there may be a hundred hares to a lynx.

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from physix.errors import InputError
 from physix.lab.columns import Roles, choose_columns
 from physix.lab.options import Options
-from physix.lab.runs import checked_run, find_runs, fitted_runs, run_notes
-from physix.lab.samples import Prepared, prepare, read_rows
+from physix.lab.runs import checked_run, find_runs, fitted_runs, run_notes, with_units
+from physix.lab.samples import prepare, read_rows, suggestion
 from physix.lab.symbols import assign_symbols, spellings_of
+from physix.numerics.conversion import Conversion
 from physix.numerics.trajectory import Trajectory
 from physix.signals.glitches import is_flat
 from physix.signals.smoothing import measured_rates
@@ -42,7 +43,7 @@ class Measurements:
     """Every row of the run that holds a time and any of the chosen columns."""
     suggested: Window | None
     trajectory: Trajectory
-    """What a law is fitted to and scored on: the window, merged, thinned and less glitches."""
+    """What a law is fitted to and scored on: the window, merged and thinned."""
     glitches: np.ndarray
     """The times of the values that were left out as glitches."""
     held_out: Trajectory | None
@@ -100,10 +101,35 @@ class Measurements:
         """The symbol that each symbol, header or label of a chosen column stands for."""
         return spellings_of({**self.columns, **self.inputs})
 
-    def with_runs(self, change: Callable[[Trajectory], Trajectory]) -> Self:
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """With other symbols for its columns."""
+
+        def keyed(by_symbol: Mapping[str, Any]) -> dict[str, Any]:
+            return {names.get(x, x): value for x, value in by_symbol.items()}
+
+        def run(old: Trajectory) -> Trajectory:
+            return Trajectory(old.t, keyed(old.values), None, keyed(old.inputs), keyed(old.sigma))
+
+        roles = {
+            role: keyed(getattr(self, role)) for role in ("columns", "inputs", "uncertainties")
+        }
+        return replace(self.with_runs(run), **roles)  # type: ignore[arg-type]
+
+    def converted(self, conversion: Conversion) -> Self:
+        def relabelled(columns: Mapping[str, Column]) -> dict[str, Column]:
+            units = conversion.units
+            return {
+                x: replace(c, unit=units[x]) if x in conversion.changed else c
+                for x, c in columns.items()
+            }
+
+        own = self.with_runs(conversion.convert).with_notes(*conversion.notes)
+        return replace(own, columns=relabelled(self.columns), inputs=relabelled(self.inputs))
+
+    def with_runs(self, change: Callable[[Trajectory], Trajectory], recording: bool = True) -> Self:
         return replace(
             self,
-            recording=change(self.recording),
+            recording=change(self.recording) if recording else self.recording,
             trajectory=change(self.trajectory),
             further={number: change(run) for number, run in self.further.items()},
             held_out=self.held_out and change(self.held_out),
@@ -133,18 +159,18 @@ def read_measurements(path: str | Path, options: Options | None = None) -> Measu
 
 def measure(document: Document, options: Options | None = None) -> Measurements:
     options = options or Options()
-    runs = find_runs(document, options)
+    runs = find_runs(with_units(document, options.column_units), options)
     fitted, checked = fitted_runs(document, runs, options), checked_run(runs, options)
     series = fitted[0]
     notes = [*series.table.notes, *run_notes(document, options, runs, fitted)]
     roles = choose_columns(series, runs, options, notes)
     reader = _Reader(runs, roles, options)
     recording, first = reader.read(series)
-    further = {runs.index(run) + 1: reader.read(run)[1].trajectory for run in fitted[1:]}
-    other = reader.read(checked, is_check=True)[1].trajectory if checked else None
+    further = {runs.index(run) + 1: reader.read(run)[1] for run in fitted[1:]}
+    other = reader.read(checked, is_check=True)[1] if checked else None
     columns = dict(zip(recording.values, roles.measured, strict=True))
     for symbol, column in columns.items():
-        curves = (run.values[symbol] for run in (first.trajectory, *further.values()))
+        curves = (run.values[symbol] for run in (first, *further.values()))
         if all(is_flat(y[np.isfinite(y)]) for y in curves):
             raise InputError(f"{column} does not change here, so there is no law to find.")
     return Measurements(
@@ -153,9 +179,10 @@ def measure(document: Document, options: Options | None = None) -> Measurements:
         series,
         columns,
         recording,
-        first.suggested,
-        first.trajectory,
-        first.glitches,
+        # The steps of an input are what the experiment is about, and no place to cut it.
+        None if roles.driven else suggestion(recording),
+        first,
+        np.array([]),
         other,
         (*notes, *reader.notes(numbered=bool(further))),
         dict(zip(recording.inputs, roles.inputs, strict=True)),
@@ -172,12 +199,12 @@ class _Reader:
         self._symbols: Sequence[str] = ()
         self._notes: dict[int, list[Note]] = {}
 
-    def read(self, series: TableRun, is_check: bool = False) -> tuple[Trajectory, Prepared]:
+    def read(self, series: TableRun, is_check: bool = False) -> tuple[Trajectory, Trajectory]:
         first, options, number = self._first, self._selection, self._runs.index(series) + 1
         notes = self._notes[number] = [*series.notes]
         if is_check:
             # A window that was chosen is one of the fitted runs.
-            options = Options(keep_glitches=options.keep_glitches)
+            options = Options()
         try:
             roles = first if series is first.series else first.carried_to(series, self._runs)
             if series.table is not first.series.table:
@@ -187,7 +214,7 @@ class _Reader:
                 rates = measured_rates([overview(t, values[:, : len(roles.measured)])])
                 self._symbols = assign_symbols(roles.measured, rates, roles.inputs)
             recording = _named(t, values, roles, self._symbols)
-            return recording, prepare(recording, roles, options, notes)
+            return recording, prepare(recording, options, notes)
         except InputError as error:
             if len(self._runs) == 1:
                 raise

@@ -6,26 +6,36 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from typing import Any
 
 from physix.episode.episode import DEFAULT_TURNS
-from physix.episode.record import MAX_TURNS
+from physix.episode.record import MAX_EXPERIMENTS, MAX_TURNS
+from physix.equations.equation import BETWEEN
+from physix.equations.reader import MAX_EQUATION_CHARS, check_length
 from physix.errors import InputError, check_number, check_whole_number
+from physix.numerics.conversion import with_unit
+from physix.numerics.noise_models import NOISE_MODELS
 from physix.players import make_player
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE, REASONING_EFFORTS
+from physix.search.named_laws import laws
 from physix.tables.document import Format
 from physix.wording import quoted
 
 DATA, FORMAT, FORM, FIT, MODEL = "Data", "File format", "Form", "Fit options", "Language model"
 ALL = "all"
-# Enough for a plate of 384 wells.
-MAX_FITTED_RUNS = 400
 MAX_DERIVED = 40
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 # A comma inside a formula, as in max(a, b), is not followed by a name and an equals sign.
 _BETWEEN_STATEMENTS = re.compile(r"[;\n]|,(?=[^,()=]*(?:\(0\))?\s*=)")
+# A value runs on, with its unit, up to a comma or to the next name that is given one.
+_NAME_OR_VALUE = re.compile(r"[^\s,;=]+=(?:(?!\s+\w+=)[^,;]|,(?=\d))*|[^\s,;]+")
+# That of 1,500 may as well mark thousands, and is refused.
+_DECIMAL_COMMA = re.compile(r"^(?![-−+]?[1-9]\d{0,2},\d{3}\b)([-−+]?\d+),(?=\d)")
+Amount = tuple[float, str]
+"""A number, and its unit if it was given one."""
 _ENTRIES = list[str] | dict[str, Any] | str | None
 _ANNOTATIONS = {
     "text": str | None,
@@ -105,7 +115,7 @@ class Options:
     dates: str | None = _option(
         None, "choice", FORMAT, "Dates", "Day or month first.", choices=("dmy", "mdy")
     )
-    keep_glitches: bool = _option(False, "switch", DATA, "Keep glitches", "Use stray readings too.")
+    keep_glitches: bool = _option(False, "switch", FIT, "Keep glitches", "Use stray readings too.")
     inputs: tuple[str, ...] | None = _option(
         None, "columns", DATA, "Inputs", "The columns that drive the system."
     )
@@ -131,7 +141,11 @@ class Options:
         (), "statements", FIT, "Derive", "Quantities to work out from the constants.", "tau = 1/k"
     )
     as_written: bool = _option(
-        False, "switch", FIT, "Never add an offset", "Try no sensor offset in your equation."
+        False,
+        "switch",
+        FIT,
+        "No rival with an offset",
+        "Do not try your equation about a sensor's zero.",
     )
     encoding: str | None = _option(None, "text", FORMAT, "Encoding", "Of a text file.", "cp1251")
     max_tokens: int | None = _option(
@@ -145,6 +159,24 @@ class Options:
     )
     temperature: float = _option(
         DEFAULT_TEMPERATURE, "number", MODEL, "Temperature", "Of the model's sampling, 0 to 2."
+    )
+    units: tuple[str, ...] = _option(
+        (),
+        "statements",
+        FORMAT,
+        "Units",
+        "Where a column has none, or a wrong one.",
+        "x = cm",
+        spelling="unit",
+    )
+    between: str | None = _option(
+        None, "choice", FIT, "Inputs between samples", "What they do there.", choices=BETWEEN
+    )
+    noise_model: str | None = _option(
+        None, "choice", FIT, "Noise", "How it grows with the value.", choices=NOISE_MODELS
+    )
+    law: str = _option(
+        "", "text", FORM, "Named law", "Fit this one alone. `physix laws` lists them."
     )
 
     def __post_init__(self) -> None:
@@ -171,6 +203,14 @@ class Options:
 
     def _check_fit(self) -> None:
         check_whole_number(self.max_turns, "The turn budget", 1, MAX_TURNS)
+        if self.law and (self.equation or self.known):
+            raise InputError(
+                "Give a named law or a form of your own, not both.", ("law", "equation")
+            )
+        if self.law and self.law not in laws():
+            close = get_close_matches(self.law, laws(), n=1)
+            advice = f"Did you mean '{close[0]}'?" if close else "`physix laws` lists them."
+            raise InputError(f"There is no law {quoted(self.law)}. {advice}")
         if self.equation and self.known:
             text = "Give a whole form or terms for the search to build on, not both."
             raise InputError(text, ("equation", "known"))
@@ -183,7 +223,7 @@ class Options:
 
     def player(self, **credentials: Any) -> Player | None:
         """The language model, if one is to be asked. `credentials` go to `make_player`."""
-        if self.equation or self.model == SEARCH:
+        if self.equation or self.law or self.model == SEARCH:
             return None
         return make_player(
             self.model,
@@ -213,27 +253,35 @@ class Options:
         return _runs_in(self.run) if isinstance(self.run, str) else _as_list(self.run)
 
     @property
-    def held(self) -> dict[str, float | None]:
+    def held(self) -> dict[str, Amount | None]:
         """None where the value stands beside the equation."""
         parts = (entry.partition("=") for entry in self.hold)
-        return {name: _number(value, "hold") if given else None for name, given, value in parts}
+        return {name: _amount(value, "hold") if given else None for name, given, value in parts}
 
     @property
-    def limits(self) -> dict[str, tuple[float, float]]:
+    def limits(self) -> dict[str, tuple[Amount, Amount]]:
+        """A unit that follows one end alone is that of both."""
         limits = {}
         for name, text in self._pairs("bounds").items():
             low, colon, high = (part.strip() for part in text.partition(":"))
-            ends = _number(low or "-inf", "bounds"), _number(high or "inf", "bounds")
-            if not (colon and ends[0] < ends[1]):
+            (least, unit), (most, other) = (
+                _amount(low or "-inf", "bounds"),
+                _amount(high or "inf", "bounds"),
+            )
+            if not colon or (least >= most and (unit or other) == (other or unit)):
                 text = f"Give {quoted(name)} a lower and then a higher limit, as in k=0:5 or k=0:."
                 raise InputError(text, ("bounds",))
-            limits[name] = ends
+            limits[name] = (least, unit or other), (most, other or unit)
         return limits
 
     @property
-    def starts(self) -> dict[str, float]:
+    def starts(self) -> dict[str, Amount]:
         pairs = self._pairs("initial").items()
-        return {name.removesuffix("(0)"): _number(text, "initial") for name, text in pairs}
+        return {name.removesuffix("(0)"): _amount(text, "initial") for name, text in pairs}
+
+    @property
+    def column_units(self) -> dict[str, str]:
+        return self._pairs("units")
 
     @property
     def starts_at_zero(self) -> bool:
@@ -265,14 +313,16 @@ OPTIONS = {
 
 
 def check_run_count(count: int) -> None:
-    if count > MAX_FITTED_RUNS:
-        text = f"At most {MAX_FITTED_RUNS} runs are fitted together, not {count:,}. Choose some."
+    if count > MAX_EXPERIMENTS:
+        text = f"At most {MAX_EXPERIMENTS} runs are fitted together, not {count:,}. Choose some."
         raise InputError(text, ("run",))
 
 
 def _normalised(value: Any, option: Option) -> Any:
     if value is None or (isinstance(value, str) and not value.strip()):
         return option.default
+    if option.kind in ("names", "statements"):
+        check_length("".join(_entries(value)), MAX_EQUATION_CHARS, f"entry under “{option.label}”")
     match option.kind:
         case "text" | "choice" | "column":
             if not isinstance(value, str | int):
@@ -291,8 +341,8 @@ def _normalised(value: Any, option: Option) -> Any:
         case "switch":
             return bool(value)
         case "names":
-            joined = "=".join(side.strip() for side in " ".join(_entries(value)).split("="))
-            return tuple(joined.replace(",", " ").replace(";", " ").split())
+            texts = (re.sub(r"\s*=\s*", "=", text) for text in _entries(value))
+            return tuple(name.strip() for text in texts for name in _NAME_OR_VALUE.findall(text))
         case "statements":
             parts = (part for text in _entries(value) for part in _BETWEEN_STATEMENTS.split(text))
             return tuple(part.strip() for part in parts if part.strip())
@@ -312,13 +362,18 @@ def _entries(value: Any) -> list[str]:
     ]
 
 
+def _amount(text: str, option: str) -> Amount:
+    return with_unit(_DECIMAL_COMMA.sub(r"\1.", text)) or (_number(text, option), "")
+
+
 def _number(text: str, option: str) -> float:
+    text = _DECIMAL_COMMA.sub(r"\1.", text.strip())
     try:
         number = float(text.replace("−", "-"))
     except ValueError:
         number = math.nan
     if math.isnan(number) or (math.isinf(number) and option not in ("bounds", "start", "end")):
-        raise InputError(f"{quoted(text)} is not a number. Use a point, and no unit.", (option,))
+        raise InputError(f"{quoted(text)} is not a number. Write it like 1500 or 1.5.", (option,))
     return number
 
 

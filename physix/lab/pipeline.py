@@ -1,50 +1,48 @@
-"""From measurements to a finding: gather candidates, select a law, and check it by a forecast."""
+"""From measurements to a finding: choose a law, and check it by a forecast."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from physix.episode.audit import same_law
 from physix.episode.episode import Episode
 from physix.episode.turn import Turn
 from physix.errors import InputError, PlayerError
+from physix.lab.choosing import OWN_FORM, Chooser
 from physix.lab.finding import Finding, notes_on_fit, with_advice
-from physix.lab.form import TypedForm, about_offsets, has_degrees, in_radians, in_symbols, pose_form
+from physix.lab.form import TypedForm, about_offsets, in_radians, pose_form
 from physix.lab.measurements import Measurements
 from physix.lab.options import Options
 from physix.lab.quantities import read_formulas
-from physix.numerics.fitting import fit_form
+from physix.lab.trimming import choose_trimming
 from physix.numerics.law import Law
-from physix.numerics.quick_fit import with_errors
-from physix.numerics.trajectory import Trajectory
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.run import Run
 from physix.problems.problem import Problem
-from physix.search.searching import search
-from physix.selection.conclusion import Discovery, Rival, best_of, select
-from physix.selection.doubts import doubts_about
+from physix.selection.conclusion import Discovery
 from physix.selection.pool import Candidate
 from physix.verifier.verdict import PREDICTS
 from physix.wording import Note, listed, quoted
 
-OWN_FORM = "your equation"
 SYSTEM_ID = "measured"
 HELD_OUT_SHARE = 0.2
 MAX_RIVALS = 4
 _FEWEST_HELD_OUT, _FEWEST_SHOWN = 3, 8
+# The forecast of a law that was expected is a doubt only where it is this far off.
+_POOR_FORECAST = 0.95
 
 
 @dataclass(eq=False)
 class Progress:
-    """How far `find_law` has come, for a front end to poll."""
+    """How far `find_law` has come, for a front end to poll or to be told."""
 
     on_turn: Callable[[Turn], object] = lambda _: None
+    on_first: Callable[[Discovery], object] = lambda _: None
     stage: str = "Starting"
-    first: Finding | None = None
-    """An answer that can be shown while the search goes on."""
+    first: Discovery | None = None
+    """The catalogue's answer, which can be shown while the search goes on."""
     run: Run | None = None
     """The episode of a language model."""
 
@@ -56,17 +54,11 @@ class Progress:
     def turns(self) -> Sequence[Turn]:
         return self.run.episode.turns if self.run else []
 
-
-@dataclass(frozen=True, eq=False)
-class _Choice:
-    law: Law
-    source: str
-    doubts: tuple[str, ...]
-    rivals: tuple[Rival, ...] = ()
-    notes: tuple[Note, ...] = ()
-
-
-_Choose = Callable[[Sequence[Trajectory]], _Choice]
+    def report(self, stage: str, first: Discovery | None = None) -> None:
+        self.stage = stage
+        if first and first.name and not self.first:
+            self.first = first
+            self.on_first(first)
 
 
 async def find_law(
@@ -84,35 +76,48 @@ async def find_law(
     progress, cancelled = progress or Progress(), threading.Event()
     form, measurements = await asyncio.to_thread(_as_fitted, read, options)
     notes = await _ask(player, measurements, options, progress) if player else []
-    choose = (
-        _fitter(form, progress) if form else _searcher(measurements, options, progress, cancelled)
+    chooser = Chooser(
+        measurements, options, form, _proposed(progress.run), progress.report, cancelled.is_set
     )
     try:
-        finding = await _choose_and_check(choose, measurements, form, progress)
+        return await _conclude(chooser, read, progress, notes)
     finally:
         cancelled.set()
-    return await asyncio.to_thread(_completed, finding, read, options, notes)
 
 
 async def best_so_far(read: Measurements, options: Options, progress: Progress) -> Finding | None:
-    """After `find_law` was cancelled: the best of the model's forms, if it gave any."""
-    if not (candidates := _proposed(progress.run)):
-        return progress.first
-    measurements = _as_fitted(read, options)[1]
+    """After `find_law` was cancelled: the best of the named laws and of the model's forms."""
+    if not ((proposed := _proposed(progress.run)) or progress.first):
+        return None
+    chooser = Chooser(_as_fitted(read, options)[1], options, None, proposed, searches=False)
+    return await _conclude(
+        chooser, read, progress, [Note("Stopped early: this is the best law so far")]
+    )
 
-    def choose(runs: Sequence[Trajectory]) -> _Choice:
-        return _choice_of(select(runs, candidates, units=measurements.units))
 
-    finding = await _choose_and_check(choose, measurements, None, progress)
-    note = Note("Stopped early: this is the best law so far")
-    return await asyncio.to_thread(_completed, finding, read, options, [note])
+async def _conclude(
+    chooser: Chooser, read: Measurements, progress: Progress, notes: list[Note]
+) -> Finding:
+    options, run = chooser.options, progress.run
+    measurements, found = await asyncio.to_thread(
+        choose_trimming, chooser.measurements, options, chooser.choose, chooser.guess
+    )
+    progress.stage, problem = "Checking the law", _split(measurements)
+    again = chooser.guess if found.name else chooser.choose
+    forecaster = await asyncio.to_thread(again, problem.experiments) if problem.held_out else found
+    if run:
+        await run.end()
+    player = run.player.name if run else OWN_FORM if chooser.form else SEARCH
+    finding = await asyncio.to_thread(
+        _checked, measurements, found, problem, forecaster or found, player
+    )
+    finding = replace(finding, form=chooser.form, transcript=run.record if run else None)
+    return await asyncio.to_thread(_completed, finding, read, options, notes)
 
 
 def _as_fitted(read: Measurements, options: Options) -> tuple[TypedForm | None, Measurements]:
-    if options.equation:
-        return pose_form(options, read)
     # Any form that the search or a model tries may take a sine.
-    return None, in_radians(read) if has_degrees(read) else read
+    return pose_form(options, read) if options.equation else (None, in_radians(read))
 
 
 async def _ask(
@@ -148,63 +153,6 @@ def _proposed(run: Run | None) -> list[Candidate]:
     return candidates
 
 
-def _searcher(
-    measurements: Measurements, options: Options, progress: Progress, cancelled: threading.Event
-) -> _Choose:
-    progress.stage = "Searching"
-    find = partial(
-        search,
-        candidates=_proposed(progress.run),
-        known=in_symbols(options.known, measurements)[0] or None,
-        units=measurements.units,
-        progress=lambda _, activity: setattr(progress, "stage", activity),
-        cancelled=cancelled.is_set,
-    )
-    return lambda runs: _choice_of(find(runs))
-
-
-def _choice_of(found: Discovery) -> _Choice:
-    rivals = sorted(found.rivals, key=lambda rival: (not rival.tied, rival.behind))
-    law = with_errors(found, found.trajectories)
-    return _Choice(law, found.source, found.doubts, tuple(rivals[:MAX_RIVALS]))
-
-
-def _fitter(form: TypedForm, progress: Progress) -> _Choose:
-    progress.stage = "Fitting your equation"
-    return partial(_fit_own, form)
-
-
-def _fit_own(form: TypedForm, runs: Sequence[Trajectory]) -> _Choice:
-    law, notes = fit_form(form.equation, runs, form.knowledge), []
-    shifted, offsets = about_offsets(form.equation, runs)
-    if form.may_shift and offsets:
-        # Where runs have constants of their own, as a class's have, each has its own zero too.
-        per_run = form.knowledge.per_run and (*form.knowledge.per_run, *offsets)
-        moved = fit_form(shifted, runs, replace(form.knowledge, guess=offsets, per_run=per_run))
-        if best_of([law, moved], runs) is moved:
-            law = moved
-            text = f"Added the offset {listed([*offsets])} to the equation, since the data needs it"
-            notes.append(Note(f"{text}, as if a sensor's zero were off", ("as_written",)))
-    doubts = doubts_about(law, runs) if law.ok else law.notes[:1]
-    return _Choice(law, OWN_FORM, doubts, (), tuple(notes))
-
-
-async def _choose_and_check(
-    choose: _Choose, measurements: Measurements, form: TypedForm | None, progress: Progress
-) -> Finding:
-    problem, run = _split(measurements), progress.run
-    parts = dict.fromkeys([measurements.experiments, problem.experiments])
-    chosen = await asyncio.gather(*(asyncio.to_thread(choose, runs) for runs in parts))
-    progress.stage = "Checking the law"
-    if run:
-        await run.end()
-    player = run.player.name if run else OWN_FORM if form else SEARCH
-    finding = await asyncio.to_thread(
-        _checked, measurements, chosen[0], problem, chosen[-1].law, player
-    )
-    return replace(finding, form=form, transcript=run.record if run else None)
-
-
 def _split(measurements: Measurements) -> Problem:
     """Holds out the run chosen for that, or the last of several, or the last stretch of one."""
     runs, other = measurements.experiments, measurements.held_out
@@ -235,28 +183,31 @@ def _hint(measurements: Measurements) -> str:
 
 
 def _checked(
-    measurements: Measurements, choice: _Choice, problem: Problem, forecaster: Law, player: str
+    measurements: Measurements, found: Discovery, problem: Problem, forecaster: Law, player: str
 ) -> Finding:
     """`forecaster` is the law that was chosen on the part that `problem` shows."""
     episode = Episode.on(problem, 1)
     episode.adopt(forecaster, "Chosen and fitted without the held-out data.")
-    verdict, doubts = episode.verdict, choice.doubts
+    verdict, doubts = episode.verdict, found.doubts
     assert verdict
-    if revised := not same_law(choice.law, forecaster):
-        other = forecaster.equation.shown()
-        doubts += (f"Without the held-out data another form is chosen: {other}.",)
+    expected = found.name or found.source == OWN_FORM
+    if revised := not same_law(found, forecaster):
+        if not expected:
+            other = forecaster.equation.shown()
+            doubts += (f"Without the held-out data another form is chosen: {other}.",)
     elif verdict.held_out and verdict.label != PREDICTS:
-        doubts += (verdict.meaning,)
-    notes = notes_on_fit(choice.law, measurements.experiments, bool(choice.doubts))
+        doubts += () if expected and verdict.held_out_match > _POOR_FORECAST else (verdict.meaning,)
+    if loose := found.undetermined:
+        doubts += (f"The data does not determine {listed(loose, 9)}.",)
+    rivals = sorted(found.rivals, key=lambda rival: (not rival.tied, not rival.name, rival.behind))
     return Finding(
         measurements,
-        choice.law,
-        choice.rivals,
+        found,
+        tuple(rivals[:MAX_RIVALS]),
         verdict,
         episode.to_dict() | {"player": player},
-        (*choice.notes, *notes),
+        tuple(notes_on_fit(found, measurements, bool(found.doubts))),
         revised,
-        source=choice.source,
         doubts=doubts,
     )
 
@@ -272,5 +223,5 @@ def _completed(
     except InputError as error:  # Nobody knew the names of the search's constants before.
         formulas = {}
         notes.append(Note(str(error).removesuffix("."), error.options))
-    finding = replace(finding, formulas=formulas, notes=tuple(notes))
+    finding = replace(finding, formulas={**finding.law.formulas, **formulas}, notes=tuple(notes))
     return with_advice(finding, read) if finding.tied else finding

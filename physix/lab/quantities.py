@@ -9,12 +9,13 @@ from physix.equations.reader import read_equation
 from physix.equations.tree import PI, Expr, Number, names_in, substitute
 from physix.errors import InputError
 from physix.lab.measurements import Measurements
+from physix.numerics.assumptions import with_assumptions
 from physix.numerics.fitting import fit_form
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.wording import listed, rounded
 
-TOGETHER = "all together"
+TOGETHER, UNDETERMINED = "all together", "not determined"
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,18 @@ class Quantity:
     @property
     def text(self) -> str:
         """`9.81 ± 0.02 m/s²`."""
-        return f"{rounded(self.value, self.error)} {self.unit}".strip()
+        text = f"{rounded(self.value, self.error)} {self.unit}".strip()
+        return text if self.determined else f"{text} ({UNDETERMINED})"
 
     @property
     def remark(self) -> str:
-        state = "held" if self.held else "" if self.determined else "not determined"
-        return ", ".join(filter(None, [self.run, state]))
+        return ", ".join(filter(None, [self.run, "held" if self.held else ""]))
 
 
 def constants_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Quantity]:
     """`runs` labels the runs that `law` was fitted to."""
     own, errors = constant_units(law.equation, units), _errors(law)
-    undetermined = _undetermined(law)
+    undetermined = law.undetermined
     return [
         Quantity(
             c,
@@ -70,10 +71,6 @@ def starts_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Q
     ]
 
 
-def _undetermined(law: Law) -> set[str]:
-    return {name for group in law.inseparable for name in group}
-
-
 def _errors(law: Law) -> list[dict[str, float]]:
     return [law.errors_of(run) for run in range(len(law.initials))]
 
@@ -88,7 +85,8 @@ def derived_of(
         shared = len(runs) == 1 or {*law.per_run, *law.initial}.isdisjoint(names_in(formula))
         for index, run in enumerate([""] if shared else runs):
             value, error = law.derive(formula, index)
-            determined = error is not None or _undetermined(law).isdisjoint(names_in(formula))
+            firm = error is not None and error < abs(value)
+            determined = firm or {*law.undetermined}.isdisjoint(names_in(formula))
             found.append(Quantity(name, value, error, unit, run, determined=determined))
     return found
 
@@ -122,7 +120,7 @@ class Row:
     match: float = 0.0
 
     def cell(self, name: str) -> str:
-        return next((rounded(q.value, q.error) for q in self.quantities if q.name == name), "")
+        return next((replace(q, unit="").text for q in self.quantities if q.name == name), "")
 
 
 def units_in(rows: Sequence[Row]) -> dict[str, str]:
@@ -150,7 +148,14 @@ def tabulate(
     held = {name: law.params[name] for name in law.held}
     for index, (name, run) in enumerate(zip(names, measurements.experiments, strict=True)):
         guess = {c: value for c, value in law.params_of(index).items() if c not in held}
-        own = replace(knowledge, guess=guess, fixed=held, per_run=())
-        yield row(name, fit_form(law.equation, [run], own), ("",))
+        own = replace(
+            knowledge,
+            guess=guess,
+            fixed=held,
+            per_run=(),
+            between=law.between,
+            noise_model=law.noise_model,
+        )
+        yield row(name, with_assumptions(fit_form(law.equation, [run], own), [run], own), ("",))
     if (shared := row(TOGETHER, law, labels)).quantities:
         yield shared

@@ -1,7 +1,9 @@
 """The runs of a document, which of them the user means, and the column that a name means."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
+from physix.equations.units import standard_unit
 from physix.errors import InputError
 from physix.lab.options import Options, check_run_count
 from physix.lab.symbols import symbol_for
@@ -34,6 +36,17 @@ def find_runs(document: Document, options: Options) -> list[TableRun]:
         except InputError as error:
             raise InputError(f"{file}: {error}", error.options) if file else error from None
     return runs
+
+
+def with_units(document: Document, units: Mapping[str, str]) -> Document:
+    """With the units that the user gave its columns, in place of any that it states."""
+    every = [column for table in document.tables for column in table.columns]
+    given = {c: standard_unit(unit) for name, unit in units.items() for c in matching(name, every)}
+    tables = (
+        replace(table, columns=tuple(replace(c, unit=given.get(c, c.unit)) for c in table.columns))
+        for table in document.tables
+    )
+    return replace(document, tables=tuple(tables)) if given else document
 
 
 def columns_of(runs: Sequence[TableRun]) -> list[Column]:

@@ -1,52 +1,33 @@
 """From a run's rows to the samples that are fitted: on one time axis, merged and thinned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from physix.equations.units import converted, is_unit
+from physix.equations.units import converted, factor, is_angle, is_unit
 from physix.errors import InputError
 from physix.lab.columns import Roles
 from physix.lab.options import Options
+from physix.lab.symbols import quantity_of
 from physix.numerics.trajectory import Trajectory
-from physix.signals.glitches import is_flat, without_glitches
+from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
-from physix.signals.thinning import MAX_POINTS, merge_repeats, overview, thin
+from physix.signals.thinning import MAX_POINTS, merge_repeats, overview
 from physix.signals.window import Window, suggest_window
 from physix.tables.runs import TableRun
 from physix.tables.sheet import MIN_ROWS
 from physix.tables.table import Column
-from physix.wording import Note, counted, listed
+from physix.wording import Note, counted
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    trajectory: Trajectory
-    suggested: Window | None
-    glitches: np.ndarray
+def prepare(recording: Trajectory, options: Options, notes: list[Note]) -> Trajectory:
+    """All of the window that the user chose. Only a fit can show that less should be used."""
+    start, end = options.start, options.end
+    window = Window(-np.inf if start is None else start, np.inf if end is None else end)
+    return _thinned(_merged(inside(recording, window), notes), notes)
 
 
-def prepare(recording: Trajectory, roles: Roles, options: Options, notes: list[Note]) -> Prepared:
-    # The steps of an input are what the experiment is about, and no place to cut it.
-    suggested = None if roles.driven else _suggestion(recording)
-    run = _inside(recording, _window(options, roles, suggested, notes))
-    run = _thinned(_merged(run, notes), notes)
-    if options.keep_glitches:
-        return Prepared(run, suggested, np.array([]))
-    values, found = without_glitches(run.t, run.values)
-    glitches = np.unique(np.concatenate([[], *found.values()]))
-    if found:
-        what = counted(len(glitches), "row" if len(values) == 1 else "value")
-        times = listed([f"{time:.10g}" for time in glitches])
-        text = (
-            f"Skipped {what} at t = {times}, where a glitch takes a value far from its neighbours"
-        )
-        notes.append(Note(text, ("keep_glitches",)))
-    return Prepared(_measured_rows(replace(run, values=values)), suggested, glitches)
-
-
-def _suggestion(run: Trajectory) -> Window | None:
+def suggestion(run: Trajectory) -> Window | None:
     main = next(iter(run.values.values()))
     measured = np.isfinite(main)
     t, values = overview(run.t[measured], main[measured, None])
@@ -59,32 +40,19 @@ def _suggestion(run: Trajectory) -> Window | None:
     return window if moves else None
 
 
-def _window(options: Options, roles: Roles, suggested: Window | None, notes: list[Note]) -> Window:
-    """The suggestion applies only where the measured columns were left to the guess, too."""
-    if suggested and options.leaves_window_open:
-        cause = "The recording holds more than one motion, as from handling or a switch."
-        ends = f"{suggested.start:.10g} to {suggested.end:.10g}"
-        if roles.guessed:
-            notes.append(Note(f"{cause} Used t = {ends}", ("start", "end", "whole")))
-            return suggested
-        notes.append(Note(f"{cause} Try t = {ends}", ("start", "end")))
-    start, end = options.start, options.end
-    return Window(-np.inf if start is None else start, np.inf if end is None else end)
-
-
-def _inside(run: Trajectory, window: Window) -> Trajectory:
+def inside(run: Trajectory, window: Window) -> Trajectory:
     t = run.t
     # An end that was typed from the file takes its row with it, whatever the last bit says.
     slack = 1e-6 * np.ptp(t) / len(t)
     first = np.searchsorted(t, window.start - slack)
-    inside = run.rows(slice(first, np.searchsorted(t, window.end + slack, side="right")))
-    fewest = min(int(np.isfinite(y).sum()) for y in inside.values.values())
+    part = run.rows(slice(first, np.searchsorted(t, window.end + slack, side="right")))
+    fewest = min(int(np.isfinite(y).sum()) for y in part.values.values())
     if fewest < MIN_ROWS:
         raise InputError(
             f"The window holds {counted(fewest, 'row')}, and a law needs at least "
             f"{MIN_ROWS}. The run goes from t = {t[0]:.10g} to {t[-1]:.10g}."
         )
-    return _measured_rows(inside)
+    return _measured_rows(part)
 
 
 def _measured_rows(run: Trajectory) -> Trajectory:
@@ -130,15 +98,14 @@ def _merging_note(values_and_means: Sequence[tuple[np.ndarray, np.ndarray]], tim
 
 
 def _thinned(run: Trajectory, notes: list[Note]) -> Trajectory:
-    inputs = np.column_stack([*run.inputs.values()]) if run.inputs else None
-    thinned = thin(run.t, np.column_stack([*run.values.values()]), inputs)
+    thinned = run.thinning()
     if not thinned.resolved:
         text = f"The recording has more cycles than {MAX_POINTS:,} points can draw"
         raise InputError(f"{text}. Choose a shorter window.", ("start", "end"))
     if len(thinned.rows) < len(run.t):
         counts = f"{len(run.t):,} rows to {len(thinned.rows):,}"
-        notes.append(Note(f"Thinned {counts}, enough to draw each oscillation"))
-    return run.rows(thinned.rows)
+        notes.append(Note(f"Averaged {counts}, enough to draw each oscillation"))
+    return run.averaged(thinned.rows)
 
 
 def read_rows(
@@ -157,11 +124,28 @@ def read_rows(
             needed = f"A law needs at least {MIN_ROWS}" if index < measured else "It needs some"
             value = "positive value" if index >= driving else "value"
             raise InputError(f"{column} has {counted(count, value)} with a time. {needed}.")
+        if index < measured and (turn := _turn_of(column, y[known])):
+            y[known] = np.unwrap(y[known], period=turn)
+            notes.append(Note(f"Unwrapped {column}, which jumps by a whole turn"))
         if index >= measured and not known.all():
             y[~known] = np.interp(t[~known], t[known], y[known])
             lacking = counted(len(y) - count, "missing value" if index < driving else "uncertainty")
             notes.append(Note(f"Filled in {lacking} of {column} from those on either side"))
     return t, values
+
+
+def _turn_of(column: Column, y: np.ndarray) -> float | None:
+    """A whole turn, if the column is an angle that is kept within one, and passes its end."""
+    if column.unit:
+        turns = [factor("turn", column.unit) or 0.0] if is_angle(column.unit) else []
+    else:
+        turns = [2 * np.pi, 360.0] if quantity_of(column) == "theta" else []
+    steps = np.abs(np.diff(y))
+    # A step of about half a turn could have gone either way round.
+    clear = (turn for turn in turns if not ((0.4 * turn < steps) & (steps < 0.6 * turn)).any())
+    return next(
+        (turn for turn in clear if 0.6 * turn < steps.max() <= np.ptp(y) < 1.05 * turn), None
+    )
 
 
 def _gathered(
@@ -180,7 +164,11 @@ def _gathered(
         for index in (index for index in range(len(columns)) if homes[index] is home):
             column, like = columns[index], first.columns[index]
             block[:, index] = _in_unit_of(like, column, column.values[home.rows], notes)
-            notes += _gap_notes(home, column) if column in roles.measured else []
+            notes += (
+                _gap_notes(home, column)
+                if column in roles.measured and not column.is_sparse
+                else []
+            )
         t = home.time.values[home.rows]
         if home.time.cells.stamps:
             # To the nanosecond: the rest is the error of subtracting two clock readings.

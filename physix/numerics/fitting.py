@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from physix.equations.equation import Equation
-from physix.equations.reader import read_model
+from physix.equations.tree import TIME, Call, Name, names_in, walk
 from physix.errors import InputError
-from physix.numerics.knowledge import Bounds, Knowledge
+from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import NOT_CONVERGED, NOT_SIMULATED, Law
-from physix.numerics.multistart import best_estimates, finished, shrink_runaways, swapped
-from physix.numerics.program import compile_equation
+from physix.numerics.multistart import FULL_WORK, best_estimates, finished, shrink_runaways, swapped
+from physix.numerics.program import Program, compile_equation
 from physix.numerics.quick_fit import (
     best_estimate,
     free_form,
     law_from,
     leaves_noise,
     positive,
+    resumed,
     with_own,
 )
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
-from physix.numerics.simulation import simulate
-from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories
+from physix.numerics.trajectory import Trajectory
 
 # A stated value is given up after all if holding it multiplies the misfit by more than this.
 _NO_WORSE = 1.05
@@ -37,51 +37,20 @@ _ALONE = 3
 _FAR = 6
 # No data is taken to have less than this share of its variance as noise.
 _EXACT = 1e-8
+# For a fit that begins near its optimum, in the units of `Shooter.work`.
+_REFINING_WORK, _REFINING_WORK_A_SAMPLE = 20_000, 100
+# Where a switching time and a dead time are first looked for, as shares of the recording.
+_SWITCH_SHARES, _DELAY_SHARES = np.linspace(0.05, 0.95, 10), np.geomspace(0.003, 0.4, 8)
 
 Rows = list[dict[str, float]]
 """Each run's start and constants."""
-
-
-def fit(
-    equation: str | Equation,
-    t: Times,
-    observed: Observed,
-    *,
-    inputs: Observed | None = None,
-    sigma: Observed | None = None,
-    initial: Mapping[str, float] | Sequence[Mapping[str, float] | None] | None = None,
-    guess: Mapping[str, float] | None = None,
-    fixed: Mapping[str, float] | None = None,
-    hold: Collection[str] | None = None,
-    bounds: Bounds | None = None,
-    per_run: Collection[str] | None = None,
-) -> Law:
-    """Fit the named constants of `equation`, and the start, to `observed`, such as {"x": array}.
-
-    For several trajectories, give lists. NaN marks a missing value. A variable that is not observed
-    is hidden, and an observed column may be a formula of the state, as in `Q = (T - Tm)/R`.
-
-    Constants need no `guess`. One stated beside the equation, as in `L = 0.83`, is kept if it is in
-    `hold` or the data cannot separate it from others. Those in `fixed`, and the starts in
-    `initial`, are held too. If the fit fails, `ok` is false and `notes` says why.
-    """
-    trajectories = as_trajectories(t, observed, initial, inputs, sigma)
-    knowledge = Knowledge.given(guess, fixed, hold, bounds, per_run)
-    if isinstance(equation, str):
-        measured = dict.fromkeys(name for run in trajectories for name in run.values)
-        # The reader needs only the constants' names, to tell `kx` from `k*x`.
-        names = dict.fromkeys(knowledge.names, 1.0)
-        equation = read_model(equation, measured, trajectories[0].inputs, names)
-    if not isinstance(equation, Equation):
-        raise InputError("The equation must be text, such as \"x'' = -k*x\".")
-    return fit_form(equation, trajectories, knowledge)
 
 
 @np.errstate(all="ignore")
 def fit_form(
     equation: Equation, trajectories: Sequence[Trajectory], knowledge: Knowledge | None = None
 ) -> Law:
-    """`fit`, for checked arrays."""
+    """The form exactly as it is, under constant noise or the stated sigma."""
     equation, knowledge = _for_these(equation, trajectories), knowledge or Knowledge()
     held = knowledge.held(equation)
     stated = {
@@ -123,6 +92,7 @@ def _fitted(
     guess: Mapping[str, float],
 ) -> Law:
     form = free_form(equation, held)
+    guess = with_moments(form, trajectories, knowledge, guess)
     if own := [name for name in form.constants if name in knowledge.per_run]:
         estimates = [_run_by_run(form, own, trajectories, knowledge, guess)]
         form = with_own(form, own)
@@ -130,8 +100,60 @@ def _fitted(
     else:
         shooter = _shooter(form, trajectories, knowledge)
         estimates = best_estimates(shooter, form, _within(form, guess))
-    program = compile_equation(form)
-    estimate, converged = finished(shooter, program, estimates[0])
+    return _finished_law(equation, held, shooter, compile_equation(form), estimates, knowledge)
+
+
+@np.errstate(all="ignore")
+def refine(law: Law, runs: Sequence[Trajectory], knowledge: Knowledge) -> Law:
+    """The optimum nearest to `law`, under its noise model and within the bounds."""
+    held, shooter, program, estimate = resumed(law, runs)
+    stepper = knowledge.stepper((*program.variables, *program.constants))
+    limit = _REFINING_WORK + _REFINING_WORK_A_SAMPLE * len(shooter.samples.t)
+    shooter = Shooter(shooter.samples, stepper=stepper, implicit=True, limit=limit)
+    found = _finished_law(law.equation, held, shooter, program, [estimate], knowledge, limit)
+    kept = ("noise_model", "kept", "moved", "assumptions")
+    if all(math.isclose(value, law.params[c], rel_tol=0.02) for c, value in found.params.items()):
+        found = replace(found, twin=found.twin or law.twin)
+    return replace(found, **{name: getattr(law, name) for name in kept})
+
+
+def with_moments(
+    form: Equation, runs: Sequence[Trajectory], knowledge: Knowledge, guess: Mapping[str, float]
+) -> Mapping[str, float]:
+    """With a guess for each switching time and dead time, from a scan. No slope leads to them."""
+    first, span = min(run.t[0] for run in runs), max(np.ptp(run.t) for run in runs)
+    switches = [
+        name
+        for side in form.sides
+        for node in walk(side)
+        if isinstance(node, Call) and node.function in ("+", "-") and Name(TIME) in node.arguments
+        for name in names_in(node)
+    ]
+    grids = dict.fromkeys(switches, first + span * _SWITCH_SHARES)
+    grids |= dict.fromkeys(names_in(*form.delays.values()), span * _DELAY_SHARES)
+    grids = {c: grid for c, grid in grids.items() if c in form.constants and c not in guess}
+    # Several switches begin spread out, in the order in which they are written.
+    moments = {c: g[len(g) * i // (len(grids) + 1)] for i, (c, g) in enumerate(grids.items(), 1)}
+    best = Estimate(np.empty(0), np.empty(0), np.empty(0))
+    for name, grid in grids.items():
+        for moment in (value for value in grid if knowledge.allows(name, value)):
+            rest = form.filled(tried := moments | {name: moment})
+            found = best_estimate(_shooter(rest, runs, knowledge), rest, _within(rest, guess), 0.05)
+            if found.misfit < best.misfit:
+                best, moments, others = found, tried, found.by_name(compile_equation(rest))[0]
+    return {**guess, **others, **moments} if best.ok else guess
+
+
+def _finished_law(
+    equation: Equation,
+    held: Mapping[str, float],
+    shooter: Shooter,
+    program: Program,
+    estimates: Sequence[Estimate],
+    knowledge: Knowledge,
+    work: float = FULL_WORK,
+) -> Law:
+    estimate, converged = finished(shooter, program, estimates[0], work)
     law = law_from(equation, held, shooter, program, positive(shooter, program, estimate))
     if law.status == NOT_SIMULATED and estimate.ok:
         law = law_from(
@@ -140,7 +162,8 @@ def _fitted(
     at_bounds = [
         name
         for name, ends in knowledge.bounds.items()
-        if name not in held and not {*law.per_run.get(name, [law.params[name]])}.isdisjoint(ends)
+        if name in {*law.params} - {*held}
+        and not {*law.per_run.get(name, [law.params[name]])}.isdisjoint(ends)
     ]
     status = NOT_CONVERGED if law.ok and not converged else law.status
     equals = chain(swapped(shooter, program, estimate, list(law.errors)), estimates[1:])
@@ -211,11 +234,3 @@ def _run_by_run(
     rest = form.filled({name: lead[name] for name in program.constants})
     apart = joined([lead | quick(rest, [run], lead)[0] for run in trajectories])
     return min(shared, apart, key=lambda e: e.misfit)
-
-
-def warm_up() -> None:
-    """Compile the kernels, or load them from the cache. Meant for a background thread."""
-    t = np.linspace(0, 1, 20)
-    decay = simulate("x' = -x", {}, {"x": 1.0}, t)
-    fit("x' = -k*x", t, decay.values)
-    fit("x' = -1e9*(x - a*t)", t, {"x": t})

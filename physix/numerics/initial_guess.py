@@ -279,6 +279,7 @@ def magnitudes(
     conditions += [
         size(formula) - size(Name(y)) for y, formula in equation.outputs.items() if y in sizes
     ]
+    conditions += [size(delay) - number(sizes[TIME] / 8) for delay in equation.delays.values()]
     table = np.nan_to_num(conditions, posinf=0.0, neginf=0.0)
     logarithms = np.linalg.lstsq(table[:, :-1], -table[:, -1])[0]
     return dict(zip(unknown, np.exp(logarithms.clip(-600, 600)).tolist(), strict=True))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.integrate import BDF, LSODA
 
+from physix.equations.equation import HOLD, RAMP
 from physix.numerics.kernel import explicit, implicit
 from physix.numerics.kernel.explicit import DIVERGED, OK, TOO_MANY_STEPS, UNDEFINED
 from physix.numerics.kernel.machine import along
@@ -26,12 +27,24 @@ class Drive:
     """The pieces of trajectory r are bounds[r] to bounds[r + 1]. Its last one never ends."""
 
     @classmethod
-    def of(cls, t: np.ndarray, inputs: Sequence[np.ndarray], runs: Iterable[np.ndarray]) -> Drive:
+    def of(
+        cls,
+        program: Program,
+        constants: np.ndarray | list[float],
+        t: np.ndarray,
+        inputs: Mapping[str, np.ndarray],
+        runs: Iterable[np.ndarray],
+    ) -> Drive:
         """`inputs` are sampled at `t`, and `runs` holds each trajectory's (first, end)."""
-        if not inputs:
+        if not program.inputs:
             return UNDRIVEN
-        table = np.stack(inputs, axis=1)
-        parts = [_pieces(t[first:end], table[first:end]) for first, end in runs]
+        table = np.stack([inputs[name] for name in program.inputs], axis=1)
+        parts = []
+        for rows in starmap(slice, runs):
+            if delays := program.delays and program.dead_times(constants):
+                parts.append(_pieces(*_delayed(t[rows], table[rows], delays, program.between)))
+            else:
+                parts.append(_pieces(t[rows], table[rows], program.between))
         return cls(np.concatenate(parts), np.cumsum([0, *map(len, parts)]))
 
     def find(self, runs: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -47,13 +60,31 @@ class Drive:
 UNDRIVEN = Drive(np.full((1, 1), np.inf), np.array([0, 1]))
 
 
-def _pieces(t: np.ndarray, table: np.ndarray) -> np.ndarray:
+def _delayed(
+    t: np.ndarray, table: np.ndarray, delays: Sequence[float], between: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each input later by its dead time, and level until then.
+
+    A jump becomes a steep ramp, since the derivative by a dead time comes from the slopes.
+    """
+    knots, brief = t, 1e-4 * (t[-1] - t[0]) / len(t)
+    if between == HOLD:
+        knots, table = np.repeat(t, 2)[1:], np.repeat(table, 2, axis=0)[:-1]
+    knots = knots - brief * np.append(np.diff(knots) == 0, False)
+    grid = np.unique(np.r_[t[0], t[-1], np.add.outer(delays, knots).ravel()].clip(t[0], t[-1]))
+    shifted = (np.interp(grid, knots + d, u) for d, u in zip(delays, table.T, strict=True))
+    return grid, np.column_stack([*shifted])
+
+
+def _pieces(t: np.ndarray, table: np.ndarray, between: str = RAMP) -> np.ndarray:
     # Two values at one time are a jump, which needs no piece.
     begins = np.flatnonzero(np.diff(t) > 0)
     if not len(begins):
         return np.concatenate([table[-1], 0 * table[-1], [t[0], np.inf]])[None]
     values = table[begins]
     slopes = (table[begins + 1] - values) / (t[begins + 1] - t[begins])[:, None]
+    if between == HOLD:
+        slopes[:] = 0.0
     # While nothing changes, the integrator may stride over the samples.
     level = ~slopes.any(axis=1)
     kept = np.append(True, ~(level[1:] & level[:-1] & (values[1:] == values[:-1]).all(axis=1)))

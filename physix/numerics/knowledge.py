@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from physix.equations.equation import Equation
-from physix.errors import InputError
+from physix.equations.equation import BETWEEN, Equation
+from physix.equations.tree import names_in
+from physix.errors import InputError, check_choice
 from physix.numerics.kernel.least_squares import Stepper
+from physix.numerics.noise_models import NOISE_MODELS
 from physix.numerics.trajectory import as_number, as_numbers
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
@@ -26,10 +28,20 @@ class Knowledge:
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     per_run: Collection[str] = ()
     """Constants that have a value of their own in each trajectory."""
+    between: str | None = None
+    noise_model: str | None = None
+    """Like `between`, None leaves it to the data."""
 
     @classmethod
     def given(
-        cls, guess: object, fixed: object, hold: object, bounds: object, per_run: object
+        cls,
+        guess: object,
+        fixed: object,
+        hold: object,
+        bounds: object,
+        per_run: object,
+        between: object,
+        noise_model: object,
     ) -> Knowledge:
         """From a caller's arguments."""
         if not isinstance(bounds, Mapping | None):
@@ -40,6 +52,8 @@ class Knowledge:
             _as_names(hold, "hold"),
             {name: _as_range(ends, name) for name, ends in (bounds or {}).items()},
             _as_names(per_run, "per_run"),
+            None if between is None else check_choice(between, "between", BETWEEN),
+            None if noise_model is None else check_choice(noise_model, "noise_model", NOISE_MODELS),
         )
 
     @property
@@ -62,6 +76,8 @@ class Knowledge:
         held = {name: values[name] for name in (*self.hold, *self.fixed)}
         if both := [name for name in self.per_run if name in held]:
             raise InputError(f"{both[0]} cannot be both held and fitted for each run.")
+        if own := [name for name in names_in(*equation.delays.values()) if name in self.per_run]:
+            raise InputError(f"The dead time {own[0]} is shared by all runs.")
         for name, (low, high) in self.bounds.items():
             if not low <= high:
                 raise InputError(f"The bounds of {name} run from {low:g} down to {high:g}.")

@@ -16,6 +16,7 @@ from physix.equations.equation import Equation, to_latex
 from physix.equations.printing import symbol
 from physix.equations.tree import Expr
 from physix.errors import InputError
+from physix.numerics.noise_models import CONSTANT
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import Simulation, run_program
@@ -76,6 +77,21 @@ class Law:
     units: Mapping[str, str] = field(default_factory=dict)
     """See `with_units`."""
     uncertainty: Uncertainty | None = None
+    noise_model: str = CONSTANT
+    """How the noise was taken to grow with the value: constant, relative or counts."""
+    vague: tuple[str, ...] = ()
+    """The constants whose error is larger than their value, and than any value that they could need."""
+    assumptions: tuple[Note, ...] = ()
+    """What the fit chose or converted on the user's behalf."""
+
+    @property
+    def between(self) -> str:
+        return self.equation.between
+
+    @property
+    def undetermined(self) -> list[str]:
+        loose = {*self.vague, *(name for group in self.inseparable for name in group)}
+        return [name for name in self.params if name in loose]
 
     @property
     def ok(self) -> bool:
@@ -112,12 +128,13 @@ class Law:
 
     @property
     def remarks(self) -> Iterator[Note]:
-        """On single constants."""
+        """On how it was fitted, and on single constants."""
 
         def values(given: Mapping[str, float]) -> str:
             return listed([f"{name} = {value:.4g}" for name, value in given.items()], 9)
 
-        for group in self.inseparable:
+        yield from self.assumptions
+        for group in (*self.inseparable, *zip(self.vague)):
             if group[1:]:
                 text = f"The data cannot separate {listed(group, 9)}. State the ones that you know"
                 yield Note(text, ("hold",))
@@ -149,6 +166,8 @@ class Law:
             "match": self.match,
             "errors": {name: error for name, error in self.errors.items() if np.isfinite(error)},
             "held": list(self.held),
+            "between": self.between,
+            "noise_model": self.noise_model,
             "per_run": {name: list(values) for name, values in self.per_run.items()},
         }
 
@@ -228,7 +247,8 @@ class Law:
         """Each variable's rate, with the fitted values filled in."""
         from physix.equations.symbolic import to_sympy  # SymPy takes half a second to import.
 
-        return {name: to_sympy(rate) for name, rate in self.equation.filled(self.params).items()}
+        filled = self.equation.filled(self.params).with_delays_written()
+        return {name: to_sympy(rate) for name, rate in filled.items()}
 
     def __repr__(self) -> str:
         law = self.equation.filled(self.params).text(digits=4)

@@ -20,7 +20,7 @@ from physix.numerics.samples import Samples
 from physix.numerics.shooting import CHAOTIC_GROWTH, Estimate, Shooter, grow, is_chaotic, lengthen
 
 # In the units of `Shooter.work`: for all the further starts, and for one of them.
-_WORK, _WORK_A_START = 4_000_000, 400_000
+FULL_WORK, _WORK_A_START = 4_000_000, 400_000
 _MOST_STARTS = 200
 # Real data never leaves only noise. The best fit is then trusted once this many starts have ended
 # at it, and this share of the work or of the starts is spent.
@@ -38,11 +38,11 @@ _SETTLED, _ROUNDS = 0.1, 10
 
 
 def best_estimates(
-    shooter: Shooter, equation: Equation, guess: Mapping[str, float]
+    shooter: Shooter, equation: Equation, guess: Mapping[str, float], effort: float = 1.0
 ) -> list[Estimate]:
     """The best fit, and then any as good. Among equals, positive constants and `guess` lead."""
     samples, program = shooter.samples, compile_equation(equation)
-    best, guesser = best_estimate(shooter, equation, guess, 1.0), Guesser(equation, samples)
+    best, guesser = best_estimate(shooter, equation, guess, effort), Guesser(equation, samples)
     if not best.ok:
         if is_chaotic(shooter, program, best, CHAOTIC_GROWTH):
             return [best]
@@ -53,7 +53,7 @@ def best_estimates(
 
     # `polished` counts misfit in its own way.
     found = [best := shooter.descend(program, best, iterations=0)]
-    for estimate, spent in _restarts(shooter, guesser, guess):
+    for estimate, spent in _restarts(shooter, guesser, guess, effort):
         found.append(estimate)
         best = better(samples, best, estimate)
         if leaves_noise(samples, best) and (spent > _FOR_TWINS or not guesser.blind):
@@ -77,10 +77,12 @@ def _distance(values: np.ndarray, guessed: np.ndarray) -> float:
     return round(np.nansum(np.abs(values - guessed) / (np.abs(values) + np.abs(guessed))), 1)
 
 
-def finished(shooter: Shooter, program: Program, estimate: Estimate) -> tuple[Estimate, bool]:
+def finished(
+    shooter: Shooter, program: Program, estimate: Estimate, work: float
+) -> tuple[Estimate, bool]:
     """At the bottom of its valley, however long, and whether it got there."""
     last = finest(shooter, estimate) if leaves_noise(shooter.samples, estimate) else shooter
-    last = replace(last, work=0.0, limit=_WORK)
+    last = replace(last, work=0.0, limit=work)
     current = last.descend(program, estimate)
     if not current.ok:
         return estimate, True
@@ -122,7 +124,7 @@ def swapped(
 
 
 def _restarts(
-    shooter: Shooter, guesser: Guesser, guess: Mapping[str, float]
+    shooter: Shooter, guesser: Guesser, guess: Mapping[str, float], effort: float
 ) -> Iterator[tuple[Estimate, float]]:
     """Fits from fresh starts, each with the share of the allowance that has been spent."""
     samples, program = shooter.samples, guesser.program
@@ -135,10 +137,12 @@ def _restarts(
         values = guesser.draw(spread, signed=False) | dict(guess if trial % 3 == 0 else {})
         constants = np.array([values[name] for name in program.constants])
         starts = _drawn_starts(samples, values, amounts, guesser.random)
-        bold.limit, plain.limit = bold.work + _WORK_A_START, plain.work + _WORK_A_START
+        bold.limit, plain.limit = (
+            each.work + effort**0.7 * _WORK_A_START for each in (bold, plain)
+        )
         near = route(traveller, program, Estimate(constants, samples.runs, starts))
         found = plain.descend(program, near, iterations=15)
-        spent = max((bold.work + plain.work) / _WORK, trial / _MOST_STARTS)
+        spent = max((bold.work + plain.work) / FULL_WORK / effort, trial / _MOST_STARTS)
         yield found, spent
         if spent > 1:
             return

@@ -1,11 +1,14 @@
 """Weights for noise that grows with the value, or differs from one experiment to the next."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from physix.numerics.samples import Samples
+from physix.numerics.simulation import Simulation
+from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import differences, independence, roughness
 
 # No data is taken to be more exact than this share of its spread.
@@ -17,6 +20,68 @@ _ORDER = 4
 _EVIDENCE = 4.0
 # No experiment is taken to be more than this many times as precise as the average.
 _MOST_PRECISE = 30
+
+
+NOISE_MODELS = CONSTANT, RELATIVE, COUNTS = "constant", "relative", "counts"
+
+
+def with_noise_model(
+    runs: Sequence[Trajectory], curves: Sequence[Simulation], model: str
+) -> list[Trajectory]:
+    """With each sample's sigma as `model` has it, at these curves. A stated sigma stays."""
+    if model == CONSTANT or not all(curve.ok for curve in curves):
+        return list(runs)
+    sigmas: list[dict[str, np.ndarray]] = [{} for _ in runs]
+    for name in runs[0].values:
+        observed, predicted = _joined(runs, curves, name)
+        # Half the level, since a sigma is also a floor under the noise that errors are taken from.
+        sigma = 0.5 * _likeliest_sigma(observed, predicted, model)
+        for own, part in zip(
+            sigmas, np.split(sigma, np.cumsum([len(r.t) for r in runs])), strict=False
+        ):
+            own[name] = part
+    return [replace(run, sigma=own | {**run.sigma}) for run, own in zip(runs, sigmas, strict=True)]
+
+
+def noise_cost(
+    runs: Sequence[Trajectory], curves: Sequence[Simulation], model: str
+) -> tuple[float, float]:
+    """Minus the log likelihood of what the curves leave, and the share of it that is independent."""
+    cost = sum(np.log(sigma).sum() for _, sigma in _with_sigmas(runs, curves, model))
+    share = min(map(independence, standardised(runs, curves, model)))
+    return float(cost) if np.isfinite(cost) else np.inf, share
+
+
+def standardised(
+    runs: Sequence[Trajectory], curves: Sequence[Simulation], model: str
+) -> list[np.ndarray]:
+    """What the curves leave of each variable, in units of the noise."""
+    return [residual / sigma for residual, sigma in _with_sigmas(runs, curves, model)]
+
+
+def _with_sigmas(
+    runs: Sequence[Trajectory], curves: Sequence[Simulation], model: str
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for name in runs[0].values:
+        observed, predicted = _joined(runs, curves, name)
+        kept = np.isfinite(observed)
+        yield (observed - predicted)[kept], _likeliest_sigma(observed, predicted, model)[kept]
+
+
+def _joined(
+    runs: Sequence[Trajectory], curves: Sequence[Simulation], name: str
+) -> list[np.ndarray]:
+    each: list[Sequence[Trajectory | Simulation]] = [runs, curves]
+    return [np.concatenate([x.values.get(name, np.nan * x.t) for x in of]) for of in each]
+
+
+def _likeliest_sigma(observed: np.ndarray, predicted: np.ndarray, model: str) -> np.ndarray:
+    kept, size = np.isfinite(observed), np.abs(predicted) / (np.abs(predicted).max() or 1.0)
+    power = {CONSTANT: 0.0, RELATIVE: 1.0, COUNTS: 0.5}[model]
+    least = (NOISE_FLOOR * np.nanstd(observed)) ** 2
+    shapes = (np.hypot(size, floor) ** power for floor in (_FLOORS[2:] if power else [1]))
+    sigmas = (s * np.sqrt(np.mean(((observed - predicted) / s)[kept] ** 2) + least) for s in shapes)
+    return min(sigmas, key=lambda sigma: np.log(sigma[kept]).sum())
 
 
 def _noise_shape(

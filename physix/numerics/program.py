@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from physix.equations.equation import Equation
+from physix.equations.equation import RAMP, Equation
 from physix.equations.tree import PI, TIME, Call, Expr, Name, Number
 from physix.numerics.kernel.machine import OPERATIONS, SIGN, along
 
@@ -51,11 +51,20 @@ class Program:
     may_pulse: bool
     readout: Program | None = None
     """Gives the equation's outputs in place of its rates."""
+    between: str = RAMP
+    delays: tuple[tuple[int, int] | None, ...] = ()
+    """For each input, the register of its dead time and of a copy of that with no tangent."""
+
+    def dead_times(self, values: np.ndarray | list[float]) -> list[float]:
+        registers = self.loaded(values)
+        return [registers[pair[0]] if pair else 0.0 for pair in self.delays]
 
     def loaded(self, values: np.ndarray | list[float]) -> np.ndarray:
         """Fresh registers, with `values` for the constants."""
         registers = self.registers.copy()
         registers[self.first_constant : self.first_constant + len(self.constants)] = values
+        for delay, copy in filter(None, self.delays):
+            registers[copy] = registers[delay]
         return registers
 
     def along(
@@ -90,9 +99,8 @@ class Program:
 
 
 class _Assembler:
-    def __init__(
-        self, variables: tuple[str, ...], inputs: tuple[str, ...], constants: tuple[str, ...]
-    ) -> None:
+    def __init__(self, variables: tuple[str, ...], equation: Equation) -> None:
+        inputs, constants = equation.inputs, equation.constants
         n, k = len(variables), len(inputs)
         # The integrator lands wherever an input bends, so one hides no pulse, as time may.
         piece = [_STATE] * (2 * k + 1 if inputs else 0)
@@ -104,8 +112,15 @@ class _Assembler:
         self.setup: list[_Instruction] = []
         self.varying: list[_Instruction] = []
         self.may_pulse = False
+        self.delays: dict[str, tuple[int, int]] = {}
         for i, name in enumerate(inputs, n + 1):
             elapsed = self.emit("-", n, self.first_constant - 1)
+            if name in equation.delays:
+                # The drive is shifted already. This difference is 0, and carries the derivative.
+                self.delays[name] = self.visit(equation.delays[name]), len(self.values)
+                self.values.append(0.0)
+                self.depends.append(0)
+                elapsed = self.emit("-", elapsed, self.emit("-", *self.delays[name]))
             self.known[name] = self.emit("+", i, self.emit("*", i + k, elapsed))
             self.depends[self.known[name]] = _STATE
 
@@ -191,7 +206,7 @@ def _assembled(
     equation: Equation, formulas: tuple[Expr, ...], readout: Program | None = None
 ) -> Program:
     variables = (*equation.variables, *equation.outputs)
-    assembler = _Assembler(variables, equation.inputs, equation.constants)
+    assembler = _Assembler(variables, equation)
     outputs = [assembler.visit(formula) for formula in formulas]
     if assembler.may_pulse:
         assembler.watch_moments()
@@ -213,4 +228,6 @@ def _assembled(
         switches=_table(switches, 2),
         may_pulse=assembler.may_pulse or may_break_free,
         readout=readout,
+        between=equation.between,
+        delays=tuple(map(assembler.delays.get, equation.inputs)) if equation.delays else (),
     )

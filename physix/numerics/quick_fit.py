@@ -12,6 +12,7 @@ from physix.equations.tree import Number
 from physix.errors import InputError
 from physix.numerics.initial_guess import Guesser
 from physix.numerics.law import CHAOTIC, FOLLOWS, POOR, Law, simulated_law
+from physix.numerics.noise_models import with_noise_model
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import (
@@ -229,7 +230,8 @@ def resumed(
     """What `law_from` would take to give `law`."""
     held = {name: law.params[name] for name in law.held}
     form = with_own(law.equation.filled(held), tuple(law.per_run))
-    program, samples = compile_equation(form), Samples.under(form, trajectories)
+    weighted = with_noise_model(trajectories, law.curves, law.noise_model)
+    program, samples = compile_equation(form), Samples.under(form, weighted)
     runs = [{**start, **law.params_of(run)} for run, start in enumerate(law.initials)]
     return held, Shooter(samples), program, Estimate.named(program, samples.runs, runs)
 

@@ -13,6 +13,7 @@ from scipy.interpolate import BSpline
 from physix.equations.equation import Equation
 from physix.equations.tree import Name
 from physix.numerics.integrate import Drive, bridged
+from physix.numerics.program import Program
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import is_white
 from physix.signals.smoothing import smooth
@@ -41,9 +42,7 @@ class Samples:
     """Each in the shape of `t`."""
     stated_noise: np.ndarray
     """The size that its sigma gives each variable's weighted residual. 0 where there is none."""
-    _drives: dict[tuple[str, ...], tuple[Drive, np.ndarray]] = field(
-        default_factory=dict, init=False
-    )
+    _drives: dict[object, tuple[Drive, np.ndarray]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -104,12 +103,13 @@ class Samples:
         ]
         return cls.of(runs, (*equation.variables, *equation.outputs), equation.rate_of)
 
-    def drive(self, names: tuple[str, ...]) -> tuple[Drive, np.ndarray]:
-        """Those inputs for the kernel, and the piece of them that begins at each sample."""
-        if names not in self._drives:
-            drive = Drive.of(self.t, [self.inputs[name] for name in names], self.runs)
-            self._drives[names] = drive, drive.find(self.run_of, self.t)
-        return self._drives[names]
+    def drive(self, program: Program, constants: np.ndarray) -> tuple[Drive, np.ndarray]:
+        """Its inputs for the kernel, and the piece of them that begins at each sample."""
+        key = program.inputs, program.between, bool(program.delays)
+        if program.delays or key not in self._drives:
+            drive = Drive.of(program, constants, self.t, self.inputs, self.runs)
+            self._drives[key] = drive, drive.find(self.run_of, self.t)
+        return self._drives[key]
 
     def inputs_at(self, run: int, t: np.ndarray) -> dict[str, np.ndarray]:
         rows = slice(*self.runs[run])

@@ -101,7 +101,7 @@ class Shooter:
         """
         samples, firsts = self.samples, segments[:, 0]
         out = np.zeros((len(t), len(program.variables) * (1 + directions)))
-        drive, pieces = samples.drive(program.inputs)
+        drive, pieces = samples.drive(program, constants)
         if t is samples.t:
             pieces = pieces[firsts]
         else:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physix.equations.equation import Equation, constant_values
+from physix.equations.equation import BETWEEN, Equation, constant_values
 from physix.equations.reader import read_equation
-from physix.errors import InputError
+from physix.errors import InputError, check_choice
 from physix.numerics.integrate import (
     Course,
     Drive,
@@ -57,12 +57,13 @@ def simulate(
     initial: Mapping[str, float],
     t: ArrayLike,
     inputs: Columns | None = None,
+    between: str | None = None,
 ) -> Simulation:
     """Integrate from the state `initial` at `t[0]`, sampling at the times `t`.
 
-    `inputs` are measured drives, such as {"u": array}: sampled at `t`, and linear between. A run
-    that diverges, leaves its domain or spends its steps keeps the samples it reached, and `status`
-    says why it stopped.
+    `inputs` are measured drives, such as {"u": array}: sampled at `t`. Between samples they
+    "ramp", unless `between` is "hold". A run that diverges, leaves its domain or spends its steps
+    keeps the samples it reached, and `status` says why it stopped.
     """
     if not isinstance(initial, Mapping) or not initial:
         raise InputError("initial must give each variable's start, such as {'x': 1.0, 'vx': 0.0}.")
@@ -77,6 +78,8 @@ def simulate(
         program = compile_equation(equation)
     else:
         raise InputError("The equation must be text, such as \"x'' = -k*x\".")
+    if between is not None:
+        program = replace(program, between=check_choice(between, "between", BETWEEN))
     if missing := [name for name in equation.variables if name not in initial]:
         raise InputError(f"initial needs a start for {', '.join(missing)}.")
     if missing := [name for name in equation.inputs if name not in drives]:
@@ -104,7 +107,7 @@ def run_program(
 ) -> Simulation:
     """`simulate`, for input that has been checked."""
     inputs = {name: inputs[name] for name in program.inputs}
-    starts, course, control = _planned(program, y0, t, inputs)
+    starts, course, control = _planned(program, constants, y0, t, inputs)
     out = np.empty((len(t), len(program.variables)))
     status, rows, stopped_at, _, last = integrate(
         program, constants, starts, starts, course, control, out
@@ -129,7 +132,7 @@ def run_tangents(
     inputs: Mapping[str, np.ndarray],
 ) -> np.ndarray:
     """At each time, each variable's slopes by the start and then by the constants, or NaN."""
-    starts, course, control = _planned(program, y0, t, inputs)
+    starts, course, control = _planned(program, constants, y0, t, inputs)
     n = len(program.variables)
     out = np.full((len(t), n * (1 + n + len(constants))), math.nan)
     integrate_either_way(program, constants, starts, np.ones_like(starts), course, control, out)
@@ -138,11 +141,15 @@ def run_tangents(
 
 
 def _planned(
-    program: Program, y0: np.ndarray | list[float], t: np.ndarray, inputs: Mapping[str, np.ndarray]
+    program: Program,
+    constants: np.ndarray | list[float],
+    y0: np.ndarray | list[float],
+    t: np.ndarray,
+    inputs: Mapping[str, np.ndarray],
 ) -> tuple[np.ndarray, Course, StepControl]:
     starts = np.array([*y0, *[0.0] * (len(program.variables) - len(y0))], float, ndmin=2)
     whole = np.array((0, len(t)), ndmin=2)
-    drive = Drive.of(t, [inputs[name] for name in program.inputs], whole)
+    drive = Drive.of(program, constants, t, inputs, whole)
     max_steps = min(MAX_STEPS, _MAX_INSTRUCTION_STEPS // (len(program.code) + 1)) + len(t)
     longest = program.longest_step(t.item(-1) - t.item(0), len(t))
     control = StepControl(0.0, TOLERANCE, longest, max_steps + len(drive.pieces) - 1)

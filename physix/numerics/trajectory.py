@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from physix.errors import InputError
 from physix.numerics.integrate import bridged
+from physix.signals.thinning import Thinned, block_means, thin
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,25 @@ class Trajectory:
         values, sigma = ({x: y[rows] for x, y in of.items()} for of in (self.values, self.sigma))
         initial = self.initial if len(t) and t[0] == self.t[0] else None
         return Trajectory(t, values, initial, inputs, sigma)
+
+    def averaged(self, rows: np.ndarray) -> Trajectory:
+        """Only those samples, each as the mean of those that are left out around it."""
+        if len(rows) == len(self.t):
+            return self
+        blocks = {x: block_means(self.t, y, rows) for x, y in self.values.items()}
+        return Trajectory(
+            self.t[rows],
+            {x: means for x, (means, _) in blocks.items()},
+            self.initial,
+            {u: block_means(self.t, bridged(self.t, y), rows)[0] for u, y in self.inputs.items()},
+            {x: sigma[rows] / np.sqrt(blocks[x][1]) for x, sigma in self.sigma.items()},
+        )
+
+    def thinning(self, **limits: Any) -> Thinned:
+        """The rows that `thin` keeps, with those `limits`."""
+        drives = [bridged(self.t, u) for u in self.inputs.values()]
+        inputs = np.column_stack(drives) if drives else None
+        return thin(self.t, np.column_stack([*self.values.values()]), inputs, **limits)
 
     def to_dict(self) -> dict[str, Any]:
         optional = {"inputs": self.inputs, "sigma": self.sigma}

@@ -12,15 +12,16 @@ from physix.equations.equation import Equation
 from physix.equations.reader import read_equation
 from physix.equations.tree import TIME
 from physix.errors import InputError, check_number
-from physix.numerics.fitting import warm_up as warm_up_numerics
+from physix.numerics.assumptions import fit
 from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories, as_units
 from physix.search.explorer import Progress, Scheduler
 from physix.search.forms import frames
-from physix.search.textbook import textbook_laws
+from physix.search.naming import Naming
 from physix.search.workers import Workers
 from physix.selection.conclusion import Discovery, conclude
 from physix.selection.doubts import set_aside
 from physix.selection.evidence import Evidence, add_candidate
+from physix.selection.known_laws import Contender, verdict_on
 from physix.selection.pool import Candidate
 from physix.signals.glitches import without_glitches
 
@@ -97,13 +98,14 @@ def search(
     effort: float = 1.0,
     progress: Progress | None = None,
     cancelled: Callable[[], bool] | None = None,
+    named: Sequence[Contender] | None = None,
 ) -> Discovery:
     """`discover`, for checked input, with every sample taken as it is.
 
-    `candidates` join the search's own forms and the textbook laws in one ranking.
+    `candidates` join the search's own forms. `named` are the named laws, if they are fitted already.
     """
     evidence = Evidence(trajectories, dict(_checked(units, trajectories[0])))
-    job = partial(_search, evidence, tuple(candidates), known, effort)
+    job = partial(_search, evidence, tuple(candidates), known, effort, () if known else named)
     found = _WORKERS.run(job, progress or (lambda *_: None), cancelled or (lambda: False))
     found = replace(found, trajectories=trajectories)
     return found.with_units(units) if units else found
@@ -114,17 +116,19 @@ def _search(
     candidates: Sequence[Candidate],
     known: str | Equation | None,
     effort: float,
+    named: Sequence[Contender] | None,
     progress: Progress,
     cancelled: Callable[[], bool],
 ) -> Discovery:
     with np.errstate(all="ignore"):
         scheduler = Scheduler(evidence, effort, progress, cancelled)
         pools, given = scheduler.run(frames(evidence, known)), []
-        for candidate in (*(() if known else textbook_laws(evidence)), *candidates):
+        for candidate in candidates:
             scheduler.allow()
-            fit = add_candidate(candidate, evidence, pools)
-            given += [] if candidate.familiar else [fit]
-        return conclude(pools, evidence, given)
+            given.append(add_candidate(candidate, evidence, pools))
+        free = conclude(pools, evidence, given)
+        named = Naming(evidence).contenders(cancelled) if named is None else named
+        return verdict_on(named, evidence.trajectories, free)
 
 
 def _checked(units: Mapping[str, str] | None, run: Trajectory) -> Mapping[str, str]:
@@ -146,8 +150,8 @@ def warm_up(second_search: bool = False) -> None:
 
 
 def _compile() -> None:
-    warm_up_numerics()
     t = np.linspace(0, 1, 12)
+    fit("x' = -1e9*(x - a*t)", t, {"x": t})
     discover(t, {"x": np.exp(-t)}, effort=0.01)
 
 

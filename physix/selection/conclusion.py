@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 
 from physix.equations.equation import Equation
-from physix.equations.tree import TIME
+from physix.equations.tree import TIME, Expr
 from physix.errors import InputError
 from physix.numerics.law import OK, POOR, Law, simulated_law
 from physix.numerics.noise_models import NOISE_FLOOR
@@ -21,15 +22,12 @@ from physix.numerics.shooting import Estimate, Shooter, lengthen, whole
 from physix.numerics.simulation import TOLERANCE
 from physix.numerics.trajectory import Trajectory
 from physix.selection import doubts
-from physix.selection.description_length import FormCosts
 from physix.selection.design import largest_open_term, next_experiment
-from physix.selection.doubts import Leftover, Step
+from physix.selection.doubts import Step
 from physix.selection.evidence import WORK_A_LAW, Evidence, add_candidate
 from physix.selection.pool import Candidate, Fit, Pool, leaves_only_noise
-from physix.selection.prior import Prior
 from physix.selection.ranking import Ranked, behave_alike, by_consensus, final_ranking
 from physix.selection.simplify import Remainder, parts_of, written
-from physix.selection.structure import structure_of
 
 # Nats. A rival further behind needs no experiment to rule it out.
 _LIVE = 6.0
@@ -43,6 +41,7 @@ class Rival:
     tied: bool
     """Whether the data leaves it about as likely."""
     source: str = ""
+    name: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,11 +59,23 @@ class Discovery(Law):
     glitches: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """The times of each variable's stray readings, which count as missing, in `match` too."""
     source: str = ""
-    """Who suggested the form: the search, a textbook, or whoever gave it as a candidate."""
+    """Who suggested the form: the search, a named law, or whoever gave it as a candidate."""
     doubts: tuple[str, ...] = ()
     """Sentences. Empty only where there is no doubt."""
     trajectories: Sequence[Trajectory] = ()
     """What it was found in."""
+    name: str | None = None
+    """Of the named law that it is. None for a free form."""
+    about: str = ""
+    formulas: Mapping[str, Expr] = field(default_factory=dict)
+    """The quantities that users of that law report."""
+
+    @classmethod
+    def of(cls, law: Law, **rest: Any) -> Self:
+        return cls(**{each.name: getattr(law, each.name) for each in fields(Law)}, **rest)
+
+    def with_law(self, law: Law) -> Self:
+        return replace(self, **{each.name: getattr(law, each.name) for each in fields(Law)})
 
     @property
     def tied(self) -> bool:
@@ -162,14 +173,13 @@ def conclude(pools: Sequence[Pool], evidence: Evidence, given: Collection[Fit | 
         (part, _extended(winner.refitted(part.equation, law.params)[0], trajectories))
         for part in winner.parts(law.equation, law.params, _MOST_STEPS - 1)
     ]
-    return Discovery(
-        **{field.name: getattr(law, field.name) for field in fields(Law)},
+    return Discovery.of(
+        law,
         rivals=tuple(sorted(rivals, key=lambda rival: len(rival.law.params))),
         steps=doubts.steps(law, parts),
         adequate=bool(white or law.match > doubts.ADEQUATE_MATCH),
         note=doubts.note(law, white, ties),
-        doubts=doubts.doubts(law, white, ties, evidence, winner.fit.familiar)
-        or _open_terms(winner, evidence),
+        doubts=doubts.doubts(law, white, ties, evidence) or _open_terms(winner, evidence),
         trajectories=trajectories,
         source=winner.fit.candidate.source,
     )
@@ -189,15 +199,12 @@ def _finalists(ranking: Sequence[Ranked]) -> list[_Finalist]:
 def _pruned(pools: Sequence[Pool], winner: _Finalist) -> _Finalist:
     """Without the terms that gain next to nothing, or only follow a solver's error.
 
-    A form that somebody gave stays whole, and a textbook law loses only what is faint. The next
-    few parts join the pool as rivals.
+    A form that somebody gave stays whole. The next few parts join the pool as rivals.
     """
     pool, best, fits = winner.pool, winner.fit, []
     draft = best.candidate
     pool.shooter.limit = pool.shooter.work + WORK_A_LAW
-    parts = winner.parts(draft.equation, best.values, 2 * _MOST_STEPS)
-    if not draft.letters:
-        parts = [part for part in parts if draft.familiar and part.share < _FAINT]
+    parts = winner.parts(draft.equation, best.values, 2 * _MOST_STEPS) if draft.letters else []
     for part in parts:
         smaller = Candidate(
             part.equation, source=draft.source, letters=draft.letters, required=draft.required
@@ -250,8 +257,7 @@ def _rivals_approximation(winner: Ranked, other: Ranked) -> bool:
     """Scores of approximations are coarse, so a tie also takes as close a fit and no more parts."""
     pool, ratios = winner.pool, other.fit.unexplained / winner.fit.unexplained
     looser = 0.5 * pool.trust * len(pool.samples.t) * np.log(ratios).sum()
-    within_error = other.fit.familiar and (other.fit.unexplained < pool.tolerated).all()
-    behind = max(other.score - winner.score, 0.0 if within_error else looser)
+    behind = max(other.score - winner.score, looser)
     return other.size <= winner.size and behind < pool.prior.tied
 
 
@@ -279,25 +285,3 @@ def _extended(law: Law, trajectories: Sequence[Trajectory]) -> Law:
     starts = np.array([list(initial.values()) for initial in law.initials])
     extended = simulated_law(law.equation, law.params, samples, starts)
     return replace(law, curves=extended.curves, match=extended.match)
-
-
-@np.errstate(all="ignore")
-def best_of(laws: Sequence[Law], trajectories: Sequence[Trajectory]) -> Law:
-    """The one with the shortest description as an approximation, or the first of equals."""
-    prior, measured = Prior(), trajectories[0].values
-    simulated = [law for law in laws if all(curve.ok for curve in law.curves)]
-    leftovers = {law: [Leftover.of(law, trajectories, x) for x in measured] for law in simulated}
-    levels = [[left.noise for left in each] for each in leftovers.values()]
-    noise = np.min(levels or [[0.0]], axis=0)
-
-    def score(law: Law) -> float:
-        equation, structure = law.equation, structure_of(law.equation)
-        hidden = frozenset(equation.variables) - set(measured)
-        form_costs = FormCosts(prior, equation.variables, equation.inputs, equation.rate_of, hidden)
-        unknowns = len(law.params) + len(law.initial) * len(law.initials)
-        left = np.array([leftover.share for leftover in leftovers[law]])
-        return form_costs.form_cost(structure) + prior.rough_cost(
-            left, prior.tolerated(noise), unknowns
-        )
-
-    return min(simulated, key=score, default=laws[0])

@@ -19,6 +19,8 @@ from physix.selection.structure import Kind, structure_of
 from physix.signals.noise import is_white, noise_level
 
 ADEQUATE_MATCH = 0.99
+# A misfit matters once it is this share of the variance: a tenth of the signal's spread.
+_MATTERS = 0.01
 _CHAOTIC = "It follows the data over short stretches, but no single curve follows all of it."
 
 
@@ -50,16 +52,16 @@ class Leftover:
 
 @np.errstate(all="ignore")
 def doubts_about(
-    law: Law, trajectories: Sequence[Trajectory], prior: Prior | None = None, expected: bool = True
+    law: Law, trajectories: Sequence[Trajectory], expected: bool = True
 ) -> tuple[str, ...]:
     """Whatever its rivals: that it fits poorly, or leaves a pattern far above the noise.
 
-    A form that was `expected`, by a textbook or its user, is forgiven a little more than one that
-    was picked from thousands to fit.
+    No apparatus follows its law exactly. So of a form that was `expected`, by its name or by its
+    user, the pattern must also matter beside the signal.
     """
     if stopped := next((curve for curve in law.curves if not curve.ok), None):
         return (f"The law cannot be simulated to the end: {stopped.status}.",)
-    prior = prior or Prior()
+    prior = Prior()
     leftovers = [Leftover.of(law, trajectories, name) for name in trajectories[0].values]
     # Beside one that is followed, a variable that only jitters about its level is no fault.
     moving = [left for left in leftovers if not left.white or left.share < prior.poor]
@@ -80,7 +82,7 @@ def doubts_about(
 def _is_patterned(left: Leftover, prior: Prior, expected: bool) -> bool:
     tolerated = max(float(prior.tolerated(left.noise)), prior.clean)
     if expected:
-        tolerated = max(tolerated, float(np.clip(prior.faint_pattern * left.noise, *prior.faint)))
+        tolerated = max(tolerated, _MATTERS)
     return not left.white and left.share - left.noise > max(prior.pattern * left.noise, tolerated)
 
 
@@ -139,18 +141,16 @@ def note(law: Law, white: bool, tied: Sequence[Law]) -> str:
         text = "It follows the data closely, though what is left is more than noise."
     else:
         text = f"No law found fits well: the best explains {law.match:.0%} of the variance."
-    return " ".join([text, *_ties(tied)])
+    return " ".join([text, *ties(tied)])
 
 
-def doubts(
-    law: Law, white: bool, tied: Sequence[Law], evidence: Evidence, familiar: bool
-) -> tuple[str, ...]:
+def doubts(law: Law, white: bool, tied: Sequence[Law], evidence: Evidence) -> tuple[str, ...]:
     prior, count = evidence.prior, len(evidence.samples.t)
-    found = [*doubts_about(law, evidence.trajectories, prior, familiar), *_ties(tied)]
+    found = [*doubts_about(law, evidence.trajectories, expected=False), *ties(tied)]
     if _is_chaotic(law, white):
-        found = [_CHAOTIC, *_ties(tied)]
+        found = [_CHAOTIC, *ties(tied)]
     unknowns = len(law.params) + len(law.initial) * len(law.initials)
-    traced = not familiar and count * len(evidence.measured) < prior.samples_an_unknown * unknowns
+    traced = count * len(evidence.measured) < prior.samples_an_unknown * unknowns
     close = prior.clean if traced else prior.loose
     if not found and count < prior.few_samples and 1 - law.match > close:
         found = [f"With only {count} samples and {_share(law)} left over, other laws may fit too."]
@@ -168,7 +168,7 @@ def _is_chaotic(law: Law, white: bool) -> bool:
     return white and not law.ok and law.match < 0.5 and bool(law.params)
 
 
-def _ties(tied: Sequence[Law]) -> list[str]:
+def ties(tied: Sequence[Law]) -> list[str]:
     if not tied:
         return []
     closest = tied[0].equation.filled(tied[0].params).shown(digits=3)

@@ -22,7 +22,6 @@ from physix.selection.description_length import FormCosts
 from physix.selection.pool import LONG, Candidate, Fit, Pool
 from physix.selection.prior import Prior
 from physix.signals.smoothing import measured_rates
-from physix.signals.thinning import thin
 
 MIN_SAMPLES = 8
 # Beyond this, the square of a cubic term would overflow.
@@ -34,7 +33,6 @@ _USUAL_SAMPLES, MAX_SAMPLES = 1250, 5000
 _STEPS_A_TURN = 40
 # The work allowed for the last descent, in the units of `Shooter.work`.
 WORK_A_LAW = 1e5
-_SPARSE = 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +73,7 @@ class Evidence:
                 max(10 * MIN_SAMPLES, count * len(run.t) // total)
                 for count in (_USUAL_SAMPLES, MAX_SAMPLES)
             )
-            drives = (
-                np.column_stack([*run.rows(slice(None)).inputs.values()]) if run.inputs else None
-            )
-            rows = thin(
-                run.t, self._table(run), drives, usual=usual, most=most, beginning=True
-            ).rows
-            kept.append(run.rows(rows))
+            kept.append(run.rows(run.thinning(usual=usual, most=most, beginning=True).rows))
         return kept
 
     @cached_property
@@ -177,10 +169,7 @@ def add_candidate(candidate: Candidate, evidence: Evidence, pools: list[Pool]) -
     ordered = Equation.of({x: rates[x] for x in samples.variables}, evidence.inputs)
     candidate = replace(candidate, equation=ordered, guess={**equation.stated, **candidate.guess})
     pool.shooter.limit = pool.shooter.work + WORK_A_LAW
-    fit = _from_regression(candidate, pool) if candidate.familiar else None
-    # Few samples give poor slopes to regress on.
-    if not candidate.familiar or (len(samples.t) < _SPARSE and not (fit and fit.familiar)):
-        _from_many_starts(candidate, evidence, pool)
+    _from_many_starts(candidate, evidence, pool)
     if pool.fits and pool not in pools:
         pools.append(pool)
     return pool.fits.get(candidate)
@@ -192,14 +181,6 @@ def regressed(equation: Equation, samples: Samples, guess: Mapping[str, float]) 
     likeliest = guesser.draw(0.0) | dict(guess)
     values = guesser.regress(np.array([likeliest[name] for name in names]))[1]
     return dict(zip(names, values.tolist(), strict=True))
-
-
-def _from_regression(candidate: Candidate, pool: Pool) -> Fit | None:
-    """A familiar law is simple, and so one start will do."""
-    samples, short = pool.samples, pool.samples.short_segments()
-    starts, first = (samples.states[segments[:, 0]] for segments in (pool.segments, short))
-    values = regressed(candidate.equation, samples, candidate.guess)
-    return pool.attempt(candidate, values, starts, (short, first))
 
 
 def _from_many_starts(candidate: Candidate, evidence: Evidence, pool: Pool) -> None:

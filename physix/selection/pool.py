@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from physix.equations.equation import Equation
-from physix.equations.tree import TIME, Expr, compute, names_in
+from physix.equations.tree import TIME, Expr, names_in
 from physix.numerics.noise_models import NOISE_FLOOR
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Samples
@@ -34,10 +34,6 @@ class Candidate:
     guess: Mapping[str, float] = field(default_factory=dict)
     source: str = ""
     """Who suggested it, for people."""
-    familiar: bool = False
-    """Whether it is in the textbooks, which lowers its prior cost."""
-    positive: tuple[Expr, ...] = ()
-    """The constants, and formulas of them, that must be positive for it to be that familiar law."""
     letters: Mapping[str, str] = field(default_factory=dict)
     """For each constant that has no name for people yet, the letter that suits it, or "" for any.
 
@@ -60,8 +56,6 @@ class Fit(Generic[C]):
     form_cost: float
     unexplained: np.ndarray
     """The share of each measured variable's variance."""
-    familiar: bool = False
-    """Whether it is a textbook law, with constants that make sense."""
     _costs: dict[float, tuple[float, list[Constraint]]] = field(default_factory=dict)
 
     @property
@@ -113,7 +107,7 @@ class Pool(Generic[C]):
 
     def rough_score(self, fit: Fit) -> float:
         """As an approximation, however many samples there are."""
-        return self.prior.rough_form(fit.form_cost, fit.familiar) + self.prior.rough_cost(
+        return fit.form_cost + self.prior.rough_cost(
             fit.unexplained, self.tolerated, len(fit.values)
         )
 
@@ -154,7 +148,7 @@ class Pool(Generic[C]):
         form_cost, shooter = self.form_costs.form_cost(structure), self.shooter
         shooter.work += 150 + 15 * len(program.code)
         first = np.array([values[name] for name in program.constants])
-        rival = np.inf if to_the_end else self._rival(form_cost, len(first), candidate.familiar)
+        rival = np.inf if to_the_end else self._rival(form_cost, len(first))
         start = Estimate(first, self.segments, starts)
         if short_first is not None and len(short_first[0]) > len(self.segments):
             short = self._on_short_segments(program, Estimate(first, *short_first), rival)
@@ -170,16 +164,10 @@ class Pool(Generic[C]):
         constants = Constants.of(roles, estimate.constants, information, self._spreads, self.prior)
         if not np.isfinite(constants.information).all():
             return None
-        values = dict(zip(program.constants, estimate.constants.tolist(), strict=True))
-        familiar = candidate.familiar and all(compute(c, values) > 0 for c in candidate.positive)
-        form_cost = (
-            self._fitted_cost(structure, constants, form_cost) - self.prior.familiar * familiar
-        )
+        form_cost = self._fitted_cost(structure, constants, form_cost)
         unexplained = self.samples.unexplained(estimate.predicted)
         return self._keep(
-            Fit(
-                candidate, structure, program, estimate, constants, form_cost, unexplained, familiar
-            )
+            Fit(candidate, structure, program, estimate, constants, form_cost, unexplained)
         )
 
     @cached_property
@@ -205,13 +193,13 @@ class Pool(Generic[C]):
                 cost += float(np.log1p((distance / prior.remote_origin) ** 2))
         return cost + self.form_costs.sign_cost(structure, values)
 
-    def _rival(self, cost: float, constants: int, familiar: bool) -> float:
+    def _rival(self, cost: float, constants: int) -> float:
         """The misfit above which a form of that cost is of no use, even as an approximation."""
         if not self.fits:
             return np.inf
         prior = self.prior
         exact = (self.score(self.best) + _OUT_OF_REACH - cost - constants) / self.trust
-        rough = prior.rough_form(cost, familiar) + prior.rough_constant * constants
+        rough = cost + prior.rough_constant * constants
         spare = self._best_rough + 2 - rough
         if spare <= 0:
             return exact

@@ -79,9 +79,6 @@ class Prior:
     repeated_function: float = 2.3
     """Whoever has met a function expects it of other variables too."""
 
-    # Whole laws.
-    familiar: float = 2.0
-    """Taken off a law from the textbooks, which is likelier than its terms alone would make it."""
     origin: float = 1.7
     """A sensor's zero is often off."""
     shift: float = 1.5
@@ -134,10 +131,6 @@ class Prior:
     """However smooth a residual is, each variable's counts as this many samples."""
     rough_constant: float = 2.0
     """The cost of a constant among approximations, where more samples make it no dearer."""
-    familiar_share: float = 0.2
-    """Apparatus is built to follow a textbook law, so among approximations its terms cost less."""
-    familiar_lead: float = 1.0
-    """And even the simplest of those laws is likelier than a form of the same size."""
     instrument_error: float = 3e-4
     """A misfit under this share of the variance may be the instrument's."""
     error_to_noise: float = 1e3
@@ -148,8 +141,6 @@ class Prior:
     """Against the belief that an instrument drifts, for each of them."""
     most_given_up: float = 0.01
     """An approximation may leave this much more of the variance than the closest law does."""
-    familiar_given_up: float = 0.05
-    """A textbook law may leave this much more, since the closest law may only trace the curve."""
     few_samples: int = 36
     """With fewer, a white residual proves nothing, unless the data is clean."""
     clean: float = 1e-6
@@ -168,10 +159,6 @@ class Prior:
     """A law that leaves this share of a variable's variance has hardly described it."""
     pattern: float = 1.0
     """A pattern is well above the noise where its variance is this many times as large."""
-    faint_pattern: float = 9.0
-    """What an expected law leaves must be this many times as large, where it is `faint`."""
-    faint: tuple[float, float] = (1e-5, 1e-3)
-    """In shares of the variance. No apparatus follows its law more closely than the first."""
     samples_an_unknown: int = 4
     """With fewer, some form can be found to trace any curve."""
     loose: float = 0.01
@@ -182,10 +169,6 @@ class Prior:
     def tolerated(self, noise: np.ndarray | float) -> np.ndarray:
         """The share of the variance that may be put down to an instrument with that `noise`."""
         return np.fmin(self.instrument_error, self.error_to_noise * noise) + NOISE_FLOOR**2
-
-    def rough_form(self, cost: float, familiar: bool) -> float:
-        """What a form of that `cost` costs as an approximation."""
-        return self.familiar_share * cost - self.familiar_lead if familiar else cost
 
     def rough_cost(self, unexplained: np.ndarray, tolerated: np.ndarray, unknowns: int) -> float:
         """Of an approximation's misfit and unknowns, however many samples there are."""

@@ -79,8 +79,7 @@ def as_approximations(pools: Sequence[Pool]) -> list[Ranked]:
     prior, least = pools[0].prior, min(entry.fit.unexplained.mean() for entry in ranking)
 
     def close(entry: Ranked) -> bool:
-        given_up = prior.familiar_given_up if entry.fit.familiar else prior.most_given_up
-        return entry.fit.unexplained.mean() <= max(least + given_up, 1.5 * least)
+        return entry.fit.unexplained.mean() <= max(least + prior.most_given_up, 1.5 * least)
 
     first = next(filter(close, ranking))
     # Those that are too crude stay on as rivals, but not as equals.
@@ -100,25 +99,12 @@ def final_ranking(pools: Sequence[Pool]) -> list[Ranked]:
     simple = next(s for s in exact if s.fit is rough[0].fit)
     residuals = simple.pool.samples.residuals(simple.fit.estimate.predicted)
     observed = simple.pool.samples.residuals(np.zeros(1))
-    gain = sum(map(_smooth_error_gain, residuals, observed)) * simple.pool.trust
+    gain = sum(map(smooth_error_gain, residuals, observed)) * simple.pool.trust
     drifting = simple.score - gain + prior.smooth_error * len(residuals)
-    if simple.fit.familiar and len(residuals) == len(pool.samples.runs) == 1:
-        # One curve has nothing to set an instrument's bend apart from a law's.
-        cost = simple.fit.form_cost
-        drifting -= 0 if exact[0].fit.familiar else cost - prior.rough_form(cost, True)
-        if _only_removes_faint_pattern(exact[0], simple):
-            return rough
     return rough if simple.fit is not exact[0].fit and drifting < exact[0].score else exact
 
 
-def _only_removes_faint_pattern(longer: Ranked, simple: Ranked) -> bool:
-    """Whether it takes several more constants to remove a faint pattern."""
-    left, prior = longer.fit.unexplained.max(), longer.pool.prior
-    faint = simple.fit.unexplained.max() - left < min(prior.faint_pattern * left, prior.faint[1])
-    return faint and longer.size > simple.size + 1 and not longer.fit.familiar
-
-
-def _smooth_error_gain(residual: np.ndarray, observed: np.ndarray) -> float:
+def smooth_error_gain(residual: np.ndarray, observed: np.ndarray) -> float:
     """The nats saved by describing `residual` as white noise and a few cosines.
 
     A cosine costs less the closer it is to being slow, or to the main frequency of `observed`.

@@ -21,7 +21,7 @@ _STEP = 0.05
 @dataclass(frozen=True, eq=False)
 class Thinned:
     rows: np.ndarray
-    """Indices of the rows kept. None is averaged or made up."""
+    """Indices of the rows kept."""
     resolved: bool = True
     """False if the recording has more cycles than the rows can draw."""
 
@@ -85,3 +85,30 @@ def thin(
         kept[at] = kept[at + 1] = True
     rows = np.flatnonzero(kept)
     return Thinned(rows[:most] if beginning and wanted > most else rows, resolved)
+
+
+def block_means(t: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`y` at `rows`, each averaged with the samples that are left out around it; and how many.
+
+    Picking alone would alias a hum into a slow drift. Two widths are combined, as in Richardson's
+    extrapolation, so that averaging does not flatten a curve.
+    """
+    known = np.flatnonzero(np.isfinite(y))
+    at = np.searchsorted(known, rows[kept := np.isfinite(y[rows])])
+    gaps = np.diff(at, prepend=at[:1] - 1, append=at[-1:] + 1)
+    widths = np.minimum(gaps[:-1], gaps[1:])
+
+    def mean(values: np.ndarray, width: np.ndarray) -> np.ndarray:
+        total, edges = np.append(0, np.cumsum(values - values[0])), np.arange(len(values) + 1) - 0.5
+        ends = (np.interp(at + side * width / 2, edges, total) for side in (1, -1))
+        return values[0] + np.subtract(*ends) / width
+
+    # Beside a gap in time, the neighbours are not centred on the sample.
+    lopsided = np.abs(mean(t[known], 2 * widths) - t[known][at]) > 0.1 * widths * np.median(
+        np.diff(t[known])
+    )
+    widths[lopsided] = 1
+    means, counts = y[rows].copy(), np.ones(len(rows))
+    averaged = (4 * mean(y[known], widths) - mean(y[known], 2 * widths)) / 3
+    means[kept], counts[kept] = np.where(widths > 1, averaged, means[kept]), widths
+    return means, counts

@@ -43,6 +43,8 @@ _LARGEST = 1e150
 _OUT_OF_RANGE = (9.9e37, 9.91e37)
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
+_LATEX = re.compile(r"\\(?:text|mathrm)|\\[,;! ]|[${}~]")
+
 _NINES = [float(f"{'9' * n}.{'9' * places}") for n in range(2, 10) for places in range(4)]
 # Repeated digits, the ends of integer types, and the fill values of floating point ones.
 _OTHERS = [6999, 7999, 777, 7777, 888, 8888, 127, 255, 32767, 32768, 65535, 327.67, 3276.7, 6553.5]
@@ -82,6 +84,10 @@ def read_number(cell: str) -> NumberCell | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell.replace("º", "°")).translate(_SIGNS)
     cell = cell.strip().strip("'\"")
+    if cell.startswith("$") and cell.endswith("$"):
+        cell = _LATEX.sub(
+            "", cell.replace("\\times", "×").replace("\\pm", "±").replace("^\\circ", "°")
+        )
     return _number(cell) or _duration(cell)
 
 

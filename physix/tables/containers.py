@@ -16,6 +16,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, datetime, time
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -121,10 +122,18 @@ def _worksheets(books: Iterable[tuple[str, Rows]]) -> list[Sheet]:
     return sheets
 
 
+def _text(cell: object) -> str:
+    """Excel keeps a time past 24 hours as a date in 1900, of which the day counts."""
+    if isinstance(cell, date) and (cell.year, cell.month) in ((1900, 1), (1900, 2)):
+        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        return str(moment - datetime(1899, 12, 31))
+    return "" if cell is None else str(cell)
+
+
 def _numbered(rows: Rows) -> Iterator[tuple[int, list[str]]]:
     closed = 0
     for line, row in filter(itemgetter(1), enumerate(rows, 1)):
-        cells = ["" if cell is None else str(cell) for cell in row]
+        cells = [*map(_text, row)]
         if cells[0].startswith(_GAP) and cells[0][1:].isdecimal():
             closed += int(cells[0][1:]) - 1
         else:
@@ -259,6 +268,8 @@ def _variables(node: Any, place: _Place) -> Iterator[_Vector]:
         yield place, [node]
     elif not any(isinstance(item, _NESTING) for item in node):
         yield place, node
+    elif signals := _signals(node):
+        yield from _of_mapping(signals, place)
     elif _are_records(node):
         records = [item if isinstance(item, dict) else {} for item in node]
         keys = dict.fromkeys(chain.from_iterable(records))
@@ -285,6 +296,26 @@ def _of_mapping(node: Mapping[Any, Any], place: _Place) -> Iterator[_Vector]:
     else:
         for key, value in node.items():
             yield from _variables(value, place.under(key))
+
+
+def _signals(items: list[Any]) -> dict[str, Any]:
+    """By name, if each is a struct with a name and one series, as dSPACE and Simulink save them."""
+    signals = {}
+    for item in items:
+        fields = (
+            {key.lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
+        )
+        name = fields.get("name", fields.get("label"))
+        series = [
+            v for v in fields.values() if isinstance(v, list | np.ndarray) and len(v) >= MIN_ROWS
+        ]
+        if not isinstance(name, str) or len(series) != 1:
+            return {}
+        unit = fields.get("unit")
+        signals[
+            name.replace('"', "") + (f" ({unit})" if isinstance(unit, str) and unit else "")
+        ] = series[0]
+    return signals if len(signals) == len(items) else {}
 
 
 def _are_records(items: list[Any]) -> bool:

@@ -34,7 +34,8 @@ _COUNTER = re.compile(
     r"( (number|no|nr|index|id))?|counter|unnamed.*"
 )
 _RUN_KEY = re.compile(
-    r"(run|trial|rep|replicate|series|experiment|track|particle|subject|patient|well|versuch)"
+    r"(run|trial|rep|replicate|series|experiment|track|particle|subject|patient|well|versuch"
+    r"|tag|animal|mouse)"
     r"( ?(id|no|nr|number|#))?"
 )
 _UNCERTAINTY = re.compile(
@@ -64,6 +65,7 @@ def clock_unit(unit: str) -> str:
 def label_and_unit(header: str) -> tuple[str, str]:
     """`Time (s)`, `t [s]`, `Zeit t / s` and `time_ms` each give a label and a unit."""
     text = unicodedata.normalize("NFC", header[:200]).translate(_WIDE)
+    text = re.sub(r"\$([^$]+)\$", r"\1", text)
     text = _PREFIX.sub("", _RUN_TAG.sub("", text)).strip() or header
     brackets = list(_BRACKETED.finditer(text))
     if brackets and (label := text[: brackets[-1].start()] + text[brackets[-1].end() :]).strip():

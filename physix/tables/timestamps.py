@@ -80,7 +80,9 @@ def parse_stamps(cells: Texts, order: str | None = None) -> Stamps:
                 short[index] = not (found["seconds"] or found["fraction"] or found["half"])
             elif not clocks and (found := _SECONDS.fullmatch(cell)):
                 seconds[index], bare[index] = float(found[1].replace(",", ".")), True
-    if len(dates) > 1:
+    if len(dates) > 1 and np.count_nonzero(days) < 0.1 * np.isfinite(seconds).sum():
+        seconds[days > 0] = np.nan  # The date of the run, in a preamble above its clock times.
+    elif len(dates) > 1:
         return _dated(seconds, days, [*dates], order, "s" if clocks else "d")
     if bare.sum() < 2:
         seconds[bare] = np.nan

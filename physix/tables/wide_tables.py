@@ -11,7 +11,7 @@ from physix.errors import InputError
 from physix.tables import headers
 from physix.tables.cells import is_value, numbers_in
 from physix.tables.sheet import MAX_COLUMNS, MIN_ROWS, Sheet, Texts
-from physix.tables.timestamps import is_stamp
+from physix.tables.timestamps import is_stamp, parse_stamps
 from physix.wording import Note, counted, listed, on_lines, quoted
 
 # The row of times is looked for among this many.
@@ -84,11 +84,19 @@ def _find_axis(sheet: Sheet) -> _TimeRow | None:
     for row in range(min(len(sheet.lines) - 1, _TOP_LINES)):
         if axis := _axis(sheet, row):
             below = None if axis.name or axis.holds_years else _axis(sheet, row + 1)
-            return below if below and below.name else axis
+            return below if below and (below.name or _counts_days(axis, below)) else axis
         values = [is_value(cell) for cell in sheet.row(row) if cell]
         if sum(values) >= MIN_ROWS and values[0]:
             break
     return None
+
+
+def _counts_days(dates: _TimeRow, below: _TimeRow) -> bool:
+    """Whether the row under a row of dates gives the same times as numbers."""
+    if not all(map(is_stamp, dates.times.values())) or not below.times.keys() >= dates.times.keys():
+        return False
+    steps = np.diff(parse_stamps(Texts.of(dates.times.values())).values)
+    return bool(np.allclose(steps, below.steps[-len(steps) :]))
 
 
 def _axis(sheet: Sheet, row: int) -> _TimeRow | None:
@@ -150,7 +158,9 @@ def _is_wide(sheet: Sheet, axis: _TimeRow, labels: Sequence[str]) -> bool:
     if 2 * sum(map(is_value, labels)) <= len(labels):
         return True
     numbered = (axis.steps == 1).all() and not axis.holds_years
-    return headers.names_run(axis.corner) or (headers.names_counter(axis.corner) and not numbered)
+    return any(map(headers.names_run, (axis.corner, *axis.corner.split()))) or (
+        headers.names_counter(axis.corner) and not numbered
+    )
 
 
 def _are_runs(labels: Sequence[str]) -> bool:

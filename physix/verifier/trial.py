@@ -45,6 +45,10 @@ class StoredFit(Protocol):
     def per_run(self) -> PerRun: ...
     @property
     def held(self) -> Sequence[str]: ...
+    @property
+    def between(self) -> str: ...
+    @property
+    def noise_model(self) -> str: ...
 
 
 def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
@@ -74,14 +78,15 @@ def try_fitted(problem: Problem, proposal: Proposal, fit: StoredFit) -> Law:
     """The proposal with the constants and starts that a fit once gave it."""
     if {len(fit.initials), *map(len, fit.per_run.values())} != {len(problem.experiments)}:
         raise InputError("The law does not give a start and constants for each experiment.")
-    equation = read_proposal(problem, proposal)
+    equation = replace(read_proposal(problem, proposal), between=fit.between)
     held = tuple(name for name in equation.constants if name in fit.held)
     free = [name for name in equation.constants if name not in held]
     own = {name: tuple(fit.per_run[name]) for name in free if name in fit.per_run}
     params = {**fit.params, **{name: values[0] for name, values in own.items()}}
     runs = zip(problem.experiments, fit.initials, strict=True)
     starts = [{**fitted, **(run.initial or {})} for run, fitted in runs]
-    return replace(try_values(problem, equation, params, starts, own), held=held, per_run=own)
+    law = try_values(problem, equation, params, starts, own)
+    return replace(law, held=held, per_run=own, noise_model=fit.noise_model)
 
 
 def try_values(

@@ -3,7 +3,7 @@ import pytest
 
 from physix import InputError
 from physix.equations.reader import read_equation
-from physix.numerics.fitting import fit
+from physix.numerics.assumptions import fit
 from physix.numerics.quick_fit import fit_trajectories, refit
 from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory

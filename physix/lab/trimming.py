@@ -1,0 +1,85 @@
+"""Leaving out glitches and stretches of handling, but only those that the law cannot follow."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from physix.lab.measurements import Measurements
+from physix.lab.options import Options
+from physix.lab.samples import inside, suggestion
+from physix.numerics.fitting import refine
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.law import Law
+from physix.numerics.trajectory import Trajectory
+from physix.selection.conclusion import Discovery
+from physix.selection.doubts import doubts_about
+from physix.signals.glitches import without_glitches
+from physix.wording import Note, counted, listed
+
+Choose = Callable[[Sequence[Trajectory]], Discovery]
+
+# A law follows further samples if they leave at most this many times its mean square residual.
+_FOLLOWS = 1.5
+# A window is taken if its own law leaves under this share of what the whole run's law does there.
+_MUCH_BETTER = 0.25
+
+
+def choose_trimming(
+    measurements: Measurements, options: Options, choose: Choose, guess: Callable[..., Law | None]
+) -> tuple[Measurements, Discovery]:
+    """The law, and the samples that it is for. `guess` is a quicker `choose`, which may give up."""
+    sound = measurements if options.keep_glitches else _without_glitches(measurements)
+    found, runs = choose(sound.experiments), measurements.experiments
+    if sound is not measurements:
+        limit = _FOLLOWS * _mean_square(found, sound.experiments)
+        trials = (refine(found, runs, Knowledge()), guess(runs))
+        if any(law and _mean_square(law, runs) <= limit for law in trials):
+            sound, found = measurements, choose(runs)
+    if options.leaves_window_open and sound.suggested and doubts_about(found, sound.experiments):
+        cut = _windowed(sound)
+        within = choose(cut.experiments)
+        if _mean_square(within, cut.experiments) < _MUCH_BETTER * _mean_square(
+            found, cut.experiments
+        ):
+            return cut, within
+    return sound, found
+
+
+def _mean_square(law: Law, runs: Sequence[Trajectory]) -> float:
+    """The geometric mean over the variables. `runs` may be parts of those that it was fitted to."""
+    logs = []
+    for name in runs[0].values:
+        pairs = zip(runs, law.curves, strict=True)
+        left = np.concatenate(
+            [r.values[name] - np.interp(r.t, c.t, c.values[name]) for r, c in pairs]
+        )
+        logs.append(np.log(np.nanmean(left**2) + 1e-300))
+    return float(np.exp(np.mean(logs))) if all(curve.ok for curve in law.curves) else np.inf
+
+
+def _without_glitches(measurements: Measurements) -> Measurements:
+    times: list[float] = []
+
+    def cleaned(run: Trajectory) -> Trajectory:
+        values, found = without_glitches(run.t, run.values)
+        times.extend(np.unique(np.concatenate([[], *found.values()])))
+        return replace(run, values=values)
+
+    sound = measurements.with_runs(cleaned, recording=False)
+    if not times:
+        return measurements
+    at = listed([f"{time:.10g}" for time in times])
+    text = f"Left out {counted(len(times), 'glitch')} at t = {at}, which the law cannot follow"
+    return replace(sound, glitches=np.array(times)).with_notes(Note(text, ("keep_glitches",)))
+
+
+def _windowed(measurements: Measurements) -> Measurements:
+    def cut(run: Trajectory) -> Trajectory:
+        window = measurements.suggested if run is measurements.trajectory else suggestion(run)
+        return inside(run, window) if window else run
+
+    part = measurements.with_runs(cut, recording=False)
+    ends = f"{part.window.start:.10g} to {part.window.end:.10g}"
+    text = f"No one law follows the whole recording, as after handling or a switch. Used t = {ends}"
+    return part.with_notes(Note(text, ("start", "end", "whole")))
