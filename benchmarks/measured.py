@@ -37,7 +37,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "abts_laccase.tsv": {"run": "all"},
     "balls_drop.xls": {"run": 15},
     "kaheman_pendulum.mat": {"run": 1},
-    "dspace_motor.mat": {"columns": ["4"], "inputs": ["3"]},
+    "dspace_motor.mat": {"columns": ["3"], "inputs": ["4"]},
 }
 # How a form with hidden states meets the measured column.
 FORMULAS = {"flu_boarding_school.txt": "; B = I"}

@@ -208,9 +208,8 @@ def _print_finding(finding: Finding, said: Collection[Note]) -> None:
     if finding.rivals:
         say("\nRivals", bold=True)
     for rival in finding.rivals:
-        tie = "  (ties)" if rival.tied else ""
-        named = f"{rival.name}, {rival.behind:.1f} nats behind: " if rival.name else ""
-        say(f"  R² {rival.law.match:.5f}  {named}{rival.law.equation.shown()}{tie}")
+        form = f"{rival.name}: " if rival.name else ""
+        say(f"  R² {rival.law.match:.5f}  {form}{rival.law.equation.shown()}  ({rival.standing})")
     verdict = finding.verdict
     score = f" (held-out R² {verdict.held_out_match:.4f})" if verdict.held_out else ""
     whose = " by another form" if finding.revised else ""

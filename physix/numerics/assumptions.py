@@ -23,7 +23,7 @@ from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajector
 from physix.wording import Note
 
 # Nats by which the data must favour an assumption over the plain one.
-_EVIDENCE = 4.0
+_EVIDENCE = 5.0
 # A recording that starts this many times its own length from zero has a clock of its own.
 _FAR = 2.0
 # An error under this share of a constant's natural size pins it down, if only to about zero.

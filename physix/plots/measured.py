@@ -1,6 +1,7 @@
 """Charts of a measured file, and of the law found for it."""
 
 import base64
+from collections.abc import Iterator
 from pathlib import Path
 
 import jinja2
@@ -64,10 +65,22 @@ def law_charts(finding: Finding) -> list[Chart]:
             finding.measurements,
             x,
             *(_dots(run.t, run.values[x], "measured", "data") for run in runs),
+            *_left_out(finding.measurements, x),
             *(_line(b.t, b.values[x], "law, 95% band", b.lower[x], b.upper[x]) for b in bands),
         )
         for x in finding.measurements.columns
     ]
+
+
+def _left_out(measurements: Measurements, x: str) -> Iterator[Series]:
+    """What PhysiX cut away by itself. A glitch does not set the chart's limits."""
+    t, y, window = measurements.recording.t, measurements.recording.values[x], measurements.window
+    stray = np.isin(t, measurements.glitches)
+    if stray.any():
+        yield _dots(t[stray], y[stray], "glitch, left out", "b")
+    cut = ((t < window.start) | (t > window.end)) & ~stray
+    if cut.any() and window == measurements.suggested:
+        yield _dots(t[cut], y[cut], "left out", "new")
 
 
 def _band(law: Law, index: int, run: Trajectory) -> Band:
@@ -119,14 +132,13 @@ def forecast_charts(finding: Finding) -> list[Chart]:
 
 
 def finding_figure(finding: Finding) -> Figure:
-    fitted = law_charts(finding) + input_charts(finding.measurements)
-    return chart_figure(
-        {
-            f"Law: R² = {finding.law.match:.4f}": fitted,
-            "Residuals": residual_charts(finding),
-            "Forecast": forecast_charts(finding),
-        }
-    )
+    charts = []
+    for fitted, left in zip(law_charts(finding), residual_charts(finding), strict=True):
+        residuals = Chart(left.x_label, "residual", left.series)
+        charts += [fitted, residuals]
+    title = f"{finding.title or 'Law'}: R² = {finding.law.match:.4f}"
+    charts += input_charts(finding.measurements)
+    return chart_figure({title: charts, "Forecast": forecast_charts(finding)})
 
 
 def export_files(finding: Finding) -> dict[str, bytes]:

@@ -15,12 +15,12 @@ from physix.numerics.assumptions import with_assumptions
 from physix.numerics.conversion import needs_other_units
 from physix.numerics.fitting import refine, with_moments
 from physix.numerics.knowledge import Knowledge
-from physix.numerics.law import Law, simulated_law
-from physix.numerics.multistart import best_estimates
+from physix.numerics.law import FOLLOWS, Law, simulated_law
+from physix.numerics.multistart import best_estimates, finished
 from physix.numerics.program import compile_equation
-from physix.numerics.quick_fit import best_estimate
+from physix.numerics.quick_fit import best_estimate, better
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import Shooter
+from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.trajectory import Trajectory
 from physix.search.named_laws import INPUT, NamedForm, NamedLaw, laws
 from physix.selection.evidence import Evidence
@@ -32,10 +32,11 @@ from physix.signals.noise import noise_level
 _SCREENED_SAMPLES, _FINALISTS = 120, 4
 # Shares of the work that a user's own form gets.
 _EFFORT, _EFFORT_IF_HIDDEN = 0.02, 0.01
-# Nats by which a law is likelier if it is common, and if the columns' names or units suit it.
-_COMMON, _SUITED, _UNSUITED = 2.0, 1.5, -1.0
-# And by which it is less likely on a baseline, beyond the cost of any constant.
-_BASELINE = -0.5
+_FINISHING_WORK = 300_000
+# Nats by which a law is likelier if it is common. Then by the columns' names and units: if they
+# suit it, if they say nothing, and if they suit only laws of other kinds.
+_COMMON = 2.0
+_SUITED, _UNSAID, _FOREIGN = 3.0, -2.0, -8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,9 @@ class Naming:
             plain = equation.rename({c: f"c{i}" for i, c in enumerate(equation.constants)})
             key = plain, *plain.outputs.values(), *map(form.bounds.get, equation.constants)
             if key not in fits:
-                fits[key] = self._screened(form)
+                fits[key] = self._screened(form, [*filter(None, fits.values())])
             if (law := fits[key]) and _meets(form, law := _as(equation, law)):
-                screened.append(Contender(law, form.name, self._odds(form), form))
+                screened.append(Contender(law, form.name, self._odds(form.entry), form))
         order = ranked(screened, self._few)
         finalists = [replace(c, law=self._completed(c)) for c in order[:_FINALISTS]]
         return ranked([c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)], runs)
@@ -98,16 +99,25 @@ class Naming:
             needs_other_units(equation, evidence.units) or clashes(equation, evidence.units)
         )
 
-    def _odds(self, form: NamedForm) -> float:
-        entry, units = form.entry, self.evidence.units
-        odds = (_COMMON if entry.common else 0.0) + (_BASELINE if form.has_baseline else 0.0)
+    def _odds(self, entry: NamedLaw) -> float:
+        odds = _COMMON if entry.common else 0.0
         if not entry.columns:
             return odds
-        texts = (
-            f"{self.headers.get(x, '')} {units.get(x, '')}".strip() for x in self.evidence.positions
-        )
-        suited = any(re.search(entry.columns, text, re.IGNORECASE) for text in texts)
-        return odds + (_SUITED if suited else _UNSUITED)
+        if entry.columns in self._suited:
+            return odds + _SUITED
+        return odds + (_FOREIGN if self._suited else _UNSAID)
+
+    @cached_property
+    def _suited(self) -> set[str]:
+        """The entries' patterns that a column's header or unit matches."""
+        units = self.evidence.units
+        texts = [f"{self.headers.get(x, '')} {units.get(x, '')}" for x in self.evidence.positions]
+        return {
+            entry.columns
+            for entry in laws().values()
+            for text in texts
+            if entry.columns and re.search(entry.columns, text.strip(), re.IGNORECASE)
+        }
 
     @cached_property
     def _few(self) -> list[Trajectory]:
@@ -133,7 +143,7 @@ class Naming:
         """By the variables that they are for. Laws that share those share the smoothing."""
         return {}
 
-    def _screened(self, form: NamedForm) -> Law | None:
+    def _screened(self, form: NamedForm, earlier: Sequence[Law]) -> Law | None:
         equation, knowledge = form.equation, Knowledge(bounds=form.bounds)
         key = equation.variables, *equation.outputs, *equation.rate_of.items()
         samples = self._samples.get(key) or self._samples.setdefault(
@@ -144,28 +154,68 @@ class Naming:
             Shooter(samples, tolerance=1e-5, stepper=stepper),
             compile_equation(equation),
         )
-        guess = with_moments(equation, self._few, knowledge, {})
+        guess = with_moments(equation, self._few, knowledge, self._baseline(form))
         if {*equation.variables} - {*self.evidence.measured, *equation.rate_of.values()}:
             found = best_estimates(shooter, equation, guess, _EFFORT_IF_HIDDEN)[0]
         else:
             found = best_estimate(shooter, equation, guess, _EFFORT)
+        shooter.limit = np.inf
+        # The small budget may end half-way, which matters only for a law that takes the lead.
+        match = 1 - samples.unexplained(found.predicted).mean() if found.ok else 0.0
+        if max([0.3, *(law.match for law in earlier)]) < match < FOLLOWS:
+            found = finished(shooter, program, found, _FINISHING_WORK)[0]
+        if start := _from_parts(shooter, equation, earlier):
+            found = better(samples, found, shooter.descend(program, start, iterations=15))
         if not found.ok:
             return None
-        law = simulated_law(equation, found.by_name(program)[0], samples, found.starts)
-        for larger, smaller in form.conditions:
-            # Two rates that can change places are put in the order that the entry gives.
-            if isinstance(larger, Name) and isinstance(smaller, Name) and not _meets(form, law):
-                a, b = larger.name, smaller.name
-                if {a, b} <= {*law.params}:
-                    swapped = {**law.params, a: law.params[b], b: law.params[a]}
-                    found = best_estimate(replace(shooter, limit=np.inf), equation, swapped, 0.0)
-                    law = simulated_law(equation, found.by_name(program)[0], samples, found.starts)
-        return law
+        found = _in_order(form, shooter, found)
+        return simulated_law(equation, found.by_name(program)[0], samples, found.starts)
+
+    def _baseline(self, form: NamedForm) -> dict[str, float]:
+        """A swing is centred on it, and anything else lies just above it."""
+        if not form.has_baseline:
+            return {}
+        y = self._few[0].values[x := self.evidence.positions[0]]
+        low, high = np.nanmin(y), np.nanmax(y)
+        return {f"{x}_0": float(np.nanmean(y) if self._swings else low - 0.02 * (high - low))}
 
     def _completed(self, contender: Contender) -> Law:
         runs = self.evidence.trajectories
         knowledge = replace(self.knowledge, bounds=contender.form.bounds if contender.form else {})
         return with_assumptions(refine(contender.law, runs, knowledge), runs, knowledge)
+
+
+def _from_parts(shooter: Shooter, equation: Equation, fits: Sequence[Law]) -> Estimate | None:
+    """The best start among the fits of shorter laws, with the further constants at zero."""
+    program, zeros = compile_equation(equation), dict.fromkeys(equation.constants, 0.0)
+    starts = (
+        Estimate.named(
+            program, shooter.samples.runs, [zeros | law.params | x for x in law.initials]
+        )
+        for law in fits
+        if law.equation.variables == equation.variables and {*law.params} < {*zeros}
+        if law.match > FOLLOWS
+    )
+    tried = (shooter.descend(program, start, iterations=0) for start in starts)
+    return min(tried, key=lambda estimate: estimate.misfit, default=None)
+
+
+def _in_order(form: NamedForm, shooter: Shooter, found: Estimate) -> Estimate:
+    """Two rates that can change places are put in the order that the entry requires."""
+    program = compile_equation(form.equation)
+    for larger, smaller in form.conditions:
+        if not (isinstance(larger, Name) and isinstance(smaller, Name)):
+            continue
+        a, b, rows = larger.name, smaller.name, found.by_name(program)
+        if {a, b} <= {*program.constants} and rows[0][a] < rows[0][b]:
+            constants = {c: rows[0][{a: b, b: a}.get(c, c)] for c in program.constants}
+            # The hidden starts follow first, or the rates would slide back.
+            fixed = compile_equation(form.equation.filled(constants))
+            start = Estimate.named(fixed, shooter.samples.runs, rows)
+            moved = Shooter(shooter.samples).descend(fixed, start)
+            rows = [row | constants for row in moved.by_name(fixed)]
+            found = shooter.descend(program, Estimate.named(program, shooter.samples.runs, rows))
+    return found
 
 
 def _as(equation: Equation, law: Law) -> Law:

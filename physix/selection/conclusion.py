@@ -43,6 +43,14 @@ class Rival:
     source: str = ""
     name: str | None = None
 
+    @property
+    def standing(self) -> str:
+        """How much worse it is, for people."""
+        if self.tied or self.behind < 1:
+            return "ties" if self.tied else "about as likely"
+        odds = f"{np.exp(self.behind):.0f}" if self.behind < np.log(1000) else "over 1,000"
+        return f"{odds} times less likely"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Discovery(Law):

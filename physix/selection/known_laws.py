@@ -37,6 +37,8 @@ _CONSTANT = 1.0
 # Laws whose forecasts differ by this share of the signal's spread predict differently.
 _DIFFERENT = 0.1
 _FOLDS = 4
+# The share of the variance by which real apparatus departs from its law, however fine the sensor.
+_IMPERFECTION = 5e-4
 # Laws this many nats apart are about as likely.
 _TIED = 2.0
 
@@ -103,9 +105,8 @@ def _exact_score(
 
 def _rough_scores(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[float]:
     leftovers = [[Leftover.of(c.law, runs, x) for x in runs[0].values] for c in contenders]
-    tolerated = _PRIOR.tolerated(
-        np.min([[left.noise for left in each] for each in leftovers], axis=0)
-    )
+    noise = np.min([[left.noise for left in each] for each in leftovers], axis=0)
+    tolerated = np.fmax(_PRIOR.tolerated(noise), _IMPERFECTION)
     return [
         _PRIOR.rough_cost(np.array([left.share for left in each]), tolerated, c.size) - c.odds
         for c, each in zip(contenders, leftovers, strict=True)
@@ -214,9 +215,8 @@ def _as_rival(other: Contender, best: Contender, runs: Sequence[Trajectory]) -> 
     # A longer law that is no likelier only adds a term which the data does not ask for.
     close = behind < _TIED and (other.size <= best.size or behind < 0.5)
     tied = close and predict_differently(best.law, other.law, runs)
-    return Rival(
-        other.law, max(behind, 0.0), tied, other.source, other.source if other.form else None
-    )
+    name = other.source if other.form else None
+    return Rival(other.law, max(float(behind), 0.0), bool(tied), other.source, name)
 
 
 def _overtakes(free: Contender, named: Contender, runs: Sequence[Trajectory]) -> bool:

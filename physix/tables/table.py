@@ -163,7 +163,7 @@ def _widened(table: Table) -> Table:
     )
     values = next((c for c in table.columns if _VALUES.fullmatch(headers.words(c.label))), None)
     time = next((c for c in table.columns if c.is_time_by_name), None)
-    if not (names and names.levels and values and time and len(names.levels[0]) <= _MOST_NAMES):
+    if not (names and names.levels and values and time and 1 < len(names.levels[0]) <= _MOST_NAMES):
         return table
     words, codes = names.levels
     others = [

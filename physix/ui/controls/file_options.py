@@ -46,13 +46,11 @@ class FileOptions:
                 "Inputs", multiselect=True, info="What drives the system, like a heater's power."
             )
             with gr.Row(elem_classes="px-window"):
-                self.start = gr.Number(label="From", value=None, min_width=0, interactive=True)
-                self.end = gr.Number(label="To", value=None, min_width=0, interactive=True)
+                self.start, self.end = _box("start", min_width=0), _box("end", min_width=0)
             self.refusal = html()
             with gr.Row(elem_classes="px-window"):
                 self.suggested = gr.Button("Use the suggested window", size="md", visible=False)
                 self.whole = gr.Button("Use the whole run", size="md", visible=False)
-            self.glitches = gr.Checkbox(label="Keep glitches", visible=False, interactive=True)
             self.check = _dropdown("Check the law on")
             with gr.Accordion(FORMAT, open=False, elem_classes="px-fold") as self._format:
                 self._add_format()
@@ -65,9 +63,9 @@ class FileOptions:
         self._as_shown = gr.Textbox(visible="hidden")
 
         formats = [self.decimal, self.dates, self.encoding]
-        singles: list[Any] = [self.sheet, self.run, self.time, self.check, self.glitches, *formats]
+        singles: list[Any] = [self.sheet, self.run, self.time, self.check, *formats]
         lists: list[Any] = [self.together, self.columns, self.drives, self.uncertainties]
-        numbers: list[Any] = [self.start, self.end, self.interval]
+        numbers: list[Any] = [self.start, self.end, self.interval, self.units]
         self._controls = [*singles, *lists, *numbers]
         self.inputs = [*self._controls, self._as_shown]
         self.triggers = [
@@ -81,12 +79,9 @@ class FileOptions:
         self.decimal = _option("decimal", {"Point: 1.5": "point", "Comma: 1,5": "comma"})
         self.dates = _option("dates", {"Day first": "dmy", "Month first": "mdy"})
         self.encoding = _option("encoding", _ENCODINGS)
-        self.interval = gr.Number(
-            label=OPTIONS["interval"].label,
-            info="For a file with no time column.",
-            value=None,
-            interactive=True,
-        )
+        self.interval = _box("interval", info=OPTIONS["interval"].help)
+        units = OPTIONS["units"]
+        self.units = _box("units", info=units.help, placeholder=units.example)
 
     def chosen(self, loaded: LoadedFiles, values: Values) -> Options:
         """The options, with what the visitor has changed. A choice clears those that hung on it."""
@@ -109,8 +104,8 @@ class FileOptions:
             selection = self._with_window(selection, loaded, values, new)
         if self.check in new:
             selection = replace(selection, check_run=new[self.check] or None)
-        if self.glitches in new:
-            selection = replace(selection, keep_glitches=bool(new[self.glitches]))
+        if self.units in new:
+            selection = replace(selection, units=new[self.units])
         return selection
 
     def check_complete(self, loaded: LoadedFiles, values: Values) -> None:
@@ -144,7 +139,8 @@ class FileOptions:
         start, end = (
             old if several and box not in new else values[box] for box, old in ends.items()
         )
-        return replace(selection, start=start, end=end, whole=start is None and end is None)
+        selection = replace(selection, start=start, end=end, whole=False)
+        return replace(selection, whole=selection.leaves_window_open)
 
     def _with_columns(self, selection: Options, values: Values, new: Values) -> Options:
         """A column that is given a part gives up the one that it had."""
@@ -192,7 +188,8 @@ class FileOptions:
             self.decimal: gr.update(value=loaded.options.decimal or _AUTOMATIC),
             self.dates: gr.update(value=loaded.options.dates or _AUTOMATIC),
             self.encoding: gr.update(value=loaded.options.encoding or _AUTOMATIC),
-            self.interval: gr.update(value=loaded.options.interval),
+            self.interval: gr.update(value=_as_text(loaded.options.interval)),
+            self.units: gr.update(value="; ".join(loaded.options.units)),
         }
         opened = loaded.error and concerns(loaded.error, FORMAT)
         return shown | ({self._format: gr.update(open=True)} if opened else {})
@@ -240,18 +237,13 @@ class FileOptions:
         found, selection = loaded.measurements, loaded.options
         start, end = selection.start, selection.end
         if found:
-            # Enough digits for Unix time in milliseconds, and too few for 0.30000000000000004.
-            start = float(f"{found.window.start:.14g}") if start is None else start
-            end = float(f"{found.window.end:.14g}") if end is None else end
+            start = found.window.start if start is None else start
+            end = found.window.end if end is None else end
         cut = not selection.leaves_window_open and not selection.whole
-        keep = selection.keep_glitches
         return {
-            self.start: gr.update(value=start, visible=bool(loaded.table)),
-            self.end: gr.update(value=end, visible=bool(loaded.table)),
+            self.start: gr.update(value=_as_text(start), visible=bool(loaded.table)),
+            self.end: gr.update(value=_as_text(end), visible=bool(loaded.table)),
             self.refusal: "",
-            self.glitches: gr.update(
-                value=keep, visible=keep or bool(found and len(found.glitches))
-            ),
             self.suggested: gr.update(
                 visible=bool(found and found.suggested not in (None, found.window))
             ),
@@ -260,9 +252,17 @@ class FileOptions:
 
 
 def _is_cut(found: Measurements) -> bool:
-    """Whether the window leaves out an end of the run. A glitch skipped there does not count."""
-    reached = (found.window.start, found.window.end, *found.glitches)
-    return any(end not in reached for end in found.recording.t[[0, -1]])
+    return (found.window.start, found.window.end) != tuple(found.recording.t[[0, -1]])
+
+
+def _as_text(number: float | None) -> str:
+    # Enough digits for Unix time in milliseconds, and too few for 0.30000000000000004.
+    return "" if number is None else f"{number:.14g}"
+
+
+def _box(name: str, **options: Any) -> gr.Textbox:
+    """For numbers too: a browser's number box drops a decimal comma, and makes 105 of 10,5."""
+    return gr.Textbox("", label=OPTIONS[name].label, max_lines=1, interactive=True, **options)
 
 
 def _entries(columns: Iterable[Column]) -> list[tuple[str, str]]:

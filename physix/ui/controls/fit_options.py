@@ -6,8 +6,10 @@ from typing import Any
 import gradio as gr
 
 from physix.lab.options import FIT, OPTIONS, Option
+from physix.search.named_laws import laws
 from physix.ui.site import Values, html
 
+_FOR_ANY_LAW = ("keep_glitches", "between", "noise_model")
 HIDDEN_STATES = (
     '<p class="px-note">In your equation, name a column by its symbol or its header, and put '
     "<code>;</code> between laws. A variable with no column is a hidden state, and its start is "
@@ -30,6 +32,13 @@ class FitOptions:
         """By the names of their options."""
 
     def add_options(self, uncertainties: gr.Dropdown) -> None:
+        named = [(f"{law.name} · {law.field}", key) for key, law in laws().items()]
+        self.law = gr.Dropdown(
+            sorted(named),
+            value=None,
+            label="Or fit a named law: search by name or field",
+            elem_id="named-law",
+        )
         with gr.Accordion(FIT, open=False, elem_classes="px-fold px-options") as self.fold:
             html(HIDDEN_STATES)
             with gr.Row():
@@ -41,7 +50,11 @@ class FitOptions:
         return [box for box in self.boxes.values() if isinstance(box, gr.Textbox)]
 
     def typed(self, values: Values) -> dict[str, Any]:
-        return {name: values[box] for name, box in self.boxes.items()}
+        """A named law that was just picked takes the place of all that belongs to a form."""
+        typed = {name: values[box] for name, box in self.boxes.items()}
+        if not (law := values.get(self.law)):
+            return typed
+        return {name: typed[name] for name in _FOR_ANY_LAW} | {"law": law}
 
     def filled_with(self, typed: Mapping[str, str]) -> dict[Any, Any]:
         """The value of every control, blank where `typed` has none."""

@@ -144,7 +144,9 @@ class _Tab:
         on([choices.suggested.click], partial(self._choose, _suggested), choices.inputs)
         on([choices.whole.click], partial(self._choose, _whole), choices.inputs)
         asked = [self._find.click, *(box.submit for box in asking.texts)]
-        on(asked, self._ask, [*choices.inputs, *asking.boxes.values(), *self._picker.inputs])
+        given = [*choices.inputs, *asking.boxes.values(), *self._picker.inputs]
+        on(asked, self._ask, given)
+        on([asking.law.select], self._ask_for_law, [*given, asking.law])
         on([self._stop.click], self._interrupt)
 
         loaded = [self._upload.upload, self._read_pasted.click]
@@ -161,10 +163,12 @@ class _Tab:
         try:
             await self._load(visitor, await asyncio.to_thread(take_uploads, values[self._upload]))
         except InputError as error:
-            self._refuse(visitor, error)
+            visitor.show({self._error: views.error_row(for_page(error))})
 
     async def _load_pasted(self, visitor: Session, values: Values, _: gr.Request) -> None:
-        text = str(values[self._pasted] or "")
+        if not (text := str(values[self._pasted] or "")).strip():
+            visitor.show({self._error: views.error_row("Paste a table into the box first.")})
+            return
         await self._load(visitor, [(text.encode(errors="replace"), "The pasted table")])
 
     async def _try(
@@ -226,6 +230,14 @@ class _Tab:
         except InputError as error:
             self._refuse(visitor, error)
 
+    async def _ask_for_law(self, visitor: Session, values: Values, request: gr.Request) -> None:
+        """The list is emptied, so that Find the law does not go on fitting this one."""
+        visitor.show({self._fit_options.law: None})
+        if values[self._fit_options.law]:
+            if loaded := visitor.work.get(LOADED):
+                loaded.abandon()
+            await self._ask(visitor, values, request)
+
     def _begin(
         self, visitor: Session, loaded: LoadedFiles, values: Values, request: gr.Request
     ) -> None:
@@ -237,7 +249,7 @@ class _Tab:
         self, visitor: Session, loaded: LoadedFiles, values: Values, request: gr.Request
     ) -> None:
         """Cancelled once the loaded moves on, when another search may already be on show."""
-        visitor.show({self._error: "", **self._buttons(running=True)})
+        visitor.show({self._error: "", self._result: "", **self._buttons(running=True)})
         try:
             with self._site.slot():
                 asked = await asyncio.to_thread(self._asked, loaded, values, request)
@@ -245,6 +257,9 @@ class _Tab:
                 await self._present(visitor, finding)
         except (InputError, PlayerError) as error:
             self._refuse(visitor, error)
+        except Exception:
+            visitor.show({self._result: ""})
+            raise
         finally:
             if loaded.search is asyncio.current_task():
                 loaded.search = None
@@ -258,7 +273,7 @@ class _Tab:
         # A form may name columns that the guess passed over.
         names_columns = options.equation or options.known
         read = measure(loaded.document, options) if names_columns else loaded.measurements
-        if options.equation:
+        if options.equation or options.law:
             return read, options, None
         player = self._picker.player(values, DEFAULT_TEMPERATURE, request)
         return read, options, None if player.name == SEARCH else player
@@ -276,9 +291,8 @@ class _Tab:
         try:
             while not (work.done() or stop.is_set()):
                 writing = writing_of(player) if player and player.activity else None
-                if shown != (
-                    shown := views.progress_view(progress.activity, progress.turns, writing)
-                ):
+                now = progress.activity, progress.turns, writing, progress.first
+                if shown != (shown := views.progress_view(*now)):
                     visitor.show({self._result: shown})
                 # Tokens are not spent on a visitor who has left. The search may as well finish.
                 if writing is not None and visitor.away_s > sessions.GRACE_S:
@@ -286,9 +300,6 @@ class _Tab:
                 await asyncio.wait([work], timeout=POLL_S)
             if work.done():
                 return work.result()
-        except Exception:
-            visitor.show({self._result: ""})
-            raise
         finally:
             work.cancel()
         return await best_so_far(read, options, progress)
@@ -313,7 +324,8 @@ class _Tab:
 
     def _refuse(self, visitor: Session, error: InputError | PlayerError) -> None:
         said = error if isinstance(error, InputError) else InputError(str(error))
-        visitor.show({self._error: views.error_row(for_page(said))})
+        # An earlier law would be taken for the answer.
+        visitor.show({self._error: views.error_row(for_page(said)), self._result: ""})
         if concerns(said, FIT):
             visitor.show({self._fit_options.fold: gr.update(open=True)})
 
