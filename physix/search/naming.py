@@ -16,7 +16,7 @@ from physix.numerics.conversion import needs_other_units
 from physix.numerics.fitting import refine, with_moments
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import FOLLOWS, Law, simulated_law
-from physix.numerics.multistart import best_estimates, finished
+from physix.numerics.multistart import best_estimates
 from physix.numerics.program import compile_equation
 from physix.numerics.quick_fit import best_estimate, better
 from physix.numerics.samples import Samples
@@ -32,7 +32,6 @@ from physix.signals.noise import noise_level
 _SCREENED_SAMPLES, _FINALISTS = 120, 4
 # Shares of the work that a user's own form gets.
 _EFFORT, _EFFORT_IF_HIDDEN = 0.02, 0.01
-_FINISHING_WORK = 300_000
 # Nats by which a law is likelier if it is common. Then by the columns' names and units: if they
 # suit it, if they say nothing, and if they suit only laws of other kinds.
 _COMMON = 2.0
@@ -160,16 +159,16 @@ class Naming:
         else:
             found = best_estimate(shooter, equation, guess, _EFFORT)
         shooter.limit = np.inf
-        # The small budget may end half-way, which matters only for a law that takes the lead.
-        match = 1 - samples.unexplained(found.predicted).mean() if found.ok else 0.0
-        if max([0.3, *(law.match for law in earlier)]) < match < FOLLOWS:
-            found = finished(shooter, program, found, _FINISHING_WORK)[0]
         if start := _from_parts(shooter, equation, earlier):
             found = better(samples, found, shooter.descend(program, start, iterations=15))
         if not found.ok:
             return None
         found = _in_order(form, shooter, found)
-        return simulated_law(equation, found.by_name(program)[0], samples, found.starts)
+        law = simulated_law(equation, found.by_name(program)[0], samples, found.starts)
+        # The small budget may end half-way, which matters only for a law that takes the lead.
+        if max([0.3, *(other.match for other in earlier)]) < law.match < FOLLOWS:
+            return refine(law, self._few, knowledge)
+        return law
 
     def _baseline(self, form: NamedForm) -> dict[str, float]:
         """A swing is centred on it, and anything else lies just above it."""
