@@ -1,5 +1,6 @@
 """Watch a language model do physics, checked by simulation."""
 
+from physix.bench.playing import evaluate
 from physix.episode.audit import replay
 from physix.episode.episode import Episode
 from physix.equations.forms import same_form
@@ -24,6 +25,7 @@ __all__ = [
     "Proposal",
     "Simulation",
     "discover",
+    "evaluate",
     "fit",
     "laws",
     "parse_reply",

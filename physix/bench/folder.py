@@ -2,9 +2,11 @@
 
 bench.json                                the settings
 records/<player>/<system>-<seed>.json     one record for each episode
-summary.json, summary.png                 written at the end
+summary.json, results.csv                 of all the records, written at the end of each run
 """
 
+import csv
+import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,51 +15,112 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from physix.bench.plan import Job, Plan
+from physix.bench.plan import Job, Plan, digest
 from physix.bench.summary import Outcome, Summary, summary_of
+from physix.episode.audit import audit_record
 from physix.episode.record import Record, dump_record
 from physix.errors import InputError
 from physix.files import PRESETS, write_whole
 from physix.players.factory import BUILT_IN_PLAYERS
+from physix.verifier.rules import SCORING_VERSION
 
 RESULTS = "PHYSIX_RESULTS"
 """The environment variable that names the bench folders that the page shows to everyone."""
 SHIPPED = PRESETS / "results"
-"""Summaries without their records, which the built-in players can make again."""
+"""Summaries without their records, which players that need no token can make again."""
 RESULTS_FORMAT = 1
 DEFAULT_ROOT = Path("out")
 
 
-class Results:
-    def __init__(self, folder: Path, plan: Plan) -> None:
-        self.folder = folder
-        self.settings = {"format": RESULTS_FORMAT, **plan.settings()}
-        earlier = read_json(folder / "bench.json") or self.settings
-        for key in self.settings | earlier:
-            if (old := earlier.get(key)) != (new := self.settings.get(key)):
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return read_json(self.path / "bench.json") or {}
+
+    @property
+    def scoring_version(self) -> int:
+        """A folder keeps the one that it began with, so that its scores can be compared."""
+        return min(self.settings.get("scoring_version", SCORING_VERSION), SCORING_VERSION)
+
+    def claim(self, plan: Plan, endpoints: Mapping[str, str | None]) -> None:
+        """Raises `InputError` if it holds results that must not be mixed with these."""
+        settings = {"format": RESULTS_FORMAT, **plan.settings()}
+        earlier = self.settings or settings
+        for key in settings | earlier:
+            if (old := earlier.get(key)) != (new := settings.get(key)):
                 raise InputError(
-                    f"{folder} holds results with {key} {old}, not {new}. Choose another --out."
+                    f"{self.path} holds results with {key} {old}, not {new}. Choose another --out."
                 )
-        self.write("bench.json", self.settings)
+        for outcome in (each for each in self.outcomes() if not each.error):
+            old = outcome.facts.get("endpoint", new := endpoints.get(outcome.model))
+            if outcome.model in endpoints and old != new:
+                raise InputError(
+                    f"{self.path} holds results of {outcome.model} from another --base-url. "
+                    "Choose another --out."
+                )
+        self._write("bench.json", settings)
 
-    def load(self, job: Job) -> Record | None:
-        """The finished record of `job`. One that its endpoint failed is to be played again."""
-        record = read_json(self.folder / record_name(job.model, job.system_id, job.seed))
-        try:
-            return record if record and not Outcome.of(record).error and record["verdict"] else None
-        except InputError:
-            return None
+    def record(self, model: str, system_id: str, seed: int) -> Path:
+        player = quote(model, safe="").replace("..", "%2E%2E")
+        return self.path / f"records/{player}/{system_id}-{seed}.json"
 
-    def save(self, job: Job, record: Record) -> None:
-        self.write(record_name(job.model, job.system_id, job.seed), record)
+    def finished(self, job: Job) -> Outcome | None:
+        """None if `job` is still to be played, as it is after its endpoint failed."""
+        path = self.record(job.model, job.system_id, job.seed)
+        outcome = _outcome(path, path.stat().st_mtime_ns) if path.is_file() else None
+        return outcome if outcome and outcome.label else None
 
-    def write(self, name: str, content: Mapping[str, Any]) -> None:
-        write_whole(self.folder / name, dump_record(content))
+    def save(self, record: Record) -> None:
+        path = self.record(record["bench"]["model"], record["system_id"], record["seed"])
+        write_whole(path, dump_record(record))
+
+    def outcomes(self) -> list[Outcome]:
+        paths, version = sorted(self.path.glob("records/*/*.json")), self.scoring_version
+        found = (_outcome(path, path.stat().st_mtime_ns) for path in paths)
+        return [outcome for outcome in found if outcome and outcome.scoring_version == version]
+
+    def summary(self) -> Summary:
+        """Of all its records, which may come from several commands. Failing that, as stored."""
+        if (outcomes := self.outcomes()) and (settings := self.settings):
+            return summary_of(settings, outcomes, sorted({o.model for o in outcomes}, key=_order))
+        if stored := read_json(self.path / "summary.json"):
+            return stored
+        raise InputError(f"{self.path.name} holds no finished episode yet.")
+
+    def write_summary(self) -> None:
+        self._write("summary.json", self.summary())
+        rows, table = [outcome.row() for outcome in self.outcomes()], io.StringIO()
+        writer = csv.DictWriter(
+            table, [*{key: 0 for row in rows for key in row}], lineterminator="\n"
+        )
+        writer.writeheader()
+        writer.writerows(rows)
+        write_whole(self.path / "results.csv", table.getvalue())
+
+    def rescored(self, out: Path) -> "Folder":
+        """A new folder with the same replies, judged under today's scoring version."""
+        if not (outcomes := self.outcomes()):
+            raise InputError(f"{self.path} holds no records of `physix bench`.")
+        if any(out.glob("*")):
+            raise InputError(f"{out} is not empty. Choose another --out.")
+        copy = Folder(out)
+        copy._write("bench.json", self.settings | {"scoring_version": SCORING_VERSION})
+        for outcome in outcomes:
+            stored = read_json(self.record(outcome.model, outcome.system_id, outcome.seed))
+            copy.save(audit_record(stored, SCORING_VERSION).record)
+        copy.write_summary()
+        return copy
+
+    def _write(self, name: str, content: Mapping[str, Any]) -> None:
+        write_whole(self.path / name, dump_record(content))
 
 
-def record_name(model: str, system_id: str, seed: int | None) -> str:
-    player = quote(model, safe="").replace("..", "%2E%2E")
-    return f"records/{player}/{system_id}-{seed}.json"
+def default_folder(plan: Plan, *more: object) -> Path:
+    """One for each choice of settings, so that the same command resumes itself."""
+    return DEFAULT_ROOT / f"bench-{digest(repr([plan.settings(), *more]).encode())[:8]}"
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
@@ -66,24 +129,6 @@ def read_json(path: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     return content if isinstance(content, dict) else None
-
-
-@dataclass(frozen=True)
-class Folder:
-    path: Path
-
-    def summary(self) -> Summary:
-        """Of all its records, which may come from several commands. Failing that, as stored."""
-        paths = sorted(self.path.glob("records/*/*.json"))
-        outcomes = [o for path in paths if (o := _outcome(path, path.stat().st_mtime_ns))]
-        if outcomes and (settings := read_json(self.path / "bench.json")):
-            return summary_of(settings, outcomes, sorted({o.model for o in outcomes}, key=_order))
-        if stored := read_json(self.path / "summary.json"):
-            return stored
-        raise InputError(f"{self.path.name} holds no finished episode yet.")
-
-    def record(self, model: str, system_id: str, seed: int) -> Path:
-        return self.path / record_name(model, system_id, seed)
 
 
 def folders_in(root: Path) -> list[Folder]:

@@ -1,25 +1,17 @@
-"""Which episodes a benchmark consists of, and playing them."""
+"""Which episodes a benchmark consists of."""
 
-import asyncio
 import hashlib
 import re
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import loky
-
 from physix.episode.episode import DEFAULT_TURNS, Episode
-from physix.episode.record import MAX_TURNS, Record
+from physix.episode.record import MAX_TURNS
 from physix.errors import InputError, check_number, check_whole_number
-from physix.players import make_player
-from physix.players.factory import BUILT_IN_PLAYERS
-from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE
-from physix.players.run import Run
 from physix.problems.catalogue import (
     BUILT_IN,
     FROZEN,
@@ -29,11 +21,10 @@ from physix.problems.catalogue import (
     SUITES,
     get_system,
     own_systems,
+    preset_systems,
 )
 from physix.problems.odebench import BenchSystem, read_odebench
 from physix.problems.problem import DEFAULT_NOISE
-from physix.search import warm_up
-from physix.search.workers import process_pool
 from physix.verifier.rules import CLASSIC, DISCOVERY, EXPERIMENT, SCORING_VERSION, rules_named
 
 MAX_SEEDS = 10_000
@@ -51,15 +42,14 @@ class Job:
 
     def episode(self) -> Episode:
         plan = self.plan
-        if self.odebench:
-            return Episode.on(self.odebench.pose(self.seed, plan.noise), plan.max_turns)
         return Episode(
-            self.system_id,
+            self.odebench.pose(self.seed, plan.noise) if self.odebench else self.system_id,
             self.seed,
             plan.max_turns,
             plan.rules,
             noise=plan.noise,
             blind=plan.blind,
+            scoring_version=plan.scoring_version,
         )
 
 
@@ -74,6 +64,7 @@ class Plan:
     temperature: float = DEFAULT_TEMPERATURE
     max_tokens: int | None = None
     reasoning_effort: str | None = None
+    scoring_version: int = SCORING_VERSION
 
     def __post_init__(self) -> None:
         rules_named(self.rules)
@@ -98,8 +89,17 @@ class Plan:
 
     def settings(self) -> dict[str, Any]:
         """All that makes two records comparable. Players, systems and seeds may be added later."""
-        settings = vars(self) | {"suite": self._source(), "scoring_version": SCORING_VERSION}
+        settings = asdict(self) | {"suite": self._source()}
         return {key: value for key, value in settings.items() if value is not None}
+
+    @cached_property
+    def suite_hash(self) -> str:
+        """Of every system in the suite that its problems come from."""
+        if (source := self._source()) not in SUITES:
+            return source.partition("-")[2]
+        return digest(
+            repr(preset_systems("systems") if source == BUILT_IN else SUITES[source]()).encode()
+        )
 
     def _system_ids(self) -> list[str]:
         if self.suite in SUITES:
@@ -109,14 +109,14 @@ class Plan:
     def _source(self) -> str:
         """Where the problems come from. A file is known by its content."""
         if is_file_suite(self.suite):
-            return f"odebench-{_digest(Path(self.suite).read_bytes())}"
+            return f"odebench-{digest(Path(self.suite).read_bytes())}"
         ids = set(self._system_ids())
         if ids & own_systems().keys():
-            return f"own-{_digest(repr(own_systems()).encode())}"
+            return f"own-{digest(repr(own_systems()).encode())}"
         return next((name for name, suite in SUITES.items() if ids <= suite().keys()), BUILT_IN)
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
@@ -124,7 +124,7 @@ def usual_play(suite: str) -> tuple[str, str]:
     """The rules and the seeds that `suite` is meant for."""
     if is_file_suite(suite):
         return DISCOVERY, "3"
-    usual = {FROZEN: (EXPERIMENT, "1"), GENERATED: (EXPERIMENT, "3")}
+    usual = dict.fromkeys(FROZEN, (EXPERIMENT, "1")) | {GENERATED: (EXPERIMENT, "3")}
     return usual.get(Plan(suite).settings()["suite"], (CLASSIC, "3"))
 
 
@@ -144,52 +144,3 @@ def read_seeds(text: str) -> list[int]:
         seeds = list(dict.fromkeys(numbers))
     check_whole_number(len(seeds), "The number of seeds", 1, MAX_SEEDS)
     return list(seeds)
-
-
-DEFAULT_CONCURRENCY = 8
-
-
-async def play_jobs(
-    jobs: Sequence[Job],
-    player_for: Callable[[str], Player],
-    finished: Callable[[Job, Record], None],
-    concurrency: int = DEFAULT_CONCURRENCY,
-) -> None:
-    """Call `finished` as each episode ends. `player_for` makes a new player of a given model."""
-    local = [job for job in jobs if job.model in BUILT_IN_PLAYERS]
-    requests = asyncio.Semaphore(concurrency)
-
-    async def play(job: Job, pool: Executor) -> None:
-        if job.model in BUILT_IN_PLAYERS:
-            record = await asyncio.wrap_future(pool.submit(_play_here, job))
-        else:
-            async with requests:
-                record = await play_job(job, player_for(job.model))
-        finished(job, record)
-
-    if jobs:
-        # Compiled once here, so that workers load the cache and no episode's time includes it.
-        warm_up()
-    pool: Any = process_pool(max(1, min(len(local), loky.cpu_count())), warm_up)
-    try:
-        await asyncio.gather(*(play(job, pool) for job in jobs))
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-async def play_job(job: Job, player: Player) -> Record:
-    """The record, with the bench's own facts under "bench"."""
-    run = Run(await asyncio.to_thread(job.episode), player)
-    started = time.perf_counter()
-    record = await run.finish()
-    facts = {"model": job.model, "seconds": round(time.perf_counter() - started, 3)}
-    if job.odebench:
-        best = run.episode.best_turn
-        facts |= job.odebench.scores(best.law if best else None)
-    elif level := get_system(job.system_id).level:
-        facts["level"] = level
-    return record | {"bench": facts}
-
-
-def _play_here(job: Job) -> Record:
-    return asyncio.run(play_job(job, make_player(job.model)))

@@ -1,5 +1,7 @@
 """The `physix` command."""
 
+import io
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +20,13 @@ class _OneSentenceErrors(TyperGroup):
         except (InputError, PlayerError) as error:
             warn(f"Error: {error}")
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            warn(
+                f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+            )
+            raise typer.Exit(1) from None
 
 
 cli = typer.Typer(
@@ -51,10 +60,15 @@ cli.command()(play.run)
 cli.command()(play.compare)
 cli.command()(play.replay)
 cli.command()(bench.bench)
+cli.command()(bench.rescore)
 cli.command(cls=discover.ColumnsInARow)(discover.discover)
 cli.command()(discover.laws)
 cli.command()(train.train)
 
 
 def main() -> None:
+    # On Windows a pipe is cp1252, which has no Greek letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     cli(prog_name="physix")

@@ -16,7 +16,7 @@ from physix.problems.catalogue import OWN_SYSTEMS, own_systems
 from physix.search.named_laws import OWN_LAWS, laws
 
 MODEL_HELP = (
-    "physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face router or, "
+    "physix-135m, smollm-135m, physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face router or, "
     f"with --base-url, a model's name. With no language model: {', '.join(BUILT_IN_PLAYERS)}."
 )
 
@@ -50,14 +50,17 @@ Plot = Annotated[Path | None, Option(help="Save a figure here: .png, .svg or .pd
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 
 
-def _own_file(flag: str, variable: str, read: Callable[[], object], preset: str) -> Any:
-    """An option whose file is added to a catalogue until the verb ends, in workers too."""
+def use_file(context: Context, variable: str, path: Path) -> None:
+    """Add it to a catalogue until the verb ends, in workers too."""
+    earlier = os.environ.get(variable, "")
+    context.find_root().call_on_close(lambda: os.environ.update({variable: earlier}))
+    os.environ[variable] = str(path.absolute())
 
+
+def _own_file(flag: str, variable: str, read: Callable[[], object], preset: str) -> Any:
     def add(context: Context, path: Path | None) -> Path | None:
         if path:
-            earlier = os.environ.get(variable, "")
-            context.find_root().call_on_close(lambda: os.environ.update({variable: earlier}))
-            os.environ[variable] = str(path.absolute())
+            use_file(context, variable, path)
             read()
         return path
 

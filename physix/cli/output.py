@@ -56,7 +56,11 @@ def print_turn(turn: TurnRecord, player: str) -> None:
     scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}{'  final' if turn.final else ''}"
     colour = "green" if match >= CONVERGED else None
     say(f"\nTurn {turn.turn}  {player}  {scores}", colour=colour, bold=True)
-    say(f"  {_law(turn) if turn.equation else 'No readable equation.'}")
+    say(
+        f"  {_law(turn) if turn.equation else 'No readable equation.' if turn.error else 'No law yet.'}"
+    )
+    if turn.note:
+        say(f"  {turn.note}", colour="yellow")
     if turn.rationale:
         say(f"  Player:   {' '.join(turn.rationale.split())}")
     if turn.experiment:

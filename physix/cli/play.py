@@ -172,7 +172,7 @@ def replay(
         print_heading(next(iter(records.values())))
         for side, record in records.items():
             for turn in record.turns:
-                print_turn(turn, side + (record.player or "player"))
+                print_turn(turn, side + (turn.player or record.player or "player"))
             print_ending(record, side)
             print_finding(record)
     limits = [*audit.notes, UNCHECKED, f"In all, not checked: {', '.join(audit.unchecked)}."]

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import redirect_stdout
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -24,8 +25,11 @@ def train(
         Recipe.model
     ),
     out: Annotated[
-        Path, Option(help="The folder for weights. Give it again to resume.")
-    ] = Recipe.out,
+        Path | None,
+        Option(
+            help="The folder for weights. Give it again to resume.", show_default=str(Recipe.out)
+        ),
+    ] = None,
     system: Annotated[
         list[str] | None,
         Option(help="A system or the suite `generated`; repeat it.", show_default="all built in"),
@@ -47,11 +51,18 @@ def train(
     ] = None,
     reasoning_effort: options.ReasoningEffort = None,
     systems: SystemsFile = None,
+    small: Annotated[
+        str | None,
+        Option(
+            "--recipe",
+            help="Train on a CPU from this recipe: physix-135m, or a file. Takes --out and --bf16.",
+        ),
+    ] = None,
 ) -> None:
     """Fine-tune a language model on the verifier: a warm start, then GRPO with LoRA."""
     recipe = Recipe(
         model=model,
-        out=out,
+        out=out or Recipe.out,
         system_ids=tuple(system or ()),
         rules=rules,
         examples=examples,
@@ -66,8 +77,18 @@ def train(
         max_tokens=max_tokens,
         reasoning_effort=reasoning_effort,
     )
+    if small and replace(recipe, out=Recipe.out, bf16=True) != Recipe():
+        raise InputError("--recipe takes its settings from its file. Change them in a copy of it.")
     if missing := [name for name in _LIBRARIES if not find_spec(name)]:
         raise InputError(f'Training needs {", ".join(missing)}. In a clone: pip install ".[train]"')
+
+    if small:
+        from physix.training.small import SmallRecipe, train_small
+
+        folder = train_small(SmallRecipe.read(small), out or Path("out", Path(small).stem), bf16)
+        if as_json:
+            return print_json({"weights": str(folder), "recipe": asdict(SmallRecipe.read(small))})
+        return say(f"The adapters are in {folder}. To play one, name it as a card's adapter.")
 
     from physix.training.trainer import train as run
 

@@ -36,7 +36,8 @@ UNCHECKED = (
 
 _TAKEN = {
     "player", "error", "turns.*.mismatch_summary", "turns.*.raw_completion", "turns.*.latency_s",
-    "turns.*.tokens", "turns.*.usage", "turns.*.reasoning", "turns.*.cut_off",
+    "turns.*.tokens", "turns.*.usage", "turns.*.reasoning", "turns.*.cut_off", "turns.*.player",
+    "turns.*.note",
 }  # fmt: skip
 _REWORDED = {"verdict.meaning", "turns.*.error"}
 _TYPESET = {
@@ -64,11 +65,11 @@ def replay(source: Mapping[str, Any] | Path | str) -> Audit:
     return audit_record(source if isinstance(source, Mapping) else load_json(source))
 
 
-def audit_record(record: Any) -> Audit:
-    """`replay`, for any value that JSON can hold."""
+def audit_record(record: Any, version: int | None = None) -> Audit:
+    """`replay`, for any value that JSON can hold. By default under its own scoring version."""
     stored = EpisodeRecord.read(record)
     problem = stored_problem(stored)
-    episode = Replay(stored, problem)
+    episode = Replay(stored, problem, version or stored.scoring_version)
     ledger, notes = _ledger(stored, episode.done), []
     ledger.discrepancies += doubts_on_truth(problem)
     if is_known(stored.system_id):

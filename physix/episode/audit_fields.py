@@ -1,5 +1,6 @@
 """Setting what a record states beside what was worked out again, field by field."""
 
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -101,4 +102,12 @@ def _sentence(place: Place, stored: Any, fresh: Any) -> str:
         case _:
             subject, rest = "The ", list(place)
     name = ".".join(map(str, rest))
-    return f"{subject}{name:.80} is recorded as {stored!r:.80}, but comes out as {fresh!r:.80}."
+    return f"{subject}{name:.80} is recorded as {shown(stored)}, but comes out as {shown(fresh)}."
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    if value is None or isinstance(value, Part):
+        return "nothing" if value is None else "a whole entry"
+    return json.dumps(value, ensure_ascii=False, default=Part.to_dict)[:80]

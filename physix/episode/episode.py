@@ -26,13 +26,14 @@ from physix.numerics.law import Law
 from physix.numerics.quick_fit import with_errors
 from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.problems.problem import Problem
-from physix.replies.proposal import MAX_REPLY_CHARS, Proposal, parse_reply
+from physix.replies.proposal import MAX_REPLY_CHARS, Proposal, experiment_alone, parse_reply
 from physix.verifier.forecast import forecast
 from physix.verifier.rules import CLASSIC, DISCOVERY, SCORING_VERSION, Reward, rules_named
 from physix.verifier.trial import assess, try_fitted, try_proposal, with_fitted_constants
 from physix.verifier.verdict import Verdict, judge
 
 DEFAULT_TURNS = 8
+_IN_DOUBT = " Your reply held further equations, which were not scored. Give the one law as JSON."
 _NONE_LEFT = 'No experiments are left. Give your law without "experiment".'
 
 
@@ -54,7 +55,9 @@ class Episode:
         noise: float | None = None,
         blind: bool = False,
         show_fitted: bool = True,
+        scoring_version: int = SCORING_VERSION,
     ) -> None:
+        self.scoring_version = scoring_version
         self.rules, self.ruleset = rules, rules_named(rules)
         self.max_turns = check_whole_number(max_turns, "The turn budget", 1, MAX_TURNS)
         if isinstance(system_id, Problem):
@@ -131,6 +134,8 @@ class Episode:
         reasoning: str = "",
         usage: Mapping[str, int] | None = None,
         cut_off: bool = False,
+        player: str | None = None,
+        note: str = "",
     ) -> Turn:
         """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
         self._check_open()
@@ -142,6 +147,8 @@ class Episode:
             reasoning=reasoning.encode(errors="replace").decode(),
             usage=usage,
             cut_off=cut_off,
+            player=player,
+            note=note,
         )
         return self._take(told, problem)
 
@@ -184,7 +191,7 @@ class Episode:
             max_turns=self.max_turns,
             status=self.status,
             error=None,
-            scoring_version=SCORING_VERSION,
+            scoring_version=self.scoring_version,
             problem=ProblemRecord(**problem.to_dict()),
             turns=[turn.record for turn in self.turns],
             best_turn=best,
@@ -219,6 +226,10 @@ class Episode:
         number, problem = len(self.turns) + 1, self.problem
         may_ask = in_earnest and self.ruleset.chooses_experiments
         try:
+            if may_ask and self.scoring_version > 1 and (start := experiment_alone(text)):
+                problem = self.with_experiment(start)
+                ran, feedback = problem.experiments[-1].initial, "The experiment was run."
+                return Turn(number, text, Reward(), feedback, experiment=ran), problem
             proposal = self._read(text)
         except InputError as error:
             # Of a reply that is blank or cut short, the reader could only say so again.
@@ -226,7 +237,7 @@ class Episode:
         rationale = proposal.rationale
         try:
             if start := proposal.experiment if may_ask else None:
-                problem = self._measure(start)
+                problem = self.with_experiment(start)
             law = trial(problem, proposal)
         except InputError as error:
             feedback = f"{fault} {error}" if fault else str(error)
@@ -237,9 +248,12 @@ class Episode:
         final = may_ask and proposal.final
         last = final or (may_ask and number == self.max_turns)
         best_match = max((turn.reward.match for turn in self.turns), default=0.0)
-        found = assess(problem, self.rules, law, best_match, last=last)
+        found = assess(
+            problem, self.rules, law, best_match, last=last, version=self.scoring_version
+        )
+        feedback = found.feedback + (_IN_DOUBT if proposal.in_doubt else "")
         turn = Turn(
-            number, text, found.reward, found.feedback, law, rationale, found.converged, found.merit
+            number, text, found.reward, feedback, law, rationale, found.converged, found.merit
         )
         ran = problem.experiments[-1].initial if start else None
         return replace(turn, experiment=ran, final=final, constants_fitted=fitted), problem
@@ -262,10 +276,15 @@ class Episode:
     def _read(self, text: str) -> Proposal:
         return parse_reply(text)
 
-    def _measure(self, start: Mapping[str, float]) -> Problem:
+    def with_experiment(self, start: Mapping[str, float]) -> Problem:
+        """The problem as that experiment would leave it. Raises `InputError` if it cannot run."""
         if not self.experiments_left:
             raise InputError(_NONE_LEFT)
-        return self.problem.with_experiment(start)
+        problem = self.problem.with_experiment(start)
+        moves = any(np.ptp(y) for y in problem.experiments[-1].values.values())
+        if self.scoring_version > 1 and not moves:
+            raise InputError("The experiment was not run: nothing moves from that start.")
+        return problem
 
     def _try(self, problem: Problem, proposal: Proposal) -> Law:
         return try_proposal(problem, proposal, self.rules)
@@ -292,4 +311,6 @@ class Episode:
     def _judge(self) -> Verdict:
         problem, best = self.problem, self.best_turn
         law = best.law if best else None
-        return judge(problem, problem.truth, law) if problem.truth else forecast(problem, law)
+        if not problem.truth:
+            return forecast(problem, law)
+        return judge(problem, problem.truth, law, self.scoring_version)

@@ -145,7 +145,9 @@ class TurnRecord(Part):
     between: Literal["ramp", "hold"] = "ramp"
     noise_model: Literal["constant", "relative", "counts"] = "constant"
     player: str | None = None
-    """Who played it, where several took turns."""
+    """Who played it, where that was a model or a built-in player."""
+    note: str = ""
+    """On how the player was used."""
 
 
 class TruthRecord(Part):
@@ -161,6 +163,9 @@ class VerdictRecord(Part):
     meaning: str
     experiments: list[HeldOutRecord] = Field(max_length=MAX_EXPERIMENTS)
     turn: int | None
+    extrapolation_error: float | None = None
+    term_precision: float | None = None
+    term_recall: float | None = None
 
 
 class FoundLawRecord(Part):
@@ -278,7 +283,7 @@ class EpisodeRecord(Part):
     @property
     def turn_on_show(self) -> TurnRecord | None:
         """The best turn once the episode is over. Until then, the latest that could be read."""
-        latest = next((turn for turn in reversed(self.turns) if not turn.error), None)
+        latest = next((turn for turn in reversed(self.turns) if turn.equation), None)
         return (self.best if self.verdict else None) or latest
 
     @property

@@ -12,6 +12,7 @@ from physix.errors import InputError
 from physix.numerics.law import Law
 from physix.problems.problem import Problem, check_start
 from physix.replies.proposal import Proposal, parse_reply
+from physix.verifier.rules import SCORING_VERSION
 from physix.verifier.trial import read_proposal, try_fitted, try_values
 
 _BREAK = re.compile(r"\n+|(?<=[.:;,!?}$`])\s+")
@@ -25,16 +26,16 @@ class Replay(Episode):
     alters a score.
     """
 
-    def __init__(self, record: EpisodeRecord, problem: Problem) -> None:
+    def __init__(self, record: EpisodeRecord, problem: Problem, version: int) -> None:
         own = problem.experiments[1:] if record.ruleset.chooses_experiments else ()
         first = replace(problem, experiments=problem.experiments[: -len(own) or None])
         try:
-            super().__init__(first, max_turns=record.max_turns, rules=record.rules)
+            super().__init__(first, None, record.max_turns, record.rules, scoring_version=version)
         except InputError as error:
             raise InputError(f"The record is damaged at rules: {error}") from None
         self.reread: list[int] = []
         """The turns of an older record from which today's reader would take something else."""
-        self._own, self._is_older = own, record.predates_reader
+        self._own, self._is_older = own, record.scoring_version < SCORING_VERSION
         for turn in record.turns:
             if not self.done:
                 self._stored = turn
@@ -52,7 +53,7 @@ class Replay(Episode):
         self.reread.append(len(self.turns) + 1)
         if not turn.equation:
             raise InputError(turn.mismatch_summary)
-        return Proposal(turn.equation, turn.params)
+        return Proposal(turn.equation, turn.params, turn.rationale, turn.experiment, turn.final)
 
     def _reads_the_same(self, text: str) -> bool:
         turn = self._stored
@@ -82,7 +83,7 @@ class Replay(Episode):
                     return True
         return False
 
-    def _measure(self, start: Mapping[str, float]) -> Problem:
+    def with_experiment(self, start: Mapping[str, float]) -> Problem:
         problem = self.problem
         start = check_start(start, problem.allowed or {})
         done = len(problem.experiments) - 1

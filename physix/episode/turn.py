@@ -110,6 +110,8 @@ class Turn:
     final: bool = False
     """Whether the player stood by this law, under rules that let it."""
     constants_fitted: bool = False
+    player: str | None = None
+    note: str = ""
 
     @property
     def equation(self) -> str:
@@ -122,7 +124,7 @@ class Turn:
     @property
     def error(self) -> str | None:
         """Why the reply could not be read."""
-        return None if self.law else self.mismatch_summary
+        return None if self.law or self.experiment else self.mismatch_summary
 
     def as_attempt(self) -> Attempt:
         feedback = self.mismatch_summary
@@ -148,6 +150,8 @@ class Turn:
             cut_off=self.cut_off,
             experiment=dict(self.experiment) if self.experiment else None,
             final=self.final,
+            player=self.player,
+            note=self.note,
             errors_method=ERRORS_METHOD if self.constants_fitted else None,
         )
 

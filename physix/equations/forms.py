@@ -82,10 +82,10 @@ def _paired(
 
 
 def _sums_alike(proposed: Sum, true: Sum) -> bool:
-    return _paired(proposed, true, _terms_alike)
+    return _paired(proposed, true, terms_alike)
 
 
-def _terms_alike(proposed: Monomial, true: Monomial) -> bool:
+def terms_alike(proposed: Monomial, true: Monomial) -> bool:
     return _paired(proposed.factors, true.factors, _factors_alike)
 
 

@@ -181,6 +181,8 @@ def tokenize(text: str, scope: Scope) -> list[Token]:
             tokens.append(Token("name", name, not space))
         elif name in FUNCTIONS:
             tokens.append(Token("function", name, not space))
+        elif name == "H" and _is_step(pieces[index + 1 : index + 4], scope):
+            tokens.append(Token("function", "heaviside", not space))
         else:
             earlier, before, _, after = (
                 pieces[near][-1] if 0 <= near < len(pieces) else ""
@@ -189,6 +191,14 @@ def tokenize(text: str, scope: Scope) -> list[Token]:
             before = "^" if (earlier, before) == ("^", "-") else before
             tokens += _spelled_out(name, not space, before, after, text, scope)
     return tokens
+
+
+def _is_step(pieces: Sequence[tuple[str, ...]], scope: Scope) -> bool:
+    """Whether the `H` before these is Heaviside's, as in `H(t - 2)`, and no constant."""
+    match pieces:
+        case [("", _, _, "("), (_, name, _, _), (_, _, _, "-" | "+")]:
+            return scope.is_varying(name)
+    return False
 
 
 def _spelled_out(

@@ -1,6 +1,7 @@
 """From measurements to a finding: choose a law, and check it by a forecast."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from physix.episode.audit import same_law
 from physix.episode.episode import Episode
 from physix.episode.turn import Turn
+from physix.equations.tree import Call, names_in, walk
 from physix.errors import InputError, PlayerError
 from physix.lab.choosing import OWN_FORM, Chooser
 from physix.lab.finding import Finding, notes_on_fit, with_advice
@@ -22,7 +24,9 @@ from physix.players.player import Player
 from physix.players.run import Run
 from physix.problems.problem import Problem
 from physix.selection.conclusion import Discovery
+from physix.selection.known_laws import with_rival
 from physix.selection.pool import Candidate
+from physix.verifier.forecast import forecast
 from physix.verifier.verdict import PREDICTS
 from physix.wording import Note, listed, quoted
 
@@ -32,6 +36,8 @@ MAX_RIVALS = 4
 _FEWEST_HELD_OUT, _FEWEST_SHOWN = 3, 8
 # The forecast of a law that was expected is a doubt only where it is this far off.
 _POOR_FORECAST = 0.95
+# The share of a named law's mean square error that a free form's forecast must stay under.
+_CLEARLY_BETTER = 0.1
 
 
 @dataclass(eq=False)
@@ -105,6 +111,10 @@ async def _conclude(
     progress.stage, problem = "Checking the law", _split(measurements)
     again = chooser.guess if found.name else chooser.choose
     forecaster = await asyncio.to_thread(again, problem.experiments) if problem.held_out else found
+    if forecaster and not (found.name or chooser.form or same_law(found, forecaster)):
+        found, forecaster = await asyncio.to_thread(
+            _or_named, chooser, measurements, problem, found, forecaster
+        )
     if run:
         await run.end()
     player = run.player.name if run else OWN_FORM if chooser.form else SEARCH
@@ -113,6 +123,19 @@ async def _conclude(
     )
     finding = replace(finding, form=chooser.form, transcript=run.record if run else None)
     return await asyncio.to_thread(_completed, finding, read, options, notes)
+
+
+def _or_named(
+    chooser: Chooser, read: Measurements, problem: Problem, free: Discovery, forecaster: Discovery
+) -> tuple[Discovery, Discovery]:
+    """A free form that changes with the data leads only if such forms forecast clearly better."""
+    named = chooser.guess(read.experiments)
+    if not (named and named.name and (early := chooser.guess(problem.experiments))):
+        return free, forecaster
+    ours, theirs = (1 - forecast(problem, law).held_out_match for law in (forecaster, early))
+    if ours < _CLEARLY_BETTER * theirs and not forecaster.name:
+        return free, forecaster
+    return with_rival(named, free, read.experiments), early
 
 
 def _as_fitted(read: Measurements, options: Options) -> tuple[TypedForm | None, Measurements]:
@@ -197,6 +220,13 @@ def _checked(
             doubts += (f"Without the held-out data another form is chosen: {other}.",)
     elif verdict.held_out and verdict.label != PREDICTS:
         doubts += () if expected and verdict.held_out_match > _POOR_FORECAST else (verdict.meaning,)
+    sines = (node for rate in found.equation.rates for node in walk(rate))
+    angles = {x for n in sines if isinstance(n, Call) and n.function == "sin" for x in names_in(n)}
+    for x, column in measurements.columns.items() if found.name else ():
+        if x in angles and not (
+            column.unit or re.search("ang|theta|θ|phi|winkel", column.header.lower())
+        ):
+            doubts += (f"This takes {x} for an angle in radians, which the file does not say.",)
     if loose := found.undetermined:
         doubts += (f"The data does not determine {listed(loose, 9)}.",)
     rivals = sorted(found.rivals, key=lambda rival: (not rival.tied, not rival.name, rival.behind))

@@ -29,6 +29,10 @@ class Card:
     """A Hub id or a folder of weights, to run in this process."""
     local_on_zero_gpu_only: bool = False
     """For weights too large to fetch and run on someone's laptop unasked."""
+    cpu_model: str | None = None
+    """The Hub id of a small model in Llama's layout, to run here on briefs, with no torch."""
+    adapter: str | None = None
+    """Its LoRA adapter: a folder, or the name of one in presets/."""
     context_tokens: int | None = None
     max_tokens: int | None = None
     """The budget of a reply, thinking included."""
@@ -36,8 +40,10 @@ class Card:
     """A limit on the model's use that a visitor should know of."""
 
     @property
-    def place(self) -> Literal["search", "server", "local", "router"]:
+    def place(self) -> Literal["search", "cpu", "server", "local", "router"]:
         """Who answers. A card that nobody can answer stays where it could be set up."""
+        if self.cpu_model:
+            return "cpu"
         if self.server_model and model_server():
             return "server"
         wants_local = self.local_model and (on_zero_gpu() or not self.local_on_zero_gpu_only)
@@ -50,6 +56,8 @@ class Card:
     @property
     def model(self) -> str:
         """The name that is sent to the endpoint, and that the record shows."""
+        if self.place == "cpu":
+            return self.card_id
         if self.place == "local":
             # A folder would show the owner's disk to every visitor.
             source = str(self.local_model)
@@ -100,12 +108,10 @@ def _read_cards(path: Path) -> dict[str, Card]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot read the model cards in {path}: {error}") from None
     for card in found.values():
-        if card.card_id != SEARCH and not (
-            card.server_model or card.router_model or card.local_model
-        ):
+        if card.card_id != SEARCH and card.place == "search":
             raise InputError(
                 f"[{card.card_id}] in {path} needs a server_model or a router_model, "
-                "or a local_model."
+                "or a local_model or a cpu_model."
             )
         sizes = [size for size in (card.context_tokens, card.max_tokens) if size is not None]
         counts = all(type(size) is int and size > 0 for size in sizes)

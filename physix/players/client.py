@@ -1,7 +1,6 @@
 """Requests to an OpenAI-compatible server through the openai SDK, and whether it is up."""
 
 import asyncio
-import json
 import os
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
@@ -19,6 +18,7 @@ from physix.players.endpoint_errors import (
     MANY_RETRIES,
     EndpointError,
     http_error,
+    parsed,
     size_error,
     timeout_error,
 )
@@ -76,7 +76,7 @@ class Client:
                     if event.data.strip() == "[DONE]":
                         return
                     if event.data.strip() and event.event in ("message", "error"):
-                        chunk = _parsed(event.data)
+                        chunk = parsed(event.data)
                         if event.event == "error" or not isinstance(chunk, dict):
                             raise http_error(self.endpoint, request["model"], 200, chunk)
                         yield chunk
@@ -147,7 +147,7 @@ class Client:
         try:
             yield
         except openai.APIStatusError as error:
-            body, pause = _parsed(error.response.text), error.response.headers.get("retry-after")
+            body, pause = parsed(error.response.text), error.response.headers.get("retry-after")
             raise http_error(self.endpoint, model, error.status_code, body, pause) from None
         except (openai.APIConnectionError, httpx2.RequestError, TimeoutError) as error:
             match error.__cause__ if isinstance(error, openai.APIError) else error:
@@ -160,7 +160,7 @@ class Client:
             raise self._dropped() from None
 
     def _object(self, text: str) -> dict[str, Any]:
-        match _parsed(text):
+        match parsed(text):
             case dict(body):
                 return body
             case [dict(first), *_] if "error" in first:
@@ -201,14 +201,6 @@ class _LimitedStream(httpx2.AsyncByteStream):
 def _is_stream(response: httpx2.Response) -> bool:
     content_type = response.headers.get("content-type", "").lower()
     return response.is_success and "text/event-stream" in content_type
-
-
-def _parsed(text: str) -> object:
-    """As JSON, or else as it is."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """An endpoint's failure as a message with a remedy, and how often to retry it."""
 
+import json
 import re
 import time
 from email.utils import parsedate_to_datetime
@@ -17,6 +18,8 @@ TOO_LONG = re.compile(
     r"|max_model_len|max_new_tokens",
     re.IGNORECASE,
 )
+AFFORDS = re.compile(r"can only afford (\d{1,9})")
+"""OpenRouter sets aside the price of the whole reply budget, and says what would do."""
 _LOADING = re.compile(
     r"\b(cold|(?<!error )loading|being loaded|warming|waking|starting up|not ready)\b"
     r"|pending_deploy",
@@ -66,7 +69,9 @@ def http_error(
     # A sleeping Space answers with a web page.
     asleep = status == 503 and ".hf.space" in endpoint.base_url
     error.cold = asleep or (status in (400, 503) and bool(_LOADING.search(said)))
-    if status in _REFUSALS and not (error.cold or _lacks_model(status, said)):
+    if (status in _REFUSALS and not (error.cold or _lacks_model(status, said))) or AFFORDS.search(
+        said
+    ):
         error.rejection = said
     return error
 
@@ -88,6 +93,8 @@ def _explain(endpoint: Endpoint, model: str, status: int, said: str) -> tuple[st
     who, router = endpoint.name, endpoint.place == "router"
     if status == 401:
         return f"{who} did not accept the token", _token_remedy(endpoint), 0
+    if status == 402 and AFFORDS.search(said):
+        return "the account's credits do not cover the reply budget", "Add credits.", 0
     if status == 402 or "insufficient_quota" in said:
         remedy = "Add credits, use another token, or pick the built-in search."
         return "the account behind this token has used up its credits", remedy, 0
@@ -135,7 +142,7 @@ def _token_remedy(endpoint: Endpoint) -> str:
     return {
         "router": f"Check it, or make one with the Inference Providers permission at {TOKEN_PAGE}.",
         "server": "The owner of this app has to put that server's key in PHYSIX_INFER_TOKEN.",
-        "own": "Give the key that the server was started with as the token.",
+        "own": "Give that server's key: in PHYSIX_API_KEY, or on the page under API key.",
     }[endpoint.place]
 
 
@@ -161,8 +168,22 @@ def _message_in(body: object, depth: int = 6) -> str:
             tags = [body.get("code") or body.get("type"), body.get("param"), *place]
             tags += [f"n_ctx {body['n_ctx']}"] if "n_ctx" in body else []
             named = ", ".join(str(tag) for tag in tags if isinstance(tag, str | int))
-            return _message_in(inner, depth - 1) + (named and f" [{named}]")
+            # OpenRouter passes on its provider's own error here.
+            raw = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+            parts = (
+                _message_in(part, depth - 1)
+                for part in (inner, parsed(raw) if isinstance(raw, str) else raw)
+            )
+            return ": ".join(filter(None, parts)) + (named and f" [{named}]")
     return ""
+
+
+def parsed(text: str) -> object:
+    """As JSON, or else as it is."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -18,9 +18,16 @@ from physix.players.endpoint import (
 from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE, Sampling
 
-BUILT_IN_PLAYERS = ("textbook", "everything", "search-passive", "search-random", SEARCH)
+BUILT_IN_PLAYERS = (
+    "textbook",
+    "guess",
+    "library",
+    "everything",
+    "search-passive",
+    "search-random",
+    SEARCH,
+)
 """They need no model. Each but the search is a baseline, against which a score can be read."""
-HOW_TO_GET_A_MODEL = "To watch a language model play, pick its card and give a Hugging Face token."
 
 
 def make_player(
@@ -54,6 +61,10 @@ def make_player(
     card = None if base_url else cards().get(model)
     if card and not card.set_up:
         raise InputError(card.how_to_serve)
+    if card and card.place == "cpu":
+        from physix.players.small import SmallPlayer
+
+        return SmallPlayer(card, sampling)
     if card and card.place == "local":
         from physix.players.local import LocalPlayer
 
@@ -96,8 +107,9 @@ def ready_models(use_saved_token: bool = False) -> list[str]:
 
 
 def default_model(use_saved_token: bool = False) -> str:
-    """The first language model that is ready, and failing that the search."""
-    return next((model for model in ready_models(use_saved_token) if model != SEARCH), SEARCH)
+    """For the command: the first model that is ready and needs no download, or else the search."""
+    ready = (cards()[model] for model in ready_models(use_saved_token))
+    return next((card.card_id for card in ready if card.place not in ("cpu", "search")), SEARCH)
 
 
 def _check_router_id(model: str) -> None:

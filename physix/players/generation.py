@@ -22,6 +22,10 @@ class Weights:
     tokenizer: Any
 
     @property
+    def takes_effort(self) -> bool:
+        return "reasoning_effort" in str(self.tokenizer.chat_template)
+
+    @property
     def context_tokens(self) -> int | None:
         return getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
 
@@ -29,7 +33,8 @@ class Weights:
 @cache
 def load(source: str) -> Weights:
     """From a Hub id or a folder. They stay in memory for as long as the process runs."""
-    source = str(Path(source).expanduser())
+    # On Windows, `Path` would turn round the slash of a Hub id.
+    source = str(folder) if (folder := Path(source).expanduser()).exists() else source
     # ZeroGPU notes a move to "cuda" now, and makes it when a GPU is lent.
     device = "cuda" if on_zero_gpu() else torch.accelerator.current_accelerator(True)
     tokenizer = AutoTokenizer.from_pretrained(source)

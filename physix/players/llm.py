@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
@@ -130,9 +130,13 @@ def _thinking_in(content: object) -> str:
 class LanguageModel:
     """A subclass writes the reply into `_completion`, and may reduce `budget`."""
 
+    takes_effort = True
+
     def __init__(self, name: str, budget: TokenBudget, sampling: Sampling) -> None:
         self.name = name
         self.activity = ""
+        self.held_up = False
+        """Whether this turn has had to wait for the model, as for one that is being loaded."""
         self.budget = replace(budget, reply_tokens=sampling.max_tokens or budget.reply_tokens)
         self.sampling = sampling
         self._completion = Completion()
@@ -146,11 +150,12 @@ class LanguageModel:
             self.sampling = replace(self.sampling, seed=seed)
 
     async def propose(self, observation: Observation) -> Reply:
-        self._completion = Completion()
+        self._completion, self.held_up = Completion(), False
         self.activity = f"Waiting for {self.name}"
         try:
             await self._write(observation)
-            return self._completion.reply(self.budget.reply_tokens)
+            reply = self._completion.reply(self.budget.reply_tokens)
+            return replace(reply, note=" ".join(self._notes(observation)))
         finally:
             self.activity = ""
 
@@ -159,6 +164,10 @@ class LanguageModel:
 
     async def _write(self, observation: Observation) -> None:
         raise NotImplementedError
+
+    def _notes(self, observation: Observation) -> Iterator[str]:
+        if self.sampling.reasoning_effort and not self.takes_effort:
+            yield "The reasoning effort was left out, since this model takes none here."
 
     async def _messages(self, observation: Observation) -> Messages:
         return await asyncio.to_thread(build_messages, observation, self.budget.prompt_tokens)
@@ -174,7 +183,7 @@ class LLMPlayer(LanguageModel):
         self._endpoint = endpoint
         self._timeout_s = _timeout_s()
         self._client = Client(endpoint, self._timeout_s)
-        self._ollama_context = 0
+        self._ollama_context: float = 0
         self._refused: frozenset[str] = frozenset()
 
     async def close(self) -> None:
@@ -192,6 +201,7 @@ class LLMPlayer(LanguageModel):
                 self._completion = Completion()
                 if adapted := settings.adapted_to(error.rejection):
                     self.budget, self._refused = adapted.budget, adapted.refused
+                    self.takes_effort = "reasoning_effort" not in adapted.refused
                 elif error.cold and (waited_s := clock() - started) < COLD_START_S:
                     self.activity = (
                         f"{self.name} is cold, and is being loaded. That can take five minutes. "
@@ -199,6 +209,7 @@ class LLMPlayer(LanguageModel):
                     )
                     if not cold_tries:
                         log.warning("%s is cold. Waiting up to six minutes for it.", self.name)
+                    self.held_up = True
                     await asyncio.sleep(min(_pause_s(error, cold_tries), LONGEST_PAUSE_S))
                     cold_tries += 1
                 else:
@@ -210,6 +221,7 @@ class LLMPlayer(LanguageModel):
         if error.cold or tries >= error.retries or pause_s > LONGEST_PAUSE_S:
             raise error
         self.activity = f"{error.cause}. Waiting {pause_s:.3g} s to try again"
+        self.held_up = True
         await asyncio.sleep(pause_s)
         self.activity = f"{error.cause}. Waiting for try {tries + 2}"
 
@@ -263,7 +275,9 @@ class LLMPlayer(LanguageModel):
         """Ollama cuts a prompt that is too long without an error, so one is raised here."""
         if not self._ollama_context:
             stated = await self._client.ollama_context(self.name)
-            self._ollama_context = stated or _OLLAMA_DEFAULT_CONTEXT
+            # Its cloud models are not listed, and have their whole context.
+            unlisted = math.inf if self.name.endswith("cloud") else _OLLAMA_DEFAULT_CONTEXT
+            self._ollama_context = stated or unlisted
         if self._ollama_context < self.budget.context_tokens:
             rejection = f"The context length is {self._ollama_context}."
             raise http_error(self._endpoint, self.name, 200, rejection)

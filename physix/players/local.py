@@ -3,10 +3,12 @@
 import asyncio
 import contextvars
 import logging
+import re
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,21 +17,27 @@ from physix.errors import PlayerError
 from physix.players.cards import Card, cards, on_zero_gpu
 from physix.players.llm import Completion, LanguageModel
 from physix.players.prompt import Messages, build_messages
-from physix.players.request import Sampling
+from physix.players.request import SMALL, Sampling
 
 Generate = Callable[[str, Messages, int, Sampling], Generator[dict[str, Any], None, None]]
 
 # One reply keeps all of this machine busy, but ZeroGPU lends each a GPU of its own.
 _WRITERS = ThreadPoolExecutor(16 if on_zero_gpu() else 1, thread_name_prefix="physix-model")
 # A visitor's quota must cover all the time that is asked for, however little of it is used.
-_GPU_SETUP_S, _GPU_TOKENS_A_SECOND, _GPU_LONGEST_S = 10, 25, 120
+_GPU_SETUP_S, _GPU_TOKENS_A_SECOND, _GPU_LONGEST_S = 5, 25, 120
+# An answer in JSON takes about 100 tokens, and only a model that thinks needs more.
+_GPU_REPLY_TOKENS = 200
+_QUOTA = re.compile(r"quota|runs? limit|limit of runs", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
 
 class LocalPlayer(LanguageModel):
     def __init__(self, card: Card, sampling: Sampling) -> None:
-        super().__init__(card.model, card.budget, sampling)
+        budget = card.budget
+        if on_zero_gpu() and budget.reply_tokens <= SMALL.reply_tokens:
+            budget = replace(budget, reply_tokens=min(budget.reply_tokens, _GPU_REPLY_TOKENS))
+        super().__init__(card.model, budget, sampling)
         self._source = str(card.local_model)
 
     async def _write(self, observation: Observation) -> None:
@@ -44,10 +52,10 @@ class LocalPlayer(LanguageModel):
             log.debug("A local model failed", exc_info=error)
             said = " ".join(str(getattr(error, "message", error)).split())
             said = said.replace(self._source, self.name)[:300].rstrip(".")
-            raise PlayerError(
-                f"{self.name} could not run here: {said}. "
-                "Resume to try again, or pick another model."
-            ) from None
+            remedy = "Resume to try again, or pick another model."
+            if on_zero_gpu() and _QUOTA.search(said):
+                remedy = "PhysiX-135M and the built-in search need no GPU. Pick one, and resume."
+            raise PlayerError(f"{self.name} could not run here: {said}. {remedy}") from None
         finally:
             stop.set()
 
@@ -59,10 +67,12 @@ class LocalPlayer(LanguageModel):
                 self.activity = activity
 
         report(f"Loading {self.name}. The first time, that can take minutes")
+        self.held_up = True
         from physix.players.generation import load
 
         context = load(self._source).context_tokens or self.budget.context_tokens
         budget = self.budget = self.budget.within(context)
+        self.takes_effort = load(self._source).takes_effort
         if stop.is_set():
             return
         report(f"Waiting for {'a GPU' if on_zero_gpu() else self.name}")

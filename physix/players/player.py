@@ -20,6 +20,8 @@ class Reply:
     """The tokens of the "input" and the "output", where the endpoint counts them."""
     cut_off: bool = False
     """The reply ran into its budget."""
+    note: str = ""
+    """For whoever watches, such as that a setting could not be used. No player is told."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ _EXPERIMENT = """\
 Named constants are fitted for you on all experiments, so name them and get the form right. \
 The first experiment is gentle, and a simpler law than the true one may fit it.
 To run another, add "experiment": {"<variable>": <its start>, ...} to the object, with every \
-variable. Choose a start at which the laws that you think possible would differ most.
+variable. The equation may then be left out. Choose a start at which the laws that you think \
+possible would differ most.
 Add "final": true once only noise is left in every experiment and no term can be dropped. That \
 ends the episode. Your last law is then judged on starts beyond those allowed."""
 
@@ -122,7 +123,7 @@ def _history(history: Sequence[Attempt], tokens: int, detail: float) -> list[str
 def _attempt(number: int, attempt: Attempt, detail: float) -> str:
     feedback = _shortened(attempt.feedback, 400 * detail)
     if not attempt.equation:
-        return f"{number}. Unreadable. {feedback}"
+        return f"{number}. {'No law' if attempt.experiment else 'Unreadable'}. {feedback}"
     values = ", ".join(f"{name}={value:.4g}" for name, value in attempt.params.items())
     law = _shortened(attempt.equation, 240 * detail) + (
         values and f" with {_shortened(values, 120 * detail)}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from physix.errors import InputError, check_number, check_whole_number
-from physix.players.endpoint_errors import TOO_LONG
+from physix.players.endpoint_errors import AFFORDS, TOO_LONG
 
 DEFAULT_TEMPERATURE = 0.4
 MAX_TEMPERATURE = 2
@@ -124,6 +124,9 @@ class RequestSettings:
 
     def adapted_to(self, rejection: str) -> "RequestSettings | None":
         """Settings that answer a server's rejection of these, or None if there are none."""
+        if affords := AFFORDS.search(rejection):
+            fits = _LEAST_SIZE <= (tokens := int(affords[1])) < self.budget.reply_tokens
+            return replace(self, budget=replace(self.budget, reply_tokens=tokens)) if fits else None
         if TOO_LONG.search(rejection):
             return self._with_less_context(rejection)
         sent = [*self._parameters(), *({"system role"} - self.refused)]

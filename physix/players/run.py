@@ -4,10 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from physix.episode.audit import Audit, audit_record, load_json
+from physix.episode.audit_fields import shown
 from physix.episode.episode import Episode
 from physix.episode.record import EpisodeRecord, Record
 from physix.episode.turn import Turn
@@ -26,9 +28,9 @@ class Run:
         self.player = player
         self.error: str | None = None
         self._paused = False
+        self._failure: str | None = None
+        """The latest, until a reply has come since."""
         self._record = episode.record
-        self._players: dict[int, str] = {}
-        """By the turn at which each took over."""
         share_seed(player, episode.seed)
 
     @property
@@ -54,8 +56,9 @@ class Run:
         try:
             reply = await self.player.propose(self.episode.observation)
         except PlayerError as error:
-            self.error = str(error)
+            self.error = self._failure = str(error)
             return None
+        self._failure = None
         if reply is None or self.episode.done:
             await self.end()
             return None
@@ -68,9 +71,9 @@ class Run:
             reasoning=reply.reasoning,
             usage=reply.usage,
             cut_off=reply.cut_off,
+            player=self.player.name,
+            note=reply.note,
         )
-        if [self.player.name] != [*self._players.values()][-1:]:
-            self._players[turn.turn] = self.player.name
         await self._refresh()
         return turn
 
@@ -84,6 +87,7 @@ class Run:
 
     async def end(self) -> None:
         """Stop for good, and reach a verdict on the turns so far. A failure stays on record."""
+        self.error = self._failure
         self.episode.end()
         await self._refresh()
         await self.player.close()
@@ -108,8 +112,9 @@ class Run:
     @property
     def record(self) -> EpisodeRecord:
         """Its `player` names all who have played a turn, or else the one who is about to."""
+        firsts = (next(turns) for _, turns in groupby(self._record.turns, lambda t: t.player))
         players = ", then ".join(
-            f"{name} from turn {turn}" if turn > 1 else name for turn, name in self._players.items()
+            f"{t.player} from turn {t.turn}" if t.turn > 1 else t.player for t in firsts if t.player
         )
         state = {"player": players or self.player.name, "status": self.status, "error": self.error}
         return self._record.model_copy(update=state)
@@ -171,6 +176,8 @@ def decide(a: EpisodeRecord, b: EpisodeRecord) -> Decision:
         return Decision(None, "No winner", f"the endpoint of {failed} failed, which is no answer.")
     if not (a.verdict and b.verdict):
         return Decision(None, "No winner yet", "both must finish first.")
+    if silent := " and ".join(side.upper() for side, record in sides.items() if not record.turns):
+        return Decision(None, "No winner", f"{silent} ended before a first reply.")
     ours, theirs = (verdict.label.replace("_", " ") for verdict in (a.verdict, b.verdict))
     lead = f"both are {ours}; " if ours == theirs else ""
     for (phrase, cost, shown), (_, other_cost, other) in zip(*map(_merits, (a, b)), strict=True):
@@ -212,9 +219,10 @@ def audit_file(source: Path | bytes) -> tuple[Audit, dict[str, EpisodeRecord]]:
     both = standing(a, b)
     found = [side + line for side, audit in audits.items() for line in audit.discrepancies]
     found += [
-        f"The {key} is recorded as {stored.get(key)!r:.80}, but comes out as {both[key]!r}."
+        f"The {key} is recorded as {shown(stored.get(key))}, but comes out as {shown(both[key])}."
         for key in ("seed", "winner")
-        if stored.get(key) != both[key]
+        # Scoring version 1 named a winner over a side that had not replied.
+        if stored.get(key) != both[key] and (a.turns and b.turns or a.scoring_version > 1)
     ]
     if (a.episode_id, a.max_turns) != (b.episode_id, b.max_turns):
         found.append("The two sides did not play the same problem.")

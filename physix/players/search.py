@@ -82,7 +82,7 @@ class SearchPlayer:
     def __init__(self, name: str = "search", experiments: bool = True) -> None:
         self.name, self.activity = name, ""
         self.discovery: Discovery | None = None
-        self._experiments = experiments
+        self._experiments, self._played = experiments, 0
         self._searched: Observation | None = None
         self._stop = threading.Event()
 
@@ -90,10 +90,13 @@ class SearchPlayer:
         found = await self._discover(observation)
         if observation.allowed:
             return await self._experiment(observation, found)
-        steps = _playable(found, observation.ruleset)[-observation.max_turns :]
-        if observation.turn > len(steps):
+        steps = _playable(found, observation.ruleset)
+        # It may have taken over from another player, and have fewer turns than steps.
+        turns_left = observation.max_turns - observation.turn + 1
+        self._played = max(self._played, len(steps) - turns_left) + 1
+        if self._played > len(steps):
             return None
-        step = steps[observation.turn - 1]
+        step = steps[self._played - 1]
         rationale = f"{step.reason} {found.note}" if step is steps[-1] else step.reason
         return Reply(write_reply(step.law.equation.text(), step.law.params, rationale))
 
@@ -102,7 +105,9 @@ class SearchPlayer:
 
     async def _experiment(self, observation: Observation, found: Discovery) -> Reply:
         start, plan = None, "This is the final law."
-        if self._experiments and may_experiment(observation):
+        # What another player left undone was not refused.
+        first, self._played = not self._played, self._played + 1
+        if self._experiments and may_experiment(observation, first):
             start = await asyncio.to_thread(where_rivals_disagree, observation, found)
             plan = "Another experiment may show more." if start else _SETTLED
         law = found.equation.text(), found.params, f"{found.note} {plan}"
@@ -134,9 +139,9 @@ class SearchPlayer:
             )
 
 
-def may_experiment(observation: Observation) -> bool:
+def may_experiment(observation: Observation, first_request: bool = False) -> bool:
     """Whether one is left, with a turn to use it, and the last request was not refused."""
-    refused = observation.history and not observation.history[-1].experiment
+    refused = not first_request and observation.history and not observation.history[-1].experiment
     return (
         observation.experiments_left > 0
         and observation.turn < observation.max_turns

@@ -6,7 +6,7 @@ They are written from what real apparatus does, with no regard to what the searc
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -63,6 +63,36 @@ RARE = (
     *_bends("h*log(1 + u/h)", "u*exp(-u/h)", signed=False),
 )
 """Humps, logarithms, and functions of two variables."""
+
+Stock = Mapping[int, tuple[Sequence[Pattern], ...]]
+"""By level: for each alteration of a law, the shapes that it is drawn from."""
+
+TRAINING_STOCK: Stock = {
+    1: (PLAIN,),
+    2: (PLAIN, PLAIN + DRIVES * 3),
+    3: (THRESHOLDS * 2 + RARE, PLAIN + DRIVES),
+}
+
+_SMOOTH = (
+    *_terms("u**4", "u**3*v", "u**2*v**2", "sin(u/h)", "v*cos(u/h)", "v*tanh(u/h)"),
+    *_terms("u**5", "u**2*abs(u)", "tanh(u/h)", signed=True),
+    *_terms("exp(-u/h)", "log(1 + u/h)", "u**2*exp(-u/h)", "v*u/(h + u)", signed=False),
+    *_bends("h*sin(u/h)", "u/(1 + abs(u)/h)", signed=True),
+    *_bends("h*(1 - exp(-u/h))", "u**2/(h + u)", signed=False),
+    *_bends("u*sqrt(1 + (u/h)**2)"),
+)
+_DRIFTS = _terms("u*t", "u**2*t", "u**2*exp(-t/s)", "u**2*cos(w*t)", "u*v*cos(w*t)")
+_SWITCHES = (
+    *_terms("max(u - d, 0)**3", "heaviside(u - d)", "sqrt(max(u - d, 0))", "v*max(u - d, 0)**2"),
+    *_terms("u*max(t - s, 0)", "u**2*heaviside(t - s)", "exp(-((u - d)/h)**2)"),
+    *_terms("v*max(abs(u) - d, 0)", signed=True),
+)
+TEST_STOCK: Stock = {
+    1: (_SMOOTH,),
+    2: (_SMOOTH + _DRIFTS * 2, PLAIN),
+    3: (_SWITCHES, PLAIN + DRIVES),
+}
+"""The first alteration of each law has a shape that the training stock lacks."""
 
 # A new term's size beside the rate that it joins, over the allowed starts.
 _SHARE = (0.15, 0.5)

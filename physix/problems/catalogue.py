@@ -15,7 +15,8 @@ from physix.equations.reader import read_equation
 from physix.errors import InputError, check_number, check_whole_number
 from physix.files import PRESETS
 from physix.numerics.trajectory import Trajectory
-from physix.problems.generator import LEVELS, Family, is_fair
+from physix.problems.alterations import TRAINING_STOCK
+from physix.problems.generator import Family, is_fair
 from physix.problems.problem import (
     DEFAULT_NOISE,
     Problem,
@@ -29,7 +30,10 @@ from physix.problems.problem import (
 from physix.problems.system import System, Truth, within
 
 DEFAULT_SYSTEM = "damped_spring"
-BUILT_IN, FROZEN, GENERATED = "builtin", "physix-1", "generated"
+BUILT_IN, GENERATED = "builtin", "generated"
+FROZEN = "physix-1", "physix-2"
+"""The suites for measuring, which no model may be trained on."""
+TEST_SUITE = FROZEN[-1]
 OWN_SYSTEMS = "PHYSIX_SYSTEMS"
 """The environment variable that names a user's own file. Worker processes inherit it."""
 
@@ -57,14 +61,16 @@ def own_systems() -> dict[str, System]:
 @cache
 def _families() -> dict[str, System]:
     every = (
-        Family.of(law, level) for level in LEVELS for law in preset_systems("families").values()
+        Family.of(law, level)
+        for level in TRAINING_STOCK
+        for law in preset_systems("families").values()
     )
     return {family.system_id: family for family in every}
 
 
 SUITES: dict[str, Callable[[], dict[str, System]]] = {
     BUILT_IN: systems,
-    FROZEN: partial(preset_systems, FROZEN),
+    **{name: partial(preset_systems, name) for name in FROZEN},
     GENERATED: _families,
 }
 

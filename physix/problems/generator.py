@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -17,24 +17,15 @@ from physix.errors import InputError
 from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory
 from physix.problems.alterations import (
-    DRIVES,
-    PLAIN,
-    RARE,
-    THRESHOLDS,
+    TRAINING_STOCK,
     Alteration,
     Pattern,
+    Stock,
     TermList,
     alterations,
 )
 from physix.problems.problem import DEFAULT_NOISE, draw_experiments, generator, run_for, short
 from physix.problems.system import Ranges, State, System, Truth
-
-LEVELS: Mapping[int, tuple[Sequence[Pattern], ...]] = {
-    1: (PLAIN,),
-    2: (PLAIN, PLAIN + DRIVES * 3),
-    3: (THRESHOLDS * 2 + RARE, PLAIN + DRIVES),
-}
-"""For each alteration of a law at that level, the shapes that it is drawn from."""
 
 # A law whose chi-squared is within this of the true law's fits as well.
 _AS_GOOD = 10.0
@@ -145,15 +136,20 @@ class Draw:
 
 @lru_cache(maxsize=1024)
 def first_fair(family: Family, seed: int) -> Draw:
-    rng = generator(family.system_id, seed)
-    for _ in range(_MAX_DRAWS):
-        params = {name: short(rng.uniform(*span)) for name, span in family.params.items()}
-        changes = tuple(_pick(shapes, family, rng) for shapes in LEVELS[family.level or 1])
-        places = [change.place for change in changes if change.shape.bends]
-        draw = Draw(family, TermList.of(family.equation, params), changes, int(rng.integers(2**32)))
-        if len(set(places)) == len(places) and draw.is_fair():
+    for draw in draws(family, TRAINING_STOCK, generator(family.system_id, seed)):
+        if draw.is_fair():
             return draw
     raise InputError(f"Seed {seed} of {family.system_id} gives no fair problem. Take another.")
+
+
+def draws(family: Family, stock: Stock, rng: np.random.Generator) -> Iterator[Draw]:
+    for _ in range(_MAX_DRAWS):
+        params = {name: short(rng.uniform(*span)) for name, span in family.params.items()}
+        changes = tuple(_pick(shapes, family, rng) for shapes in stock[family.level or 1])
+        places = [change.place for change in changes if change.shape.bends]
+        draw = Draw(family, TermList.of(family.equation, params), changes, int(rng.integers(2**32)))
+        if len(set(places)) == len(places):
+            yield draw
 
 
 def _pick(shapes: Sequence[Pattern], family: Family, rng: np.random.Generator) -> Alteration:
@@ -213,7 +209,7 @@ def in_noises(curves: Mapping[str, np.ndarray], clean: Trajectory) -> np.ndarray
 
 
 def _effects(truth: Truth, run: Trajectory) -> np.ndarray:
-    """Pattern (constants, samples): how far each curve moves, in spreads, per relative change."""
+    """Shape (constants, samples): how far each curve moves, in spreads, per relative change."""
     rows = []
     for name, value in truth.params.items():
         params = {**truth.params, name: value * (1 + _NUDGE)}

@@ -15,9 +15,11 @@ from physix.replies.formulas import (
     corrects_a_number,
     in_passing,
     is_correction,
+    is_put_forward,
     option_picked,
     role_from_tail,
 )
+from physix.replies.markup import has_words
 from physix.replies.values import agree, differentiated, try_reading
 
 _NAME = re.compile(r"[A-Za-z]\w*")
@@ -40,6 +42,15 @@ def chosen_law(formulas: Sequence[Formula], values: Mapping[str, float]) -> list
     if laws:
         raise InputError("The reply takes its law back and gives no other. Give the one you mean.")
     return []
+
+
+def passes_over_a_law(formulas: Sequence[Formula], chosen: Sequence[Formula]) -> bool:
+    """Whether one was left out though no word marks it as a draft, or another as the answer."""
+    if any(law.role is Stance.FINAL or law.answer is not None for law in chosen):
+        return False
+    passages = {law.passage for law in chosen}
+    others = (f for f in _with_retractions(formulas) if f.passage not in passages)
+    return any(formula.role is Stance.PLAIN and _is_law(formula) for formula in others)
 
 
 def _with_retractions(formulas: Sequence[Formula]) -> list[Formula]:
@@ -91,7 +102,7 @@ class _LawChooser:
         for law in self._picked(laws):
             rivals = self._rivals(law, chosen)
             if not rivals:
-                chosen += [] if chosen and self._is_balance(law) else [law]
+                chosen += [] if chosen and self._is_balance(law, chosen) else [law]
             elif not self._is_outranked(law, rivals):
                 differs = not agree(self._read(rivals[-1:]), self._read([law]))
                 if differs and self._is_beside(law, rivals[-1]):
@@ -183,7 +194,9 @@ class _LawChooser:
         if rival.answer is not None or rival.role is Stance.FINAL:
             return True
         a_measured_slope = _is_number(law) and not _is_number(rival) and law.passage > rival.passage
-        a_special_case = self._in_passing(law, rivals) and self._size([law]) < self._size(rivals)
+        unmarked = is_put_forward(rivals[0].lead) and not is_put_forward(law.lead)
+        a_remark = self._in_passing(law, rivals) or (unmarked and has_words(law.lead))
+        a_special_case = a_remark and self._size([law]) < self._size(rivals)
         return a_measured_slope or a_special_case or self._only_restates(law, rivals)
 
     def _in_passing(self, law: Formula, rivals: list[Formula]) -> bool:
@@ -210,8 +223,10 @@ class _LawChooser:
         earlier, later = self._read([rival]), self._read([law])
         return not (earlier and later and earlier.constants and "\n" in law.lead)
 
-    def _is_balance(self, law: Formula) -> bool:
+    def _is_balance(self, law: Formula, chosen: Sequence[Formula]) -> bool:
         name = law.primed[0].rstrip("'")
+        if any(name in _NAME.findall(other.sides[-1]) for other in chosen):
+            return False
         defined = any(formula.sides[0] == name for formula in self._formulas)
         words = law.lead.rstrip().rpartition(". ")[2]
         return name in ("E", "H", "L", "A") and bool(defined or _BALANCED.search(words))

@@ -32,7 +32,7 @@ _CONDITION = re.compile(r"[ ,\0]*(?:for|if|when|while|unless|until)\b(?! t ?[<>]
 
 # Characters before a formula beyond which words no longer speak of it.
 _MAX_LEAD_CHARS = 400
-_LAW = "(?:answer|equations?|law|model|proposal|try_reading|guess|try|turn|form|fit|ode|one|time)"
+_LAW = "(?:answer|equations?|law|model|proposal|reading|guess|try|turn|form|fit|ode|one|time)"
 _FINAL = _cue(
     rf"final (?:\w+ )?{_LAW}|final(?=:)|my answer|(?:the )?answer(?= is|:|$)|boxed"
     r"|I(?:'ll| will|'d| would)? (?:go with|submit|settle on|stand by)"
@@ -301,6 +301,11 @@ def in_passing(lead: str) -> bool:
     sentence = _SENTENCE_END.split(words)[-1]
     set_apart = words.endswith(("\n", ":")) or only_connects(sentence)
     return not (set_apart or role_of(sentence) or _LEADS_TO.search(sentence.rstrip(",")))
+
+
+def is_put_forward(lead: str) -> bool:
+    """Whether a word such as "propose" or "so" introduces the formula."""
+    return role_of(_SENTENCE_END.split(lead.rstrip())[-1]) in (Stance.PLAIN, Stance.FINAL)
 
 
 def corrects_a_number(words: str) -> bool:

@@ -18,7 +18,7 @@ from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import PI
 from physix.equations.units import si_value
 from physix.errors import InputError
-from physix.replies.choice import chosen_law
+from physix.replies.choice import chosen_law, passes_over_a_law
 from physix.replies.formulas import (
     ANSWER,
     MAX_FORMULAS,
@@ -75,6 +75,8 @@ class Proposal:
     """Under experiment rules, the start that the player wants measured next."""
     final: bool = field(default=False, repr=False)
     """Under experiment rules, whether the player stands by this law."""
+    in_doubt: bool = field(default=False, repr=False, compare=False)
+    """Whether the reply holds another equation that its writer may have meant."""
 
 
 def parse_reply(text: str) -> Proposal:
@@ -105,7 +107,17 @@ def parse_reply(text: str) -> Proposal:
     else:
         equation, quantities = "\n".join(formula.text for formula in formulas), {}
     proposal = _proposal(equation, given | quantities, "")
+    proposal = replace(proposal, in_doubt=passes_over_a_law(formulas, law))
     return _with_requests(proposal, objects[answers[-1] :] if answers else objects)
+
+
+def experiment_alone(text: str) -> dict[str, float] | None:
+    """The start that a reply asks for, if it proposes no law."""
+    objects, _, words = _split_json(_after_thinking(text[:MAX_REPLY_CHARS]))
+    laws = (str(_field(fields, _EQUATION_KEY)).lower() for fields in objects)
+    if not {*laws} <= _NO_VALUE or re.search(r"('|/ ?dt\S*) ?=", words):
+        return None
+    return _with_requests(Proposal(""), objects).experiment
 
 
 def _split_json(reply: str) -> tuple[list[dict[str, Any]], list[int], str]:
@@ -122,7 +134,7 @@ def _split_json(reply: str) -> tuple[list[dict[str, Any]], list[int], str]:
         answers += held[-1:]
         # Without quotes it may be LaTeX, as in \\text{Answer: }.
         if held or re.match(r"""\{\s*["'“]""", reply[start:end]):
-            words += reply[position:start] + (f"{ANSWER}{held[-1]}" if held else "")
+            words += reply[position:start] + (f"{ANSWER}{held[-1]} " if held else "")
             position = end
     return objects, answers, words + reply[position:]
 

@@ -233,7 +233,7 @@ def agree(one: Equation | None, other: Equation | None, tolerance: float = ROUND
 
 
 def _generic(equation: Equation) -> Equation:
-    """StatedValues at which no terms cancel by accident."""
+    """Values at which no terms cancel by accident."""
     return equation.filled({name: log(n + 3) for n, name in enumerate(equation.constants)})
 
 

@@ -32,6 +32,7 @@ from physix.signals.noise import noise_level
 _SCREENED_SAMPLES, _FINALISTS = 120, 4
 # Shares of the work that a user's own form gets.
 _EFFORT, _EFFORT_IF_HIDDEN = 0.02, 0.01
+_PROMISING = 0.3
 # Nats by which a law is likelier if it is common. Then by the columns' names and units: if they
 # suit it, if they say nothing, and if they suit only laws of other kinds.
 _COMMON = 2.0
@@ -160,13 +161,15 @@ class Naming:
             found = best_estimate(shooter, equation, guess, _EFFORT)
         shooter.limit = np.inf
         if start := _from_parts(shooter, equation, earlier):
-            found = better(samples, found, shooter.descend(program, start, iterations=15))
+            longer = shooter.descend(program, start, iterations=15)
+            is_whole = len(found.segments) == len(samples.runs)
+            found = better(samples, found, longer) if is_whole else longer
         if not found.ok:
             return None
         found = _in_order(form, shooter, found)
         law = simulated_law(equation, found.by_name(program)[0], samples, found.starts)
-        # The small budget may end half-way, which matters only for a law that takes the lead.
-        if max([0.3, *(other.match for other in earlier)]) < law.match < FOLLOWS:
+        # Over many swings, the small budget ends before the short stretches are all joined.
+        if len(found.segments) > len(samples.runs) and law.match > _PROMISING:
             return refine(law, self._few, knowledge)
         return law
 

@@ -14,7 +14,7 @@ import numpy as np
 from physix.equations.tree import TIME, Expr, Name, Number, call
 from physix.numerics.fitting import refine
 from physix.numerics.knowledge import Knowledge
-from physix.numerics.law import Law, simulated_law
+from physix.numerics.law import FOLLOWS, Law, simulated_law
 from physix.numerics.noise_models import noise_cost, standardised
 from physix.numerics.program import compile_equation
 from physix.numerics.quick_fit import resumed
@@ -37,6 +37,8 @@ _CONSTANT = 1.0
 # Laws whose forecasts differ by this share of the signal's spread predict differently.
 _DIFFERENT = 0.1
 _FOLDS = 4
+# The odds, in nats, of a common law that suits the columns' names.
+_FAVOURITE = 5.0
 # The share of the variance by which real apparatus departs from its law, however fine the sensor.
 _IMPERFECTION = 5e-4
 # Laws this many nats apart are about as likely.
@@ -73,9 +75,11 @@ def ranked(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[
     residuals = [standardised(runs, c.law.curves, c.law.noise_model) for c in contenders]
     exact = [_exact_score(c, left, runs) for c, left in zip(contenders, residuals, strict=True)]
     lead = int(np.argmin(exact))
-    is_exact = (
-        all(map(is_white, residuals[lead])) or contenders[lead].law.match > 1 - _PRIOR.solver_error
-    )
+    best = contenders[lead]
+    is_exact = all(map(is_white, residuals[lead])) or best.law.match > 1 - _PRIOR.solver_error
+    # Beside the law that the headers call for, so faint a pattern is put down to the apparatus.
+    favourites = (c.law.match for c in contenders if c.odds >= best.odds + _FAVOURITE)
+    is_exact = is_exact and best.law.match - max(favourites, default=0.0) > 2 * _IMPERFECTION
     scores = exact if is_exact else _rough_scores(contenders, runs)
     order: list[Contender] = []
     for index in np.argsort(scores, kind="stable"):
@@ -143,8 +147,8 @@ def verdict_on(
     elif free:
         others = []
     rivals = [rival for other in others if (rival := _as_rival(other, best, runs))]
-    misfit = doubts_about(best.law, runs)
-    if misfit and free and (not free.doubts or free.match > best.law.match):
+    misfit, follows = doubts_about(best.law, runs), best.law.match > FOLLOWS
+    if misfit and free and (not free.doubts or (free.match > best.law.match and not follows)):
         return _unnamed(Contender(free, free.source), named, runs, free)
     same = free and same_curves(best.law, free, runs)
     if free and same and best.exact:
@@ -156,8 +160,8 @@ def verdict_on(
     ]
     if free and same and best.exact and not tied and len(runs[0].values) > 1:
         doubts += free.doubts
-    if misfit:
-        doubts = [f"No named law fits well. The nearest is: {best.source}.", *misfit]
+    if lost := bool(misfit) and not follows:
+        doubts = [f"No named law fits well. The nearest is: {best.source}."]
     step = Step(best.law, f"{best.source}. {best.form.entry.about}")
     return Discovery.of(
         best.law,
@@ -165,11 +169,19 @@ def verdict_on(
         steps=(*(free.steps[:-1] if free and same else ()), step),
         adequate=not misfit,
         note=note(best.law, best.exact and best.behind == 0, [rival.law for rival in tied]),
-        source="the nearest named law" if misfit else "the catalogue of named laws",
-        doubts=tuple(doubts),
+        source="the nearest named law" if lost else "the catalogue of named laws",
+        doubts=(*doubts, *misfit),
         trajectories=runs,
-        **({} if misfit else best.naming),
+        **({} if lost else best.naming),
     )
+
+
+def with_rival(named: Discovery, free: Discovery, runs: Sequence[Trajectory]) -> Discovery:
+    """For a free form that fits more closely, but that held-out data has not borne out."""
+    tied = free.match - named.match > 4 * _IMPERFECTION and predict_differently(named, free, runs)
+    rival = Rival(free, 0.0, tied, "a closer fit, not borne out by the held-out data")
+    doubts = (f"The data cannot tell it from {_called(rival)}.",) if tied else ()
+    return replace(named, rivals=(*named.rivals, rival), doubts=named.doubts + doubts)
 
 
 def _called(rival: Rival) -> str:
@@ -214,7 +226,9 @@ def _as_rival(other: Contender, best: Contender, runs: Sequence[Trajectory]) -> 
         behind += _MARGIN if order[0].exact else _MARGIN_IF_ROUGH
     # A longer law that is no likelier only adds a term which the data does not ask for.
     close = behind < _TIED and (other.size <= best.size or behind < 0.5)
-    tied = close and predict_differently(best.law, other.law, runs)
+    # A sensor's zero that may or may not be off is no other law.
+    variant = best.form and other.form and best.form.entry is other.form.entry
+    tied = close and not variant and predict_differently(best.law, other.law, runs)
     name = other.source if other.form else None
     return Rival(other.law, max(float(behind), 0.0), bool(tied), other.source, name)
 

@@ -8,10 +8,19 @@ import numpy as np
 
 from physix.episode import write_reply
 from physix.episode.episode import Episode
-from physix.errors import check_whole_number
+from physix.errors import InputError, check_whole_number
 from physix.players.baselines import random_start
 from physix.players.prompt import build_messages
-from physix.problems.catalogue import BUILT_IN, MAX_SEED, SUITES, TRAINING_SEEDS, get_system, pose
+from physix.problems.catalogue import (
+    BUILT_IN,
+    FROZEN,
+    GENERATED,
+    MAX_SEED,
+    SUITES,
+    TRAINING_SEEDS,
+    get_system,
+    pose,
+)
 from physix.problems.problem import Problem
 from physix.signals.noise import noise_level
 from physix.verifier.comparison import measure
@@ -82,6 +91,15 @@ def systems_named(names: Sequence[str]) -> list[str]:
     ]
 
 
+def refuse_test_problems(names: Sequence[str]) -> None:
+    for suite in FROZEN:
+        if {suite, *SUITES[suite]()} & {*names}:
+            raise InputError(
+                f"A model that was trained on {suite} cannot be measured on it. "
+                f"Train on '{GENERATED}', which draws other laws."
+            )
+
+
 def system_for(name: str, seed: int) -> str:
     """Of a suite, the seed picks one."""
     ids = systems_named([name])
@@ -104,6 +122,7 @@ def _episodes(
     rng: np.random.Generator,
 ) -> Iterator[Episode]:
     count = check_whole_number(count, "The number of rows", 0, MAX_ROWS)
+    refuse_test_problems(system_ids)
     chosen = systems_named(system_ids)
     for system_id in islice(cycle(chosen), count):
         episode = Episode(system_id, training_seed(rng), rules=rules, show_fitted=False)

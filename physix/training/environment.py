@@ -42,7 +42,8 @@ class PhysixEnv(gymnasium.Env[str, str]):
     """Text in, text out. The arguments are those of `Episode`, and `system_id` may name a suite.
 
     An observation is the prompt that a model gets on the page, and `info["messages"]` is the same
-    as chat messages. Any text is an action. `info["turn"]` is the verifier's answer to it.
+    as chat messages. `info["observation"]` holds every row of the data. Any text is an action, and
+    `info["turn"]` is the verifier's answer to it. Nothing in `info` tells the seed.
 
     `reset(seed=s)` poses `Episode(system_id, seed=s)`. Without a seed it draws one of
     `TRAINING_SEEDS`. Converging, or a final law, is `terminated`; running out of turns is
@@ -88,6 +89,6 @@ class PhysixEnv(gymnasium.Env[str, str]):
         return observation, step_reward(self.episode), terminated, truncated, info
 
     def _observe(self) -> tuple[str, dict[str, Any]]:
-        messages = build_messages(self.episode.observation)
+        messages = build_messages(seen := self.episode.observation)
         text = "\n\n".join(message["content"] for message in messages)
-        return text, {"messages": messages, "seed": self.episode.seed}
+        return text, {"messages": messages, "observation": seen}

@@ -8,8 +8,8 @@ from typing import Any
 from physix.errors import InputError, check_number, check_whole_number
 from physix.files import write_whole
 from physix.players.request import MAX_REPLY_BUDGET, REASONING_EFFORTS
-from physix.problems.catalogue import FROZEN, GENERATED, MAX_SEED, SUITES
-from physix.training.data import MAX_ROWS, systems_named
+from physix.problems.catalogue import MAX_SEED
+from physix.training.data import MAX_ROWS, refuse_test_problems, systems_named
 from physix.verifier.rules import CLASSIC, rules_named
 
 
@@ -40,11 +40,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         systems_named(self.system_ids)
-        if {FROZEN, *SUITES[FROZEN]()} & {*self.system_ids}:
-            raise InputError(
-                f"A model that was trained on {FROZEN} cannot be measured on it. "
-                f"Train on '{GENERATED}', which draws other laws of the same kinds."
-            )
+        refuse_test_problems(self.system_ids)
         rules_named(self.rules)
         check_whole_number(self.examples, "The number of examples", 0, MAX_ROWS)
         check_whole_number(self.batch_size, "The batch size", 1, 64)
@@ -68,18 +64,18 @@ class Recipe:
         return settings
 
 
-def claim_folder(recipe: Recipe) -> None:
-    """Keep `recipe.out` for this recipe, so that no run resumes or overwrites another's work."""
-    path, settings = recipe.out / "recipe.json", recipe.settings()
-    if not any(recipe.out.glob("*")):
+def claim_folder(out: Path, settings: dict[str, Any]) -> None:
+    """Keep `out` for these settings, so that no run resumes or overwrites another's work."""
+    path = out / "recipe.json"
+    if not any(out.glob("*")):
         write_whole(path, json.dumps(settings, indent=2))
     try:
         earlier = dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
-        raise InputError(f"{recipe.out} holds other files. Choose an empty folder.") from None
+        raise InputError(f"{out} holds other files. Choose an empty folder.") from None
     if changed := [name for name in settings if earlier.get(name) != settings[name]]:
         differences = ", ".join(f"{name} {earlier.get(name)}" for name in changed)
         raise InputError(
-            f"{recipe.out} holds a run with other settings ({differences}). "
+            f"{out} holds a run with other settings ({differences}). "
             "Repeat those to resume it, or choose another folder."
         )

@@ -27,9 +27,9 @@ def train(recipe: Recipe) -> Path:
     """Returns the folder that holds the merged weights. An interrupted run resumes."""
     processes = PartialState()
     set_seed(recipe.seed)
-    model, tokenizer = _load(recipe)
+    model, tokenizer = load_with_lora(recipe.model, recipe.lora_rank, recipe.bf16)
     with processes.main_process_first():
-        claim_folder(recipe)
+        claim_folder(recipe.out, recipe.settings())
     if recipe.examples:
         _run(_warm_start(recipe, model, tokenizer))
     if recipe.steps:
@@ -41,21 +41,19 @@ def train(recipe: Recipe) -> Path:
     return folder
 
 
-def _load(recipe: Recipe) -> tuple[Any, Any]:
+def load_with_lora(source: str, rank: int, bf16: bool) -> tuple[Any, Any]:
+    """A chat model with a fresh adapter, and its tokenizer."""
     try:
-        tokenizer = AutoTokenizer.from_pretrained(recipe.model)
+        tokenizer = AutoTokenizer.from_pretrained(source)
         if not tokenizer.chat_template:
             raise InputError("It has no chat template. Choose an instruction-tuned model.")
-        dtype = torch.bfloat16 if recipe.bf16 else torch.float32
-        model = AutoModelForCausalLM.from_pretrained(recipe.model, dtype=dtype)
+        dtype = torch.bfloat16 if bf16 else torch.float32
+        model = AutoModelForCausalLM.from_pretrained(source, dtype=dtype)
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(f"Cannot use the model '{recipe.model}'. {cause}") from error
+        raise InputError(f"Cannot use the model '{source}'. {cause}") from error
     lora = LoraConfig(
-        task_type="CAUSAL_LM",
-        target_modules="all-linear",
-        r=recipe.lora_rank,
-        lora_alpha=2 * recipe.lora_rank,
+        task_type="CAUSAL_LM", target_modules="all-linear", r=rank, lora_alpha=2 * rank
     )
     return get_peft_model(model, lora), tokenizer
 

@@ -15,10 +15,11 @@ from physix.episode.turn import Turn
 from physix.equations.equation import Equation, shown_name, to_latex
 from physix.equations.printing import symbol
 from physix.errors import InputError
-from physix.problems.problem import Problem
+from physix.problems.problem import Problem, short
 from physix.replies.proposal import parse_reply
 from physix.ui import views
 from physix.ui.runs import record_size
+from physix.ui.shares import NOBODY, Caller
 from physix.verifier.rules import Reward
 from physix.verifier.trial import read_proposal
 
@@ -80,27 +81,27 @@ def read_sliders(text: str) -> dict[str, tuple[float, float | None]]:
     try:
         return _SLIDERS.validate_json(text or "{}")
     except ValidationError:
-        raise InputError("Each slider needs a finite number.") from None
+        raise InputError("Put a finite number in the box beside each slider.") from None
 
 
 def start_sliders(problem: Problem, start: Mapping[str, float]) -> str:
     """One for each variable, over the range that an experiment may start in."""
     sliders = []
     for name, (low, high) in (problem.allowed or {}).items():
-        value = start.get(name, 0.0 if low <= 0 <= high else (low + high) / 2)
+        value = start.get(name, short(0.25 * low + 0.75 * high))
         label, ends = shown_name(name, problem.variables), {"min": low, "max": high}
         latex = symbol(label.rstrip("'"), label.count("'"))
         sliders.append(views.slider(name, latex, value, ends, f"start of {label}"))
     return "".join(sliders)
 
 
-# The same reply again this soon after its score is a double click, not a move.
+# The same reply again this soon after its score is a key that was held, not a move.
 REPEAT_S = 1.0
 
 
 class Game:
-    def __init__(self, episode: Episode) -> None:
-        self.episode = episode
+    def __init__(self, episode: Episode, owner: Caller = NOBODY) -> None:
+        self.episode, self.owner = episode, owner
         self.record = _for_its_player(episode)
         self.lock = asyncio.Lock()
         """Held from reading a draft to showing what came of it."""

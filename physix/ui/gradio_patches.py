@@ -3,15 +3,24 @@
 import asyncio
 import inspect
 import os
+import shutil
+import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, cast
 
 import gradio as gr
+from gradio import route_utils
 from gradio.blocks import BlocksConfig
 from gradio.components.api_component import Api
 from gradio.context import LocalContext, get_blocks_context
-from gradio.utils import get_function_description, get_function_params
+from gradio.route_utils import GradioUploadFile
+from gradio.utils import get_function_description, get_function_params, get_upload_folder
 
+UNFIT_ARGUMENTS = (
+    "A setting is missing or out of range. Check them, or reload the page if it is an old one."
+)
+UPLOAD_KEPT_S = 600
 _LOOK_EVERY_S = 0.25
 
 
@@ -36,6 +45,41 @@ def let_arguments_default(page: gr.Blocks) -> None:
         return await preprocess(listener, [*values, *left_out], *rest, **options)
 
     page.preprocess_data = with_defaults  # type: ignore[assignment]
+
+
+def keep_arguments_out_of_errors(page: gr.Blocks) -> None:
+    """Gradio quotes a value that it refuses, in its answer and its log. That may be a token."""
+    preprocess = page.preprocess_data
+
+    async def discreetly(*arguments: Any, **options: Any) -> Any:
+        try:
+            return await preprocess(*arguments, **options)
+        except Exception:
+            raise gr.Error(UNFIT_ARGUMENTS, print_exception=False) from None
+
+    page.preprocess_data = discreetly  # type: ignore[method-assign]
+
+
+class SeparateUpload(GradioUploadFile):
+    """Gradio names an upload's folder by its content, so one reader would delete another's copy."""
+
+    begun: ClassVar[deque[tuple[float, Any]]] = deque()
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.sha.update(os.urandom(16))
+        self.begun.append((time.monotonic(), self.sha))
+
+
+def separate_uploads() -> None:
+    route_utils.GradioUploadFile = SeparateUpload  # type: ignore[misc]
+
+
+def delete_abandoned_uploads() -> None:
+    """Gradio's own sweep knows only the files that reached a component."""
+    while SeparateUpload.begun and time.monotonic() - SeparateUpload.begun[0][0] > UPLOAD_KEPT_S:
+        folder = Path(get_upload_folder(), SeparateUpload.begun.popleft()[1].hexdigest())
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 async def cancel_once_abandoned(task: asyncio.Task[Any] | None) -> None:

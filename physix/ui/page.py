@@ -30,10 +30,7 @@ HEADING = """
 
 
 def build_page(site: Site) -> gr.Blocks:
-    # Uploads are deleted once read. This sweeps up any that never were.
-    with gr.Blocks(
-        title="PhysiX", fill_width=True, analytics_enabled=False, delete_cache=(600, 3600)
-    ) as page:
+    with gr.Blocks(title="PhysiX", fill_width=True, analytics_enabled=False) as page:
         html(HEADING)
         site.alert.render()
         with gr.Tabs(elem_classes="px-tabs", overflow_behavior="wrap") as tabs:
@@ -103,6 +100,7 @@ def view_route(site: Site, page: gr.Blocks) -> Route:
             return page.is_running
 
         # Proxies pass this type on as it comes.
-        return StreamingResponse(visitor.changes(seen, stays), media_type="text/event-stream")
+        launch = {"x-physix-launch": str(page.app_id)}
+        return StreamingResponse(visitor.changes(seen, stays), 200, launch, "text/event-stream")
 
     return Route("/physix/view", view, methods=["POST"])

@@ -38,7 +38,7 @@ class ControlledRun:
         self._turns_wanted = 0.0
         self._task: asyncio.Task[None] | None = None
         self._ending = self._stepping = self._writes = False
-        self._error = ""
+        self._error = self._why_paused = ""
 
     @property
     def busy(self) -> bool:
@@ -56,7 +56,8 @@ class ControlledRun:
             activity = COMPILING if compiling() else activity
             activity = activity or f"Waiting for {self.run.player.name}"
         pausing, stepping = playing and self._turns_wanted < math.inf, playing and self._stepping
-        return RunView(self._phase(), self.record, activity, pausing, self._error, stepping)
+        state = activity, pausing, self._error, stepping, self._why_paused
+        return RunView(self._phase(), self.record, *state)
 
     def writing(self) -> Writing | None:
         """The turn in flight. Blank between a writer's turns, so that the page stands still."""
@@ -72,13 +73,16 @@ class ControlledRun:
         self._go(self._turns_wanted + 1 if self.busy else 1)
 
     def pause(self) -> None:
-        """After the turn in flight."""
+        """After the turn in flight, unless that is only waiting for its model."""
+        if getattr(self.run.player, "held_up", False) and not writing_of(self.run.player):
+            self.suspend()
         self._turns_wanted = min(self._turns_wanted, 1)
         self._changed.set()
 
-    def suspend(self) -> None:
+    def suspend(self, why: str = "") -> None:
         """Pause at once, dropping the request in flight."""
-        if self._task and not self._ending:
+        if self._task and self.busy and not self._ending:
+            self._why_paused = why
             self._task.cancel()
             self.run.pause()
 
@@ -106,7 +110,8 @@ class ControlledRun:
     def _go(self, turns: float) -> None:
         if self.run.over or self._ending:
             return
-        self._turns_wanted, self._stepping, self._error = turns, turns < math.inf, ""
+        self._turns_wanted, self._stepping = turns, turns < math.inf
+        self._error = self._why_paused = ""
         if not self.busy:
             self._start(self._play())
         self._changed.set()
@@ -167,7 +172,7 @@ class Showing:
 
 
 class RunGroup:
-    """Runs that are over leave their runs, so that their records are kept and no token is."""
+    """Once its runs are over it keeps only their records, and so no token."""
 
     def __init__(self, sides: int) -> None:
         self.runs: list[ControlledRun] = []

@@ -18,8 +18,11 @@ from physix.players.endpoint import Access
 from physix.search import warm_up
 from physix.tables.sheet import MAX_BYTES
 from physix.ui.gradio_patches import (
+    delete_abandoned_uploads,
+    keep_arguments_out_of_errors,
     let_arguments_default,
     offer_only,
+    separate_uploads,
     skip_call_statistics,
     skip_deep_link_copies,
 )
@@ -81,6 +84,8 @@ THEME = gr.themes.Base(
 STATIC = Path(__file__).parent / "static"
 # Beyond the places for runs, so that a visitor past those is told at once and never queued.
 SPARE_SLOTS = 40
+# Each call is admitted or refused at once, so the queue holds only a burst.
+MAX_QUEUED = 5_000
 # Gradio keeps a copy of the page's settings for each session. Nothing of a run is among them.
 KEPT_SESSIONS = 50
 SWEEP_S = 5.0
@@ -110,7 +115,9 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
         sweeping.cancel()
 
     skip_call_statistics()
-    page = build_page(site).queue(max_size=slots)
+    separate_uploads()
+    page = build_page(site).queue(max_size=MAX_QUEUED)
+    keep_arguments_out_of_errors(page)
     let_arguments_default(page)
     try:
         page.launch(
@@ -124,7 +131,8 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "settings"],
             max_threads=slots,
-            max_file_size=MAX_BYTES,
+            # Gradio words its limit in units of 2**20 bytes. Ours is checked as the file is read.
+            max_file_size=MAX_BYTES // 10**6 * 2**20,
             state_session_capacity=KEPT_SESSIONS,
             # Run history would write inputs, tokens among them, to the browser's storage.
             run_history=False,
@@ -136,7 +144,7 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
     except OSError as error:
         raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
     # The other endpoints answer with whole records, which are too long for an assistant to read.
-    offer_only(page, ("/systems", "/start", "/step"))
+    offer_only(page, ("/systems", "/start", "/step", "/data"))
     skip_deep_link_copies(page)
     threading.Thread(target=_warm_up, daemon=True).start()
     return page, site
@@ -154,6 +162,7 @@ async def _sweep(site: Site) -> None:
         await asyncio.sleep(SWEEP_S)
         for store in site.stores:
             store.sweep()
+        await asyncio.to_thread(delete_abandoned_uploads)
 
 
 def _warm_up() -> None:

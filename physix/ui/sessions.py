@@ -15,7 +15,7 @@ import secrets
 import threading
 import time
 from bisect import bisect
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
@@ -32,8 +32,8 @@ Item = TypeVar("Item")
 class Store(Generic[Item]):
     """An item goes once it has not been used for `lifetime_s`.
 
-    Past `max_items` the one unused for longest goes. Past `max_bytes` the largest does, so that
-    one large upload cannot push out the small work of a crowd.
+    Past `max_items` the `owner` with the most loses the one unused for longest. Past `max_bytes`
+    it loses its largest. So nobody can push out the work of a crowd.
     """
 
     def __init__(
@@ -43,9 +43,10 @@ class Store(Generic[Item]):
         max_bytes: float = math.inf,
         size: Callable[[Item], int] = lambda _: 0,
         on_drop: Callable[[Item], object] = lambda _: None,
+        owner: Callable[[Item], tuple[str, str]] = lambda _: ("", ""),
     ) -> None:
         self.lifetime_s, self.max_items, self.max_bytes = lifetime_s, max_items, max_bytes
-        self._size, self._on_drop = size, on_drop
+        self._size, self._on_drop, self._owner = size, on_drop, owner
         self._items: OrderedDict[str, tuple[Item, float]] = OrderedDict()
         self._lock = threading.RLock()
 
@@ -81,12 +82,21 @@ class Store(Generic[Item]):
         with self._lock:
             self._expire()
             while len(self._items) > self.max_items:
-                self.drop(next(iter(self._items)))
+                self.drop(self._greediest(dict.fromkeys(self._items, 1)))
             sizes = {key: self._size(item) for key, (item, _) in self._items.items()}
             while sum(sizes.values()) > self.max_bytes:
-                largest = max(sizes, key=sizes.__getitem__)
-                self.drop(largest)
+                self.drop(largest := self._greediest(sizes))
                 del sizes[largest]
+
+    def _greediest(self, weights: Mapping[str, int]) -> str:
+        """The heaviest item of the heaviest owner: by address, and then by client."""
+        owners = {key: self._owner(self._items[key][0]) for key in weights}
+        totals: Counter[object] = Counter()
+        for key, owner in owners.items():
+            totals.update({owner[0]: weights[key], owner: weights[key]})
+        return max(
+            weights, key=lambda key: (totals[owners[key][0]], totals[owners[key]], weights[key])
+        )
 
     def _renew(self, key: str, item: Item) -> Item:
         self._items[key] = item, time.monotonic()

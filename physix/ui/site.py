@@ -1,7 +1,7 @@
 """What the tabs and the API of one launch share: who may do what, and how much at once."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ import gradio as gr
 from physix.errors import InputError
 from physix.players.endpoint import Access, is_loopback
 from physix.ui.sessions import Session, Sessions, Store
+from physix.ui.shares import Shares
 
 DEFAULT_MAX_RUNS = 100
 
@@ -28,6 +29,7 @@ class Site:
         self.access = access
         self.max_runs = _max_runs()
         self.runs = 0
+        self.shares = Shares(self.max_runs)
         self.on_load: list[Script] = []
         """Run in order, once what was typed is back."""
         self.pickers: list[Any] = []
@@ -39,10 +41,10 @@ class Site:
         self.typed: list[Any] = []
 
     def on(
-        self, triggers: Sequence[Any], act: Action, inputs: Iterable[Any] = (), **options: Any
+        self, triggers: Sequence[Any], act: Action, inputs: Sequence[Any] = (), **options: Any
     ) -> Any:
         """A listener that acts on a visitor's work, and answers through `Session.show`."""
-        boxes = list(inputs)
+        boxes = list(dict.fromkeys(inputs))
 
         async def handle(
             request: gr.Request, token: gr.OAuthToken | None, key: str, *given: Any

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, groupby, permutations
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from physix.equations.printing import to_text
 from physix.equations.tree import TIME, Expr, Name, Number, call, evaluate
@@ -55,6 +56,7 @@ def discovery_feedback(
     if found := missing_term(problem, law):
         pattern = "is a constant" if found.term == "1" else f"grows with {found.term}"
         sentences.append(f"{size}, and what is left in d{found.variable}/dt {pattern}.")
+        sentences.append(_worst_place(comparisons))
     else:
         sentences += [f"{size}, and no one simple term explains it.", _differences(comparisons)]
     return " ".join(sentences)
@@ -63,7 +65,7 @@ def discovery_feedback(
 def experiment_feedback(
     law: Law, comparisons: list[Comparison], explained: bool, idle: bool
 ) -> str:
-    """It names no term and no variable, so that obeying it finds no law."""
+    """It names no term, so that obeying it finds no law."""
     if not comparisons:
         return f"{_NO_FIT} {_stop(law)}"
     sentences = []
@@ -71,8 +73,21 @@ def experiment_feedback(
         curves = list(group)
         match = percent(float(np.mean([c.r_squared for c in curves])))
         sentences.append(f"Experiment {number}: R² {match}, residual {_excess(curves)}.")
-    sentences.append("Only noise is left." if explained else "The residual is more than noise.")
+    misfit = "The residual is more than noise."
+    sentences += ["Only noise is left."] if explained else [misfit, _worst_place(comparisons)]
     return " ".join([*sentences, "A shorter law would do as well."] if idle else sentences)
+
+
+def _worst_place(comparisons: list[Comparison]) -> str:
+    """Judged over a few neighbouring samples, so that no single noisy one is named."""
+
+    def gaps(c: Comparison) -> np.ndarray:
+        return np.abs(uniform_filter1d(scaled_residuals([c])[c.variable], 9))
+
+    worst = max(comparisons, key=lambda c: gaps(c).max())
+    row = gaps(worst).argmax()
+    where = f"{worst.variable} in experiment {worst.experiment}, near t = {worst.t[row]:.3g}"
+    return f"The worst fit is of {where}, where {_values(worst, row)}."
 
 
 def _excess(comparisons: list[Comparison]) -> str:

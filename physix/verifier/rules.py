@@ -14,8 +14,8 @@ EXPERIMENT = "experiment"
 CONVERGED = 0.93
 """The `match` at which a classic episode ends."""
 
-SCORING_VERSION = 1
-"""Rises with any change that would score a recorded turn differently."""
+SCORING_VERSION = 2
+"""Rises with any change that would score a recorded episode differently."""
 
 
 @dataclass(frozen=True)

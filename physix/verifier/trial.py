@@ -25,7 +25,8 @@ from physix.verifier.comparison import (
     scaled_residuals,
 )
 from physix.verifier.feedback import classic_feedback, discovery_feedback, experiment_feedback
-from physix.verifier.rules import CONVERGED, Reward, reward_for, rules_named
+from physix.verifier.rules import CONVERGED, SCORING_VERSION, Reward, reward_for, rules_named
+from physix.verifier.terms import compare_terms
 
 State = Mapping[str, float]
 PerRun = Mapping[str, Sequence[float]]
@@ -151,7 +152,13 @@ class Assessment:
 
 
 def assess(
-    problem: Problem, rules: str, law: Law, best_match: float, *, last: bool = False
+    problem: Problem,
+    rules: str,
+    law: Law,
+    best_match: float,
+    *,
+    last: bool = False,
+    version: int = SCORING_VERSION,
 ) -> Assessment:
     """Where the player chooses the experiments, only the `last` law of an episode can converge."""
     ruleset = rules_named(rules)
@@ -166,6 +173,9 @@ def assess(
         converged = explained = only_noise_left(comparisons)
         if ruleset.chooses_experiments:
             idle = last and explained and has_idle_term(problem, law)
+            if idle and version > 1 and problem.truth:
+                # A threshold can be respelled with one summand fewer, which is no shorter law.
+                idle = not compare_terms(problem, problem.truth, law).true_form
             converged = last and explained and not idle
             feedback = experiment_feedback(law, comparisons, explained, idle)
         else:

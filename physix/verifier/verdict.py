@@ -15,7 +15,8 @@ from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem
 from physix.problems.system import Truth
 from physix.verifier.comparison import NOISE_FLOOR, noise_in
-from physix.verifier.rules import CONVERGED
+from physix.verifier.rules import CONVERGED, SCORING_VERSION
+from physix.verifier.terms import Terms, compare_terms
 from physix.verifier.trial import mean_match
 
 RECOVERED = "recovered"
@@ -31,6 +32,13 @@ WORTH = dict(zip(LABELS, (1.0, 0.5, 0.25, 0.0, 0.0), strict=True))
 """What an episode earns under experiment rules. Fitting what one chose to see earns nothing."""
 
 
+GRADED = ("extrapolation_error", "term_precision", "term_recall")
+WORST_ERROR = 10.0
+# The factor by which a term, or the error of a forecast, may exceed what is expected of it.
+_ABOUT = 1.5
+_LOOSE = 0.1
+
+
 @dataclass(frozen=True, eq=False)
 class Verdict:
     label: str
@@ -44,6 +52,13 @@ class Verdict:
     """At the times of each of `held_out`. Empty if there was no law to try."""
     weak: bool = False
     """Whether a forecast held only over a stretch that has next to no motion."""
+    extrapolation_error: float | None = None
+    """The root mean square on `held_out`, as a share of each curve's spread, up to `WORST_ERROR`.
+
+    This and the two below are None without a true law, and under scoring version 1.
+    """
+    term_precision: float | None = None
+    term_recall: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         experiments: list[dict[str, Any]] = [
@@ -59,13 +74,13 @@ class Verdict:
             "held_out_match": self.held_out_match,
             "meaning": self.meaning,
             "experiments": experiments,
-        }
+        } | {name: value for name in GRADED if (value := getattr(self, name)) is not None}
 
 
 MEANINGS = {
     RECOVERED: "This is the true law, and it predicts experiments that the player never saw.",
-    RIGHT_FORM: "This is the form of the true law, but its constants are too far off to predict "
-    "new experiments.",
+    RIGHT_FORM: "This is the form of the true law, but its constants are further off than the "
+    "data allows, or too far off to predict new experiments.",
     PREDICTS: "This is not the form of the true law, yet it predicts new experiments just as well, "
     "within the noise.",
     FITS_ONLY: "This fits the curve but is not the law: on new experiments it strays from the "
@@ -74,22 +89,52 @@ MEANINGS = {
 }
 
 
-def judge(problem: Problem, truth: Truth, law: Law | None) -> Verdict:
+def judge(
+    problem: Problem, truth: Truth, law: Law | None, version: int = SCORING_VERSION
+) -> Verdict:
     """`law` is the best turn's, with the constants that it was scored with."""
     if law is None:
-        return Verdict(MISSED, "No turn held a readable law.", False, 0.0, problem.held_out)
+        graded = () if version == 1 else (False, WORST_ERROR, 0.0, 0.0)
+        meaning = "No turn held a readable law."
+        return Verdict(MISSED, meaning, False, 0.0, problem.held_out, (), *graded)
     predicted = _predict(problem, law)
-    score = mean_match(problem.held_out, predicted)
-    alike = same_form(
-        law.equation.filled(law.params), truth.equation.filled(truth.params), problem.variables
-    )
+    score, error = mean_match(problem.held_out, predicted), _error(problem, predicted)
+    # The true law has errors too, once its constants must come from the same noisy data.
+    reference = fit_trajectories(truth.equation, problem.experiments, guess=truth.params)
+    expected, noise = _error(problem, _predict(problem, reference)), _noise(problem)
+    if version == 1:
+        forms = law.equation.filled(law.params), truth.equation.filled(truth.params)
+        alike, right, graded = same_form(*forms, problem.variables), score >= CONVERGED, ()
+    else:
+        terms = compare_terms(problem, truth, law)
+        alike = terms.true_form
+        right = alike and error <= _ABOUT * expected + noise
+        right = right and _is_sized(problem, truth, terms, reference, score)
+        graded = False, float(np.fmin(error, WORST_ERROR)), terms.precision, terms.recall
     if alike:
-        label = RECOVERED if score >= CONVERGED else RIGHT_FORM
-    elif score >= CONVERGED and _as_good_as_the_truth(problem, truth, predicted):
+        label = RECOVERED if right else RIGHT_FORM
+    elif score >= CONVERGED and error <= expected + noise and _was_tested(expected, version):
         label = PREDICTS
     else:
         label = FITS_ONLY if law.match >= CONVERGED else MISSED
-    return Verdict(label, MEANINGS[label], alike, score, problem.held_out, predicted)
+    return Verdict(label, MEANINGS[label], alike, score, problem.held_out, predicted, *graded)
+
+
+def _is_sized(problem: Problem, truth: Truth, terms: Terms, reference: Law, score: float) -> bool:
+    """Poor data excuses a term's size or a poor forecast, but not where the player chose it."""
+    sized = (terms.sizes > 1 / _ABOUT) & (terms.sizes < _ABOUT)
+    if problem.allowed:
+        return bool(sized.all()) and score >= CONVERGED
+    if sized.all():
+        return True
+    return bool(
+        (sized | np.isclose(terms.sizes, compare_terms(problem, truth, reference).sizes, 0.2)).all()
+    )
+
+
+def _was_tested(expected: float, version: int) -> bool:
+    """To predict as well as the true form means nothing where the data left that form loose."""
+    return version == 1 or expected < _LOOSE
 
 
 def _predict(problem: Problem, law: Law) -> tuple[Simulation, ...]:
@@ -100,17 +145,11 @@ def _predict(problem: Problem, law: Law) -> tuple[Simulation, ...]:
     )
 
 
-def _as_good_as_the_truth(problem: Problem, truth: Truth, predicted: Sequence[Simulation]) -> bool:
-    """The true law has errors too, once its constants must come from the same noisy data."""
-    fitted = fit_trajectories(truth.equation, problem.experiments, guess=truth.params)
-    allowed = _error(problem, _predict(problem, fitted)) + max(_noise(problem), NOISE_FLOOR)
-    return _error(problem, predicted) <= allowed
-
-
 def _noise(problem: Problem) -> float:
     """As a share of each curve's spread."""
     curves = [(run.t, y) for run in problem.experiments for y in run.values.values()]
-    return float(np.mean([noise_in(problem, t, y) / (y.std() or 1.0) for t, y in curves]))
+    shares = [noise_in(problem, t, y) / (y.std() or 1.0) for t, y in curves]
+    return max(float(np.mean(shares)), NOISE_FLOOR)
 
 
 def _error(problem: Problem, predicted: Sequence[Simulation]) -> float:

@@ -3,7 +3,8 @@
 import asyncio
 
 from physix.bench.folder import Results
-from physix.bench.plan import Plan, play_job
+from physix.bench.plan import Plan
+from physix.bench.playing import play_job
 from physix.players import make_player
 from physix.players.player import Reply
 

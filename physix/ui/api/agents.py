@@ -9,12 +9,13 @@ import gradio as gr
 
 from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.episode.turn import Turn
-from physix.errors import InputError
+from physix.errors import InputError, check_whole_number
 from physix.players.prompt import build_messages
 from physix.problems.catalogue import DEFAULT_SYSTEM, MAX_SEED, systems
 from physix.problems.problem import DEFAULT_NOISE
 from physix.ui.api.serving import Json, admitted
 from physix.ui.games import Game
+from physix.ui.shares import caller_of
 from physix.ui.site import Site
 
 LIFETIME_S = 3600
@@ -28,7 +29,11 @@ class AgentEndpoints:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._games = site.store(
-            LIFETIME_S, MAX_EPISODES, max_bytes=MAX_BYTES, size=lambda game: game.size
+            LIFETIME_S,
+            MAX_EPISODES,
+            max_bytes=MAX_BYTES,
+            size=lambda game: game.size,
+            owner=lambda game: game.owner,
         )
 
     async def systems(self, request: gr.Request) -> list[Json]:
@@ -63,25 +68,26 @@ class AgentEndpoints:
             # The usual random seeds are few enough to try them all against the data.
             drawn = secrets.randbelow(MAX_SEED + 1) if seed is None else seed
             episode = Episode(system_id, drawn, max_turns, rules, **options)
-            key = {"id": self._games.add(Game(episode))}
+            key = {"id": self._games.add(Game(episode, caller_of(request)))}
             if _is_tool_call(request):
                 return _as_text(key | _briefing(episode))
             return key | {"observation": episode.observation.to_dict()}
 
-        with admitted(self._site):
+        async with admitted(self._site, request):
             return await asyncio.to_thread(begin)
 
-    async def step(self, request: gr.Request, id: str, reply: str) -> Json:
+    async def step(self, request: gr.Request, id: str, reply: str | Json) -> Json:
         """Propose a law for an episode that start began. Gives the scored turn and the next
         observation, and at the end the verdict and the true law.
 
         Args:
             id: The one that start gave.
-            reply: Text such as {"equation": "d2x/dt2 = -k*x", "params": {"k": 4}}.
+            reply: An object, or its text, such as {"equation": "d2x/dt2 = -k*x", "params": {"k": 4}}.
         """
 
         def play(game: Game) -> Json:
-            episode, turn = game.episode, game.step(reply)
+            episode = game.episode
+            turn = game.step(json.dumps(reply) if isinstance(reply, dict) else reply)
             if _is_tool_call(request):
                 return _as_text(_answer(episode, turn))
             return {
@@ -91,14 +97,32 @@ class AgentEndpoints:
                 "record": episode.to_dict() if episode.done else None,
             }
 
-        with admitted(self._site):
-            if not (game := self._games.get(str(id))):
-                raise InputError(
-                    f"No episode has that id. One is kept for {LIFETIME_S // 60} minutes after "
-                    "its last step. Start another."
-                )
-            async with game.lock:
-                return await asyncio.to_thread(play, game)
+        async with admitted(self._site, request), (game := self._game(id)).lock:
+            return await asyncio.to_thread(play, game)
+
+    async def data(self, request: gr.Request, id: str, experiment: int = 1) -> str:
+        """Every row of one experiment, as CSV. The observation shows only some. Costs no turn.
+
+        Args:
+            id: The one that start gave.
+            experiment: Its number, from 1.
+        """
+        async with admitted(self._site, request):
+            runs = self._game(id).episode.observation.experiments
+            run = runs[check_whole_number(experiment, "The experiment", 1, len(runs)) - 1]
+            rows = (
+                ",".join(f"{x:.7g}" for x in row)
+                for row in zip(run.t, *run.values.values(), strict=True)
+            )
+            return "\n".join([",".join(["t", *run.values]), *rows])
+
+    def _game(self, key: str) -> Game:
+        if not (game := self._games.get(str(key))):
+            raise InputError(
+                f"No episode has that id. One is kept for {LIFETIME_S // 60} minutes after "
+                "its last step. Start another."
+            )
+        return game
 
 
 def _is_tool_call(request: gr.Request) -> bool:
@@ -114,7 +138,8 @@ def _as_text(result: object) -> Any:
 def _briefing(episode: Episode) -> Json:
     """What a language model is told in any other episode."""
     task, data = (message["content"] for message in build_messages(episode.observation))
-    return {"instructions": task.splitlines(), "observation": [*filter(None, data.splitlines())]}
+    instructions = [*task.splitlines(), "The tool `data` gives every row of an experiment."]
+    return {"instructions": instructions, "observation": [*filter(None, data.splitlines())]}
 
 
 def _answer(episode: Episode, turn: Turn) -> Json:
@@ -135,4 +160,7 @@ def _answer(episode: Episode, turn: Turn) -> Json:
             "seed": episode.seed,
         }
     answer["turns_left"] = episode.max_turns - turn.turn
+    if episode.ruleset.chooses_experiments:
+        answer["experiments"] = [run.initial for run in episode.problem.experiments]
+        answer["experiments_left"] = episode.experiments_left
     return answer | ({"observation": _briefing(episode)["observation"]} if turn.experiment else {})

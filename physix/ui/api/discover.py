@@ -18,7 +18,6 @@ from physix.ui.api.serving import admitted, expose, take_uploads
 from physix.ui.site import Site
 from physix.wording import sentence
 
-_AT_ONCE = 4
 # Each argument that is no option, and the option that it follows.
 _OWN = {
     "model": ("hf_token", str, "", "As for /run."),
@@ -40,7 +39,7 @@ def add_discover(site: Site) -> None:
         try:
             # Before a place is asked for, so that a refusal too leaves nothing behind.
             uploads = await asyncio.to_thread(take_uploads, file)
-            with admitted(site):
+            async with admitted(site, request):
                 options, saved = Options(**given), site.access_of(request).use_saved_token
                 read = await asyncio.to_thread(
                     lambda: measure(open_files(uploads, options), options)
@@ -70,7 +69,7 @@ def add_discover(site: Site) -> None:
             *(f"{name}: {meaning}" for name, *_, meaning in arguments),
         ]
     )
-    expose(discover, at_once=_AT_ONCE)
+    expose(discover)
 
 
 def _result(finding: Finding, export: bool) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from typing import Any
 import gradio as gr
 
 from physix.episode.episode import DEFAULT_TURNS, Episode
-from physix.players.cards import SEARCH
-from physix.players.factory import make_player
+from physix.players.cards import SEARCH, cards
+from physix.players.factory import BUILT_IN_PLAYERS, make_player
 from physix.players.request import DEFAULT_TEMPERATURE
 from physix.players.run import Run, compare
 from physix.problems.catalogue import DEFAULT_SYSTEM
@@ -21,12 +21,25 @@ from physix.ui.site import Site
 
 def add_api(site: Site) -> None:
     api, agents = _Endpoints(site), AgentEndpoints(site)
-    for endpoint in (agents.systems, api.run, api.compare, api.score, agents.start, agents.step):
+    for endpoint in (
+        agents.systems,
+        api.run,
+        api.compare,
+        api.score,
+        agents.start,
+        agents.step,
+        agents.data,
+    ):
         expose(endpoint)
 
 
 async def _pose(*settings: Any, **options: Any) -> Episode:
     return await asyncio.to_thread(Episode, *settings, **options)
+
+
+def _plays_here(model: object) -> bool:
+    card = cards().get(name := str(model).strip())
+    return name in BUILT_IN_PLAYERS or bool(card and card.place in ("cpu", "local"))
 
 
 class _Endpoints:
@@ -67,7 +80,7 @@ class _Endpoints:
             max_tokens: The budget of a reply, thinking included. The model's own if None.
             reasoning_effort: How long a reasoning model thinks, such as low, medium or high.
         """
-        with admitted(self._site):
+        async with admitted(self._site, request, _plays_here(model)):
             options = {"noise": noise, "blind": blind, "show_fitted": show_fitted}
             sampling = (temperature, max_tokens, reasoning_effort)
             episode = await _pose(system_id, seed, max_turns, rules, **options)
@@ -100,7 +113,7 @@ class _Endpoints:
             model_a: The first player, named as for /run.
             model_b: The second player.
         """
-        with admitted(self._site):
+        async with admitted(self._site, request, _plays_here(model_a) or _plays_here(model_b)):
             options = {"noise": noise, "blind": blind, "show_fitted": show_fitted}
             sampling = (temperature, max_tokens, reasoning_effort)
             episode = await _pose(system_id, seed, max_turns, rules, **options)
@@ -113,6 +126,7 @@ class _Endpoints:
 
     async def score(
         self,
+        request: gr.Request,
         system_id: str = DEFAULT_SYSTEM,
         seed: int = 0,
         reply: str = "",
@@ -135,7 +149,7 @@ class _Endpoints:
             episode = Episode(system_id, seed, rules=rules, noise=noise, blind=blind)
             return episode.step(reply).to_dict()
 
-        with admitted(self._site):
+        async with admitted(self._site, request):
             return await asyncio.to_thread(first_turn)
 
     async def _start(

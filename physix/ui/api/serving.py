@@ -1,8 +1,8 @@
 """What every endpoint needs: an entry on the API page, a place to run, and a caller who waits."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +13,30 @@ from physix.errors import InputError
 from physix.tables.document import read_bytes
 from physix.tables.sheet import MAX_BYTES, check_bytes
 from physix.ui.gradio_patches import cancel_once_abandoned, describe_arguments
+from physix.ui.shares import caller_of
 from physix.ui.site import Site
 from physix.wording import sentence
 
 Json = dict[str, Any]
 
 
-def expose(endpoint: Callable[..., Any], at_once: int | None = None) -> None:
+def expose(endpoint: Callable[..., Any]) -> None:
     """Put `endpoint` on the API page, under its own name and with its docstring's `Args`."""
-    dependency = gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=at_once)
+    dependency = gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=None)
     describe_arguments(dependency, endpoint)
 
 
-@contextmanager
-def admitted(site: Site) -> Iterator[None]:
-    """Holds a place, and cancels the task if its caller goes away.
+@asynccontextmanager
+async def admitted(site: Site, request: gr.Request, computes: bool = True) -> AsyncIterator[None]:
+    """Holds a place within its caller's share, and cancels the task if the caller goes away.
 
     The caller sees an `InputError`, whose text Gradio would hide.
     """
     watcher = asyncio.create_task(cancel_once_abandoned(asyncio.current_task()))
     try:
-        with site.slot():
-            yield
+        async with site.shares.turn(caller_of(request), computes):
+            with site.slot():
+                yield
     except InputError as error:
         raise gr.Error(sentence(error), print_exception=False) from None
     finally:

@@ -8,10 +8,10 @@ import gradio as gr
 
 from physix.errors import InputError, PlayerError
 from physix.players import make_player
-from physix.players.cards import SEARCH, Card, cards
+from physix.players.cards import Card, cards
 from physix.players.client import list_models
 from physix.players.endpoint import TOKEN_PAGE, saved_token
-from physix.players.factory import HOW_TO_GET_A_MODEL, default_model, endpoint_at
+from physix.players.factory import endpoint_at, ready_models
 from physix.players.player import Player
 from physix.players.request import MAX_REPLY_BUDGET, REASONING_EFFORTS
 from physix.ui import views
@@ -25,13 +25,12 @@ class Picker:
     """Builds its components in place.
 
     The router's token and the key of a visitor's own server have a box each, so that neither
-    can be sent to the other. With no `default`, the first card is a model if one is ready.
+    can be sent to the other. With no `default`, it opens on the first card that is ready.
     """
 
     def __init__(self, site: Site, label: str = "Player", default: str | None = None) -> None:
         self._site = site
-        self._default = default or default_model(site.access.use_saved_token)
-        self._wants_a_model = not default and self._default == SEARCH
+        self._default = default or ready_models(site.access.use_saved_token)[0]
         self._has_saved_token = site.access.use_saved_token and bool(saved_token())
         with gr.Column(elem_classes="px-picker", min_width=0):
             self.cards = gr.Radio(
@@ -42,8 +41,6 @@ class Picker:
                 elem_classes="px-cards",
             )
             self.banner = html(js=f"physix.setUpCards(element, {_badges(label)})")
-            if self._wants_a_model:
-                html(f'<p class="px-note px-get-a-model">{HOW_TO_GET_A_MODEL}</p>')
             self.sign_in = sign_in_button()
             self._add_token_box()
             with gr.Accordion(
@@ -159,10 +156,6 @@ class Picker:
             (self.script("keyFor"), *key),
             ("(card) => physix.update({open: !card})", self.cards, own),
         ]
-        if self._wants_a_model:
-            first = self.script("firstCard"), [self.cards, self.token, site.signed_in], self.cards
-            in_browser([site.signed_in.change], *first)
-            site.on_load.append(first)
         site.on_load.append(area)
 
         listen(

@@ -23,6 +23,7 @@ from physix.ui.sessions import BUG, Session, Updates
 from physix.ui.site import Site, Values, html
 from physix.ui.views.status import RunView
 
+AWAY = "It paused itself while this page was closed or offline."
 _BUTTONS: list[tuple[str, Any]] = [
     ("Pause", "secondary"),
     ("Resume", "primary"),
@@ -105,7 +106,7 @@ class RunPanel:
 
         pickers = [pane.picker for pane in panes]
         enable_when_ready(site, start, pickers)
-        inputs = {*settings, *(box for pane in panes for box in self._choices(pane))}
+        inputs = [*settings, *(box for pane in panes for box in self._choices(pane))]
         site.on([start.click], self._run, inputs)
         self._on([back.click], RunGroup.bring_back)
         # A click just before Run can arrive just after it.
@@ -225,7 +226,7 @@ class RunPanel:
                 shown |= updates
                 if visitor.away_s > sessions.GRACE_S:
                     for control in group.runs:
-                        control.suspend()
+                        control.suspend(AWAY)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_S if busy else None):
                         await group.changed.wait()

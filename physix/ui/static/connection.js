@@ -73,12 +73,37 @@
   for (const done of ["focusout", "change"]) document.addEventListener(done, () => (typingIn = null));
 
   function edited(ids) {
-    const block = typingIn?.matches("[type=number]") && typingIn.closest("[id^=component-]");
+    const block = typingIn?.closest(".px-choices") && typingIn.closest("[id^=component-]");
     if (block) delete pending[block.id.replace("component-", "")]?.value;
     const updates = ids.map((id) => update(pending[id]));
     pending = {};
     return updates;
   }
+
+  // A restarted server has lost this page's work, and may number its components otherwise.
+  let stale = false;
+
+  function askForReload() {
+    stale = true;
+    const banner = Object.assign(document.createElement("button"), {
+      className: "px-restarted",
+      textContent: "PhysiX has restarted, and any run has stopped. Press here to reload the page.",
+      onclick: () => location.reload(),
+    });
+    document.body.append(banner);
+    for (const phase of document.querySelectorAll(".px-phase.px-running, .px-phase.px-starting")) {
+      Object.assign(phase, { className: "px-phase px-error", textContent: "stopped" });
+    }
+  }
+
+  // The second click of a double click would land on whichever button has taken the first's place.
+  function screenClick(event) {
+    const button = event.target.closest?.("button");
+    const kept = button?.matches(".px-restarted, [data-download], [role=tab]");
+    if (button && (event.detail > 1 || (stale && !kept))) event.stopImmediatePropagation();
+  }
+
+  addEventListener("click", screenClick, { capture: true });
 
   async function follow() {
     const connection = new AbortController();
@@ -92,6 +117,8 @@
         signal: connection.signal,
       });
       if (!response.ok) return;
+      // Both numbers are rounded alike.
+      if (+response.headers.get("x-physix-launch") !== gradio_config.app_id) return askForReload();
       document.body.classList.remove("px-offline");
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
       for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
@@ -107,9 +134,9 @@
   }
 
   async function stayAttached() {
-    for (;;) {
+    while (!stale) {
       await follow().catch(() => {});
-      document.body.classList.add("px-offline");
+      document.body.classList.toggle("px-offline", !stale);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }

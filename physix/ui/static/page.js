@@ -55,6 +55,7 @@
   function followLink(fields) {
     const query = new URLSearchParams(location.search);
     const link = Object.keys(fields).map((key) => query.get(key) ?? "");
+    if (query.has("tab") && recalled("tab") === undefined) keep("tab", query.get("tab"));
     // After a reload, what the visitor has changed since counts for more than the link.
     if (!link.some(Boolean) || link.join() === recalled("link")) return update();
     try {
@@ -64,6 +65,7 @@
       ]);
       for (const [names, value] of values) names.forEach((name) => keep(name, value));
       keep("link", link.join());
+      keep("tab", query.get("tab") ?? "watch");
       return update();
     } catch ({ message }) {
       const row = Object.assign(document.createElement("p"), { className: "px-notice px-bad" });
@@ -87,6 +89,32 @@
     const still = matchMedia("(prefers-reduced-motion)").matches;
     element.scrollIntoView({ behavior: still ? "auto" : "smooth" });
   }
+
+  // A part that is still empty has no place to scroll to, and one that is short cannot reach the top.
+  function showOnceFilled(id) {
+    const part = document.getElementById(id);
+    const show = () => part.scrollIntoView();
+    const growth = new ResizeObserver(() => {
+      show();
+      if (part.querySelector(".px-notice")) growth.disconnect();
+    });
+    growth.observe(part);
+    setTimeout(() => growth.disconnect(), 60_000);
+  }
+
+  // Phones would capitalise an equation's first letter, and correct its names. Links name their tab.
+  function prepare({ target }) {
+    if (target.matches?.("input, textarea")) {
+      for (const name of ["autocapitalize", "autocorrect"]) target.setAttribute(name, "off");
+    }
+    if (target.matches?.(".px-status a")) {
+      const address = new URL(target.href);
+      address.searchParams.set("tab", target.closest(".tabitem").id.replace(/results|audit/, "watch"));
+      target.href = address;
+    }
+  }
+
+  for (const event of ["pointerover", "focusin"]) document.addEventListener(event, prepare);
 
   // Run gives way to Pause, and Pause to Resume. The keyboard's focus moves along with them,
   // and waits on their row where only End is left, which a second Enter must not press.
@@ -125,5 +153,5 @@
     }
   });
 
-  Object.assign(physix, { all, followLink, keepState, scrollTo });
+  Object.assign(physix, { all, followLink, keepState, scrollTo, showOnceFilled });
 })();

@@ -73,13 +73,6 @@
     return document.activeElement.closest(".px-own") ? null : card;
   }
 
-  // For a visitor who comes with a token, and has not picked a card yet.
-  function firstCard({ name, needs }, card, token, signedIn) {
-    const model = Object.keys(needs).find((id) => needs[id] === "router");
-    const ready = model && (token || signedIn) && physix.recalled(name) === undefined;
-    return ready ? model : card;
-  }
-
   function ready(config, signedIn, ...values) {
     const unless = values.length % 4 ? values.pop() : "";
     let interactive = true;
@@ -119,6 +112,6 @@
   }
 
   Object.assign(physix, {
-    cardFor, firstCard, keyFor, ready, recall, setUpCards, share, tokenArea, useWithheldKey,
+    cardFor, keyFor, ready, recall, setUpCards, share, tokenArea, useWithheldKey,
   });
 })();

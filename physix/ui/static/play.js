@@ -30,12 +30,22 @@
     element.addEventListener("change", ({ target }) => {
       const atEnd = [+target.min, +target.max].includes(+target.value) && +target.value !== 0;
       if (target.type === "range" && atEnd) centre(target.parentNode);
+      retype(target.parentNode.querySelector("[type=number]"));
     });
   }
 
+  // A value that the law states follows its slider.
+  function retype({ name, value, dataset }) {
+    const law = document.querySelector("#play .px-typed textarea");
+    const stated = new RegExp(`(\\b${name}\\s*=\\s*)[-+]?[\\d.]+(e[-+]?\\d+)?(?=\\s*([,;]|$))`, "m");
+    if (!value || (dataset.typed ?? "null") === "null" || !stated.test(law.value)) return;
+    law.value = law.value.replace(stated, (_, start) => start + value);
+    law.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
   function sliderValues(id) {
-    const boxes = all(document, `#${id} [type=number]`).filter((box) => box.value);
-    const entry = (box) => [box.name, [+box.value, JSON.parse(box.dataset.typed ?? null)]];
+    const boxes = all(document, `#${id} [type=number]`);
+    const entry = (box) => [box.name, [box.valueAsNumber, JSON.parse(box.dataset.typed ?? null)]];
     return JSON.stringify(Object.fromEntries(boxes.map(entry)));
   }
 

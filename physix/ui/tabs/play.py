@@ -148,7 +148,6 @@ class PlayTab:
             self._typeset: "",
             self._sliders: "",
             self._next_start: start_sliders(game.episode.problem, {}),
-            self._start: gr.update(value="Start again", variant="secondary"),
             self._back: gr.update(visible=EARLIER in visitor.work),
         }
         visitor.show({**shown, **fresh})
@@ -211,7 +210,7 @@ class PlayTab:
         try:
             start = self._start_of(values) if experiment else None
             if start is not None:
-                game.episode.problem.with_experiment(start)
+                game.episode.with_experiment(start)
             game.play(self._draft(game, values), start, final)
         except InputError as error:
             return {self._error: views.error_row(f"{error} No turn was spent.")}
@@ -236,6 +235,9 @@ class PlayTab:
             self._bench: gr.update(visible=left > 0),
             self._experiments_left: f"<h4>Start of the next experiment, {left} left</h4>",
             self._challenge: gr.update(visible=view.over),
+            self._start: gr.update(
+                value="Start again", variant="primary" if view.over else "secondary"
+            ),
         }
 
 

@@ -3,17 +3,19 @@
 import asyncio
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import gradio as gr
 from jinja2 import UndefinedError
 
 from physix.bench.folder import DEFAULT_ROOT, RESULTS, SHIPPED, Folder, folders_in
-from physix.bench.plan import Job, Plan, play_job
+from physix.bench.plan import Job, Plan
+from physix.bench.playing import play_job
 from physix.bench.summary import verdicts
 from physix.episode.record import dump_record
 from physix.errors import InputError
-from physix.players import make_player
+from physix.players.cards import cards
 from physix.players.factory import BUILT_IN_PLAYERS
 from physix.ui import views
 from physix.ui.sessions import Session
@@ -29,7 +31,7 @@ _ON_CLICK = """element.addEventListener('click', ({ target }) => {
   if (!choice) return;
   physix.choice = choice;
   trigger('input');
-  if (target.closest('td')) physix.scrollTo('results-episode');
+  if (target.closest('td')) physix.showOnceFilled('results-episode');
 });"""
 
 
@@ -67,7 +69,8 @@ class ResultsTab:
         private = self._site.access_of(request).private
         root = os.environ.get(RESULTS) or (private and DEFAULT_ROOT)
         own = folders_in(Path(root).resolve()) if root else []
-        shipped = {f"{folder.path.name} baselines": folder for folder in folders_in(SHIPPED)}
+        by_name = sorted(folders_in(SHIPPED), key=lambda folder: folder.path.name)
+        shipped = {f"{folder.path.name} baselines": folder for folder in by_name}
         return {folder.path.name: folder for folder in own} | shipped
 
     async def _show_folder(
@@ -110,10 +113,12 @@ async def _record_of(folder: Folder, model: str, system_id: str, seed: int) -> t
         raise InputError("The folder holds no such episode.")
     if (path := folder.record(model, system_id, seed)).is_file():
         return path.read_bytes(), ""
-    if model not in BUILT_IN_PLAYERS:
+    if model not in BUILT_IN_PLAYERS and not (model in cards() and cards()[model].place == "cpu"):
         raise InputError("The folder holds its verdict, but not its record.")
     plan = Plan(system_id, *(summary[key] for key in ("rules", "noise", "blind", "max_turns")))
-    record = await play_job(Job(model, system_id, seed, plan), make_player(model))
+    plan = replace(plan, scoring_version=summary["scoring_version"])
+    if (record := await play_job(Job(model, system_id, seed, plan)))["error"]:
+        raise InputError(record["error"])
     then, now = labels[system_id, seed], record["verdict"]["label"]
     verdict = "the verdict in the table" if then == now else f"{now}, where the table has {then}"
     origin = f"The record is not stored, so the episode was played again. That gave {verdict}."

@@ -248,7 +248,7 @@ class _Tab:
     async def _search(
         self, visitor: Session, loaded: LoadedFiles, values: Values, request: gr.Request
     ) -> None:
-        """Cancelled once the loaded moves on, when another search may already be on show."""
+        """Cancelled once the visitor moves on, when another search may already be on show."""
         visitor.show({self._error: "", self._result: "", **self._buttons(running=True)})
         try:
             with self._site.slot():

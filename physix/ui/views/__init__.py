@@ -13,7 +13,7 @@ import jinja2
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
-from physix.bench.summary import figures, shares, warnings
+from physix.bench.summary import comparisons, figures, shares, warnings
 from physix.episode.audit import UNCHECKED
 from physix.episode.record import EpisodeRecord, TurnRecord, dump_record, file_name
 from physix.equations.equation import shown_name, to_latex
@@ -107,7 +107,7 @@ _helpers: list[Any] = [
     charts.comparison_charts, charts.fit_charts, charts.held_out_charts, charts.match_chart,
     charts.record_charts, measured.forecast_charts, measured.input_charts, measured.law_charts,
     measured.recording_charts, measured.residual_charts, RunView, chart_svg, comparison_scene,
-    counted, decide, dump_record, figures, file_name, for_page, latex_with_values, mathml, number,
+    comparisons, counted, decide, dump_record, figures, file_name, for_page, latex_with_values, mathml, number,
     percent, scene, shares, shown_name, symbol, to_latex, units_in, warnings, zip,
 ]  # fmt: skip
 _environment.globals.update(

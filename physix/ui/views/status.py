@@ -25,6 +25,7 @@ class RunView:
     """Markup, made once for each failure."""
     stepping: bool = False
     """It was asked for with Step."""
+    why_paused: str = ""
 
     @classmethod
     def of(cls, record: EpisodeRecord) -> "RunView":
@@ -40,10 +41,15 @@ class RunView:
         return self.phase in ("done", "converged")
 
     @property
+    def hidden(self) -> bool:
+        """Whether the system's name would give a blind episode away."""
+        return bool(self.record and self.record.problem.blind and not self.record.verdict)
+
+    @property
     def link(self) -> str:
         """To the same problem, if anyone can pose it."""
         record = self.record
-        if not record or record.system_id not in systems() or record.seed is None:
+        if not record or record.system_id not in systems() or record.seed is None or self.hidden:
             return ""
         query = {"system": record.system_id, "seed": record.seed, "rules": record.rules}
         query["turns"] = record.max_turns
@@ -56,12 +62,13 @@ class RunView:
     @property
     def facts(self) -> dict[str, object]:
         if not (record := self.record):
-            return dict.fromkeys(("Turn", "Match R²", "System", "Seed", "Episode"), "–")
+            return dict.fromkeys(("Turn", "Match R²", "System", "Rules", "Seed", "Episode"), "–")
         turn = record.turn_on_show
         return {
             "Turn": f"{len(record.turns)} / {record.max_turns}",
             "Match R²": percent(turn.reward.match) if turn else "–",
-            "System": record.system_id,
+            "System": "hidden" if self.hidden else record.system_id,
+            "Rules": record.rules,
             "Seed": "–" if record.seed is None else record.seed,
             "Episode": record.episode_id,
         } | ({"Verdict": record.verdict.label.replace("_", " ")} if record.verdict else {})
@@ -82,8 +89,8 @@ class RunView:
         if record.turns and record.turns[-1].final:
             ended = "Declared final, though it leaves more than noise or holds an idle term."
         return {
-            "paused": "The episode is kept.",
-            "error": "No turn was lost. Resume goes on with the player that is picked.",
+            "paused": f"{self.why_paused} The episode is kept.".strip(),
+            "error": "No turn was lost. Mend the cause or pick another player, and then resume.",
             "converged": "Only noise is left." if fitted else "The curve matches the data.",
             "out_of_turns": "The turn budget is spent.",
             "ended": ended,
