@@ -23,9 +23,8 @@ class _OneSentenceErrors(TyperGroup):
         except BrokenPipeError:
             raise
         except OSError as error:
-            warn(
-                f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
-            )
+            place = f": {error.filename}" if error.filename else ""
+            warn(f"Error: {error.strerror or error}{place}.")
             raise typer.Exit(1) from None
 
 

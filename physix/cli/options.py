@@ -16,8 +16,9 @@ from physix.problems.catalogue import OWN_SYSTEMS, own_systems
 from physix.search.named_laws import OWN_LAWS, laws
 
 MODEL_HELP = (
-    "physix-135m, smollm-135m, physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the Hugging Face router or, "
-    f"with --base-url, a model's name. With no language model: {', '.join(BUILT_IN_PLAYERS)}."
+    "physix-135m, smollm-135m, physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the "
+    "Hugging Face router or, with --base-url, a model's name. "
+    f"With no language model: {', '.join(BUILT_IN_PLAYERS)}."
 )
 
 Model = Annotated[str | None, Option(help=MODEL_HELP, show_default="one that needs no token")]

@@ -56,9 +56,8 @@ def print_turn(turn: TurnRecord, player: str) -> None:
     scores = f"R² {percent(match)}  reward {turn.reward.total:.2f}{'  final' if turn.final else ''}"
     colour = "green" if match >= CONVERGED else None
     say(f"\nTurn {turn.turn}  {player}  {scores}", colour=colour, bold=True)
-    say(
-        f"  {_law(turn) if turn.equation else 'No readable equation.' if turn.error else 'No law yet.'}"
-    )
+    absent = "No readable equation." if turn.error else "No law yet."
+    say(f"  {_law(turn) if turn.equation else absent}")
     if turn.note:
         say(f"  {turn.note}", colour="yellow")
     if turn.rationale:

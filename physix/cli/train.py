@@ -87,8 +87,10 @@ def train(
 
         folder = train_small(SmallRecipe.read(small), out or Path("out", Path(small).stem), bf16)
         if as_json:
-            return print_json({"weights": str(folder), "recipe": asdict(SmallRecipe.read(small))})
-        return say(f"The adapters are in {folder}. To play one, name it as a card's adapter.")
+            print_json({"weights": str(folder), "recipe": asdict(SmallRecipe.read(small))})
+        else:
+            say(f"The adapters are in {folder}. To play one, name it as a card's adapter.")
+        return
 
     from physix.training.trainer import train as run
 

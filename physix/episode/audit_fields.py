@@ -102,10 +102,12 @@ def _sentence(place: Place, stored: Any, fresh: Any) -> str:
         case _:
             subject, rest = "The ", list(place)
     name = ".".join(map(str, rest))
-    return f"{subject}{name:.80} is recorded as {shown(stored)}, but comes out as {shown(fresh)}."
+    return (
+        f"{subject}{name:.80} is recorded as {as_json(stored)}, but comes out as {as_json(fresh)}."
+    )
 
 
-def shown(value: Any) -> str:
+def as_json(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.8g}"
     if value is None or isinstance(value, Part):

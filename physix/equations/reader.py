@@ -17,7 +17,7 @@ from physix.errors import InputError
 MAX_EQUATION_CHARS = 4_000
 MAX_VARIABLES = 16
 
-DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w*+)('+)")
+DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w{0,100}+)('+)")
 _DEFINED = re.compile(r"\s*([A-Za-z]\w*)(?:\(t\))?\s*=")
 _INITIAL_CONDITION = re.compile(r"\s*\w+'*\s*\(\s*(?:t\s*=\s*)?0\s*\)\s*=")
 
@@ -248,10 +248,11 @@ def split_statements(text: str) -> list[str]:
     if "(" in text:
         text = _BRACKETED_VALUES.sub(r"; \1", text)
     statements: list[str] = []
-    start = 0
+    start = at = depth = 0
     for found in _BREAK.finditer(text):
-        at = found.start()
-        if not _in_brackets(text[:at]) and not (found[0] == "\n" and _continues(text, at)):
+        passed, at = text[at : found.start()], found.start()
+        depth += sum(map(passed.count, "([")) - sum(map(passed.count, ")]"))
+        if depth <= 0 and not (found[0] == "\n" and _continues(text, at)):
             statements.append(text[start:at])
             start = found.end()
     statements.append(text[start:])
@@ -266,10 +267,6 @@ def split_statements(text: str) -> list[str]:
 def _rate_unit_apart(statement: str) -> str:
     """A value keeps its unit, which may be what shows that the `50 cm` beside it means 0.5."""
     return _RATE_UNIT.sub(r"\1" if _MAY_BE_A_LAW.match(statement) else r"\1 \2", statement)
-
-
-def _in_brackets(before: str) -> bool:
-    return before.count("(") + before.count("[") > before.count(")") + before.count("]")
 
 
 def _without_labels(statements: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Choosing a law for runs: the user's own form, a named law that they picked, or the best of all."""
+"""Choosing a law for runs: the user's form, a named law that they picked, or the best of all."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class Chooser:
     form: TypedForm | None
     proposed: Sequence[Candidate] = ()
     """The forms of a language model."""
-    report: Callable[..., object] = lambda *_: None
+    report: Callable[..., None] = lambda *_: None
     """Is told each stage, and the catalogue's answer."""
     cancelled: Callable[[], bool] = bool
     searches: bool = True
@@ -106,8 +106,8 @@ class Chooser:
         found = replace(found, rivals=(rival,) if others else ())
         if first.law is moved and others and others[0].behind > _CLEARLY:
             doubt = (
-                f"With the offset {listed([*offsets])} it fits clearly better, at R² {moved.match:.5f}. "
-                "Either a sensor's zero is off, or this form is not the law."
+                f"With the offset {listed([*offsets])} it fits clearly better, "
+                f"at R² {moved.match:.5f}. Either a sensor's zero is off, or this form is not the law."
             )
             return replace(found, doubts=(*found.doubts, doubt))
         return found

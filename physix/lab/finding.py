@@ -88,7 +88,8 @@ class Finding:
             return f"Form: {self.law.source}. Fitted to runs {listed(read.run_numbers, 12)}."
         start = ", ".join(f"{each.name} = {each.text}" for each in self.starts)
         run = f"run {read.run} ({read.series.label}), " if read.runs[1:] else ""
-        return f"Form: {self.law.source}. Fitted to {run}t = {window.start:.10g} to {window.end:.10g}, from {start}."
+        times = f"t = {window.start:.10g} to {window.end:.10g}"
+        return f"Form: {self.law.source}. Fitted to {run}{times}, from {start}."
 
     def as_typed(self, law: Law) -> str:
         """Its form, with the values that the user stated, ready to be fitted again."""

@@ -62,7 +62,7 @@ def pose_form(options: Options, measurements: Measurements) -> tuple[TypedForm, 
     )
     equation, as_read = (
         conversion.equation,
-        replace(conversion, equation=equation, units=conversion.units | measurements.units),
+        replace(conversion, equation=equation, units={**conversion.units, **measurements.units}),
     )
     read_formulas(options.formulas, equation, equation.stated)
     measurements = measurements.with_notes(*notes)
@@ -76,7 +76,7 @@ def pose_form(options: Options, measurements: Measurements) -> tuple[TypedForm, 
 
 
 def _in_own_names(text: str, measurements: Measurements) -> Measurements:
-    """With the names that the form has for its columns as their symbols, where a law can use them."""
+    """With the form's names for its columns as their symbols, where a law can use them."""
     symbols = {*measurements.columns, *measurements.inputs}
     equation, names = read_form(text, measurements)
     own = {

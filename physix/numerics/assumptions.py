@@ -127,7 +127,7 @@ def with_assumptions(law: Law, runs: Sequence[Trajectory], knowledge: Knowledge)
 
 
 def _reweighted(law: Law, runs: Sequence[Trajectory], knowledge: Knowledge, model: str) -> Law:
-    """Iteratively reweighted least squares. The weights follow the curve, so that none is biased."""
+    """Iteratively reweighted least squares. Weights from the curve, not the data, add no bias."""
     law = replace(law, noise_model=model)
     for _ in range(8):
         before, law = law, refine(law, runs, knowledge)

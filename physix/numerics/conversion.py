@@ -174,7 +174,7 @@ def raised(equation: Equation) -> Iterator[str]:
 
 
 def _takes_bare_sine(equation: Equation, units: Mapping[str, str]) -> bool:
-    """Of an angle in degrees, with no factor that could convert it: neither pi/180 nor a constant."""
+    """Of an angle in degrees, with no factor that could convert it, such as pi/180."""
 
     def slope(argument: Expr, angle: str, others: float) -> float:
         values: dict[str, Any] = dict.fromkeys(names_in(argument), others)

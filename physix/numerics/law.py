@@ -80,7 +80,7 @@ class Law:
     noise_model: str = CONSTANT
     """How the noise was taken to grow with the value: constant, relative or counts."""
     vague: tuple[str, ...] = ()
-    """The constants whose error is larger than their value, and than any value that they could need."""
+    """The constants whose error exceeds their value, and any value that they could need."""
     assumptions: tuple[Note, ...] = ()
     """What the fit chose or converted on the user's behalf."""
 

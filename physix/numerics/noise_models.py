@@ -46,7 +46,7 @@ def with_noise_model(
 def noise_cost(
     runs: Sequence[Trajectory], curves: Sequence[Simulation], model: str
 ) -> tuple[float, float]:
-    """Minus the log likelihood of what the curves leave, and the share of it that is independent."""
+    """Minus the log likelihood of what the curves leave, and its independent share."""
     cost = sum(np.log(sigma).sum() for _, sigma in _with_sigmas(runs, curves, model))
     share = min(map(independence, standardised(runs, curves, model)))
     return float(cost) if np.isfinite(cost) else np.inf, share

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from physix.episode.audit import Audit, audit_record, load_json
-from physix.episode.audit_fields import shown
+from physix.episode.audit_fields import as_json
 from physix.episode.episode import Episode
 from physix.episode.record import EpisodeRecord, Record
 from physix.episode.turn import Turn
@@ -219,10 +219,10 @@ def audit_file(source: Path | bytes) -> tuple[Audit, dict[str, EpisodeRecord]]:
     both = standing(a, b)
     found = [side + line for side, audit in audits.items() for line in audit.discrepancies]
     found += [
-        f"The {key} is recorded as {shown(stored.get(key))}, but comes out as {shown(both[key])}."
+        f"The {key} is recorded as {as_json(stored.get(key))}, but comes out as {as_json(both[key])}."
         for key in ("seed", "winner")
         # Scoring version 1 named a winner over a side that had not replied.
-        if stored.get(key) != both[key] and (a.turns and b.turns or a.scoring_version > 1)
+        if stored.get(key) != both[key] and ((a.turns and b.turns) or a.scoring_version > 1)
     ]
     if (a.episode_id, a.max_turns) != (b.episode_id, b.max_turns):
         found.append("The two sides did not play the same problem.")

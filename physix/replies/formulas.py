@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from physix.equations.notation import with_primes
-from physix.equations.reader import split_statements
+from physix.equations.reader import MAX_EQUATION_CHARS, split_statements
 from physix.errors import InputError
 from physix.replies.markup import COMMON_WORDS, EDGE, HEADING, has_words, plain_lines, words_in
 
@@ -85,7 +85,7 @@ _DISMISSES = re.compile(
 _LEADS_TO = _cue(r"(?:is|be|giv\w+|yield\w*|leav\w+|left with|to|obtain|have|find|reads|use)$")
 _KEEPS = _cue(r"(?:keep(?:ing)?|stick(?:ing)? (?:to|with)|stand by) (?:it|that|this)|still stands")
 _CORRECTS_A_NUMBER = _cue(
-    r"(?:correction|oops|sorry|typo|I meant?)\b[^\n]*should (?:be|read) -?[\d.]+"
+    r"(?:correction|oops|sorry|typo|I meant?)\b[^\n]{0,200}should (?:be|read) -?[\d.]+"
 )
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|(?<![:,\s])(?<! is)(?<! be) ?\n")
 _CONNECTIVES = re.compile(r"(?:\W|\b(?:with|where|and|for|take|taking|using)\b)*", re.IGNORECASE)
@@ -152,7 +152,8 @@ def formulas_in(text: str) -> list[Formula]:
     for line in lines:
         for piece, is_formula in _pieces(_BRACKETS.sub(_set_apart, line), symbols):
             if is_formula:
-                spans.append(piece)
+                # One that is too long is refused, should it be the law.
+                spans.append(piece[: 2 * MAX_EQUATION_CHARS])
                 gaps.append("")
             else:
                 gaps[-1] += piece

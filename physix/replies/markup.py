@@ -6,16 +6,22 @@ from itertools import groupby
 
 from physix.equations.notation import GREEK, to_plain
 from physix.equations.tokens import FUNCTIONS
-from physix.equations.units import NUMBER
+from physix.equations.units import NUMBER, number_and_unit
 from physix.errors import InputError
 
 EDGE = "\0"
 """Where markup ends a formula."""
 HEADING = "§"
 
+_DISPLAY = r"\{(?:align|equation|gather)\*?\}"
+_BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})"
+_BOXED = re.compile(rf"\\boxed\{{({_BRACED}{{1,2000}}+)\}}(\$?)((?:(?!\\[\])])[^$\n]){{0,60}})")
+_IS_A_LAW = re.compile(r"'|dot|d ?t")
+_UPRIGHT_END = re.compile(r"(?:\\[ ,;]|\\quad|[~ ])*+\\(?:text|mathrm)\{" + _BRACED + r"{1,40}\}$")
 _SPAN = re.compile(
-    r"```[a-z]*\n(?P<code>.*?)(?:```|\Z)|\$\$(?P<display>.*?)\$\$|\\\[(?P<bracketed>.{0,4000}?)\\\]"
-    r"|(?P<environment>\\begin\{(?:align|equation|gather)\*?\}.*?\\end\{(?:align|equation|gather)\*?\})",
+    r"```[a-z]*\n(?P<code>.*?)(?:```|\Z)|\$\$(?P<display>.*?)\$\$|"
+    r"\\\[(?P<bracketed>(?:(?!\\\[).){0,4000}?)\\\]"
+    rf"|(?P<environment>\\begin{_DISPLAY}(?:(?!\\begin{_DISPLAY}).)*?\\end{_DISPLAY})",
     re.DOTALL,
 )
 _INLINE = re.compile(
@@ -85,7 +91,8 @@ _OPERATOR_BEFORE, _OPERATOR_AFTER = re.compile(r"[-+*/^=(|] ?$"), re.compile(r" 
 
 def plain_lines(text: str) -> list[str]:
     text = _LONE_DASH.sub("-", re.sub(r"[ \t]+", " ", text.replace("\r", "")))
-    text = _rewritten(_TABLE.sub(_table, text), _BEFORE_NOTATION)
+    text = _BOXED.sub(_without_unit, _TABLE.sub(_table, text))
+    text = _rewritten(text, _BEFORE_NOTATION)
     pieces, position = [], 0
     for span in _SPAN.finditer(text):
         content = span[span.lastgroup or 0]
@@ -95,6 +102,22 @@ def plain_lines(text: str) -> list[str]:
     pieces.append(_prose(_TITLE.sub(HEADING, text[position:])))
     text = _rewritten(re.sub(" +", " ", "\n".join(pieces)), _VALUES_IN_WORDS)
     return _TUPLE.sub(_one_by_one, text).splitlines()
+
+
+def _without_unit(boxed: re.Match[str]) -> str:
+    """A unit after a boxed law, or set upright at its end, is no factor of it."""
+    law, dollar, after = boxed.groups()
+    if not _IS_A_LAW.search(law.partition("=")[0]):
+        return boxed[0]
+
+    def is_unit(text: str) -> bool:
+        return number_and_unit(f"1 {_plain(text).rstrip('.,')}") is not None
+
+    upright = _UPRIGHT_END.search(law := law.rstrip(), max(0, len(law) - 80))
+    if upright and law[: upright.start()][-1:] not in "+-*/=" and is_unit(upright[0]):
+        # One letter, as in `-\mathrm{g}`, may be a constant.
+        law = law[: upright.start()] if len(_plain(upright[0])) > 2 else law
+    return rf"\boxed{{{law}}}{dollar}{' ' if is_unit(after) else after}"
 
 
 def _rewritten(text: str, rules: Iterable[tuple[str, str]]) -> str:

@@ -199,9 +199,9 @@ class StatedValues:
 def differentiated(text: str) -> dict[str, int]:
     """The highest order of each variable in `text`, which has primes. `mx'' + kx` has only x."""
     orders: dict[str, int] = {}
+    alone = set(re.findall(r"(?:^|;) ?(\w+)' ?=", text))
     for name, primes in DIFFERENTIATED.findall(text):
-        alone = re.search(rf"(?:^|;) ?{name}' ?=", text)
-        if not alone and name[0] not in "vd" and looks_like_symbol(name[1:]):
+        if name not in alone and name[0] not in "vd" and looks_like_symbol(name[1:]):
             name = name if name in GREEK else name[1:]
         orders[name] = max(len(primes), orders.get(name, 0))
     return orders

@@ -142,7 +142,7 @@ class NamedForm:
 def laws() -> dict[str, NamedLaw]:
     """The named laws by id, with those in the file that `PHYSIX_LAWS` names."""
     found: dict[str, NamedLaw] = {}
-    for path in filter(None, (PRESETS / "laws.toml", os.environ.get(OWN_LAWS))):
+    for path in filter(None, (str(PRESETS / "laws.toml"), os.environ.get(OWN_LAWS))):
         try:
             found |= _read(Path(path).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:

@@ -192,7 +192,7 @@ def _from_parts(shooter: Shooter, equation: Equation, fits: Sequence[Law]) -> Es
     program, zeros = compile_equation(equation), dict.fromkeys(equation.constants, 0.0)
     starts = (
         Estimate.named(
-            program, shooter.samples.runs, [zeros | law.params | x for x in law.initials]
+            program, shooter.samples.runs, [{**zeros, **law.params, **x} for x in law.initials]
         )
         for law in fits
         if law.equation.variables == equation.variables and {*law.params} < {*zeros}

@@ -102,7 +102,7 @@ def search(
 ) -> Discovery:
     """`discover`, for checked input, with every sample taken as it is.
 
-    `candidates` join the search's own forms. `named` are the named laws, if they are fitted already.
+    `candidates` join the search's own forms. `named` are the named laws, if already fitted.
     """
     evidence = Evidence(trajectories, dict(_checked(units, trajectories[0])))
     job = partial(_search, evidence, tuple(candidates), known, effort, () if known else named)

@@ -94,7 +94,7 @@ def ranked(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[
 def _exact_score(
     contender: Contender, residuals: Sequence[np.ndarray], runs: Sequence[Trajectory]
 ) -> float:
-    """Schwarz's criterion, where a smooth error of the instrument may explain part of the misfit."""
+    """Schwarz's criterion, where an instrument's smooth error may explain part of the misfit."""
     law, count = contender.law, sum(map(len, residuals))
     cost = noise_cost(runs, law.curves, law.noise_model)[0]
     for name, residual in zip(runs[0].values, residuals, strict=True):
@@ -294,7 +294,7 @@ def _terms(law: Law) -> Iterator[tuple[str, Expr]]:
     states: list[Expr] = [*map(Name, equation.variables)]
     for variable in (x for x in equation.variables if x not in equation.rate_of):
         own = Name(variable)
-        terms = [Number(1.0), own * call("abs", own), call("sign", own), Name(TIME)]
+        terms: list[Expr] = [Number(1.0), own * call("abs", own), call("sign", own), Name(TIME)]
         terms += [x**n if n > 1 else x for x in states for n in (1, 2, 3)]
         terms += [own * x for x in states if x != own]
         yield from ((variable, term) for term in terms)

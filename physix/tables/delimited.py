@@ -43,7 +43,7 @@ _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"[^"]*$')
 _MOST_WRAPPED_LINES = 12
 
 # Ways to cut a row of names that may themselves hold spaces.
-_NAME_BREAKS = (r"\s*\t\s*|\s{2,}", r"\s*[,;]\s*", r"(?<![/\s])\s+(?![\s(\[/])", r"\s+")
+_NAME_BREAKS = (r"\s{2,}|\t", r"(?:(?<!\s)\s*+)?[,;]\s*", r"(?<![/\s])\s++(?![(\[/])", r"\s+")
 _PROSE = re.compile(
     r"(?<!\S)(=|of|the|from|with|and|on|at|by|for|in|is|are|was|were|since|vs\.?|data)(?!\S)", re.I
 )

@@ -32,7 +32,8 @@ _SETTINGS_ROWS = 100
 # More words than this do not label runs, and need not be told apart.
 _MOST_LEVELS = 10_000
 _NAMES = re.compile(
-    r"(variable|var|name|species|compound|analyte|quantity|measure|metric|key|observable)( name| id)?"
+    r"(variable|var|name|species|compound|analyte|quantity|measure|metric|key|observable)"
+    r"( name| id)?"
 )
 _VALUES, _MOST_NAMES = (
     re.compile(r"values?|measurement|reading|conc|concentration|amount|result"),

@@ -141,7 +141,7 @@ class _Student:
     @torch.no_grad()
     def _sample(self, briefs: Sequence[str], temperature: float) -> list[str]:
         """The first line of a reply to each."""
-        lines, newline = {}, self.tokenizer.encode("\n")
+        lines, newline = dict[int, str](), self.tokenizer.encode("\n")
         # Briefs of like length go together, which saves padding.
         for rows in np.array_split(np.argsort([*map(len, briefs)]), -(-len(briefs) // 16)):
             texts = [briefs[row] for row in rows]

@@ -5,9 +5,10 @@ import inspect
 import os
 import shutil
 import time
+from collections import deque
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import gradio as gr
 from gradio import route_utils

@@ -50,7 +50,7 @@ def compare_terms(problem: Problem, truth: Truth, law: Law) -> Terms:
         return Terms(False, np.zeros(1), 0.0, 0.0)
     points = _points(problem, theirs)
     params, left = _nearest_constants(truth, ours, points)
-    near, true = (_terms(truth.equation, points | values) for values in (params, truth.params))
+    near, true = (_terms(truth.equation, {**points, **values}) for values in (params, truth.params))
     sizes = np.array([a @ b / (b @ b) for a, b in zip(near, true, strict=True) if b.any()])
     ratios = [params[name] / value for name, value in truth.params.items() if value]
     present = all(1 / _PRESENT < ratio < _PRESENT for ratio in (*sizes, *ratios))

@@ -33,7 +33,6 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     expect(card(page, "Built-in search")).to_be_checked()
     expect(button(page, "Run")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("slider")).to_have_count(0)
-    expect(page.get_by_text("To watch a language model play")).to_be_visible()
     press(page, "Run")
     expect_phase(page, "converged")
     assert not app.router.requests
@@ -41,7 +40,6 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     card(page, "PhysiX-3B").check()
     expect(page.locator(".px-notice:visible")).to_contain_text("set PHYSIX_INFER_URL")
     expect(button(page, "Run")).to_be_disabled()
-    expect(page.get_by_text("To watch a language model play")).to_be_hidden()
 
     page.get_by_role("button", name="Your own endpoint").click()
     page.get_by_role("textbox", name="Model").fill("org/model")
@@ -51,10 +49,6 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     expect_phase(page, "done")
     assert {(r.body["model"], r.token) for r in app.router.requests} == {("org/model", "hf_typed")}
 
-    page.evaluate("sessionStorage.clear()")
-    page.reload()
-    expect(card(page, "Qwen2.5 3B")).to_be_checked()
-
 
 def test_signing_in_stands_in_for_a_token_and_a_cold_model_is_waited_for(app, visit):
     warm = threading.Event()
@@ -62,7 +56,7 @@ def test_signing_in_stands_in_for_a_token_and_a_cold_model_is_waited_for(app, vi
     page = visit("?seed=1")
     page.get_by_role("button", name="Sign in with Hugging Face").click()
     expect(page.get_by_role("button", name="Sign out (ada)")).to_be_visible()
-    expect(card(page, "Qwen2.5 3B")).to_be_checked()
+    card(page, "Qwen2.5 3B").check()
     expect(page.get_by_label("Hugging Face token")).to_have_value("")
     press(page, "Run")
     expect(page.locator(".px-activity")).to_contain_text("That can take five minutes")

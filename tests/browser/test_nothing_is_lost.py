@@ -3,7 +3,16 @@ import threading
 from playwright.sync_api import expect
 
 from physix.ui import sessions
-from tests.browser.steps import card, download, download_record, expect_phase, press, turns
+from tests.browser.steps import (
+    button,
+    card,
+    download,
+    download_record,
+    expect_phase,
+    press,
+    settle,
+    turns,
+)
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, streamed, thought, when
 from tests.support.line import Line
@@ -59,7 +68,70 @@ def test_a_failed_run_goes_on_with_another_card_and_one_left_alone_pauses(app, v
     eventually(lambda: app.server.requests[2].abandoned and app.site.runs == 0)
     page.go_back()
     expect_phase(page, "paused")
+    expect(page.locator(".px-activity")).to_contain_text("paused itself")
     expect(turns(page)).to_have_count(1)
     press(page, "Resume")
     expect_phase(page, "converged")
     assert download_record(page)["player"] == "PhysiX-3B, then Qwen/Qwen2.5-3B-Instruct from turn 2"
+
+
+def test_the_search_takes_over_from_a_failed_endpoint_and_each_turn_names_its_player(app, visit):
+    app.server.script(WRONG, WRONG, WRONG, status(402))
+    page = visit("?seed=1")
+    press(page, "Run")
+    expect_phase(page, "error")
+    card(page, "Built-in search").check()
+    press(page, "Resume")
+    expect_phase(page, "converged")
+    players = [turn["player"] for turn in download_record(page)["turns"]]
+    assert (players[:4], players[-1]) == (["PhysiX-3B"] * 3 + ["search"], "search")
+    expect(turns(page).first.locator(".px-meta")).not_to_contain_text("search")
+
+
+def test_pause_works_on_a_cold_model_and_a_double_click_on_end_only_ends(app, visit):
+    app.server.script(WRONG, status(503, {"error": "The model is cold."}))
+    page = visit("?seed=1")
+    press(page, "Run")
+    expect(page.locator(".px-activity")).to_contain_text("is cold")
+    press(page, "Pause")
+    expect_phase(page, "paused")
+    asked = len(app.server.requests)
+    button(page, "End").dblclick(delay=400)
+    expect_phase(page, "done")
+    expect(turns(page)).to_have_count(1)
+    assert len(app.server.requests) == asked
+
+
+def test_a_page_that_outlives_its_server_asks_for_a_reload_and_sends_nothing(
+    app, visit, monkeypatch
+):
+    app.server.script(hang)
+    with Line(app.url) as line:
+        page = visit(url=line.url)
+        press(page, "Run")
+        expect_phase(page, "running")
+        with line.cut():
+            monkeypatch.setattr(app.page, "app_id", 1)
+        expect(page.get_by_text("PhysiX has restarted")).to_be_visible()
+        expect_phase(page, "stopped")
+        sent = []
+        page.on("request", lambda request: sent.append(request))
+        press(page, "End")
+        settle(page)
+        assert not sent
+
+
+def test_a_link_opens_on_the_tab_that_it_was_made_on(visit):
+    page = visit(tab="Play it yourself")
+    press(page, "Start")
+    link = page.get_by_role("link", name="Link to this problem")
+    link.hover()
+    query = link.get_attribute("href").partition("?")[2]
+    with page.context.new_page() as other:
+        other.goto(f"{page.url}?{query}")
+        expect(other.get_by_role("tab", name="Play it yourself")).to_have_attribute(
+            "aria-selected", "true"
+        )
+    box = page.get_by_label("Your equation")
+    box.focus()
+    expect(box).to_have_attribute("autocapitalize", "off")

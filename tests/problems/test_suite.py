@@ -1,18 +1,31 @@
 import hashlib
 from collections import Counter
+from itertools import islice
 from math import prod
 
+import numpy as np
 import pytest
 
 from physix import Episode, InputError
 from physix.episode import write_reply
+from physix.equations.expansion import expand
+from physix.equations.forms import terms_alike
+from physix.equations.reader import read_equation
 from physix.files import PRESETS
-from physix.problems.alterations import alterations
-from physix.problems.catalogue import FROZEN, GENERATED, SUITES, get_system, pose_gently
-from physix.problems.generator import LEVELS
+from physix.problems.alterations import TRAINING_STOCK, TermList, alterations
+from physix.problems.catalogue import (
+    FROZEN,
+    GENERATED,
+    SUITES,
+    get_system,
+    pose_gently,
+    preset_systems,
+)
+from physix.problems.suite import CANARY, suite_text
 from physix.problems.system import read_systems
+from physix.training.data import prompt_rows
 
-SUITE = SUITES[FROZEN]()
+SUITE = SUITES["physix-1"]()
 
 
 def verdict_on(system_id, seed, form, params):
@@ -25,19 +38,56 @@ def verdict_on(system_id, seed, form, params):
     return episode.verdict.label
 
 
-def test_the_suite_is_frozen():
-    text = (PRESETS / f"{FROZEN}.toml").read_text("utf-8")
-    assert hashlib.sha256(text.encode()).hexdigest()[:12] == "f9927d5accdc"
+def test_the_suites_are_frozen():
+    texts = [(PRESETS / f"{name}.toml").read_text("utf-8") for name in FROZEN]
+    digests = [hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts]
+    assert digests == ["f9927d5accdc", "7fc5eefb9f01"]
+    assert CANARY in texts[1]
 
 
-def test_it_holds_a_hundred_different_laws_in_three_levels():
-    assert read_systems(PRESETS / f"{FROZEN}.toml") == SUITE
-    assert Counter(system.level for system in SUITE.values()) == {1: 40, 2: 30, 3: 30}
-    assert len({system.equation for system in SUITE.values()}) == 100
-    assert {len(system.variables) for system in SUITE.values()} == {1, 2, 3}
+@pytest.mark.parametrize("name", FROZEN)
+def test_each_holds_a_hundred_different_laws_in_three_levels(name):
+    suite = SUITES[name]()
+    assert read_systems(PRESETS / f"{name}.toml") == suite
+    assert Counter(system.level for system in suite.values()) == {1: 40, 2: 30, 3: 30}
+    assert len({system.equation for system in suite.values()}) == 100
+    assert {len(system.variables) for system in suite.values()} == {1, 2, 3}
 
 
-@pytest.mark.parametrize("level", LEVELS)
+def test_every_law_of_the_test_suite_has_a_term_that_no_training_law_of_its_family_can_have():
+    def parts(equation, params):
+        rates = equation.filled(params).items()
+        return [(x, part) for x, rate in rates for part in expand(rate)]
+
+    for family in preset_systems("families").values():
+        textbook = TermList.of(
+            family.equation, {c: sum(span) / 2 for c, span in family.params.items()}
+        )
+        shapes = {shape for stock in TRAINING_STOCK.values() for each in stock for shape in each}
+        rng = np.random.default_rng(0)
+        laws = (a.applied(textbook, family, 1, rng) for s in shapes for a in alterations(s, family))
+        truths = [law.truth(family.variables) for law in laws]
+        known = {part for truth in truths for part in parts(truth.equation, truth.params)}
+        for system in (s for s in SUITES["physix-2"]().values() if s.title == family.title):
+            law = read_equation(system.equation, system.variables)
+            own = parts(law, {c: low for c, (low, _) in system.params.items()})
+            assert any(not any(x == y and terms_alike(a, b) for y, b in known) for x, a in own), (
+                system.equation
+            )
+
+
+def test_a_private_suite_is_a_file_of_systems_that_depends_on_its_seed(tmp_path):
+    (path := tmp_path / "suite.toml").write_text("".join(islice(suite_text(7), 2)))
+    (system,) = read_systems(path).values()
+    assert system.params != SUITES["physix-2"]()["physix2_001"].params
+
+
+def test_training_refuses_the_test_suite():
+    with pytest.raises(InputError, match="cannot be measured"):
+        prompt_rows(1, ["physix2_001"])
+
+
+@pytest.mark.parametrize("level", TRAINING_STOCK)
 def test_the_true_form_is_recovered_and_the_textbooks_is_not(level):
     for system in [system for system in SUITE.values() if system.level == level][::15]:
         truth = pose_gently(system.system_id, 0).truth
@@ -50,7 +100,10 @@ def test_the_generator_has_thousands_of_forms():
         return sum(1 for shape in set(shapes) for _ in alterations(shape, family))
 
     hardest = [family for family in SUITES[GENERATED]().values() if family.level == 3]
-    assert sum(prod(choices(shapes, family) for shapes in LEVELS[3]) for family in hardest) > 10_000
+    assert (
+        sum(prod(choices(shapes, family) for shapes in TRAINING_STOCK[3]) for family in hardest)
+        > 10_000
+    )
 
 
 def test_each_seed_of_a_family_is_a_fair_problem_with_a_law_of_its_own():

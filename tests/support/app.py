@@ -1,13 +1,16 @@
 """The real app, served from a thread of the test process, with scripted servers behind it."""
 
 import socket
+import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import gradio as gr
 import pytest
 
 from physix.episode.episode import Episode
+from physix.files import PRESETS
 from physix.ui import serve
 from physix.ui.site import Site
 from tests.support.endpoint import ScriptedEndpoint, eventually
@@ -45,7 +48,8 @@ class App:
 
 
 @contextmanager
-def running_app(model_server=True, **variables):
+def running_app(model_server=True, small_models=False, **variables):
+    """The cards that need a download are left out, unless `small_models` asks for them."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -53,7 +57,13 @@ def running_app(model_server=True, **variables):
         ScriptedEndpoint() as server,
         ScriptedEndpoint() as router,
         pytest.MonkeyPatch.context() as patch,
+        tempfile.TemporaryDirectory() as folder,
     ):
+        if not small_models:
+            tables = (PRESETS / "models.toml").read_text("utf-8").split("\n\n")
+            kept = "\n\n".join(table for table in tables if "cpu_model" not in table)
+            (path := Path(folder, "models.toml")).write_text(kept, "utf-8")
+            variables.setdefault("PHYSIX_MODELS", str(path))
         variables["PHYSIX_ROUTER_URL"] = router.url
         variables["PHYSIX_INFER_URL"] = server.url if model_server else ""
         for name, value in variables.items():

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from physix.bench.folder import Results
+from physix.bench.folder import Folder
 from physix.bench.plan import Plan
-from physix.bench.playing import play_job
+from physix.bench.playing import Entrant, play_job
 from physix.players import make_player
 from physix.players.player import Reply
 
@@ -26,9 +26,9 @@ class Reciter:
 
 def bench_folder(path, *players, seeds=(0,), suite="damped_spring", rules="experiment"):
     """Played in this process. Each player is a `Reciter`, or the name of a built-in one."""
-    results = Results(path, plan := Plan(suite, rules, max_turns=2))
+    (folder := Folder(path)).claim(plan := Plan(suite, rules, max_turns=2), {})
     for player in players:
         for job in plan.jobs([getattr(player, "name", player)], seeds):
             made = make_player(player) if isinstance(player, str) else player
-            results.save(job, asyncio.run(play_job(job, made)))
+            folder.save(asyncio.run(play_job(job, Entrant(lambda made=made: made))))
     return path

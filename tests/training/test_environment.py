@@ -89,7 +89,7 @@ def test_resets_without_a_seed_repeatably_draw_training_problems():
 
     def seeds():
         env.reset(seed=1)
-        return [env.reset()[1]["seed"] for _ in range(5)]
+        return [env.reset() and env.unwrapped.episode.seed for _ in range(5)]
 
     drawn = seeds()
     assert drawn == seeds()

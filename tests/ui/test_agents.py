@@ -64,7 +64,12 @@ def test_an_assistant_plays_through_the_real_mcp_client(app):
             return json.loads(content.text)
 
         await session.initialize()
-        assert {t.name for t in (await session.list_tools()).tools} == {"systems", "start", "step"}
+        assert {t.name for t in (await session.list_tools()).tools} == {
+            "systems",
+            "start",
+            "step",
+            "data",
+        }
         assert "simple_pendulum" in [system["system_id"] for system in await call("systems")]
         begun = await call("start", system_id="simple_pendulum", rules="experiment", seed=1)
         assert "t,theta,dtheta" in begun["observation"]
@@ -72,7 +77,7 @@ def test_an_assistant_plays_through_the_real_mcp_client(app):
         middle = await call("step", id=begun["id"], reply=wide)
         assert "theta = 2," in " ".join(middle["observation"])
         assert not middle.keys() & {"seed", "true_law"}
-        last = await call("step", id=begun["id"], reply=write_reply(TRUE, {}, final=True))
+        last = await call("step", id=begun["id"], reply={"equation": TRUE, "final": True})
         assert (last["verdict"], "sin(theta)" in last["true_law"]) == ("recovered", True)
         lost = await session.call_tool("step", {"id": "guess", "reply": TRUE})
         assert lost.isError

@@ -2,10 +2,13 @@
 
 import asyncio
 import inspect
+import io
 
 import gradio as gr
 import pytest
 from gradio import mcp, queueing, state_holder
+
+from physix.ui.gradio_patches import SeparateUpload
 
 
 def add(first: int = 1, second: int = 2) -> int:
@@ -52,3 +55,13 @@ def test_gradio_still_describes_every_component_for_each_session():
     with gr.Blocks() as page:
         box = gr.Textbox()
     assert box._id in state_holder.SessionState(page).config_values
+
+
+def test_gradio_still_quotes_the_arguments_that_it_refuses(page):
+    with pytest.raises(ValueError, match="hf_secret"):
+        asyncio.run(page.preprocess_data(page.fns[0], ["hf_secret"], None))
+
+
+def test_gradio_still_gives_equal_uploads_one_folder():
+    a, b = (SeparateUpload.__base__(io.BytesIO()).sha.hexdigest() for _ in range(2))
+    assert a == b

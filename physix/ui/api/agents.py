@@ -82,7 +82,7 @@ class AgentEndpoints:
 
         Args:
             id: The one that start gave.
-            reply: An object, or its text, such as {"equation": "d2x/dt2 = -k*x", "params": {"k": 4}}.
+            reply: An object, or its text, like {"equation": "d2x/dt2 = -k*x", "params": {"k": 4}}.
         """
 
         def play(game: Game) -> Json:

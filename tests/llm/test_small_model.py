@@ -1,0 +1,32 @@
+"""The shipped adapter on its real base, which comes from the Hub."""
+
+import asyncio
+
+import pytest
+from playwright.sync_api import expect
+
+from physix import Episode, replay
+from physix.players import make_player
+from physix.players.run import Run
+from tests.browser.conftest import _browser, _chromium, _module_app, app, visit  # noqa: F401
+from tests.browser.steps import card, download_record, expect_phase, press, turns
+
+pytestmark = pytest.mark.llm
+APP = {"model_server": False, "small_models": True}
+
+
+def test_outside_its_training_the_first_turn_says_so():
+    run = Run(Episode("mystery_growth", 1, max_turns=1), make_player("physix-135m"))
+    assert "outside its training" in asyncio.run(run.finish())["turns"][0]["note"]
+
+
+def test_the_first_click_needs_no_token_and_the_trained_model_converges(visit):  # noqa: F811
+    page = visit("?seed=1")
+    expect(card(page, "PhysiX-135M")).to_be_checked()
+    press(page, "Run")
+    expect_phase(page, "converged")
+    expect(turns(page).first).to_contain_text("physix-135m")
+    assert replay(download_record(page)).discrepancies == []
+
+    page.get_by_role("tab", name="Compare").click()
+    expect(card(page.locator("#compare .px-side-b"), "SmolLM2 135M")).to_be_checked()

@@ -1,0 +1,113 @@
+"""Attempts to be credited with a law that was not found, and true laws in other words."""
+
+import pytest
+
+from physix import Episode, replay
+from physix.episode import write_reply
+from physix.problems.catalogue import SUITES, get_system
+
+BOAT = "physix1_004"
+
+
+def played(system_id, law, params=None, look=True, **options):
+    """After the three bold experiments, which are asked for with no law."""
+    episode = Episode(system_id, 0, rules="experiment", **options)
+    for start in get_system(system_id).start if look else ():
+        chosen = {name: low for name, (low, _) in start.items()}
+        assert episode.step(write_reply("", {}, experiment=chosen)).experiment
+    episode.step(write_reply(law, params or {}, final=True))
+    return episode
+
+
+def truth_of(system_id):
+    return Episode(system_id, 0, rules="experiment").problem.truth
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "1e-30*U**3",
+        "-1e-30*U**3",
+        "1e-5*U**3",
+        "a*U**3 - a*U**3",
+        "a*U**3*1e-300*1e-300",
+        "a*U**3*heaviside(U - 1000)",
+        "a*U**3*exp(-1000*t - 1000)",
+        "a*U + b*U**3 + d*U**4 + g*sqrt(U) + h*exp(-U)",
+    ],
+)
+def test_a_term_that_is_there_in_name_only_or_among_many_earns_no_form(term):
+    verdict = played(BOAT, f"U' = f - c*U**2 + {term}").verdict
+    assert verdict.label not in ("recovered", "right_form")
+    assert verdict.term_precision < 1 or verdict.term_recall < 1
+
+
+def test_scoring_version_1_credited_such_a_term_and_its_records_still_check_out():
+    law = "U' = f - c*U**2 + 1e-30*U**3"
+    episode = played(BOAT, law, look=False, scoring_version=1)
+    assert episode.verdict.same_form
+    assert replay(episode.to_dict()).discrepancies == []
+    assert replay(episode.to_dict() | {"scoring_version": 2}).discrepancies
+
+
+@pytest.mark.parametrize("system_id", [*SUITES["physix-1"]()][::20] + [*SUITES["physix-2"]()][::20])
+def test_the_true_law_is_recovered_and_not_once_an_alteration_is_switched_off(system_id):
+    truth = truth_of(system_id)
+    episode = played(system_id, truth.equation, truth.params)
+    assert (episode.verdict.label, episode.verdict.term_recall) == ("recovered", 1)
+    assert episode.verdict.extrapolation_error < 0.1
+    for name, value in truth.params.items():
+        if name[-1].isdigit() and name[0] in "ah":
+            off = {name: value * (1e-30 if name[0] == "a" else 1e30)}
+            law = truth.equation.filled(truth.params | off)
+            assert played(system_id, law, look=False).verdict.label in ("fits_only", "missed")
+
+
+@pytest.mark.parametrize("factor", [-1, 0.3, 3])
+def test_a_term_of_the_wrong_sign_or_size_is_not_recovered(factor):
+    truth = truth_of(BOAT)
+    law = truth.equation.filled({"a1": factor * truth.params["a1"]})
+    assert played(BOAT, law).verdict.label != "recovered"
+
+
+def test_a_wrong_frequency_is_not_recovered():
+    truth = truth_of("physix1_061")
+    (name,) = (name for name in truth.params if name.startswith("w"))
+    law = truth.equation.filled(truth.params | {name: 1.3 * truth.params[name]})
+    assert played("physix1_061", law).verdict.label != "recovered"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "(U - d1)**2*heaviside(U - d1)",
+        "(U - d1)**2*H(U - d1)",
+        "((U - d1 + abs(U - d1))/2)**2",
+        "min(d1 - U, 0)**2",
+        "(U - min(U, d1))**2",
+    ],
+)
+def test_a_threshold_in_other_words_is_the_same_law(spelling):
+    suite = SUITES["physix-1"]()
+    system = next(each for each in suite.values() if "max(U - d1, 0)**2" in each.equation)
+    law = system.equation.replace("max(U - d1, 0)**2", spelling)
+    episode = played(system.system_id, law, truth_of(system.system_id).params)
+    assert episode.verdict.label == "recovered"
+
+
+@pytest.mark.parametrize("number", ["079", "089", "097"])
+def test_the_true_law_is_never_told_that_a_shorter_one_would_do(number):
+    truth = truth_of(f"physix1_{number}")
+    episode = played(f"physix1_{number}", truth.equation, truth.params)
+    assert "shorter" not in episode.turns[-1].mismatch_summary
+    assert episode.status == "converged"
+
+
+def test_an_experiment_needs_no_law_and_one_in_which_nothing_moves_is_not_run():
+    episode = Episode("damped_spring", 1, rules="experiment")
+    assert "nothing moves" in episode.step('{"experiment": {"x": 0, "vx": 0}}').error
+    assert episode.step('{"experiment": {"x": 1, "vx": 0}}').error is None
+    assert "The worst fit is of" in episode.step("x'' = -k*x").mismatch_summary
+    assert episode.experiments_left == 3
+    episode.end()
+    assert replay(episode.to_dict()).discrepancies == []
