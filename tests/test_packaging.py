@@ -36,7 +36,10 @@ def test_the_readme_declares_a_valid_space():
     readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
     space = yaml.safe_load(re.match(r"---\n(.*?)\n---\n", readme, re.DOTALL)[1])
     lines = (REPOSITORY / "requirements.txt").read_text().splitlines()
-    requirements = {requirement.name: requirement for requirement in map(Requirement, lines)}
+    requirements = {
+        requirement.name: requirement
+        for requirement in (Requirement(line) for line in lines if line[0] != "#")
+    }
     assert space["sdk"] == "gradio"
     assert space["sdk_version"] in requirements["gradio"].specifier
     assert space["python_version"] == "3.12"  # ZeroGPU has no 3.11.

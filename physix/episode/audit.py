@@ -30,7 +30,7 @@ MAX_RECORD_BYTES = 50_000_000
 UNCHECKED = (
     "The verifier's sentences (mismatch_summary, error, meaning) are shown as recorded, and are "
     "not checked. Nor are the player, the max_turns of an episode that did not use them, a turn's "
-    "latency_s, tokens, usage, reasoning and cut_off, or the wording of its raw_completion."
+    "note, latency_s, tokens, usage, reasoning and cut_off, or the wording of its raw_completion."
 )
 """What no audit can vouch for. `Audit.unchecked` lists every such field of one record."""
 

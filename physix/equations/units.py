@@ -166,7 +166,12 @@ def has_dimension(unit: str) -> bool:
 
 def dimension(unit: str) -> str:
     parsed = _parsed(unit)
-    return unit if parsed is None else str(parsed.dimensionality)
+    if parsed is None:
+        return unit
+    # pint writes the same dimension in the order of the units that it came from.
+    return str(
+        sorted((name, float(n)) for name, n in parsed.dimensionality.items()) or "dimensionless"
+    )
 
 
 def is_of_time(unit: str) -> bool:

@@ -107,7 +107,8 @@ class Chooser:
         if first.law is moved and others and others[0].behind > _CLEARLY:
             doubt = (
                 f"With the offset {listed([*offsets])} it fits clearly better, "
-                f"at R² {moved.match:.5f}. Either a sensor's zero is off, or this form is not the law."
+                f"at R² {moved.match:.5f}. Either a sensor's zero is off, "
+                "or this form is not the law."
             )
             return replace(found, doubts=(*found.doubts, doubt))
         return found

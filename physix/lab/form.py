@@ -201,7 +201,8 @@ def in_symbols(text: str, measurements: Measurements) -> tuple[str, dict[str, st
     used = replace_names(text, names)[1]
     spelled = {name: symbol for name, symbol in used.items() if name != symbol}
     # Who writes `Current` need not know that its symbol is I, and may mean something else by that.
-    spelled |= {x: f"{x}_1" for x in spelled.values() if x in used and x != TIME}
+    labels = {TIME, *(column.label for column in measurements.all_columns.values())}
+    spelled |= {x: f"{x}_1" for x in spelled.values() if x in used and x not in labels}
     return replace_names(text, names | spelled)[0], spelled
 
 

@@ -62,7 +62,7 @@ class Progress:
 
     def report(self, stage: str, first: Discovery | None = None) -> None:
         self.stage = stage
-        if first and first.name and not self.first:
+        if first and first.name and first.adequate and not self.first:
             self.first = first
             self.on_first(first)
 
@@ -131,6 +131,8 @@ def _or_named(
     """A free form that changes with the data leads only if such forms forecast clearly better."""
     named = chooser.guess(read.experiments)
     if not (named and named.name and (early := chooser.guess(problem.experiments))):
+        return free, forecaster
+    if not (named.adequate or free.doubts):
         return free, forecaster
     ours, theirs = (1 - forecast(problem, law).held_out_match for law in (forecaster, early))
     if ours < _CLEARLY_BETTER * theirs and not forecaster.name:

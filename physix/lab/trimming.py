@@ -26,7 +26,10 @@ _MUCH_BETTER = 0.25
 
 
 def choose_trimming(
-    measurements: Measurements, options: Options, choose: Choose, guess: Callable[..., Law | None]
+    measurements: Measurements,
+    options: Options,
+    choose: Choose,
+    guess: Callable[..., Discovery | None],
 ) -> tuple[Measurements, Discovery]:
     """The law, and the samples that it is for. `guess` is a quicker `choose`, which may give up."""
     sound = measurements if options.keep_glitches else _without_glitches(measurements)
@@ -36,14 +39,21 @@ def choose_trimming(
         trials = (refine(found, runs, Knowledge()), guess(runs))
         if any(law and _mean_square(law, runs) <= limit for law in trials):
             sound, found = measurements, choose(runs)
-    if options.leaves_window_open and sound.suggested and doubts_about(found, sound.experiments):
+    if options.leaves_window_open and sound.suggested:
         cut = _windowed(sound)
-        within = choose(cut.experiments)
-        if _mean_square(within, cut.experiments) < _MUCH_BETTER * _mean_square(
-            found, cut.experiments
-        ):
-            return cut, within
+        if not options.equation and _is_contrived(found, guess(cut.experiments)):
+            return cut, choose(cut.experiments)
+        if doubts_about(found, sound.experiments):
+            within = choose(runs := cut.experiments)
+            if _mean_square(within, runs) < _MUCH_BETTER * _mean_square(found, runs):
+                return cut, within
     return sound, found
+
+
+def _is_contrived(whole: Discovery, part: Discovery | None) -> bool:
+    """Enough terms can follow handling too. Whether a short named law follows all the rest."""
+    is_plain = part and part.name and part.adequate
+    return bool(part and is_plain and not whole.name and len(whole.params) > 2 * len(part.params))
 
 
 def _mean_square(law: Law, runs: Sequence[Trajectory]) -> float:

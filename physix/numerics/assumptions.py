@@ -28,6 +28,8 @@ _EVIDENCE = 5.0
 _FAR = 2.0
 # An error under this share of a constant's natural size pins it down, if only to about zero.
 _NEGLIGIBLE = 0.2
+# The match of computed data, and the independent share of a residual that is noise and no misfit.
+_EXACT, _NOISE = 1 - 1e-8, 0.25
 _GROWTH = {RELATIVE: "in proportion to the value", COUNTS: "as that of counts does"}
 
 
@@ -116,10 +118,11 @@ def with_assumptions(law: Law, runs: Sequence[Trajectory], knowledge: Knowledge)
 
     if knowledge.noise_model not in (None, CONSTANT):
         law = _reweighted(law, runs, knowledge, knowledge.noise_model)
-    elif not (knowledge.noise_model or runs[0].sigma) and _are_amounts(runs):
+    elif not (knowledge.noise_model or runs[0].sigma or law.match > _EXACT) and _are_amounts(runs):
         others = (_reweighted(law, runs, knowledge, model) for model in _GROWTH)
         gains = {other: _gain(other, law, runs) for other in others}
-        if gains[best := max(gains, key=gains.__getitem__)] > _EVIDENCE:
+        best = max(gains, key=gains.__getitem__)
+        if gains[best] > _EVIDENCE and noise_cost(runs, best.curves, best.noise_model)[1] > _NOISE:
             law = best
             text = f"The noise grows {_GROWTH[law.noise_model]}, and is weighted so"
             notes.append(Note(text, ("noise_model",)))

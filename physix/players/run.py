@@ -219,7 +219,8 @@ def audit_file(source: Path | bytes) -> tuple[Audit, dict[str, EpisodeRecord]]:
     both = standing(a, b)
     found = [side + line for side, audit in audits.items() for line in audit.discrepancies]
     found += [
-        f"The {key} is recorded as {as_json(stored.get(key))}, but comes out as {as_json(both[key])}."
+        f"The {key} is recorded as {as_json(stored.get(key))}, "
+        f"but comes out as {as_json(both[key])}."
         for key in ("seed", "winner")
         # Scoring version 1 named a winner over a side that had not replied.
         if stored.get(key) != both[key] and ((a.turns and b.turns) or a.scoring_version > 1)

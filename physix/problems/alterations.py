@@ -74,11 +74,11 @@ TRAINING_STOCK: Stock = {
 }
 
 _SMOOTH = (
-    *_terms("u**4", "u**3*v", "u**2*v**2", "sin(u/h)", "v*cos(u/h)", "v*tanh(u/h)"),
-    *_terms("u**5", "u**2*abs(u)", "tanh(u/h)", signed=True),
-    *_terms("exp(-u/h)", "log(1 + u/h)", "u**2*exp(-u/h)", "v*u/(h + u)", signed=False),
-    *_bends("h*sin(u/h)", "u/(1 + abs(u)/h)", signed=True),
-    *_bends("h*(1 - exp(-u/h))", "u**2/(h + u)", signed=False),
+    *_terms("u**4", "u**3*v", "u**2*v**2"),
+    *_terms("u**5", "u**2*abs(u)", "v**2*abs(u)", "u**2*tanh(u/h)", signed=True),
+    *_terms("exp(-u/h)", "u**2*exp(-u/h)", "u**3*log(1 + u/h)", "v**2*sqrt(u)", signed=False),
+    *_bends("u/(1 + abs(u)/h)", signed=True),
+    *_bends("u**2/(h + u)", signed=False),
     *_bends("u*sqrt(1 + (u/h)**2)"),
 )
 _DRIFTS = _terms("u*t", "u**2*t", "u**2*exp(-t/s)", "u**2*cos(w*t)", "u*v*cos(w*t)")

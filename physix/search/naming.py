@@ -14,6 +14,7 @@ from physix.equations.tree import Name, compute
 from physix.numerics.assumptions import with_assumptions
 from physix.numerics.conversion import needs_other_units
 from physix.numerics.fitting import refine, with_moments
+from physix.numerics.initial_guess import linear_constants
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import FOLLOWS, Law, simulated_law
 from physix.numerics.multistart import best_estimates
@@ -26,13 +27,16 @@ from physix.search.named_laws import INPUT, NamedForm, NamedLaw, laws
 from physix.selection.evidence import Evidence
 from physix.selection.known_laws import Contender, ranked
 from physix.signals.cycles import swings_and_period
-from physix.signals.noise import noise_level
+from physix.signals.glitches import is_flat
+from physix.signals.noise import is_white, noise_level
 
 # Every law is fitted to about so many samples, and the best few to all of them.
 _SCREENED_SAMPLES, _FINALISTS = 120, 4
 # Shares of the work that a user's own form gets.
 _EFFORT, _EFFORT_IF_HIDDEN = 0.02, 0.01
 _PROMISING = 0.3
+# In standard errors.
+_SIGNIFICANT = 2.0
 # Nats by which a law is likelier if it is common. Then by the columns' names and units: if they
 # suit it, if they say nothing, and if they suit only laws of other kinds.
 _COMMON = 2.0
@@ -54,6 +58,8 @@ class Naming:
         """The named laws that can be fitted, best first."""
         runs, screened = self.evidence.trajectories, []
         fits: dict[object, Law | None] = {}
+        if self._has_a_still_column:
+            return []
         for form in self._forms():
             if cancelled():
                 return []
@@ -66,7 +72,7 @@ class Naming:
             if (law := fits[key]) and _meets(form, law := _as(equation, law)):
                 screened.append(Contender(law, form.name, self._odds(form.entry), form))
         order = ranked(screened, self._few)
-        finalists = [replace(c, law=self._completed(c)) for c in order[:_FINALISTS]]
+        finalists = [_earned(replace(c, law=self._completed(c))) for c in order[:_FINALISTS]]
         return ranked([c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)], runs)
 
     def _forms(self) -> Iterator[NamedForm]:
@@ -91,6 +97,8 @@ class Naming:
 
     def _suits(self, equation: Equation) -> bool:
         evidence, has = self.evidence, {*equation.variables, *equation.outputs}
+        if len({*equation.variables}) < len(equation.variables):
+            return False
         if not has >= {*evidence.measured} or (
             has > {*evidence.measured} and not evidence.may_hide_rates
         ):
@@ -127,6 +135,16 @@ class Naming:
             for run in runs
         ]
 
+    @property
+    def _has_a_still_column(self) -> bool:
+        """No named law has one, and each would fit it with a term of next to nothing."""
+        runs = self.evidence.trajectories
+        columns = (np.concatenate([run.values.get(x, []) for run in runs]) for x in runs[0].values)
+        known = (y[np.isfinite(y)] for y in columns)
+        return any(
+            is_flat(y) or (len(y) > 30 and is_white((y - y.mean()) / y.std())) for y in known
+        )
+
     @cached_property
     def _swings(self) -> bool:
         """Whether the first position goes there and back in any run."""
@@ -155,8 +173,13 @@ class Naming:
             compile_equation(equation),
         )
         guess = with_moments(equation, self._few, knowledge, self._baseline(form))
-        if {*equation.variables} - {*self.evidence.measured, *equation.rate_of.values()}:
-            found = best_estimates(shooter, equation, guess, _EFFORT_IF_HIDDEN)[0]
+        hidden = {*equation.variables} - {*self.evidence.measured, *equation.rate_of.values()}
+        is_linear = len(linear_constants(equation)) == len(equation.constants)
+        # Slopes lead straight to constants that enter linearly. Others may need further starts.
+        if hidden or not (is_linear or form.has_baseline or form.entry.columns not in self._suited):
+            found = best_estimates(
+                shooter, equation, guess, _EFFORT_IF_HIDDEN if hidden else 2 * _EFFORT
+            )[0]
         else:
             found = best_estimate(shooter, equation, guess, _EFFORT)
         shooter.limit = np.inf
@@ -218,6 +241,14 @@ def _in_order(form: NamedForm, shooter: Shooter, found: Estimate) -> Estimate:
             rows = [row | constants for row in moved.by_name(fixed)]
             found = shooter.descend(program, Estimate.named(program, shooter.samples.runs, rows))
     return found
+
+
+def _earned(contender: Contender) -> Contender:
+    """A law with a term that the data does not ask for gains nothing by being well known."""
+    law = contender.law
+    signed = (c for c in contender.form.bounds if c in law.errors)
+    idle = any(abs(law.params[c]) < _SIGNIFICANT * law.errors[c] for c in signed)
+    return replace(contender, odds=contender.odds - _COMMON - 1) if idle else contender
 
 
 def _as(equation: Equation, law: Law) -> Law:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from physix.equations.forms import same_form
 from physix.equations.tree import TIME, Expr, Name, Number, call
 from physix.numerics.fitting import refine
 from physix.numerics.knowledge import Knowledge
@@ -73,10 +74,15 @@ def ranked(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[
     if not contenders:
         return []
     residuals = [standardised(runs, c.law.curves, c.law.noise_model) for c in contenders]
-    exact = [_exact_score(c, left, runs) for c, left in zip(contenders, residuals, strict=True)]
+    costs = np.array([_misfit(c.law, r, runs) for c, r in zip(contenders, residuals, strict=True)])
+    # In computed data, what is left under the solver's own error tells no laws apart.
+    perfect = [c.law.match > 1 - _PRIOR.solver_error for c in contenders]
+    costs[perfect] = costs.min()
+    count = sum(map(len, residuals[0]))
+    exact = [cost + _price(c, count) for c, cost in zip(contenders, costs, strict=True)]
     lead = int(np.argmin(exact))
     best = contenders[lead]
-    is_exact = all(map(is_white, residuals[lead])) or best.law.match > 1 - _PRIOR.solver_error
+    is_exact = all(map(is_white, residuals[lead])) or perfect[lead]
     # Beside the law that the headers call for, so faint a pattern is put down to the apparatus.
     favourites = (c.law.match for c in contenders if c.odds >= best.odds + _FAVOURITE)
     is_exact = is_exact and best.law.match - max(favourites, default=0.0) > 2 * _IMPERFECTION
@@ -91,20 +97,22 @@ def ranked(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[
     return order
 
 
-def _exact_score(
-    contender: Contender, residuals: Sequence[np.ndarray], runs: Sequence[Trajectory]
-) -> float:
-    """Schwarz's criterion, where an instrument's smooth error may explain part of the misfit."""
-    law, count = contender.law, sum(map(len, residuals))
+def _misfit(law: Law, residuals: Sequence[np.ndarray], runs: Sequence[Trajectory]) -> float:
+    """In nats, where an instrument's smooth error may explain part of it."""
     cost = noise_cost(runs, law.curves, law.noise_model)[0]
     for name, residual in zip(runs[0].values, residuals, strict=True):
         observed = np.concatenate([run.values[name] for run in runs])
         if not is_white(residual):
             gain = smooth_error_gain(residual, observed[np.isfinite(observed)])
             cost -= max(0.0, gain - _PRIOR.smooth_error)
+    return cost
+
+
+def _price(contender: Contender, count: int) -> float:
+    """Schwarz's, for the unknowns of a law that is fitted to `count` values."""
     # With few samples to spare, each unknown takes up more than its share of the noise.
     crowding = count / max(count - contender.size - 1, 1)
-    return cost + contender.size * (0.5 * np.log(count) + _CONSTANT * crowding) - contender.odds
+    return contender.size * (0.5 * np.log(count) + _CONSTANT * crowding) - contender.odds
 
 
 def _rough_scores(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[float]:
@@ -158,15 +166,18 @@ def verdict_on(
         f"The data cannot tell it from {_called(rival)}, which predicts differently."
         for rival in tied[:2]
     ]
-    if free and same and best.exact and not tied and len(runs[0].values) > 1:
+    if free and best.exact and not tied and len(runs[0].values) > 1:
         doubts += free.doubts
     if lost := bool(misfit) and not follows:
         doubts = [f"No named law fits well. The nearest is: {best.source}."]
-    step = Step(best.law, f"{best.source}. {best.form.entry.about}")
+    steps = free.steps if free and same else ()
+    step = Step(
+        best.law, f"{best.source}. {steps[-1].reason if steps[1:] else best.form.entry.about}"
+    )
     return Discovery.of(
         best.law,
         rivals=tuple(rivals),
-        steps=(*(free.steps[:-1] if free and same else ()), step),
+        steps=(*steps[:-1], step),
         adequate=not misfit,
         note=note(best.law, best.exact and best.behind == 0, [rival.law for rival in tied]),
         source="the nearest named law" if lost else "the catalogue of named laws",
@@ -236,7 +247,8 @@ def _as_rival(other: Contender, best: Contender, runs: Sequence[Trajectory]) -> 
 def _overtakes(free: Contender, named: Contender, runs: Sequence[Trajectory]) -> bool:
     """Whether the free form is clearly better, and also on stretches that neither was fitted to."""
     order = ranked([named, free], runs)
-    if order[0].law is named.law or not order[1:]:
+    ours, theirs = (c.law.equation.filled(c.law.params) for c in (free, named))
+    if order[0].law is named.law or not order[1:] or same_form(ours, theirs, theirs.variables):
         return False
     if order[1].behind < (_MARGIN if order[0].exact else _MARGIN_IF_ROUGH):
         return False

@@ -306,9 +306,7 @@ def _signals(items: list[Any]) -> dict[str, Any]:
             {key.lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
         )
         name = fields.get("name", fields.get("label"))
-        series = [
-            v for v in fields.values() if isinstance(v, list | np.ndarray) and len(v) >= MIN_ROWS
-        ]
+        series = [v for v in fields.values() if isinstance(v, np.ndarray) and len(v) >= MIN_ROWS]
         if not isinstance(name, str) or len(series) != 1:
             return {}
         unit = fields.get("unit")

@@ -35,10 +35,8 @@ _NAMES = re.compile(
     r"(variable|var|name|species|compound|analyte|quantity|measure|metric|key|observable)"
     r"( name| id)?"
 )
-_VALUES, _MOST_NAMES = (
-    re.compile(r"values?|measurement|reading|conc|concentration|amount|result"),
-    8,
-)
+_VALUES = re.compile(r"values?|measurement|reading|conc|concentration|amount|result")
+_MOST_NAMES = 8
 _STEPS_SAMPLED = 20_000
 
 

@@ -91,4 +91,4 @@ class PhysixEnv(gymnasium.Env[str, str]):
     def _observe(self) -> tuple[str, dict[str, Any]]:
         messages = build_messages(seen := self.episode.observation)
         text = "\n\n".join(message["content"] for message in messages)
-        return text, {"messages": messages, "observation": seen}
+        return text, {"messages": messages, "observation": seen.to_dict()}

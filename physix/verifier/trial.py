@@ -9,7 +9,7 @@ import numpy as np
 
 from physix.equations.equation import Equation, constant_values
 from physix.equations.reader import read_equation, read_model
-from physix.equations.tree import Call, Expr, Number
+from physix.equations.tree import Call, Expr, Number, signed_terms
 from physix.errors import InputError
 from physix.numerics.law import Law
 from physix.numerics.quick_fit import MAX_CONSTANTS, fit_trajectories
@@ -175,7 +175,8 @@ def assess(
             idle = last and explained and has_idle_term(problem, law)
             if idle and version > 1 and problem.truth:
                 # A threshold can be respelled with one summand fewer, which is no shorter law.
-                idle = not compare_terms(problem, problem.truth, law).true_form
+                longer = _summands(law.equation) > _summands(problem.truth.equation)
+                idle = longer or not compare_terms(problem, problem.truth, law).true_form
             converged = last and explained and not idle
             feedback = experiment_feedback(law, comparisons, explained, idle)
         else:
@@ -208,6 +209,10 @@ def has_idle_term(problem: Problem, law: Law) -> bool:
         if _chi_squared(problem, refitted) - misfit < saved * price:
             return True
     return False
+
+
+def _summands(equation: Equation) -> int:
+    return sum(len(signed_terms(rate)) for rate in equation.rates)
 
 
 def _chi_squared(problem: Problem, law: Law) -> float:

@@ -36,7 +36,6 @@ GRADED = ("extrapolation_error", "term_precision", "term_recall")
 WORST_ERROR = 10.0
 # The factor by which a term, or the error of a forecast, may exceed what is expected of it.
 _ABOUT = 1.5
-_LOOSE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +109,12 @@ def judge(
         alike = terms.true_form
         right = alike and error <= _ABOUT * expected + noise
         right = right and _is_sized(problem, truth, terms, reference, score)
+        # To predict as well as the true form means nothing where the data left that form loose.
+        expected = min(expected, noise)
         graded = False, float(np.fmin(error, WORST_ERROR)), terms.precision, terms.recall
     if alike:
         label = RECOVERED if right else RIGHT_FORM
-    elif score >= CONVERGED and error <= expected + noise and _was_tested(expected, version):
+    elif score >= CONVERGED and error <= expected + noise:
         label = PREDICTS
     else:
         label = FITS_ONLY if law.match >= CONVERGED else MISSED
@@ -130,11 +131,6 @@ def _is_sized(problem: Problem, truth: Truth, terms: Terms, reference: Law, scor
     return bool(
         (sized | np.isclose(terms.sizes, compare_terms(problem, truth, reference).sizes, 0.2)).all()
     )
-
-
-def _was_tested(expected: float, version: int) -> bool:
-    """To predict as well as the true form means nothing where the data left that form loose."""
-    return version == 1 or expected < _LOOSE
 
 
 def _predict(problem: Problem, law: Law) -> tuple[Simulation, ...]:

@@ -31,11 +31,11 @@ def summary_of(*arguments):
     return json.loads(physix(*arguments, "--json").stdout)
 
 
-def test_endpoint_failures_are_counted_apart_and_played_again(endpoint, tmp_path):
+def test_endpoint_failures_are_counted_as_misses_and_played_again(endpoint, tmp_path):
     endpoint.script(true_reply(Episode(seed=0)), status(402), "no idea")
-    (first,) = summary_of(*against(endpoint, tmp_path))["players"]
+    (first,) = json.loads(physix(*against(endpoint, tmp_path), "--json").stdout)["players"]
     assert (first["episodes"], first["endpoint_failures"]) == (2, 1)
-    assert first["rates"]["recovered"]["value"] == 0.5
+    assert first["rates"]["recovered"]["value"] == 1 / 3
     assert first["means"]["tokens"]["value"] == 42
     table = physix(*against(endpoint, tmp_path)).stdout
     assert "33% (6% to 79%)" in table

@@ -109,7 +109,7 @@ def test_inputs_and_what_the_user_knows_reach_the_fit():
         "--json", input=motor(),
     )  # fmt: skip
     found = json.loads(done.stdout)
-    assert (found["inputs"], found["doubts"]) == ({"V": "Voltage (V)"}, [])
+    assert (found["inputs"], found["doubts"]) == ({"Voltage": "Voltage (V)"}, [])
     assert (found["law"]["params"]["K"], *found["law"]["initial"].values()) == (3, 0)
     rate = found["derived"]["a"]
     assert (rate["value"], rate["unit"]) == (pytest.approx(2, abs=4 * rate["error"]), "1/s")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from physix import Episode, InputError, replay
 from physix.episode.record import TurnRecord, dump_record
+from physix.verifier.verdict import GRADED
 from tests.support.laws import play, true_reply
 
 
@@ -83,7 +84,8 @@ def test_text_has_the_size_limit_of_a_file(record, tmp_path, monkeypatch):
 def as_first_released(record):
     later = {name for name, field in TurnRecord.model_fields.items() if not field.is_required()}
     turns = [{key: turn[key] for key in turn if key not in later} for turn in record["turns"]]
-    return record | {"turns": turns}
+    verdict = {key: value for key, value in record["verdict"].items() if key not in GRADED}
+    return record | {"turns": turns, "verdict": verdict, "scoring_version": 1}
 
 
 def test_only_an_older_record_may_hold_another_of_its_replys_laws(record):
@@ -148,7 +150,7 @@ def test_a_claim_that_does_not_follow_is_reported(record, path, value, claim):
     ("path", "value", "cause"),
     [
         (("format",), 3, "Upgrade"),
-        (("scoring_version",), 2, "Upgrade"),
+        (("scoring_version",), 3, "Upgrade"),
         (("turns", 0, "reward"), None, "turns.0.reward"),
         (("problem", "experiments", 0, "t"), [0, 1, 2], "differ in number"),
         (("problem", "experiments", 0, "values", "x", 0), float("nan"), "finite"),

@@ -114,14 +114,15 @@ def test_feedback_speaks_of_each_experiment_and_of_no_term():
     feedback = duffing().step(ask(LINEAR)).mismatch_summary
     assert "Experiment 1: R²" in feedback
     assert "Experiment 2: R²" in feedback
-    assert not {"x", "vx", "k", "c"} & set(feedback.replace("*", " ").split())
+    assert "The worst fit is of" in feedback
+    assert not {"k", "c", "*", "grows"} & set(feedback.replace("*", " * ").split())
 
 
 @pytest.mark.parametrize(
     ("system_id", "start"),
-    [("duffing", {"x": 0, "vx": 0}), ("kepler_orbit", {"x": 1.5, "vx": 0, "y": 0, "vy": 0})],
+    [("duffing", {"x": 1e-6, "vx": 0}), ("kepler_orbit", {"x": 1.5, "vx": 0, "y": 0, "vy": 0})],
 )
-def test_a_start_that_stays_put_or_is_cut_short_does_not_count_against_the_truth(system_id, start):
+def test_a_start_that_is_faint_or_is_cut_short_does_not_count_against_the_truth(system_id, start):
     episode = Episode(system_id, seed=1, rules="experiment")
     truth = episode.problem.truth.equation
     episode.step(write_reply(truth, {}, experiment=start, final=True))

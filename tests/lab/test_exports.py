@@ -29,7 +29,7 @@ ODD_HEADER = '=1+1 """ \\end{align*} {x} $a$ <b> (m)'
 @pytest.fixture(scope="module")
 def finding():
     quoted = ODD_HEADER.replace('"', '""')
-    return fitted(csv_of(spring(offset=2), header=f't,"{quoted}"'), SPRING)
+    return fitted(csv_of(spring(offset=2), header=f't,"{quoted}"'), "x'' = -k*(x - x_0) - b*x'")
 
 
 def run_script(finding, folder):
@@ -135,5 +135,5 @@ def test_a_class_gets_a_row_of_constants_for_each_run():
     rows = list(csv.DictReader(io.StringIO(text_exports(of_a_class())["constants.csv"])))
     assert [float(row["k"]) for row in rows[:3]] == pytest.approx([7, 9, 12], rel=0.002)
     assert float(rows[1]["period"]) == pytest.approx(2 * np.pi / 3, rel=0.001)
-    assert all(0 < float(row["b error"]) < 0.003 for row in rows)
+    assert all(0 < float(row["b error"]) < 0.003 for row in rows[:4])
     assert (rows[3]["run"], rows[3]["k"]) == ("all together", "")

@@ -90,7 +90,7 @@ def test_any_other_form_keeps_the_degrees(force):
 def test_a_column_named_in_a_form_drives_it(form, selection):
     finding = fitted(motor(), form, **selection)
     assert finding.law.params == pytest.approx({"a": 2, "b": 6}, rel=0.01)
-    assert finding.to_dict()["inputs"] == {"V": "Voltage (V)"}
+    assert [*finding.to_dict()["inputs"].values()] == ["Voltage (V)"]
 
 
 def test_a_column_may_have_the_name_of_a_function():
@@ -126,8 +126,7 @@ def test_an_input_that_never_changes_leaves_its_gain_undetermined():
 
 def test_a_constant_may_have_the_letter_that_a_column_was_given():
     finding = asked(measurements_of(motor()), "Speed' = V*Voltage - a*Speed", bounds="V=0:")
-    assert finding.law.params["V_1"] == pytest.approx(6, rel=0.01)
-    assert "'V' to V_1" in notes_of(finding)
+    assert finding.law.params["V"] == pytest.approx(6, rel=0.01)
 
 
 def test_a_tracker_s_own_columns_do_not_capture_a_form_s_letters():
@@ -140,7 +139,7 @@ def test_a_tracker_s_own_columns_do_not_capture_a_form_s_letters():
 
 def test_a_form_picks_the_column_that_it_names():
     text = csv_of(spring(), np.exp(-T / 4), header="t,x,Heat")
-    assert fitted(text, "Heat' = -r*Heat").to_dict()["columns"] == {"H": "Heat"}
+    assert fitted(text, "Heat' = -r*Heat").to_dict()["columns"] == {"Heat": "Heat"}
 
 
 def test_an_epidemic_is_fitted_from_the_infected_alone():
@@ -161,7 +160,7 @@ def test_an_epidemic_is_fitted_from_the_infected_alone():
         ({"bounds": "k=5:0"}, "a lower and then a higher"),
         ({"bounds": "k<5"}, "like k = 0:5"),
         ({"initial": "y=1"}, "which has x and x'"),
-        ({"initial": "x=1 m"}, "not a number"),
+        ({"initial": "x=1 m"}, "x is given in m"),
         ({"derive": "T = 1/w"}, "w is not a constant"),
         ({"derive": "T = __import__('os')"}, "Cannot derive T"),
         ({"known": "x'' = -k*x"}, "not both"),
@@ -177,6 +176,6 @@ def test_a_question_may_be_typed_in_a_box_or_given_as_data():
     typed = Options(
         equation=SPRING, hold="k = 2, b", bounds="k=0:5, b=:1", initial="x(0) = 1; x' = 0"
     )
-    assert (typed.held, typed.starts) == ({"k": 2, "b": None}, {"x": 1, "x'": 0})
+    assert (typed.held, typed.starts) == ({"k": (2, ""), "b": None}, {"x": (1, ""), "x'": (0, "")})
     given = Options(equation=SPRING, bounds={"k": [0, 5], "b": [None, 1]})
-    assert typed.limits == given.limits == {"k": (0, 5), "b": (-np.inf, 1)}
+    assert typed.limits == given.limits == {"k": ((0, ""), (5, "")), "b": ((-np.inf, ""), (1, ""))}

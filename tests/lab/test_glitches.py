@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, spring
+from physix.plots.measured import law_charts
+from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, notes_of, spring
 
 LOST = [12, 77, 78, 150]
 
@@ -13,20 +14,16 @@ def with_lost_echoes():
 
 
 def test_glitches_are_skipped_with_a_note_and_still_count_as_rows():
-    found = measurements_of(csv_of(with_lost_echoes()))
-    assert found.rows == len(T)
-    assert found.glitches == pytest.approx(T[LOST])
-    assert found.trajectory.t == pytest.approx(np.delete(T, LOST))
-    assert found.suggested is None
-    assert "Skipped 4 rows at t = 3.6, 6.85, 6.9 and 10.5, where a glitch" in found.notes[-1].text
+    finding = fitted(csv_of(with_lost_echoes()), SPRING)
+    assert finding.law.params == pytest.approx({"k": 9, "b": 0.3}, rel=0.01)
+    assert finding.measurements.rows == len(T)
+    assert "Left out 4 glitches at t = 3.6, 6.85, 6.9 and 10.5" in notes_of(finding)
+    (drawn,) = (s for s in law_charts(finding)[0].series if "left out" in s.label)
+    assert drawn.x == pytest.approx(T[LOST])
 
 
-def test_glitches_do_not_bend_the_constants_unless_they_are_kept():
-    text = csv_of(with_lost_echoes())
-    assert fitted(text, SPRING).law.params == pytest.approx({"k": 9, "b": 0.3}, rel=0.01)
-    kept = measurements_of(text, keep_glitches=True)
-    assert len(kept.trajectory.t) == len(T)
-    assert not any("glitch" in note.text for note in kept.notes)
+def test_glitches_can_be_kept():
+    assert fitted(csv_of(with_lost_echoes()), SPRING, keep_glitches=True).law.match < 0.5
 
 
 def test_a_column_with_glitches_is_guessed_and_a_driving_pulse_is_not():
@@ -39,4 +36,4 @@ def test_a_column_with_glitches_is_guessed_and_a_driving_pulse_is_not():
 
 def test_the_run_that_checks_the_law_loses_its_glitches_too():
     text = csv_of(spring(start=2), T, with_lost_echoes(), header="t,x,t,x")
-    assert measurements_of(text, check_run=2).held_out.values["x"].max() < 2
+    assert np.nanmax(fitted(text, SPRING, check_run=2).measurements.held_out.values["x"]) < 2

@@ -27,7 +27,7 @@ def concluded(measurements, model="search", turns=8, **options):
 
 
 def test_the_reported_law_gives_its_match_over_the_whole_window():
-    x = spring(offset=2)
+    x = spring()
     law = fitted(csv_of(x), SPRING, start=4, end=12).to_dict()["law"]
     inside = (T >= 4) & (T <= 12)
     text = "; ".join(f"d{name}/dt = {rate}" for name, rate in law["rhs"].items())
@@ -44,10 +44,13 @@ def test_position_alone_gives_the_constants_and_the_initial_rate():
 
 
 @pytest.mark.parametrize("offset", [0.05, -40])
-def test_an_offset_is_fitted_where_the_data_has_one(offset):
+def test_an_offset_in_the_data_makes_a_rival_and_a_doubt(offset):
     finding = fitted(csv_of(spring(offset)), SPRING)
-    assert finding.law.params == pytest.approx({"k": 9, "b": 0.3, "x_0": offset}, rel=0.03)
-    assert "Added the offset x_0" in notes_of(finding)
+    assert finding.law.params.keys() == {"k", "b"}
+    assert finding.rivals[0].law.params == pytest.approx(
+        {"k": 9, "b": 0.3, "x_0": offset}, rel=0.03
+    )
+    assert "With the offset x_0" in " ".join(finding.doubts)
 
 
 def test_a_form_that_has_its_own_offset_gets_no_second_one():
@@ -56,10 +59,10 @@ def test_a_form_that_has_its_own_offset_gets_no_second_one():
     assert law.params == pytest.approx({"k": 0.3, "c": 20}, rel=0.01)
 
 
-def test_a_form_in_other_letters_is_renamed_to_the_columns():
+def test_a_form_in_other_letters_keeps_them():
     finding = fitted(csv_of(spring(), header="t,Angle (rad)"), SPRING)
-    assert finding.law.equation.variables == ("theta", "dtheta")
-    assert "Renamed 'x' to theta in" in notes_of(finding)
+    assert finding.law.equation.variables == ("x", "vx")
+    assert finding.to_dict()["columns"] == {"x": "Angle (rad)"}
     with pytest.raises(InputError, match="a formula such as theta = y"):
         fitted(csv_of(spring(), header="t,Angle (rad)"), "x' = y*k; y' = -x")
 
@@ -164,7 +167,7 @@ def test_a_short_fall_cannot_tell_linear_from_quadratic_drag():
     text = csv_of(np.random.default_rng(1).normal(fall, 0.001), t=t, header="t,y")
     finding = concluded(measurements_of(text))
     laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
-    assert {"d2y/dt2 = -g - b*vy", "d2y/dt2 = -g - q*vy*abs(vy)"} <= {str(x.equation) for x in laws}
+    assert {"d2y/dt2 = a - b*vy", "d2y/dt2 = a - q*vy*abs(vy)"} <= {str(x.equation) for x in laws}
     found = finding.to_dict()
     assert found["cannot_tell"]
     assert found["doubts"]
@@ -192,7 +195,7 @@ def test_a_model_s_forms_join_the_search_s_and_the_data_decides(endpoint, reply,
     text = csv_of(np.random.default_rng(0).normal(curve, 2e-4), t=t)
     finding = concluded(measurements_of(text), "m", 1, base_url=endpoint.url)
     assert same_form(finding.law.equation.filled(finding.law.params), truth, ["x"])
-    assert (finding.source == "m") == (source == "m")
+    assert (finding.law.source == "m") == (source == "m")
     assert finding.transcript.turns[0].raw_completion == reply
     for name in ("record.json", "transcript.json"):
         assert replay(text_exports(finding)[name]).discrepancies == []
@@ -201,7 +204,7 @@ def test_a_model_s_forms_join_the_search_s_and_the_data_decides(endpoint, reply,
 def test_the_real_coffee_filter_ties_linear_and_quadratic_drag():
     finding = concluded(read_measurements(shared("measured/coffee_filter.txt")))
     laws = [finding.law, *(rival.law for rival in finding.rivals if rival.tied)]
-    assert {frozenset("gb"), frozenset("gq")} <= {frozenset(law.params) for law in laws}
+    assert {frozenset("ab"), frozenset("aq")} <= {frozenset(law.params) for law in laws}
 
 
 def test_a_law_that_needed_the_last_stretch_is_not_called_checked():

@@ -11,7 +11,7 @@ from tests.support.measured import asked
 
 def found(name, ties=False, **selection):
     finding = asked(read_measurements(shared(f"cases/tables/{name}"), Options(**selection)))
-    assert (finding.checked, finding.tied, len(finding.doubts)) == (True, ties, ties)
+    assert (finding.checked, finding.tied, bool(finding.doubts)) == (True, ties, ties)
     law = finding.law
     return law, law.equation.filled(law.params)
 

@@ -22,7 +22,7 @@ def test_a_stated_value_is_kept_where_the_data_cannot_separate_it():
     assert law.params == pytest.approx({"g": 9.81, "L": 0.83, "c": 0.1}, rel=0.04)
     assert (law.kept, law.moved, law.inseparable) == (("L",), {"c": 0.5}, ())
     assert list(law.errors) == ["g", "c"]
-    assert "hold=['c']" in law.notes[-1]
+    assert "(hold)" in law.notes[-1]
 
 
 def test_of_two_stated_values_that_act_together_only_one_is_kept():

@@ -13,6 +13,8 @@ from physix.players.factory import default_model, endpoint_at
 
 def test_without_a_model_server_qwen_3b_uses_the_router_and_physix_says_how_to_serve_it():
     assert [(card.card_id, card.place, card.set_up) for card in cards().values()] == [
+        ("physix-135m", "cpu", True),
+        ("smollm-135m", "cpu", True),
         ("physix-3b", "server", False),
         ("qwen-3b", "router", True),
         ("qwen-7b", "router", True),

@@ -33,7 +33,7 @@ def weights(monkeypatch):
         fake.loaded.append(source)
         if "absent" in source:
             raise OSError(f"{source} is not a folder.")
-        return SimpleNamespace(context_tokens=2048)
+        return SimpleNamespace(context_tokens=2048, takes_effort=False)
 
     def generate(source, messages, max_tokens, sampling):
         fake.calls.append((max_tokens, VISITOR.get()))
@@ -103,7 +103,7 @@ def test_qwen_3b_is_fetched_on_zero_gpu_only(weights):
     assert (cards()["qwen-3b"].place, weights.loaded) == ("router", [])
 
 
-def test_on_zero_gpu_the_first_click_is_qwen_3b_at_the_visitors_cost(weights, gpu_tasks):
+def test_on_zero_gpu_qwen_3b_plays_at_the_visitors_cost(weights, gpu_tasks):
     local.prepare_zero_gpu()
     assert (weights.loaded, gpu_tasks) == (["Qwen/Qwen2.5-3B-Instruct"], [weights.generate])
 
@@ -112,7 +112,7 @@ def test_on_zero_gpu_the_first_click_is_qwen_3b_at_the_visitors_cost(weights, gp
         return ask(make_player(default_model()))
 
     assert contextvars.copy_context().run(visit)[0].text == LAW
-    assert weights.calls == [(512, "Ada")]
+    assert weights.calls == [(200, "Ada")]
 
 
 def test_a_zero_gpu_space_without_the_extra_still_starts(gpu_tasks, monkeypatch):

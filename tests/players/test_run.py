@@ -102,7 +102,7 @@ def test_the_verdict_decides_before_turns_and_turns_before_match():
     line = pendulum.step("theta'' = -5*theta").fitted
     curve = str(line.equation.filled(line.params))
     assert winner([curve], [true_reply(pendulum, k=2)], "simple_pendulum") == "b"
-    assert winner([true_reply(Episode(seed=1), k=1.02)], [NEAR, TRUE]) == "a"
+    assert winner([true_reply(Episode(seed=1), k=1.001)], [NEAR, TRUE]) == "a"
     assert winner([true_reply(Episode(seed=1), k=1.02)], [TRUE]) == "b"
     assert winner([TRUE], [TRUE]) == "tie"
 

@@ -116,5 +116,5 @@ def test_each_seed_of_a_family_is_a_fair_problem_with_a_law_of_its_own():
 
 
 def test_a_misspelt_problem_is_pointed_to():
-    with pytest.raises(InputError, match="Did you mean 'physix1_007'"):
+    with pytest.raises(InputError, match=r"Did you mean 'physix\d_007'"):
         get_system("physix_007")

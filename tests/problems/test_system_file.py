@@ -65,7 +65,7 @@ def test_held_out_starts_within_allowed_are_refused_under_experiment_rules_alone
     ],
 )
 def test_a_fault_in_the_file_is_named(use, monkeypatch, old, new, cause):
-    monkeypatch.setattr("physix.problems.posing._MAX_DRAWS", 3)
+    monkeypatch.setattr("physix.problems.catalogue._MAX_DRAWS", 3)
     use(CART.replace(old, new))
     with pytest.raises(InputError, match=cause):
         pose("cart", 0)

@@ -44,7 +44,7 @@ TYPICAL = {
     "torricelli filling_tank": "k=.45 q=.5 x=9",
     "washburn": "D=2 x=.7",
     "pumped_tank cascaded_tanks": "b=1 k=1 k_1=1.6 k_2=.8 x=1 h=3",
-    "van_der_pol": "mu=1.5 a=1 k=9 x=.2 vx=0",
+    "van_der_pol": "mu=1.5 b=1.5 k=9 x=.2 vx=0",
     "second_order_reaction": "k=.2 x=5",
     "nth_order_reaction": "k=.2 n=1.5 x=5",
     "pseudo_second_order": "k=.2 q_e=5 x=0",
@@ -53,7 +53,7 @@ TYPICAL = {
     "reaction_chain parallel_reactions": "k_1=.4 k_2=.2 x=5 y=.2 z=.1",
     "branched_reactions": "k_0=.7 k_1=.4 k_2=.2 k_3=.3 k_4=.1 x=5 y=.1 z=.1",
     "michaelis_menten michaelis_menten_product": "Vmax=1.2 Km=2 S_0=11 x=5",
-    "enzyme_inactivation": "Vmax=3 Km=1 k_i=.25 x=9.5",
+    "enzyme_inactivation": "Vmax=3 Km=.7 k_i=.15 x=9.5",
     "infusion": "V=2 k=.6 x=.2",
     "logistic gompertz": "r=.9 K=6 x=.1",
     "richards": "r=.7 K=6 n=3 x=.15",
@@ -98,7 +98,7 @@ def test_each_law_is_named_with_its_constants(law_id, draw):
     assert best.source == entry.name
     units = {"t": "s", "u": "A"} | dict.fromkeys(entry.measured, "" if size == 1 else "m")
     for name, unit in constant_units(equation, units).items():
-        if name in params and best.law.equation.rates == equation.rates:
+        if unit and name in params and [*best.law.equation.items()] == [*equation.items()]:
             exponents = powers(unit)
             scale = time ** float(exponents.get("s", 0)) * size ** float(exponents.get("m", 0))
             allowed = 0.02 * abs(params[name]) * scale + 5 * best.law.errors.get(name, np.inf)

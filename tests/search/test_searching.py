@@ -90,7 +90,7 @@ def test_uneven_samples_gaps_and_several_experiments_are_used(measure):
 def test_a_long_record_is_fitted_to_all_its_samples(measure):
     t = np.linspace(0, 10, 40_000)
     found = discover(t, measure("x' = 0.9*x - 0.1*x**2", {"x": 0.3}, t))
-    assert found.params == pytest.approx({"k": 0.9, "K": 9.0}, rel=2e-3)
+    assert found.params == pytest.approx({"r": 0.9, "K": 9.0}, rel=2e-3)
     assert all(len(law.curves[0].t) == len(t) for law in [found, *(r.law for r in found.rivals)])
 
 

@@ -176,14 +176,10 @@ def test_rows_are_counted_before_the_window_and_before_repeats_are_merged():
     assert noted(found, "averaged")
 
 
-def test_a_suggested_window_is_used_only_when_the_columns_were_guessed_too():
+def test_a_window_is_only_suggested_until_a_law_shows_the_need():
     t = np.arange(200) / 10
-    text = table(t, np.where(t < 5, 1, np.exp(-(t - 5) / 3)))
-    assert read(text).window.start == pytest.approx(5, abs=0.2)
-    assert read(text, whole=True).window.start == 0
-    named = read(text, columns=("x",))
-    assert named.window.start == 0
-    assert noted(named, "Try t = ")
+    found = read(table(t, np.where(t < 5, 1, np.exp(-(t - 5) / 3))))
+    assert (found.window.start, found.suggested.start) == pytest.approx((0, 5), abs=0.2)
 
 
 @pytest.mark.parametrize(
@@ -275,9 +271,9 @@ def test_trials_that_share_a_time_are_runs_but_can_be_chosen_together():
     assert len(read(text, columns=("Trial 1", "Trial 2")).columns) == 2
 
 
-def test_a_first_line_that_lost_its_first_digits_is_left_out_of_the_window():
+def test_a_first_line_that_lost_its_first_digits_is_left_out_of_the_suggested_window():
     t = np.r_[3, 5000 + 10 * np.arange(99)]
-    assert read(table(t, np.exp(-t / 500) * 1e5)).window.start == 5000
+    assert read(table(t, np.exp(-t / 500) * 1e5)).suggested.start == 5000
 
 
 def test_columns_of_the_calendar_make_one_time():

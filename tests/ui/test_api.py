@@ -40,6 +40,7 @@ def test_the_api_page_lists_the_endpoints_typed_and_described(app):
         "/discover",
         "/start",
         "/step",
+        "/data",
     }
     assert not info["unnamed_endpoints"]
     assert all(endpoint["description"] for endpoint in endpoints.values())

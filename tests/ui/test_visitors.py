@@ -116,7 +116,9 @@ def test_past_the_limit_a_visitor_is_told_at_once_that_the_space_is_busy(app, cl
     eventually(lambda: app.site.runs == 0)
 
 
-def test_slow_scoring_for_many_does_not_stall_another_visitor(app, client, monkeypatch):
+def test_a_callers_slow_calls_run_in_turn_and_do_not_stall_another_visitor(
+    app, client, monkeypatch
+):
     release, stuck, step = threading.Event(), [], Episode.step
 
     def slow_step(episode, text, **details):
@@ -129,9 +131,10 @@ def test_slow_scoring_for_many_does_not_stall_another_visitor(app, client, monke
     app.server.script(right())
     jobs = [client.submit(reply="heavy", api_name="/score") for _ in range(12)]
     try:
-        eventually(lambda: len(stuck) == len(jobs))
+        eventually(lambda: stuck)
         with Visitor(app.url).tab() as visitor:
             run_until(visitor, "px-converged", {"Seed": "1"})
+        assert len(stuck) == 1
         assert not any(job.done() for job in jobs)
     finally:
         release.set()

@@ -107,8 +107,8 @@ _helpers: list[Any] = [
     charts.comparison_charts, charts.fit_charts, charts.held_out_charts, charts.match_chart,
     charts.record_charts, measured.forecast_charts, measured.input_charts, measured.law_charts,
     measured.recording_charts, measured.residual_charts, RunView, chart_svg, comparison_scene,
-    comparisons, counted, decide, dump_record, figures, file_name, for_page, latex_with_values, mathml,
-    number, percent, scene, shares, shown_name, symbol, to_latex, units_in, warnings, zip,
+    comparisons, counted, decide, dump_record, figures, file_name, for_page, latex_with_values,
+    mathml, number, percent, scene, shares, shown_name, symbol, to_latex, units_in, warnings, zip,
 ]  # fmt: skip
 _environment.globals.update(
     {helper.__name__: helper for helper in _helpers},
