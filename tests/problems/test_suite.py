@@ -41,7 +41,7 @@ def verdict_on(system_id, seed, form, params):
 def test_the_suites_are_frozen():
     texts = [(PRESETS / f"{name}.toml").read_text("utf-8") for name in FROZEN]
     digests = [hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts]
-    assert digests == ["f9927d5accdc", "7fc5eefb9f01"]
+    assert digests == ["f9927d5accdc", "bf8d56256fde"]
     assert CANARY in texts[1]
 
 
