@@ -52,6 +52,8 @@ class Finding:
     next_experiment: Mapping[str, float] | None = None
     """The start that would best settle a tie, in the units of the file."""
     advice: str = ""
+    own_notes: tuple[Note, ...] = ()
+    """`notes`, after those on the file that came only with the fit."""
     formulas: Mapping[str, Expr] = field(default_factory=dict)
     form: TypedForm | None = None
     """The user's own, if they gave one."""

@@ -255,5 +255,7 @@ def _completed(
     except InputError as error:  # Nobody knew the names of the search's constants before.
         formulas = {}
         notes.append(Note(str(error).removesuffix("."), error.options))
-    finding = replace(finding, formulas={**finding.law.formulas, **formulas}, notes=tuple(notes))
+    later = (note for note in finding.measurements.notes if note not in read.notes)
+    finding = replace(finding, notes=tuple(notes), own_notes=(*later, *notes))
+    finding = replace(finding, formulas={**finding.law.formulas, **formulas})
     return with_advice(finding, read) if finding.tied else finding

@@ -184,15 +184,13 @@ class Naming:
             found = best_estimate(shooter, equation, guess, _EFFORT)
         shooter.limit = np.inf
         if start := _from_parts(shooter, equation, earlier):
-            longer = shooter.descend(program, start, iterations=15)
-            is_whole = len(found.segments) == len(samples.runs)
-            found = better(samples, found, longer) if is_whole else longer
+            found = better(samples, found, shooter.descend(program, start, iterations=15))
         if not found.ok:
             return None
         found = _in_order(form, shooter, found)
         law = simulated_law(equation, found.by_name(program)[0], samples, found.starts)
-        # Over many swings, the small budget ends before the short stretches are all joined.
-        if len(found.segments) > len(samples.runs) and law.match > _PROMISING:
+        # Over many swings, the small budget ends before the phase is right throughout.
+        if self._swings and _PROMISING < law.match < FOLLOWS:
             return refine(law, self._few, knowledge)
         return law
 

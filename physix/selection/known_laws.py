@@ -37,13 +37,13 @@ _MARGIN, _MARGIN_IF_ROUGH = 2.0, 10.0
 _CONSTANT = 1.0
 # Laws whose forecasts differ by this share of the signal's spread predict differently.
 _DIFFERENT = 0.1
-_FOLDS = 4
+_FOLDS, _MOST_RUNS = 4, 3
 # The odds, in nats, of a common law that suits the columns' names.
 _FAVOURITE = 5.0
 # The share of the variance by which real apparatus departs from its law, however fine the sensor.
 _IMPERFECTION = 5e-4
 # Laws this many nats apart are about as likely.
-_TIED = 2.0
+_TIED = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +119,12 @@ def _rough_scores(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -
     leftovers = [[Leftover.of(c.law, runs, x) for x in runs[0].values] for c in contenders]
     noise = np.min([[left.noise for left in each] for each in leftovers], axis=0)
     tolerated = np.fmax(_PRIOR.tolerated(noise), _IMPERFECTION)
+    # A misfit that recurs in several runs is more than one rig's quirk on one day.
+    weight = min(len(runs), _MOST_RUNS)
     return [
-        _PRIOR.rough_cost(np.array([left.share for left in each]), tolerated, c.size) - c.odds
+        weight * _PRIOR.rough_cost(np.array([left.share for left in each]), tolerated, 0)
+        + _PRIOR.rough_constant * c.size
+        - c.odds
         for c, each in zip(contenders, leftovers, strict=True)
     ]
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, card, expect_phase, press, top_of, turns
+from tests.browser.steps import button, card, expect_phase, press, top_of, turns, unfold
 from tests.support.app import right, running_app
 from tests.support.endpoint import eventually, status, when
 from tests.support.sign_in import SIGN_IN_TOKEN, SignIn
@@ -41,7 +41,7 @@ def test_one_click_on_the_first_screen_gives_a_converged_episode(app, visit):
     expect(page.locator(".px-notice:visible")).to_contain_text("set PHYSIX_INFER_URL")
     expect(button(page, "Run")).to_be_disabled()
 
-    page.get_by_role("button", name="Your own endpoint").click()
+    unfold(page, "Your own endpoint")
     page.get_by_role("textbox", name="Model").fill("org/model")
     expect(page.get_by_label("Base URL")).to_be_hidden()
     page.get_by_label("Hugging Face token").fill("hf_typed")

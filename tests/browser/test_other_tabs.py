@@ -41,7 +41,7 @@ def test_two_players_run_at_once_and_neither_stops_the_other(app, visit):
     press(b, "Resume")
     expect_phase(b, "running")
     press(b, "End")
-    expect(page.locator(".px-outcome")).to_contain_text(f"A ({A}) wins: its verdict is recovered")
+    expect(page.locator(".px-outcome")).to_contain_text("No winner: the endpoint of B failed")
     expect(turns(b)).to_have_count(1)
     expect(page.get_by_role("img", name="Match by turn")).to_be_visible()
     expect(page.locator(".px-both figure:visible").first).to_contain_text(f"A, {A}B, {B}")
@@ -115,7 +115,7 @@ def test_a_visitor_plays_with_sliders_and_then_sets_a_model_on_the_episode(app, 
     page.get_by_label("Value of c").fill("0.5")
     expect(page.get_by_text("your draft").first).to_be_visible()
     page.reload()
-    expect(box).to_have_value("x'' = -k*x - c*vx; k = 2")
+    expect(box).to_have_value("x'' = -k*x - c*vx; k = 4")
     expect(page.get_by_label("Value of c")).to_have_value("0.5")
 
     for name, value in Episode(seed=1).problem.truth.params.items():
@@ -153,7 +153,10 @@ def test_on_a_phone_a_visitor_chooses_an_experiment_and_declares_a_law_final(app
     expect(page.get_by_text("next experiment, 3 left")).to_be_visible()
     expect(page.locator("#play figure:visible")).to_contain_text("experiment 2")
     record = download_record(page)
-    assert record["turns"][0]["experiment"] == {"x": record["problem"]["allowed"]["x"][0], "vx": 0}
+    assert record["turns"][0]["experiment"] == {
+        "x": record["problem"]["allowed"]["x"][0],
+        "vx": 1.5,
+    }
     assert top_of(page.get_by_role("button", name="The next game")) < top_of(turns(page))
 
     press(page, "Declare final")

@@ -10,7 +10,7 @@ from gradio.utils import get_upload_folder
 from playwright.sync_api import expect
 
 from physix import simulate
-from tests.browser.steps import card, choose, expect_buttons, press, unfold
+from tests.browser.steps import button, card, choose, expect_buttons, press, unfold
 from tests.browser.your_data import box, chosen, download, legend, pick, upload
 from tests.support.app import TOKEN
 from tests.support.endpoint import eventually, hang, streamed, thought
@@ -57,14 +57,38 @@ def test_from_upload_to_export(page, app, tmp_path):
 
 def test_an_example_takes_one_click_and_its_window_can_be_changed(page):
     press(page, "Cooling tea")
-    expect(page.get_by_role("heading", name="The law", exact=True)).to_be_visible()
+    expect(page.get_by_role("heading", name="Newton's law of cooling")).to_be_visible()
+    expect(page.locator(".px-finding figure").first).to_contain_text("left out")
     expect(page.get_by_role("heading", name="cooling_tea.csv (simulated)")).to_be_visible()
-    expect(box(page, "From")).to_have_value("150")
-    press(page, "Use the whole run")
-    expect(box(page, "From")).to_have_value("0")
-    expect(page.locator(".px-finding")).to_have_count(0)
     press(page, "Use the suggested window")
     expect(box(page, "From")).to_have_value("150")
+    expect(page.locator(".px-finding")).to_have_count(0)
+    box(page, "From").fill("160,5")
+    box(page, "From").press("Enter")
+    expect(legend(page)).to_contain_text("546 points")
+
+    page.locator("#named-law input").fill("heat")
+    page.get_by_role("option", name="Cooling by natural convection").click()
+    expect(page.get_by_role("heading", name="Cooling by natural convection")).to_be_visible()
+    press(page, "Use the whole run")
+    expect(box(page, "From")).to_have_value("0")
+
+
+def test_editing_keeps_stated_values_and_a_refusal_or_an_empty_paste_misleads_nobody(page):
+    upload(page, {"spring.csv": csv_of(spring(), header="t (s),x (m)")})
+    form = page.get_by_label("Your own equation")
+    form.fill("x'' = -k/m*x - b*x', m = 250 g")
+    button(page, "Find the law").dblclick()
+    expect(page.locator(".px-finding .px-exports")).to_contain_text("Report")
+    page.get_by_text("Paste a table").click()
+    press(page, "Read this table")
+    expect(page.get_by_role("alert")).to_contain_text("Paste a table")
+    form.fill("")
+    page.get_by_role("button", name="Edit this form").first.click()
+    expect(form).to_have_value(re.compile(r"m = (250 g|0.25 kg)$"))
+    form.fill("x = 3")
+    press(page, "Find the law")
+    expect(page.locator(".px-finding")).to_have_count(0)
 
 
 def test_an_ambiguous_table_asks_and_then_fits_your_own_equation(page):
@@ -78,7 +102,7 @@ def test_an_ambiguous_table_asks_and_then_fits_your_own_equation(page):
     page.get_by_label("Your own equation").fill("x = 3")
     press(page, "Find the law")
     expect(page.get_by_role("alert")).to_be_visible()
-    page.get_by_label("Your own equation").fill("x' = -k*x")
+    page.get_by_label("Your own equation").fill("x' = -k*(x - c)")
     press(page, "Find the law")
     constants = page.locator(".px-finding .px-constants").first.locator("li")
     expect(constants).to_contain_text([re.compile(r"= 0\.(1|0999)"), re.compile(r"= (1|0\.999)")])
@@ -112,11 +136,9 @@ def test_glitches_inputs_and_uncertainties_are_guessed_and_can_be_changed(page):
     x = spring()
     x[40] = 99.0
     upload(page, {"echo.csv": csv_of(x)})
-    remarks = page.locator("#your-data .px-remarks")
-    expect(remarks).to_contain_text(f"Skipped 1 row at t = {T[40]:g}, where a glitch")
-    box(page, "Keep glitches").check()
-    expect(page.get_by_text("where a glitch")).to_have_count(0)
-    expect(box(page, "Keep glitches")).to_be_checked()
+    page.get_by_label("Your own equation").fill("x'' = -k*x - b*x'")
+    press(page, "Find the law")
+    expect(page.locator(".px-finding")).to_contain_text(f"Left out 1 glitch at t = {T[40]:g}")
 
     header, *rows = motor().splitlines()
     upload(page, {"motor.csv": "\n".join([f"{header},Spread", *(f"{row},0.03" for row in rows)])})

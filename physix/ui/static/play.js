@@ -8,7 +8,7 @@
       const reach = 4 * Math.abs(box.value) || 4;
       const around = box.value < 0 ? [-reach, 0] : [0, reach];
       const [min, max] = box.max ? [+box.min, +box.max] : around;
-      const step = box.max ? "any" : (reach / 400).toPrecision(6);
+      const step = box.max ? "any" : 10 ** Math.floor(Math.log10(reach / 400));
       Object.assign(slider, { min, max, step, value: box.value });
     };
     const reset = () => {
