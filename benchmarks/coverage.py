@@ -29,10 +29,13 @@ def autoregressive(random: np.random.Generator, kept: float) -> np.ndarray:
     return lfilter([1], [1, -kept], shocks)
 
 
+CLEAN = cooling(T, TAU, ROOM, START)
 NOISES: dict[str, Noise] = {
     "white": partial(autoregressive, kept=0.0),
     "AR(1) at 0.95": partial(autoregressive, kept=0.95),
     "white + half a drift at 0.98": lambda r: autoregressive(r, 0) + autoregressive(r, 0.98) / 2,
+    "in proportion to the value": lambda r: autoregressive(r, 0) * CLEAN / ROOM,
+    "as that of counts": lambda r: autoregressive(r, 0) * np.sqrt(CLEAN / ROOM),
 }
 
 
@@ -53,7 +56,7 @@ def main() -> None:
     print(f"Of {trials} curves: the share covered, and the median error over the true scatter")
     for name, noise in NOISES.items():
         randoms = map(np.random.default_rng, range(trials))
-        curves = [cooling(T, TAU, ROOM, START) + NOISE * noise(random) for random in randoms]
+        curves = [CLEAN + NOISE * noise(random) for random in randoms]
         for fitter in (by_physix, by_curve_fit):
             values, errors = np.transpose(list(map(fitter, curves)))
             covered = np.mean(np.abs(values - TAU) < 1.96 * errors)

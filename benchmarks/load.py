@@ -2,7 +2,7 @@
 
 Starts the app as a process of its own, and a scripted model that streams 50 chunks in 1 s a turn.
 Each crowd is timed against one caller alone in the same run. The callers share this machine with
-the server. `--without` leaves out a function of ui/tuning.py, to show what that is worth.
+the server. `--without` leaves out a function of ui/gradio_patches.py, to show what that is worth.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from pathlib import Path
 
 import httpx
 import psutil
-from gradio_client import Client
+from gradio_client import Client, handle_file
 
 REPOSITORY = Path(__file__).parents[1]
 sys.path.insert(0, str(REPOSITORY))
@@ -159,6 +159,23 @@ class Crowd:
                 stop.set()
                 heavy.result()
 
+    def discovering_beside_greed(self, greedy_calls: int) -> float:
+        """Seconds for one /discover, while another caller has that many open."""
+        greedy, ordinary = (
+            Client(self._url, verbose=False, ssl_verify=False, max_workers=200) for _ in range(2)
+        )
+        slow = handle_file(REPOSITORY / "presets/examples/hares_and_foxes.csv")
+        jobs = [greedy.submit(slow, api_name="/discover") for _ in range(greedy_calls)]
+        # Those past its share are refused first.
+        eventually(lambda: sum(not job.done() for job in jobs) <= 25, timeout_s=120)
+        started = time.perf_counter()
+        handout = handle_file(REPOSITORY / "presets/examples/ringing_circuit.csv")
+        ordinary.predict(handout, api_name="/discover")
+        seconds = time.perf_counter() - started
+        for client in (greedy, ordinary):
+            client.close()
+        return seconds
+
     def _cpu_s(self) -> float:
         times = self._server.cpu_times()
         return times.user + times.system
@@ -181,6 +198,13 @@ def report_crowds(crowd: Crowd, repeats: int) -> None:
     beside = statistics.median(crowd.beside_heavy_work() for _ in range(repeats))
     times = f"{alone:.1f} s | {beside:.1f} s | {beside / alone:.2f}"
     print(f"| 1 page visitor beside heavy fits | {times} | |")
+
+
+def report_greed(crowd: Crowd) -> None:
+    alone = min(crowd.discovering_beside_greed(0) for _ in range(2))
+    beside = crowd.discovering_beside_greed(140)
+    times = f"{alone:.1f} s | {beside:.1f} s | {beside / alone:.2f}"
+    print(f"| 1 `/discover` beside a caller who sends 140 | {times} | |", flush=True)
 
 
 def report_memory(crowd: Crowd, episodes: int) -> None:
@@ -209,6 +233,7 @@ def main() -> None:
         if arguments.episodes:
             model.latency_s = 0.0
             report_memory(crowd, arguments.episodes)
+        report_greed(crowd)
 
 
 if __name__ == "__main__":
