@@ -10,7 +10,7 @@ from physix.numerics.law import Law
 from physix.numerics.simulation import Simulation, simulate
 from physix.problems.catalogue import systems
 from physix.replies.proposal import Proposal, parse_reply
-from physix.search.named_laws import laws
+from physix.search.law_catalogue import laws
 from physix.search.searching import discover
 from physix.selection.conclusion import Discovery
 

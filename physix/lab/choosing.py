@@ -11,13 +11,13 @@ from physix.numerics.assumptions import fit_assuming, with_assumptions
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.quick_fit import with_errors
 from physix.numerics.trajectory import Trajectory
-from physix.search.named_laws import laws
-from physix.search.naming import Naming
+from physix.search.law_catalogue import laws
+from physix.search.named_fits import Naming
 from physix.search.searching import search
 from physix.selection.conclusion import Discovery, Rival, select
 from physix.selection.doubts import doubts_about
 from physix.selection.evidence import Evidence
-from physix.selection.known_laws import Contender, ranked, verdict_on
+from physix.selection.named_or_free import Contender, ranked, verdict_on
 from physix.selection.pool import Candidate
 from physix.wording import listed
 

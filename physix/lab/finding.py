@@ -16,15 +16,15 @@ from physix.equations.tree import Expr
 from physix.lab.form import TypedForm
 from physix.lab.measurements import Measurements
 from physix.lab.quantities import Quantity, Row, constants_of, derived_of, starts_of, tabulate
-from physix.numerics.conversion import KELVIN, raised
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.uncertainty import ERRORS_METHOD
+from physix.numerics.unit_conversion import KELVIN, raised
 from physix.selection.conclusion import Discovery, Rival
 from physix.selection.design import next_experiment
 from physix.selection.doubts import doubts_about, percent
-from physix.selection.known_laws import ONE_MORE
+from physix.selection.named_or_free import ONE_MORE
 from physix.signals.glitches import is_flat
 from physix.verifier.verdict import FITS_ONLY, MISSED, Verdict
 from physix.wording import Note, listed, sentence

@@ -16,15 +16,15 @@ from physix.lab.measurements import Measurements
 from physix.lab.options import ALL, Amount, Options
 from physix.lab.quantities import read_formulas
 from physix.lab.symbols import replace_names, time_names
-from physix.numerics.conversion import (
+from physix.numerics.knowledge import Knowledge
+from physix.numerics.trajectory import Trajectory
+from physix.numerics.unit_conversion import (
     Conversion,
     in_fitting_units,
     radians_note,
     split_units,
     to_radians,
 )
-from physix.numerics.knowledge import Knowledge
-from physix.numerics.trajectory import Trajectory
 from physix.replies.proposal import parse_reply
 from physix.wording import Note, listed, quoted
 

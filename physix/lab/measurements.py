@@ -14,8 +14,8 @@ from physix.lab.options import Options
 from physix.lab.runs import checked_run, find_runs, fitted_runs, run_notes, with_units
 from physix.lab.samples import prepare, read_rows, suggestion
 from physix.lab.symbols import assign_symbols, spellings_of
-from physix.numerics.conversion import Conversion
 from physix.numerics.trajectory import Trajectory
+from physix.numerics.unit_conversion import Conversion
 from physix.signals.glitches import is_flat
 from physix.signals.smoothing import measured_rates
 from physix.signals.thinning import overview

@@ -14,13 +14,13 @@ from physix.episode.record import MAX_EXPERIMENTS, MAX_TURNS
 from physix.equations.equation import BETWEEN
 from physix.equations.reader import MAX_EQUATION_CHARS, check_length
 from physix.errors import InputError, check_number, check_whole_number
-from physix.numerics.conversion import with_unit
 from physix.numerics.noise_models import NOISE_MODELS
+from physix.numerics.unit_conversion import with_unit
 from physix.players import make_player
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE, REASONING_EFFORTS
-from physix.search.named_laws import laws
+from physix.search.law_catalogue import laws
 from physix.tables.document import Format
 from physix.wording import quoted
 

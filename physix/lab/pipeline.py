@@ -24,7 +24,7 @@ from physix.players.player import Player
 from physix.players.run import Run
 from physix.problems.problem import Problem
 from physix.selection.conclusion import Discovery
-from physix.selection.known_laws import with_rival
+from physix.selection.named_or_free import with_rival
 from physix.selection.pool import Candidate
 from physix.verifier.forecast import forecast
 from physix.verifier.verdict import PREDICTS

@@ -12,7 +12,6 @@ from physix.equations.equation import HOLD, RAMP, Equation
 from physix.equations.reader import read_model
 from physix.equations.tree import TIME, Call, Expr, Name
 from physix.errors import InputError
-from physix.numerics.conversion import in_fitting_units, split_units
 from physix.numerics.fitting import fit_form, refine
 from physix.numerics.initial_guess import Guesser
 from physix.numerics.knowledge import Bounds, Knowledge
@@ -20,6 +19,7 @@ from physix.numerics.law import Law
 from physix.numerics.noise_models import CONSTANT, COUNTS, RELATIVE, noise_cost
 from physix.numerics.samples import Samples
 from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories, as_units
+from physix.numerics.unit_conversion import in_fitting_units, split_units
 from physix.wording import Note
 
 # Nats by which the data must favour an assumption over the plain one.

@@ -16,12 +16,12 @@ from physix.numerics.assumptions import fit
 from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories, as_units
 from physix.search.explorer import Progress, Scheduler
 from physix.search.forms import frames
-from physix.search.naming import Naming
+from physix.search.named_fits import Naming
 from physix.search.workers import Workers
 from physix.selection.conclusion import Discovery, conclude
 from physix.selection.doubts import set_aside
 from physix.selection.evidence import Evidence, add_candidate
-from physix.selection.known_laws import Contender, verdict_on
+from physix.selection.named_or_free import Contender, verdict_on
 from physix.selection.pool import Candidate
 from physix.signals.glitches import without_glitches
 

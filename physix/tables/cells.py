@@ -80,7 +80,13 @@ class ParsedCells:
     """Whether some of its cells name a unit."""
 
 
+# The usual cell, whose point cannot mark thousands. Reading it at once saves most of the time.
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
+
+
 def read_number(cell: str) -> NumberCell | None:
+    if _PLAIN_DECIMAL.fullmatch(cell):
+        return NumberCell({POINT: float(cell)}, "")
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell.replace("º", "°")).translate(_SIGNS)
     cell = cell.strip().strip("'\"")

@@ -18,8 +18,8 @@ from physix.errors import InputError
 from physix.problems.problem import Problem, short
 from physix.replies.proposal import parse_reply
 from physix.ui import views
+from physix.ui.quotas import NOBODY, Caller
 from physix.ui.runs import record_size
-from physix.ui.shares import NOBODY, Caller
 from physix.verifier.rules import Reward
 from physix.verifier.trial import read_proposal
 

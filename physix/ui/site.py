@@ -9,8 +9,8 @@ import gradio as gr
 
 from physix.errors import InputError
 from physix.players.endpoint import Access, is_loopback
+from physix.ui.quotas import Quotas
 from physix.ui.sessions import Session, Sessions, Store
-from physix.ui.shares import Shares
 
 DEFAULT_MAX_RUNS = 100
 
@@ -29,7 +29,7 @@ class Site:
         self.access = access
         self.max_runs = _max_runs()
         self.runs = 0
-        self.shares = Shares(self.max_runs)
+        self.quotas = Quotas(self.max_runs)
         self.on_load: list[Script] = []
         """Run in order, once what was typed is back."""
         self.pickers: list[Any] = []

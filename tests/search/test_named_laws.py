@@ -11,7 +11,7 @@ import physix
 from physix.equations.dimensions import constant_units
 from physix.equations.units import powers
 from physix.numerics.trajectory import Trajectory
-from physix.search.naming import Naming
+from physix.search.named_fits import Naming
 from physix.selection.evidence import Evidence
 
 # Constants and starts at which each law shows all of its terms, over t from 0 to 10.

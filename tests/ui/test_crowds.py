@@ -11,8 +11,8 @@ from gradio_client.exceptions import AppError
 
 from physix.files import PRESETS
 from physix.ui import gradio_patches
+from physix.ui.quotas import Caller
 from physix.ui.sessions import Store
-from physix.ui.shares import Caller
 from tests.support.app import TOKEN, WRONG
 from tests.support.endpoint import eventually, when
 
@@ -45,7 +45,7 @@ def test_an_abandoned_upload_is_deleted(app, monkeypatch):
 
 
 def test_a_greedy_caller_alone_is_refused(app, client, monkeypatch):
-    monkeypatch.setattr(app.site.shares, "_per_client", 3)
+    monkeypatch.setattr(app.site.quotas, "_per_client", 3)
     app.server.script(when(done := threading.Event(), WRONG))
     jobs = [client.submit(model="qwen-3b", max_turns=1, api_name="/run") for _ in range(3)]
     eventually(lambda: len(app.server.requests) == 3)

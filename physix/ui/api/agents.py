@@ -15,7 +15,7 @@ from physix.problems.catalogue import DEFAULT_SYSTEM, MAX_SEED, systems
 from physix.problems.problem import DEFAULT_NOISE
 from physix.ui.api.serving import Json, admitted
 from physix.ui.games import Game
-from physix.ui.shares import caller_of
+from physix.ui.quotas import caller_of
 from physix.ui.site import Site
 
 LIFETIME_S = 3600

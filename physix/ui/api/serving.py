@@ -13,7 +13,7 @@ from physix.errors import InputError
 from physix.tables.document import read_bytes
 from physix.tables.sheet import MAX_BYTES, check_bytes
 from physix.ui.gradio_patches import cancel_once_abandoned, describe_arguments
-from physix.ui.shares import caller_of
+from physix.ui.quotas import caller_of
 from physix.ui.site import Site
 from physix.wording import sentence
 
@@ -34,7 +34,7 @@ async def admitted(site: Site, request: gr.Request, computes: bool = True) -> As
     """
     watcher = asyncio.create_task(cancel_once_abandoned(asyncio.current_task()))
     try:
-        async with site.shares.turn(caller_of(request), computes):
+        async with site.quotas.turn(caller_of(request), computes):
             with site.slot():
                 yield
     except InputError as error:

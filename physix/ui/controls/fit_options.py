@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from physix.lab.options import FIT, OPTIONS, Option
-from physix.search.named_laws import laws
+from physix.search.law_catalogue import laws
 from physix.ui.site import Values, html
 
 _FOR_ANY_LAW = ("keep_glitches", "between", "noise_model")

@@ -31,7 +31,7 @@ def caller_of(request: gr.Request) -> Caller:
     return Caller(forwarded, request.session_hash or "")
 
 
-class Shares:
+class Quotas:
     def __init__(self, places: int) -> None:
         self._per_client = max(_FEWEST_CALLS, round(_CLIENT_SHARE * places))
         self._per_address = max(_FEWEST_CALLS, round(_ADDRESS_SHARE * places))

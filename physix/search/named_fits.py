@@ -12,7 +12,6 @@ from physix.equations.dimensions import clashes
 from physix.equations.equation import Equation
 from physix.equations.tree import Name, compute
 from physix.numerics.assumptions import with_assumptions
-from physix.numerics.conversion import needs_other_units
 from physix.numerics.fitting import refine, with_moments
 from physix.numerics.initial_guess import linear_constants
 from physix.numerics.knowledge import Knowledge
@@ -23,9 +22,10 @@ from physix.numerics.quick_fit import best_estimate, better
 from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.trajectory import Trajectory
-from physix.search.named_laws import INPUT, NamedForm, NamedLaw, laws
+from physix.numerics.unit_conversion import needs_other_units
+from physix.search.law_catalogue import INPUT, NamedForm, NamedLaw, laws
 from physix.selection.evidence import Evidence
-from physix.selection.known_laws import Contender, ranked
+from physix.selection.named_or_free import Contender, ranked
 from physix.signals.cycles import swings_and_period
 from physix.signals.glitches import is_flat
 from physix.signals.noise import is_white, noise_level

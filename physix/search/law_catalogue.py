@@ -16,7 +16,7 @@ from physix.equations.reader import read_equation, read_model
 from physix.equations.tree import PI, Expr, Name, Number, names_in, substitute
 from physix.errors import InputError
 from physix.files import PRESETS
-from physix.numerics.conversion import need_kelvin, raised
+from physix.numerics.unit_conversion import need_kelvin, raised
 
 OWN_LAWS = "PHYSIX_LAWS"
 MAX_LAWS = 500
