@@ -22,7 +22,7 @@ from physix.errors import InputError
 from physix.files import write_whole
 from physix.lab.options import OPTIONS, Option, Options
 from physix.players.cards import SEARCH
-from physix.search import named_laws
+from physix.search import law_catalogue
 from physix.selection.conclusion import Discovery
 from physix.wording import Note, sentence
 
@@ -123,7 +123,7 @@ discover.__annotations__ = {parameter.name: parameter.annotation for parameter i
 
 def laws(as_json: shared.Json = False, laws: shared.LawsFile = None) -> None:
     """List the named laws that `discover` tries first."""
-    entries = named_laws.laws()
+    entries = law_catalogue.laws()
     if as_json:
         print_json({law_id: asdict(entry) for law_id, entry in entries.items()})
         return

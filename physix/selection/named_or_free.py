@@ -37,6 +37,8 @@ _MARGIN, _MARGIN_IF_ROUGH = 2.0, 10.0
 _CONSTANT = 1.0
 # Laws whose forecasts differ by this share of the signal's spread predict differently.
 _DIFFERENT = 0.1
+# The odds of one term among the twenty or so that are tried.
+_ANY_TERM = -3.0
 _FOLDS, _MOST_RUNS = 4, 3
 # The odds, in nats, of a common law that suits the columns' names.
 _FAVOURITE = 5.0
@@ -150,9 +152,13 @@ def verdict_on(
         return free
     best, others = named[0], list(named[1:])
     if free and all(curve.ok for curve in free.curves):
-        unnamed = [Contender(free, free.source), with_one_more_term(best, runs)]
+        # The search has weighted the noise as it found it, and is judged as the named law is.
+        free = replace(free, noise_model=best.law.noise_model)
+        lead = Contender(free, free.source)
         # Of two that give the same curves, the one that builds on a name is the better account.
-        lead = ranked([*filter(None, unnamed)][::-1], runs)[0]
+        if longer := with_one_more_term(best, runs):
+            alike = same_curves(longer.law, free, runs)
+            lead = replace(longer, odds=0.0) if alike else ranked([lead, longer], runs)[0]
         if _overtakes(lead, best, runs):
             return _unnamed(lead, named, runs, free)
         others.append(lead)
@@ -254,7 +260,9 @@ def _overtakes(free: Contender, named: Contender, runs: Sequence[Trajectory]) ->
     ours, theirs = (c.law.equation.filled(c.law.params) for c in (free, named))
     if order[0].law is named.law or not order[1:] or same_form(ours, theirs, theirs.variables):
         return False
-    if order[1].behind < (_MARGIN if order[0].exact else _MARGIN_IF_ROUGH):
+    # A form that is shorter, too, needs no margin.
+    margin, shorter_by = (_MARGIN, 1) if order[0].exact else (_MARGIN_IF_ROUGH, 2)
+    if order[1].behind < margin and named.size - free.size < shorter_by:
         return False
     return free.size <= named.size or _held_out_error(free.law, runs) < _held_out_error(
         named.law, runs
@@ -302,7 +310,7 @@ def with_one_more_term(named: Contender, runs: Sequence[Trajectory]) -> Contende
     if best is None:
         return None
     longer = refine(best, runs, Knowledge(bounds=named.form.bounds))
-    return Contender(longer, named.source + ONE_MORE) if longer.uncertainty else None
+    return Contender(longer, named.source + ONE_MORE, _ANY_TERM) if longer.uncertainty else None
 
 
 def _terms(law: Law) -> Iterator[tuple[str, Expr]]:
