@@ -109,7 +109,7 @@ def _sentence(place: Place, stored: Any, fresh: Any) -> str:
 
 def as_json(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.8g}"
+        return str(float(f"{value:.8g}"))
     if value is None or isinstance(value, Part):
         return "nothing" if value is None else "a whole entry"
     return json.dumps(value, ensure_ascii=False, default=Part.to_dict)[:80]

@@ -111,7 +111,8 @@ async def _conclude(
     progress.stage, problem = "Checking the law", _split(measurements)
     again = chooser.guess if found.name else chooser.choose
     forecaster = await asyncio.to_thread(again, problem.experiments) if problem.held_out else found
-    if forecaster and not (found.name or chooser.form or same_law(found, forecaster)):
+    is_shaky = found.doubts and not (found.name or chooser.form)
+    if forecaster and is_shaky and not same_law(found, forecaster):
         found, forecaster = await asyncio.to_thread(
             _or_named, chooser, measurements, problem, found, forecaster
         )
@@ -128,11 +129,9 @@ async def _conclude(
 def _or_named(
     chooser: Chooser, read: Measurements, problem: Problem, free: Discovery, forecaster: Discovery
 ) -> tuple[Discovery, Discovery]:
-    """A free form that changes with the data leads only if such forms forecast clearly better."""
+    """A doubtful form that changes with the data leads only if it forecasts clearly better."""
     named = chooser.guess(read.experiments)
     if not (named and named.name and (early := chooser.guess(problem.experiments))):
-        return free, forecaster
-    if not (named.adequate or free.doubts):
         return free, forecaster
     ours, theirs = (1 - forecast(problem, law).held_out_match for law in (forecaster, early))
     if ours < _CLEARLY_BETTER * theirs and not forecaster.name:

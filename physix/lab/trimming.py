@@ -34,7 +34,7 @@ def choose_trimming(
     """The law, and the samples that it is for. `guess` is a quicker `choose`, which may give up."""
     sound = measurements if options.keep_glitches else _without_glitches(measurements)
     found, runs = choose(sound.experiments), measurements.experiments
-    if sound is not measurements:
+    if _count(sound.experiments) < _count(runs):
         limit = _FOLLOWS * _mean_square(found, sound.experiments)
         trials = (refine(found, runs, Knowledge()), guess(runs))
         if any(law and _mean_square(law, runs) <= limit for law in trials):
@@ -48,6 +48,10 @@ def choose_trimming(
             if _mean_square(within, runs) < _MUCH_BETTER * _mean_square(found, runs):
                 return cut, within
     return sound, found
+
+
+def _count(runs: Sequence[Trajectory]) -> int:
+    return sum(int(np.isfinite(y).sum()) for run in runs for y in run.values.values())
 
 
 def _is_contrived(whole: Discovery, part: Discovery | None) -> bool:

@@ -10,9 +10,10 @@ import numpy as np
 
 from physix.equations.dimensions import clashes
 from physix.equations.equation import Equation
+from physix.equations.forms import same_form
 from physix.equations.tree import Name, compute
 from physix.numerics.assumptions import with_assumptions
-from physix.numerics.fitting import refine, with_moments
+from physix.numerics.fitting import fit_form, refine, with_moments
 from physix.numerics.initial_guess import linear_constants
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import FOLLOWS, Law, simulated_law
@@ -28,7 +29,7 @@ from physix.selection.evidence import Evidence
 from physix.selection.named_or_free import Contender, ranked
 from physix.signals.cycles import swings_and_period
 from physix.signals.glitches import is_flat
-from physix.signals.noise import is_white, noise_level
+from physix.signals.noise import noise_level
 
 # Every law is fitted to about so many samples, and the best few to all of them.
 _SCREENED_SAMPLES, _FINALISTS = 120, 4
@@ -75,6 +76,20 @@ class Naming:
         finalists = [_earned(replace(c, law=self._completed(c))) for c in order[:_FINALISTS]]
         return ranked([c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)], runs)
 
+    def with_form_of(self, free: Law, named: Sequence[Contender]) -> Sequence[Contender]:
+        """`named`, and a law that the screening missed if the search has found its very form."""
+        runs, found = self.evidence.trajectories, free.equation.filled(free.params)
+        if named and 1 - named[0].law.match < 2 * (1 - free.match):
+            return named
+        for form in self._forms():
+            equation = form.equation
+            generic = equation.filled({c: np.log(n + 3) for n, c in enumerate(equation.constants)})
+            if same_form(found, generic, equation.variables):
+                law = fit_form(equation, runs, Knowledge(bounds=form.bounds))
+                if law.uncertainty and _meets(form, law):
+                    return ranked([Contender(law, form.name, 0.0, form), *named], runs)
+        return named
+
     def _forms(self) -> Iterator[NamedForm]:
         evidence = self.evidence
         positions, inputs = evidence.positions, evidence.inputs
@@ -119,7 +134,9 @@ class Naming:
     def _suited(self) -> set[str]:
         """The entries' patterns that a column's header or unit matches."""
         units = self.evidence.units
-        texts = [f"{self.headers.get(x, '')} {units.get(x, '')}" for x in self.evidence.positions]
+        # A column's letter says nothing: v may be a speed or a voltage.
+        headers = {x: re.sub(r"^[A-Za-z]\b", "", header) for x, header in self.headers.items()}
+        texts = [f"{headers.get(x, '')} {units.get(x, '')}" for x in self.evidence.positions]
         return {
             entry.columns
             for entry in laws().values()
@@ -138,11 +155,9 @@ class Naming:
     @property
     def _has_a_still_column(self) -> bool:
         """No named law has one, and each would fit it with a term of next to nothing."""
-        runs = self.evidence.trajectories
-        columns = (np.concatenate([run.values.get(x, []) for run in runs]) for x in runs[0].values)
-        known = (y[np.isfinite(y)] for y in columns)
         return any(
-            is_flat(y) or (len(y) > 30 and is_white((y - y.mean()) / y.std())) for y in known
+            all(_is_still(run.t, run.values.get(x, np.nan * run.t)) for run in self._few)
+            for x in self.evidence.measured
         )
 
     @cached_property
@@ -241,11 +256,16 @@ def _in_order(form: NamedForm, shooter: Shooter, found: Estimate) -> Estimate:
     return found
 
 
+def _is_still(t: np.ndarray, y: np.ndarray) -> bool:
+    t, y = t[np.isfinite(y)], y[np.isfinite(y)]
+    return len(y) < 2 or is_flat(y) or (len(y) > 30 and noise_level(t, y) > 0.8 * y.std())
+
+
 def _earned(contender: Contender) -> Contender:
     """A law with a term that the data does not ask for gains nothing by being well known."""
     law = contender.law
-    signed = (c for c in contender.form.bounds if c in law.errors)
-    idle = any(abs(law.params[c]) < _SIGNIFICANT * law.errors[c] for c in signed)
+    signed = (c for c in contender.form.bounds if c in law.params)
+    idle = any(abs(law.params[c]) < _SIGNIFICANT * law.errors.get(c, np.inf) for c in signed)
     return replace(contender, odds=contender.odds - _COMMON - 1) if idle else contender
 
 

@@ -105,7 +105,7 @@ def search(
     `candidates` join the search's own forms. `named` are the named laws, if already fitted.
     """
     evidence = Evidence(trajectories, dict(_checked(units, trajectories[0])))
-    job = partial(_search, evidence, tuple(candidates), known, effort, () if known else named)
+    job = partial(_search, evidence, tuple(candidates), known, effort, named)
     found = _WORKERS.run(job, progress or (lambda *_: None), cancelled or (lambda: False))
     found = replace(found, trajectories=trajectories)
     return found.with_units(units) if units else found
@@ -127,7 +127,10 @@ def _search(
             scheduler.allow()
             given.append(add_candidate(candidate, evidence, pools))
         free = conclude(pools, evidence, given)
-        named = Naming(evidence).contenders(cancelled) if named is None else named
+        if known:
+            return free
+        naming = Naming(evidence)
+        named = naming.with_form_of(free, naming.contenders(cancelled) if named is None else named)
         return verdict_on(named, evidence.trajectories, free)
 
 

@@ -157,7 +157,8 @@ def verdict_on(
         lead = Contender(free, free.source)
         # Of two that give the same curves, the one that builds on a name is the better account.
         if longer := with_one_more_term(best, runs):
-            alike = same_curves(longer.law, free, runs)
+            alike = longer.law.initial.keys() == free.initial.keys()
+            alike = alike and same_curves(longer.law, free, runs)
             lead = replace(longer, odds=0.0) if alike else ranked([lead, longer], runs)[0]
         if _overtakes(lead, best, runs):
             return _unnamed(lead, named, runs, free)
@@ -325,7 +326,7 @@ def _terms(law: Law) -> Iterator[tuple[str, Expr]]:
 
 
 def predict_differently(one: Law, other: Law, runs: Sequence[Trajectory]) -> bool:
-    """Over twice the time of the first run, or from a start further out than its own."""
+    """Over twice the time of the first run, or from a start further out or faster than its own."""
     run, (name, y) = runs[0], next(iter(runs[0].values.items()))
     t = np.append(run.t, run.t[-1] + (run.t[1:] - run.t[0]))
     inputs = {u: np.append(values, values[-2::-1]) for u, values in run.inputs.items()}
@@ -334,6 +335,8 @@ def predict_differently(one: Law, other: Law, runs: Sequence[Trajectory]) -> boo
         starts.append(
             {name: one.initial[name] + np.sign(one.initial[name] - np.nanmean(y)) * spread}
         )
+    if (rate := one.equation.rate_of.get(name)) and rate in other.initial:
+        starts.append({rate: 2 * max(one.curves[0].values[rate], key=abs)})
     for start in starts:
         a, b = (
             simulate(law.equation, law.params, {**law.initial, **start}, t, inputs).values[name]

@@ -111,4 +111,4 @@ def test_replay_exits_with_1_for_a_forged_score(tmp_path):
     saved.write_text(json.dumps(record))
     result = physix("replay", saved)
     assert result.exit_code == 1
-    assert "Turn 1: total is recorded as 1," in result.stderr
+    assert "Turn 1: total is recorded as 1.0" in result.stderr

@@ -44,7 +44,7 @@ def test_a_curve_that_converges_under_classic_rules_can_be_fits_only():
 
 def test_another_form_that_is_as_good_predicts():
     episode = Episode("damped_spring", seed=1, rules="discovery")
-    verdict = play(episode, "x'' = -k*x - c*vx - 0.01*x*vx**2")["verdict"]
+    verdict = play(episode, "x'' = -k*x - c*vx + 0.05*cos(40*t)")["verdict"]
     assert (verdict["label"], verdict["same_form"]) == ("predicts", False)
 
 
