@@ -71,7 +71,8 @@ class Naming:
             if key not in fits:
                 fits[key] = self._screened(form, [*filter(None, fits.values())])
             if (law := fits[key]) and _meets(form, law := _as(equation, law)):
-                screened.append(Contender(law, form.name, self._odds(form.entry), form))
+                foreign = form.entry.columns not in ("", *self._suited)
+                screened.append(Contender(law, form.name, self._odds(form.entry), form, foreign))
         order = ranked(screened, self._few)
         finalists = [_earned(replace(c, law=self._completed(c))) for c in order[:_FINALISTS]]
         return ranked([c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)], runs)

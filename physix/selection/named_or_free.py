@@ -39,6 +39,8 @@ _CONSTANT = 1.0
 _DIFFERENT = 0.1
 # The odds of one term among the twenty or so that are tried.
 _ANY_TERM = -3.0
+# Among approximations, a law that leaves more than this many times as much is no tie.
+_AS_CLOSE = 1.5
 _FOLDS, _MOST_RUNS = 4, 3
 # The odds, in nats, of a common law that suits the columns' names.
 _FAVOURITE = 5.0
@@ -56,6 +58,8 @@ class Contender:
     """The nats by which it is likelier than another law of its size, before the data is seen."""
     form: Any = None
     """The named law that it is. None for a free form."""
+    out_of_field: bool = False
+    """Whether it is a law for a kind of quantity that the headers do not name."""
     behind: float = 0.0
     exact: bool = False
     """Whether it was ranked beside a law that leaves only noise."""
@@ -248,6 +252,9 @@ def _as_rival(other: Contender, best: Contender, runs: Sequence[Trajectory]) -> 
         behind += _MARGIN if order[0].exact else _MARGIN_IF_ROUGH
     # A longer law that is no likelier only adds a term which the data does not ask for.
     close = behind < _TIED and (other.size <= best.size or behind < 0.5)
+    close &= order[0].exact or 1 - other.law.match < _AS_CLOSE * (1 - best.law.match)
+    # Nobody doubts a spring for the sake of a pendulum, unless the headers speak of an angle.
+    close &= best.out_of_field or not other.out_of_field
     # A sensor's zero that may or may not be off is no other law.
     variant = best.form and other.form and best.form.entry is other.form.entry
     tied = close and not variant and predict_differently(best.law, other.law, runs)
