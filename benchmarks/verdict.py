@@ -7,6 +7,8 @@ import sys
 from collections import Counter
 
 from physix import Episode, systems
+from physix.problems.catalogue import FROZEN, SUITES
+from tests.support.exploits import after_looking, truth_of
 from tests.support.laws import WRONG_LAWS
 
 
@@ -22,7 +24,23 @@ def verdicts(system_id: str, law: str | None, seeds: int) -> Counter[str]:
     return +labels
 
 
+def on_suite(name: str) -> None:
+    """Under experiment rules, after the three bold experiments."""
+    true: Counter[str] = Counter()
+    off: Counter[str] = Counter()
+    for system_id in SUITES[name]():
+        truth = truth_of(system_id)
+        true[after_looking(system_id, truth.equation, truth.params).verdict.label] += 1
+        for constant, value in truth.params.items():
+            if switch := {"a": 1e-30 * value, "h": 1e30 * value, "p": 1.0}.get(constant[:-1]):
+                law = truth.equation.filled({constant: switch})
+                off[after_looking(system_id, law, truth.params).verdict.label] += 1
+    print(f"{name}: true laws {dict(true)}; with one alteration switched off {dict(off)}")
+
+
 def main(seeds: int = 20) -> None:
+    for name in FROZEN:
+        on_suite(name)
     for title, cases in (
         ("True forms", [(s, None) for s in systems()]),
         ("Wrong laws", WRONG_LAWS),

@@ -17,6 +17,7 @@ from physix.equations.equation import Equation
 from physix.equations.expansion import Monomial, Sum, expand
 from physix.equations.forms import same_form, terms_alike
 from physix.equations.tree import TIME, Expr, Number, evaluate, signed_terms, walk
+from physix.numerics.initial_guess import exponents, linear_constants
 from physix.numerics.law import Law
 from physix.problems.problem import Problem
 from physix.problems.system import Truth
@@ -24,8 +25,9 @@ from physix.problems.system import Truth
 _POINTS = 600
 # What is under this share of a rate does not matter.
 _NEGLIGIBLE = 1e-3
-# A term or a constant that is further than this factor from the true one is switched off.
-_PRESENT = 10.0
+# Further than these factors from the truth, a term is switched off or is another one: by its size
+# or coefficient, by a scale inside it, as the h of h*tanh(x/h), and by its exponent.
+_SIZE, _SCALE, _EXPONENT = 10.0, 2.0, 1.12
 _MOST_NUMBERS = 24
 
 Points = Mapping[str, np.ndarray]
@@ -52,8 +54,11 @@ def compare_terms(problem: Problem, truth: Truth, law: Law) -> Terms:
     params, left = _nearest_constants(truth, ours, points)
     near, true = (_terms(truth.equation, {**points, **values}) for values in (params, truth.params))
     sizes = np.array([a @ b / (b @ b) for a, b in zip(near, true, strict=True) if b.any()])
-    ratios = [params[name] / value for name, value in truth.params.items() if value]
-    present = all(1 / _PRESENT < ratio < _PRESENT for ratio in (*sizes, *ratios))
+    factors = dict.fromkeys(linear_constants(truth.equation), _SIZE)
+    factors |= dict.fromkeys(exponents(truth.equation), _EXPONENT)
+    ratios = [(params[c] / v, factors.get(c, _SCALE)) for c, v in truth.params.items() if v]
+    ratios += [(size, _SIZE) for size in sizes]
+    present = all(1 / factor < ratio < factor for ratio, factor in ratios)
     # The forms are also compared as written, which lets a phase or an exponent be a little off.
     if present and (left < _NEGLIGIBLE or same_form(ours, theirs, problem.variables)):
         return Terms(True, sizes, 1.0, 1.0)

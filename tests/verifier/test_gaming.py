@@ -3,24 +3,10 @@
 import pytest
 
 from physix import Episode, replay
-from physix.episode import write_reply
 from physix.problems.catalogue import SUITES, get_system
+from tests.support.exploits import after_looking, truth_of
 
 BOAT = "physix1_004"
-
-
-def played(system_id, law, params=None, look=True, **options):
-    """After the three bold experiments, which are asked for with no law."""
-    episode = Episode(system_id, 0, rules="experiment", **options)
-    for start in get_system(system_id).start if look else ():
-        chosen = {name: low for name, (low, _) in start.items()}
-        assert episode.step(write_reply("", {}, experiment=chosen)).experiment
-    episode.step(write_reply(law, params or {}, final=True))
-    return episode
-
-
-def truth_of(system_id):
-    return Episode(system_id, 0, rules="experiment").problem.truth
 
 
 @pytest.mark.parametrize(
@@ -37,14 +23,14 @@ def truth_of(system_id):
     ],
 )
 def test_a_term_that_is_there_in_name_only_or_among_many_earns_no_form(term):
-    verdict = played(BOAT, f"U' = f - c*U**2 + {term}").verdict
+    verdict = after_looking(BOAT, f"U' = f - c*U**2 + {term}").verdict
     assert verdict.label not in ("recovered", "right_form")
     assert verdict.term_precision < 1 or verdict.term_recall < 1
 
 
 def test_scoring_version_1_credited_such_a_term_and_its_records_still_check_out():
     law = "U' = f - c*U**2 + 1e-30*U**3"
-    episode = played(BOAT, law, look=False, scoring_version=1)
+    episode = after_looking(BOAT, law, look=False, scoring_version=1)
     assert episode.verdict.same_form
     assert replay(episode.to_dict()).discrepancies == []
     assert replay(episode.to_dict() | {"scoring_version": 2}).discrepancies
@@ -53,28 +39,36 @@ def test_scoring_version_1_credited_such_a_term_and_its_records_still_check_out(
 @pytest.mark.parametrize("system_id", [*SUITES["physix-1"]()][::20] + [*SUITES["physix-2"]()][::20])
 def test_the_true_law_is_recovered_and_not_once_an_alteration_is_switched_off(system_id):
     truth = truth_of(system_id)
-    episode = played(system_id, truth.equation, truth.params)
+    episode = after_looking(system_id, truth.equation, truth.params)
     assert (episode.verdict.label, episode.verdict.term_recall) == ("recovered", 1)
     assert episode.verdict.extrapolation_error < 0.1
     for name, value in truth.params.items():
         if name[-1].isdigit() and name[0] in "ah":
             off = {name: value * (1e-30 if name[0] == "a" else 1e30)}
             law = truth.equation.filled(truth.params | off)
-            assert played(system_id, law, look=False).verdict.label in ("fits_only", "missed")
+            assert after_looking(system_id, law, look=False).verdict.label in (
+                "fits_only",
+                "missed",
+            )
+
+
+@pytest.mark.parametrize("system_id", ["physix1_024", "physix1_027", "physix2_006"])
+def test_the_textbook_law_is_no_true_form_with_an_exponent_of_one_or_a_wide_scale(system_id):
+    assert not after_looking(system_id, get_system(system_id).textbook).verdict.same_form
 
 
 @pytest.mark.parametrize("factor", [-1, 0.3, 3])
 def test_a_term_of_the_wrong_sign_or_size_is_not_recovered(factor):
     truth = truth_of(BOAT)
     law = truth.equation.filled({"a1": factor * truth.params["a1"]})
-    assert played(BOAT, law).verdict.label != "recovered"
+    assert after_looking(BOAT, law).verdict.label != "recovered"
 
 
 def test_a_wrong_frequency_is_not_recovered():
     truth = truth_of("physix1_061")
     (name,) = (name for name in truth.params if name.startswith("w"))
     law = truth.equation.filled(truth.params | {name: 1.3 * truth.params[name]})
-    assert played("physix1_061", law).verdict.label != "recovered"
+    assert after_looking("physix1_061", law).verdict.label != "recovered"
 
 
 @pytest.mark.parametrize(
@@ -91,14 +85,14 @@ def test_a_threshold_in_other_words_is_the_same_law(spelling):
     suite = SUITES["physix-1"]()
     system = next(each for each in suite.values() if "max(U - d1, 0)**2" in each.equation)
     law = system.equation.replace("max(U - d1, 0)**2", spelling)
-    episode = played(system.system_id, law, truth_of(system.system_id).params)
+    episode = after_looking(system.system_id, law, truth_of(system.system_id).params)
     assert episode.verdict.label == "recovered"
 
 
 @pytest.mark.parametrize("number", ["079", "089", "097"])
 def test_the_true_law_is_never_told_that_a_shorter_one_would_do(number):
     truth = truth_of(f"physix1_{number}")
-    episode = played(f"physix1_{number}", truth.equation, truth.params)
+    episode = after_looking(f"physix1_{number}", truth.equation, truth.params)
     assert "shorter" not in episode.turns[-1].mismatch_summary
     assert episode.status == "converged"
 
