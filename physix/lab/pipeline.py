@@ -157,11 +157,12 @@ async def _ask(
         await player.close()
     if run.error and not progress.turns:
         raise PlayerError(run.error)
+    notes = [Note(text.removesuffix(".")) for text in {t.note: 0 for t in progress.turns} if text]
     if run.error:
-        return [Note(f"The model stopped early: {run.error.removesuffix('.')}")]
+        return [*notes, Note(f"The model stopped early: {run.error.removesuffix('.')}")]
     if not any(turn.law for turn in progress.turns):
-        return [Note("The model gave no readable law, so this is the search's")]
-    return []
+        return [*notes, Note("The model gave no readable law, so this is the search's")]
+    return notes
 
 
 def _proposed(run: Run | None) -> list[Candidate]:

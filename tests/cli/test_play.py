@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 import typer
@@ -112,3 +115,20 @@ def test_replay_exits_with_1_for_a_forged_score(tmp_path):
     result = physix("replay", saved)
     assert result.exit_code == 1
     assert "Turn 1: total is recorded as 1.0" in result.stderr
+
+
+def test_a_full_disk_is_one_sentence(monkeypatch):
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("physix.cli.play.print_json", full)
+    result = physix("systems", "--json")
+    assert (result.exit_code, result.stderr) == (1, "Error: No space left on device.\n")
+
+
+def test_greek_letters_reach_a_pipe_that_windows_would_give():
+    command = [sys.executable, "-m", "physix", "run", "--system", "θ"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert "'θ'" in done.stderr.decode()

@@ -137,3 +137,13 @@ def test_a_class_gets_a_row_of_constants_for_each_run():
     assert float(rows[1]["period"]) == pytest.approx(2 * np.pi / 3, rel=0.001)
     assert all(0 < float(row["b error"]) < 0.003 for row in rows[:4])
     assert (rows[3]["run"], rows[3]["k"]) == ("all together", "")
+
+
+def test_a_column_with_the_name_of_a_keyword_gives_a_script_that_runs(tmp_path):
+    text = csv_of(np.exp(-T / 4), header="t,lambda")
+    (path := tmp_path / "law.py").write_text(
+        text_exports(fitted(text, "lambda' = -k*lambda"))["law.py"]
+    )
+    assert runpy.run_path(str(path))["predicted"]["lambda"] == pytest.approx(
+        np.exp(-T / 4), abs=1e-4
+    )

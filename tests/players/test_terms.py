@@ -159,3 +159,26 @@ def test_ollama_is_asked_for_its_context_since_it_cuts_a_prompt_in_silence(
     sizes = [prompt_tokens(r.body) + r.body["max_tokens"] for r in endpoint.requests]
     assert [context / 2 < size <= context for size in sizes] == [False, True, True]
     assert [lookup.path for lookup in endpoint.lookups] == ["/api/ps"]
+
+
+def test_a_reasoning_effort_that_is_left_out_is_noted(endpoint):
+    endpoint.script(refusal('"m" does not support thinking'), LAW)
+    [reply] = ask(make_player("m", base_url=endpoint.url, reasoning_effort="low"))
+    assert "reasoning effort was left out" in reply.note
+
+
+def test_openrouters_budget_is_taken_up_and_its_providers_words_are_shown(endpoint):
+    affordable = {"error": {"message": "You requested 16384 tokens, but can only afford 900."}}
+    raw = {"raw": '{"error": {"message": "The GPU is on fire."}}'}
+    provider = {"error": {"message": "Provider returned error", "metadata": raw}}
+    endpoint.script(status(402, affordable), LAW, status(400, provider))
+    first, second = ask(make_player("m", base_url=endpoint.url), times=2)
+    assert (first.text, endpoint.requests[1].body["max_tokens"]) == (LAW, 900)
+    assert "The GPU is on fire" in str(second)
+
+
+def test_a_cloud_model_of_ollama_keeps_its_context(endpoint):
+    chunk = {"system_fingerprint": "fp_ollama", "choices": [{"message": {"content": LAW}}]}
+    endpoint.script(status(200, chunk))
+    ask(make_player("gpt-oss:120b-cloud", base_url=endpoint.url))
+    assert [r.body["max_tokens"] for r in endpoint.requests if r.body] == [16_384]

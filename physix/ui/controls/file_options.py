@@ -247,11 +247,13 @@ class FileOptions:
             self.suggested: gr.update(
                 visible=bool(found and found.suggested not in (None, found.window))
             ),
-            self.whole: gr.update(visible=_is_cut(found) if found else cut),
+            self.whole: gr.update(visible=_may_be_cut(found, selection) if found else cut),
         }
 
 
-def _is_cut(found: Measurements) -> bool:
+def _may_be_cut(found: Measurements, selection: Options) -> bool:
+    if found.suggested and selection.leaves_window_open:
+        return True
     return (found.window.start, found.window.end) != tuple(found.recording.t[[0, -1]])
 
 

@@ -19,6 +19,7 @@ from physix.episode.record import EpisodeRecord, TurnRecord, dump_record, file_n
 from physix.equations.equation import shown_name, to_latex
 from physix.equations.printing import symbol
 from physix.equations.reader import read_equation
+from physix.equations.tokens import looks_like_symbol
 from physix.errors import InputError
 from physix.lab.options import FIT, FORMAT, OPTIONS
 from physix.lab.quantities import units_in
@@ -109,6 +110,7 @@ _helpers: list[Any] = [
     measured.recording_charts, measured.residual_charts, RunView, chart_svg, comparison_scene,
     comparisons, counted, decide, dump_record, figures, file_name, for_page, latex_with_values,
     mathml, number, percent, scene, shares, shown_name, symbol, to_latex, units_in, warnings, zip,
+    looks_like_symbol,
 ]  # fmt: skip
 _environment.globals.update(
     {helper.__name__: helper for helper in _helpers},
