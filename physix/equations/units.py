@@ -170,7 +170,8 @@ def dimension(unit: str) -> str:
         return unit
     # pint writes the same dimension in the order of the units that it came from.
     return str(
-        sorted((name, float(n)) for name, n in parsed.dimensionality.items()) or "dimensionless"
+        sorted((name, complex(n).real) for name, n in parsed.dimensionality.items())
+        or "dimensionless"
     )
 
 
