@@ -10,10 +10,11 @@ run: $(VENV)/.app
 
 install-dev: $(VENV)/.dev
 
-# The kernels are compiled first, so that the two workers do not each compile their own.
+# The kernels are compiled first, so that the two workers do not each compile their own. The files
+# keep their order, so that the slow browser tests come early.
 test: $(VENV)/.dev
 	$(BIN)/python -c "import physix.search; physix.search.warm_up()"
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 # Real models, TRL and OpenEnv. A test skips where its extra is not installed.
 test-extras: $(VENV)/.dev

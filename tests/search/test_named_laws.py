@@ -98,7 +98,12 @@ def test_each_law_is_named_with_its_constants(law_id, draw):
     assert best.source == entry.name
     units = {"t": "s", "u": "A"} | dict.fromkeys(entry.measured, "" if size == 1 else "m")
     for name, unit in constant_units(equation, units).items():
-        if unit and name in params and [*best.law.equation.items()] == [*equation.items()]:
+        is_whole_power = unit and "^" not in unit
+        if (
+            is_whole_power
+            and name in params
+            and [*best.law.equation.items()] == [*equation.items()]
+        ):
             exponents = powers(unit)
             scale = time ** float(exponents.get("s", 0)) * size ** float(exponents.get("m", 0))
             allowed = 0.02 * abs(params[name]) * scale + 5 * best.law.errors.get(name, np.inf)

@@ -96,6 +96,7 @@ def test_the_page_says_when_it_waits_for_the_compiler(app, monkeypatch):
     app.server.script(hang)
     with Visitor(app.url).tab() as visitor:
         run_until(visitor, "Waiting for the simulator to compile")
+        eventually(lambda: app.server.requests)
         visitor.press("End")
         visitor.sees("px-done")
 
