@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 from physix.errors import InputError
+from physix.players.cards import on_zero_gpu
 from physix.players.endpoint import Access, is_loopback
 from physix.ui.quotas import Quotas
 from physix.ui.sessions import Session, Sessions, Store
@@ -54,6 +55,8 @@ class Site:
 
         # The alert only holds a place among the inputs, which the browser fills with its id.
         js = f"(_, ...values) => [physix.visitor, ...({options.pop('js', 'Array.of')})(...values)]"
+        # ZeroGPU knows whose quota to use only from a request that came through the queue.
+        options.setdefault("queue", on_zero_gpu())
         return listen(triggers, handle, [self.alert, *boxes], js=js, **options)
 
     def keep(self, *controls: Any) -> None:

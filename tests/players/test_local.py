@@ -7,12 +7,15 @@ import sys
 import time
 from types import SimpleNamespace
 
+import gradio as gr
 import pytest
 
 from physix import InputError
 from physix.players import local, make_player
 from physix.players.cards import cards
+from physix.players.endpoint import Access
 from physix.players.factory import default_model
+from physix.ui.site import Site
 from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import eventually
 
@@ -119,3 +122,17 @@ def test_a_zero_gpu_space_without_the_extra_still_starts(gpu_tasks, monkeypatch)
     install(monkeypatch, False)
     local.prepare_zero_gpu()
     assert (len(gpu_tasks), default_model()) == (1, "search")
+
+
+def test_on_zero_gpu_run_goes_through_the_queue_and_a_spent_quota_names_what_is_left(
+    weights, gpu_tasks, monkeypatch
+):
+    with gr.Blocks() as page:
+        Site(Access(private=False)).on([gr.Button().click], None)
+    assert page.fns[0].queue
+
+    def spent(*_):
+        raise RuntimeError("You have exceeded your GPU quota")
+
+    monkeypatch.setattr(weights, "generate", spent)
+    assert "PhysiX-135M and the built-in search" in str(ask(make_player("qwen-3b"))[0])
