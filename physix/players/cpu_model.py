@@ -10,7 +10,12 @@ from typing import Any
 import ctranslate2
 import numpy as np
 from ctranslate2.specs import Activation, TransformerDecoderModelSpec
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import (
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 from safetensors import deserialize, safe_open
 from tokenizers import Tokenizer
 from tqdm import tqdm
@@ -95,7 +100,9 @@ def _fetched(base: str, name: str, report: Report) -> Path:
         return Path(cached)
     report("Downloading the model, which happens once")
     try:
-        return Path(hf_hub_download(base, name, token=False, etag_timeout=5, tqdm_class=Progress))
+        # This fails at once where the Hub cannot be reached. The download would retry for 25 s.
+        get_hf_file_metadata(hf_hub_url(base, name), token=False, timeout=5)
+        return Path(hf_hub_download(base, name, token=False, tqdm_class=Progress))
     except Exception as error:  # The Hub's client raises those of several libraries.
         raise PlayerError(f"{base} cannot be downloaded from the Hugging Face Hub") from error
 

@@ -39,7 +39,7 @@ def test_where_the_base_cannot_be_downloaded_the_search_is_offered_and_goes_on(m
 
     monkeypatch.setattr(cpu_model, "_loaded", {})
     monkeypatch.setattr(cpu_model, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(cpu_model, "hf_hub_download", offline)
+    monkeypatch.setattr(cpu_model, "get_hf_file_metadata", offline)
     run = Run(Episode(seed=1), make_player("physix-135m"))
     asyncio.run(run.finish())
     assert "cannot be downloaded" in run.error
