@@ -2,11 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
 from pytest import approx
 
+from physix.numerics.simulation import simulate
 from tests.cases import REPOSITORY
 from tests.cli.test_play import physix
+from tests.support.measured import T, csv_of, fitted
 
 FOLDER = REPOSITORY / "tests/cases/defaults"
 OPTIONS = {c["file"]: c["options"] for c in json.loads((FOLDER / "expected.json").read_bytes())}
@@ -70,3 +73,18 @@ def test_the_letters_of_the_columns_do_not_matter():
 
 def test_a_hundred_runs_are_fitted_together():
     assert len(found("many_runs.csv")["fitted_runs"]) == 102
+
+
+def test_hum_does_not_alias_into_a_long_recording():
+    t = np.arange(100_000) / 1000
+    hummed = 5 * np.exp(-t / 30) + 0.2 * np.sin(2 * np.pi * 50 * t + 1)
+    law = fitted(csv_of(hummed, t=t), "x' = -x/tau").law
+    assert law.params["tau"] == approx(30, rel=0.003)
+
+
+def test_a_dead_time_is_fitted_like_any_constant():
+    form, u = "x' = (K*u(t - d) - x)/tau", np.repeat([0.0, 2.0, 0.5, 3.0, 1.0], len(T) // 5)
+    true = {"K": 2, "d": 0.42, "tau": 0.5}
+    x = simulate(form, true, {"x": 0}, T, {"u": u}).values["x"]
+    text = csv_of(u, np.random.default_rng(0).normal(x, 0.02), header="t,u,x")
+    assert fitted(text, form, between="ramp").law.params == approx(true, rel=0.03)

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from physix import replay
 from physix.episode import EpisodeRecord
 from physix.episode.episode import Episode
 from physix.ui import views
@@ -63,3 +64,18 @@ def test_a_slider_overrides_a_typed_value_until_that_is_typed_anew(text, sliders
     episode = Episode(seed=1)
     draft = TypedLaw.read(episode.problem, text, json.dumps(sliders))
     assert episode.step(draft.reply()).params == params
+
+
+def test_a_blind_episodes_strip_names_its_system_only_at_the_end():
+    episode = Episode("duffing", 1, blind=True)
+    assert "duffing" not in str([*(view := RunView.of(episode.record)).facts.values(), view.link])
+    episode.end()
+    assert RunView.of(episode.record).facts["System"] == "duffing"
+
+
+def test_the_last_turn_of_a_failed_episode_and_an_audit_with_limits_are_not_green():
+    episode = Episode(seed=1, max_turns=1)
+    episode.step("x'' = -x")
+    assert 'px-good">done' not in views.transcript(episode.record)
+    audit = replay(episode.to_dict() | {"system_id": "unknown"})
+    assert "px-notice px-info" in views.audit_report(audit, "it", [])
