@@ -25,6 +25,7 @@ def recording(rows: int, channels: int = 1, dated: bool = False) -> pd.DataFrame
     return pd.DataFrame(time | columns)
 
 
+REPEATS = 3
 # The file's suffix, and its recording.
 KINDS = {
     "plain": ("csv", {"rows": 1_000_000}),
@@ -43,13 +44,13 @@ def peak() -> int:
     return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def ours(path: Path) -> tuple[float, int, int]:
+def ours(path: Path) -> tuple[float, float, int, int]:
     """CPU seconds, and the peak of added memory: once it is read, and once it is thinned."""
     started, before = time.process_time(), peak()
     document = open_file(path)
-    read = peak()
+    seconds, read = time.process_time() - started, peak()
     measure(document)
-    return time.process_time() - started, read - before, peak() - before
+    return seconds, time.process_time() - started, read - before, peak() - before
 
 
 def theirs(path: Path) -> tuple[float, int]:
@@ -65,18 +66,18 @@ def compare(kind: str, folder: str, pool: ProcessPoolExecutor) -> None:
     suffix, shape = KINDS[kind]
     path = Path(folder, f"{kind}.{suffix}")
     pool.submit(write, kind, path).result()
-    cpu, read, thinned = pool.submit(ours, path).result()
-    peer_cpu, peer_read = pool.submit(theirs, path).result()
+    cpu, all_cpu, read, thinned = min(pool.submit(ours, path).result() for _ in range(REPEATS))
+    peer_cpu, peer_read = min(pool.submit(theirs, path).result() for _ in range(REPEATS))
     size = path.stat().st_size
     print(
-        f"{kind:9} {shape['rows']:9,} {size / 1e6:4.0f} {cpu:6.1f} {cpu / peer_cpu:9.1f} "
-        f"{read / size:6.1f} {thinned / size:8.1f} {peer_read / size:7.1f}"
+        f"{kind:9} {shape['rows']:9,} {size / 1e6:4.0f} {cpu:6.2f} {cpu / peer_cpu:9.1f} "
+        f"{all_cpu:9.1f} {read / size:6.1f} {thinned / size:8.1f} {peer_read / size:7.1f}"
     )
 
 
 def main(kinds: list[str]) -> None:
-    print("Time to the thinned run, where pandas only parses. Peak memory over the file's size.")
-    print("kind           rows   MB  CPU s  x pandas   read  thinned  pandas")
+    print("CPU seconds to read, and to the thinned run. Then peak memory over the file's size.")
+    print("kind           rows   MB   read  x pandas   thinned   read  thinned  pandas")
     pool = ProcessPoolExecutor(1, max_tasks_per_child=1)
     with tempfile.TemporaryDirectory() as folder, pool:
         for kind in kinds:

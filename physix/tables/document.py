@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -55,7 +56,7 @@ _UNICODE, _WESTERN = ["utf_32", "utf_16", "utf_8"], ["cp1252", "latin_1"]
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1e\x7f]|(?<!\0)\0{4,15}(?!\0)")
 # A terminal's colours, the NULs that loggers pad with after a power cut, and DOS's Ctrl-Z.
 _COLOUR, _UNSEEN = re.compile(rb"\x1b\[[\d;]*m"), b"\0\x1a\x1b\x1f"
-_HEAD_CHARS = 65_536
+_HEAD_BYTES = 65_536
 _NOT_READABLE = (
     "The file is not text or a workbook: export its data from its program as CSV or xlsx."
 )
@@ -191,12 +192,10 @@ def _refusing_damage() -> Iterator[None]:
 
 
 def _text_sheets(data: bytes, encoding: str | None, name: str = "") -> list[Sheet]:
-    text, notes = _decoded(data, encoding)
-    head = text[:_HEAD_CHARS]
+    data, notes = _as_utf8(data, encoding)
+    head = data[:_HEAD_BYTES].decode(errors="ignore")
     if len(_CONTROL.findall(head)) > 0.03 * len(head.replace("\0", "")) or head.startswith("%PDF"):
         raise InputError(_NOT_READABLE)
-    data = text.replace("\ufeff", "").encode(errors="replace")
-    del text  # One wide character makes a string twice or four times the size of its file.
     lines = _lines(data)
     return [
         replace(sheet, name=f"{name} {sheet.name}".strip(), notes=notes + sheet.notes)
@@ -228,9 +227,10 @@ def _is_text(path: PurePosixPath) -> bool:
     return path.suffix.lower() in _TEXT_SUFFIXES and not path.name.startswith(".")
 
 
-def _decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[Note, ...]]:
+    """Not a string, which one wide character makes twice or four times the size of its file."""
     if encoding:
-        return data.decode(encoding, errors="replace"), ()
+        return data.decode(encoding, errors="replace").encode(errors="replace"), ()
     # Columns of digits are no prose, so it looks at one character, and takes what decodes.
     found = from_bytes(
         data,
@@ -243,14 +243,17 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
     if found is None:
         raise InputError(_NOT_READABLE)
     note = f"The file is not UTF-8 and was read as {found.encoding}, which affects only its labels"
-    return str(found), (Note(note, ("encoding",)),) if found.encoding in _WESTERN else ()
+    utf8 = data if found.encoding == "utf_8" else found.output()
+    return utf8, (Note(note, ("encoding",)),) if found.encoding in _WESTERN else ()
 
 
 def _lines(utf8: bytes) -> Texts:
+    if BOM_UTF8[:1] in utf8:  # One byte is found far faster than three.
+        utf8 = utf8.replace(BOM_UTF8, b"")
     if b"\x1b" in utf8:
         utf8 = _COLOUR.sub(b"", utf8)
     if any(byte in utf8 for byte in _UNSEEN):
         utf8 = utf8.translate(None, _UNSEEN)
     if b"\r" in utf8:
         utf8 = utf8.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return Texts.from_utf8(utf8.removesuffix(b"\n"))
+    return Texts.from_utf8(memoryview(utf8)[: len(utf8) - utf8.endswith(b"\n")])

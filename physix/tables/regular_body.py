@@ -62,7 +62,8 @@ def _parse_chunk(
     """Raises ValueError where a line is not a row like the others."""
     import pandas as pd
 
-    numbers = [column for column, notation in notations.items() if notation != ISO]
+    dates = [column for column, notation in notations.items() if notation == ISO]
+    kinds = {at: float if at in notations else object for at in range(shape[1]) if at not in dates}
     # In a first column of words, pandas would take a comment for one of them.
     if 0 not in notations and any(f"\n{mark}" in f"\n{text}" for mark in _COMMENT_MARKS):
         raise ValueError("a comment")
@@ -71,7 +72,9 @@ def _parse_chunk(
         sep=r"\s+" if separator == " " else separator,
         decimal=COMMA if COMMA in notations.values() else POINT,
         header=None,
-        dtype=dict.fromkeys(range(shape[1]), object) | dict.fromkeys(numbers, float),
+        dtype=kinds,
+        parse_dates=dates,
+        date_format=ISO,
         skip_blank_lines=False,
     )
     if frame.shape != shape or (separator == " " and frame.iloc[:, -1].isna().any()):

@@ -122,11 +122,11 @@ class Texts(Sequence[str]):
         return cls.from_blocks(map(_packed, _in_blocks(texts)))
 
     @classmethod
-    def from_utf8(cls, data: bytes) -> Texts:
+    def from_utf8(cls, data: memoryview) -> Texts:
         """Its lines."""
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))[BLOCK - 1 :: BLOCK]
         spans = pairwise([-1, *ends.tolist(), len(data)])
-        return cls.from_blocks(data[start + 1 : stop].decode() for start, stop in spans)
+        return cls.from_blocks(str(data[start + 1 : stop], "utf-8") for start, stop in spans)
 
     @property
     def blocks(self) -> list[str]:
