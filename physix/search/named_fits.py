@@ -27,6 +27,7 @@ from physix.numerics.unit_conversion import needs_other_units
 from physix.search.law_catalogue import INPUT, NamedForm, NamedLaw, laws
 from physix.selection.evidence import Evidence
 from physix.selection.named_or_free import Contender, ranked
+from physix.selection.structure import structure_of
 from physix.signals.cycles import swings_and_period
 from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
@@ -85,7 +86,9 @@ class Naming:
         for form in self._forms():
             equation = form.equation
             generic = equation.filled({c: np.log(n + 3) for n, c in enumerate(equation.constants)})
-            if same_form(found, generic, equation.variables):
+            # `same_form` leaves frequencies free, but no fit makes sin(x) into sin(k*x).
+            reachable = _scaled_waves(free.equation) <= _scaled_waves(equation)
+            if same_form(found, generic, equation.variables) and reachable:
                 law = fit_form(equation, runs, Knowledge(bounds=form.bounds))
                 if law.uncertainty and _meets(form, law):
                     return ranked([Contender(law, form.name, 0.0, form), *named], runs)
@@ -222,6 +225,11 @@ class Naming:
         runs = self.evidence.trajectories
         knowledge = replace(self.knowledge, bounds=contender.form.bounds if contender.form else {})
         return with_assumptions(refine(contender.law, runs, knowledge), runs, knowledge)
+
+
+def _scaled_waves(equation: Equation) -> set[str]:
+    parts = (part for _, shape in structure_of(equation).terms for part in shape.parts)
+    return {part.function for part in parts if part.scaled and part.function in ("sin", "cos")}
 
 
 def _from_parts(shooter: Shooter, equation: Equation, fits: Sequence[Law]) -> Estimate | None:
