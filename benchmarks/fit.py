@@ -32,7 +32,7 @@ def plain_fit(equation: Equation, run: Trajectory, start: Mapping[str, float]) -
 
     def residual(unknowns: np.ndarray) -> np.ndarray:
         starts = unknowns[None, :n].copy()
-        curves = shooter.fly(program, unknowns[n:], starts, starts, samples.runs, samples.t, 0)
+        curves = shooter.shoot(program, unknowns[n:], starts, starts, samples.runs, samples.t, 0)
         misses = np.inf if curves is None else curves - samples.observed
         return (samples.weights * misses).clip(-1e3, 1e3).ravel()
 

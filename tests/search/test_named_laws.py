@@ -69,7 +69,7 @@ TYPICAL = {
 OWN_STARTS = {"sir_infected": {"x": 0.05}}
 HEADERS = "position speed angle temperature level volts current counts plasma concentration uptake"
 HEADERS += " OD length sales infected"
-# CI tries one draw of each law. PHYSIX_TEST_DRAWS=10 gives the figure in the docs.
+# CI tries one draw of each law. Set PHYSIX_TEST_DRAWS for more.
 DRAWS = int(os.environ.get("PHYSIX_TEST_DRAWS", 1))
 T = np.linspace(0, 10, 150)
 DRIVE = np.repeat([1.0, 3.0, 0.5, 2.0, 0.2], len(T) // 5)
