@@ -64,6 +64,8 @@ def on_lines(lines: Sequence[int]) -> str:
 _DIGITS, _MOST_DIGITS = 6, 9
 # Between these powers of ten, a value is written out.
 _PLAIN = range(-4, 6)
+# A moment on such a clock has this power of ten, and only its last digits say anything.
+_UNIX_TIME = 9
 
 
 def rounded(value: float, error: float | None) -> str:
@@ -73,6 +75,8 @@ def rounded(value: float, error: float | None) -> str:
     size = _power(max(abs(value), error))
     last = max(_power(error) - (f"{error:e}"[0] == "1"), size - _MOST_DIGITS + 1)
     power = 0 if size in _PLAIN else size
+    if size == _UNIX_TIME and error < 10:
+        last, power = max(_power(error), -3), 0
     places = power - last
     both = " ± ".join(
         f"{round(x / 10.0**power, places) + 0.0:.{max(places, 0)}f}"

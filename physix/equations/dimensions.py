@@ -4,7 +4,7 @@ A unit is a linear form in exponents, so each sum and each function's argument g
 condition. Nothing is converted: with lengths in cm, an acceleration is in cm/s².
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from itertools import count
 
@@ -16,7 +16,9 @@ from physix.equations.units import RADIAN, powers, simplest, written
 _Unit = dict[str | Name | int, Fraction]
 
 
-def constant_units(equation: Equation, units: Mapping[str, str]) -> dict[str, str]:
+def constant_units(
+    equation: Equation, units: Mapping[str, str], spell: Callable[[str], str] = simplest
+) -> dict[str, str]:
     """Of the constants and variables that `units`, by column and for `t`, determine.
 
     Where the form's units clash, no constant's unit is known to be right.
@@ -24,13 +26,14 @@ def constant_units(equation: Equation, units: Mapping[str, str]) -> dict[str, st
     if (analysis := _analysis(equation, units)).clashes:
         return {name: unit for name, unit in units.items() if unit}
     found = {name: analysis.written(Name(name)) for name in (*equation.variables, *equation.names)}
-    return {name: unit for name, unit in found.items() if unit is not None}
+    return {name: spell(unit) for name, unit in found.items() if unit is not None}
 
 
 def unit_of(expr: Expr, equation: Equation, units: Mapping[str, str]) -> str | None:
     """Of a formula in the constants of `equation`. None if it is undetermined or meaningless."""
     analysis = _analysis(equation, units)
-    return None if analysis.clashes else analysis.written(expr)
+    unit = None if analysis.clashes else analysis.written(expr)
+    return unit and simplest(unit)
 
 
 def clashes(equation: Equation, units: Mapping[str, str]) -> int:
@@ -72,7 +75,7 @@ class _Analysis:
         unit = self._reduced(unit)
         symbols = {key: n for key, n in unit.items() if isinstance(key, str)}
         known = len(symbols) == len(unit) and self.clashes == before
-        return simplest(written(symbols)) if known else None
+        return written(symbols) if known else None
 
     def _settle_numbers(self) -> None:
         """A written number is pure where it can be. The 9.81 of `y'' = -9.81` cannot."""

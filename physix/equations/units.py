@@ -22,7 +22,7 @@ Powers = Mapping[str, Fraction]
 RADIAN = "rad"
 _ANGLES = {"radian", "degree", "turn", "grade", "arcminute", "arcsecond", "milliradian"}
 # pint works out powers, so it gets only short text whose exponents are single digits.
-_SAFE = re.compile(r"(?:[^\W\d]|[ °%‰/*·()⁻]|\^\(?-?\d\)?(?![\d^*])|\b1(?= ?/)){1,40}")
+_SAFE = re.compile(r"(?:[^\W\d]|[ °%‰/*·()⁻]|\^\(?-?\d\)?(?![\d^])|\b1(?= ?/)){1,40}")
 # As loggers write them: W/m2, kg m-3. After a capital, as in N2, a digit is chemistry.
 _BARE_POWER = re.compile(r"(?:(?<=[a-z])[2-4]|(?<=[A-Za-z])-[1-4])(?!\w)")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -50,6 +50,7 @@ _TIME_UNITS = {
 _DEGREES = "[°º˚]|deg(?:rees?|r[eé]s?)?|grad(?:os?|i|en)?|graus"
 # pint reads these as other units, or not at all.
 _RESPELLED = {"℃": "°C", "℉": "°F", "RPM": "rpm", "Nm": "N·m", "volt": "V", "volts": "V"}
+_RESPELLED |= dict.fromkeys(("Ohm", "Ohms"), "ohm")
 _LABELS = ("pH", "%RH", "RH", "AU", "au", "OD", "a.u.")
 _NAMED = ("F", "\N{GREEK CAPITAL LETTER OMEGA}", "H", "g", "N", "J", "W", "V", "A", "Pa")
 _ATOM = (
@@ -103,9 +104,8 @@ def _registry() -> "pint.UnitRegistry":
 
 @lru_cache(maxsize=256)
 def _parsed(unit: str) -> "pint.Quantity | None":
-    text = _BARE_POWER.sub(
-        r"^\g<0>", standard_unit(unit).replace("**", "^") if "(" not in unit else unit
-    )
+    text = (unit if "(" in unit else standard_unit(unit)).replace("**", "^")
+    text = _BARE_POWER.sub(r"^\g<0>", re.sub(r"\bN(?=(m|s|ms)\b)", "N·", text))
     if unit in _LABELS or not _SAFE.fullmatch(text):
         return None
     try:
@@ -203,6 +203,8 @@ def factor(unit: str, target: str) -> float | None:
 
 def simplest(unit: str) -> str:
     """`µF` for `ms/kΩ`. A unit that is no such quotient of named ones stays as it is."""
+    if unit == "N·m":  # A torque is never given in joules.
+        return unit
     if len(symbols := powers(unit)) < 2 or not any(
         symbol.endswith(_NAMED[:3] + _NAMED[4:]) for symbol in symbols
     ):
@@ -216,8 +218,11 @@ def simplest(unit: str) -> str:
 
 def in_base_units(unit: str) -> str:
     """`kg/s²` for `N/m`."""
-    parsed = _parsed(unit)
-    return unit if parsed is None else written(powers(f"{parsed.to_base_units().units:~C}"))
+    if _parsed(unit) is None:
+        return unit
+    # One at a time, since pint refuses a product that holds °C.
+    bases = (_registry().get_base_units(name)[1] ** n for name, n in _names(unit).items())
+    return written(powers(f"{math.prod(bases, start=_registry().dimensionless):~C}"))
 
 
 def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:

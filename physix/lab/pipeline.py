@@ -16,7 +16,7 @@ from physix.lab.finding import Finding, notes_on_fit, with_advice
 from physix.lab.form import TypedForm, about_offsets, in_radians, pose_form
 from physix.lab.measurements import Measurements
 from physix.lab.options import Options
-from physix.lab.quantities import read_formulas
+from physix.lab.quantities import in_si, read_formulas
 from physix.lab.trimming import choose_trimming
 from physix.numerics.law import Law
 from physix.players.cards import SEARCH
@@ -235,7 +235,7 @@ def _checked(
     return Finding(
         measurements,
         found,
-        tuple(rivals[:MAX_RIVALS]),
+        tuple(sorted(rivals[:MAX_RIVALS], key=lambda rival: (not rival.tied, rival.behind))),
         verdict,
         episode.to_dict() | {"player": player},
         tuple(notes_on_fit(found, measurements, bool(found.doubts))),
@@ -255,6 +255,8 @@ def _completed(
     except InputError as error:  # Nobody knew the names of the search's constants before.
         formulas = {}
         notes.append(Note(str(error).removesuffix("."), error.options))
+    if stated and (plain := [f"{q.name} = {q.text}" for q in in_si(finding.constants)]):
+        notes.append(Note(f"In SI units, {listed(plain, 9)}"))
     later = (note for note in finding.measurements.notes if note not in read.notes)
     finding = replace(finding, notes=tuple(notes), own_notes=(*later, *notes))
     finding = replace(finding, formulas={**finding.law.formulas, **formulas})

@@ -7,6 +7,7 @@ from physix.equations.dimensions import constant_units, unit_of
 from physix.equations.equation import Equation, shown_name
 from physix.equations.reader import read_equation
 from physix.equations.tree import PI, Expr, Number, names_in, substitute
+from physix.equations.units import RADIAN, in_base_units, powers, size_in_si, written
 from physix.errors import InputError
 from physix.lab.measurements import Measurements
 from physix.numerics.assumptions import with_assumptions
@@ -40,6 +41,17 @@ class Quantity:
     @property
     def remark(self) -> str:
         return ", ".join(filter(None, [self.run, "held" if self.held else ""]))
+
+
+def in_si(quantities: Sequence[Quantity]) -> Iterator[Quantity]:
+    """Those whose unit mixes the data's with stated ones past recognition, as s·N·m/rpm does."""
+    for each in quantities:
+        size = size_in_si(each.unit) if len(powers(each.unit)) > 2 else None
+        if size and size != 1 and each.error and not each.run:
+            unit = written(
+                {s: n for s, n in powers(in_base_units(each.unit)).items() if s != RADIAN}
+            )
+            yield replace(each, value=each.value * size, error=each.error * size, unit=unit)
 
 
 def constants_of(law: Law, units: Mapping[str, str], runs: Sequence[str]) -> list[Quantity]:

@@ -33,19 +33,26 @@ def choose_trimming(
 ) -> tuple[Measurements, Discovery]:
     """The law, and the samples that it is for. `guess` is a quicker `choose`, which may give up."""
     sound = measurements if options.keep_glitches else _without_glitches(measurements)
+    may_cut = options.leaves_window_open and sound.suggested
+    if may_cut and options.law and not guess(sound.experiments):
+        cut = _windowed(sound)
+        return cut, choose(cut.experiments)
     found, runs = choose(sound.experiments), measurements.experiments
     if _count(sound.experiments) < _count(runs):
         limit = _FOLLOWS * _mean_square(found, sound.experiments)
         trials = (refine(found, runs, Knowledge()), guess(runs))
         if any(law and _mean_square(law, runs) <= limit for law in trials):
             sound, found = measurements, choose(runs)
-    if options.leaves_window_open and sound.suggested:
+    if may_cut:
         cut = _windowed(sound)
-        if not options.equation and _is_contrived(found, guess(cut.experiments)):
-            return cut, choose(cut.experiments)
-        if doubts_about(found, sound.experiments):
-            within = choose(runs := cut.experiments)
-            if _mean_square(within, runs) < _MUCH_BETTER * _mean_square(found, runs):
+        runs, part = cut.experiments, guess(cut.experiments)
+        limit = _MUCH_BETTER * _mean_square(found, runs)
+        is_contrived = not options.equation and _is_contrived(found, part)
+        # A short wait bends the law's constants long before its misfit is a doubt.
+        is_bent = part and _mean_square(part, runs) < limit
+        if is_contrived or is_bent or doubts_about(found, sound.experiments):
+            within = choose(runs)
+            if (is_contrived and within.name) or _mean_square(within, runs) < limit:
                 return cut, within
     return sound, found
 
@@ -57,7 +64,7 @@ def _count(runs: Sequence[Trajectory]) -> int:
 def _is_contrived(whole: Discovery, part: Discovery | None) -> bool:
     """Enough terms can follow handling too. Whether a short named law follows all the rest."""
     is_plain = part and part.name and part.adequate
-    return bool(part and is_plain and not whole.name and len(whole.params) > 2 * len(part.params))
+    return bool(part and is_plain and not whole.name and len(whole.params) > len(part.params))
 
 
 def _mean_square(law: Law, runs: Sequence[Trajectory]) -> float:

@@ -110,10 +110,11 @@ def with_assumptions(law: Law, runs: Sequence[Trajectory], knowledge: Knowledge)
     if law.equation.inputs and law.between != (between := knowledge.between or HOLD):
         other = replace(law, equation=replace(law.equation, between=between))
         other = refine(other, runs, knowledge)
-        if knowledge.between or _gain(other, law, runs) > 0.5:
+        # A fitted dead time makes up for either course, and then only the input's shape can tell.
+        if knowledge.between or _gain(other, law, runs) > (-2.0 if _are_steps(runs) else 0.5):
             law = other
     if law.between == HOLD and not knowledge.between:
-        text = "The data is fitted better with the inputs held between their samples"
+        text = "The inputs are taken as held between their samples"
         notes.append(Note(text, ("between",)))
 
     if knowledge.noise_model not in (None, CONSTANT):
@@ -145,6 +146,12 @@ def _gain(law: Law, other: Law, runs: Sequence[Trajectory]) -> float:
         noise_cost(runs, x.curves, x.noise_model) for x in (law, other)
     )
     return float(np.nan_to_num((other_cost - cost) * (share if cost < other_cost else other_share)))
+
+
+def _are_steps(runs: Sequence[Trajectory]) -> bool:
+    """Whether the inputs change, but never twice in a row."""
+    changes = [np.diff(u) != 0 for run in runs for u in run.inputs.values()]
+    return any(map(np.any, changes)) and not any((c[1:] & c[:-1]).any() for c in changes)
 
 
 def _are_amounts(runs: Sequence[Trajectory]) -> bool:

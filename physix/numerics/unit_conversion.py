@@ -15,13 +15,15 @@ from physix.equations.tree import TIME, Call, Expr, Name, evaluate, names_in, si
 from physix.equations.units import RADIAN, converted, dimension, factor, powers, written
 from physix.errors import InputError
 from physix.numerics.trajectory import Trajectory
-from physix.wording import Note, listed
+from physix.wording import Note, listed, quoted
 
 KELVIN = "K"
 _STATED = re.compile(
     r"(?:^|[,;\n]|\b(?:with|where|and) )\s*(\w+)\s*=([^,;\n=]+?)(?=[,;\n]| and |$)"
 )
-_DEGREE = "deg"
+_DEGREE, _ACCELERATION = "deg", "m/s²"
+# In kelvin. A lower temperature beside a column in °C is on that column's scale.
+_COLDEST_ROOM = 200
 _CIRCULAR = ("sin", "cos", "tan", "cot")
 # sin(x/2) takes a bare angle. With a smaller factor, such as pi/180, the law converts it itself.
 _LEAST_BARE_FACTOR = 0.1
@@ -75,7 +77,13 @@ def split_units(text: str) -> tuple[str, dict[str, str]]:
     names = set(re.findall(r"\w+", _STATED.sub("", text))) - {"g"}
 
     def bare(found: re.Match[str]) -> str:
-        if not (quantity := with_unit(found[2], names)) or re.search("dot$|^d.*dt", found[1]):
+        # The reader would take `0.5 m` for 0.5, even where the form has a mass m.
+        is_value = vocabulary.si_value(found[2]) is not None
+        if re.search("dot$|^d.*dt", found[1]):
+            return found[0]
+        if not (quantity := with_unit(found[2], () if is_value else names)):
+            if is_value and re.search(r"\d [(\[]?[^\W\dx]", found[2]):
+                raise InputError(f"Cannot read the unit in {quoted(found[0].strip(',; '))}.")
             return found[0]
         units[to_plain(found[1]).strip()] = quantity[1]
         return f"{found[0][: found.start(2) - found.start()]} {quantity[0]!r}"
@@ -109,10 +117,27 @@ def in_fitting_units(
     options = (_with_constants(equation, units, each) for each in spellings)
     units = min(options, key=lambda option: _clutter(equation, option))
     result = Conversion(equation, units, {x: columns[x] for x in (*turned, *warm)})
+    if implied := _implied_units(result, given):
+        return in_fitting_units(equation, columns, given | implied)
     stated = {c: result.value_of(c, v, given.get(c, "")) for c, v in equation.stated.items()}
-    if moved := [f"{c} = {v:.6g} {units[c]}" for c, v in stated.items() if v != equation.stated[c]]:
+    changed = {c: value for c, value in stated.items() if value != equation.stated[c]}
+    if moved := [f"{c} = {v:.6g} {vocabulary.simplest(units[c])}" for c, v in changed.items()]:
         notes.append(Note(f"In the units of the data, {listed(moved, 9)}"))
     return replace(result, equation=replace(equation, stated=stated), notes=tuple(notes))
+
+
+def _implied_units(conversion: Conversion, given: Mapping[str, str]) -> dict[str, str]:
+    """A bare value is in the unit of the fit, unless nobody could have meant that."""
+    equation, implied = conversion.equation, {}
+    units = constant_units(equation, conversion.units)
+    scales = [*filter(vocabulary.is_temperature_scale, conversion.changed.values())]
+    for name in equation.stated.keys() - given.keys():
+        value, unit = equation.stated[name], units.get(name, "")
+        if 9.7 < abs(value) < 9.9 and factor(unit, _ACCELERATION) not in (None, 1):
+            implied[name] = _ACCELERATION
+        elif scales and unit == KELVIN and value < _COLDEST_ROOM and _is_level(name, equation):
+            implied[name] = scales[0]
+    return implied
 
 
 def needs_other_units(equation: Equation, columns: Mapping[str, str]) -> bool:
@@ -138,7 +163,8 @@ def _with_constants(
         }
         own = written({alike.get(dimension(s), s): n for s, n in powers(unit).items()})
         own = own if factor(unit, own) else unit
-        units[name] = constant_units(equation, units).get(name, own)
+        # V/mA stays so, since the analysis would take kΩ for an unrelated unit.
+        units[name] = constant_units(equation, units, spell=str).get(name, own)
     return units
 
 

@@ -124,7 +124,7 @@ def _explain(endpoint: Endpoint, model: str, status: int, said: str) -> tuple[st
         )
         return f"{who} does not serve the model '{model}'", remedy, 0
     if status in _REFUSALS and TOO_LONG.search(said):
-        return "the prompt is too long for the model", "Serve it with 4,096 tokens of context.", 0
+        return "the prompt is too long for the model", "Serve it with a larger context.", 0
     if status in (404, 405) or 300 <= status < 400:
         remedy = "Check the model's name and the base URL, which usually ends in /v1."
         verb = "sent a redirect, which is never followed" if status < 400 else "has no such path"

@@ -137,6 +137,8 @@ class LanguageModel:
         self.activity = ""
         self.held_up = False
         """Whether this turn has had to wait for the model, as for one that is being loaded."""
+        self.failure: str | None = None
+        """Of this turn's last try, if another was to follow."""
         self.budget = replace(budget, reply_tokens=sampling.max_tokens or budget.reply_tokens)
         self.sampling = sampling
         self._completion = Completion()
@@ -150,7 +152,7 @@ class LanguageModel:
             self.sampling = replace(self.sampling, seed=seed)
 
     async def propose(self, observation: Observation) -> Reply:
-        self._completion, self.held_up = Completion(), False
+        self._completion, self.held_up, self.failure = Completion(), False, None
         self.activity = f"Waiting for {self.name}"
         try:
             await self._write(observation)
@@ -221,7 +223,7 @@ class LLMPlayer(LanguageModel):
         if error.cold or tries >= error.retries or pause_s > LONGEST_PAUSE_S:
             raise error
         self.activity = f"{error.cause}. Waiting {pause_s:.3g} s to try again"
-        self.held_up = True
+        self.held_up, self.failure = True, str(error)
         await asyncio.sleep(pause_s)
         self.activity = f"{error.cause}. Waiting for try {tries + 2}"
 

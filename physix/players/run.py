@@ -58,6 +58,9 @@ class Run:
         except PlayerError as error:
             self.error = self._failure = str(error)
             return None
+        except asyncio.CancelledError:
+            self._failure = getattr(self.player, "failure", None) or self._failure
+            raise
         self._failure = None
         if reply is None or self.episode.done:
             await self.end()

@@ -69,8 +69,8 @@ class SmallPlayer(LanguageModel):
         yield from super()._notes(observation)
         if self._card.adapter and observation.turn == 1 and not _is_taught(observation):
             yield (
-                "This is outside its training, which was on the built-in systems that have a hint, "
-                "under classic rules. The built-in search or a large model can play it."
+                f"{self.name} is outside its training here, which was on the built-in systems that "
+                "have a hint, under classic rules. The built-in search or a large model can do it."
             )
 
 

@@ -127,7 +127,8 @@ class NamedForm:
 
     def on_scale(self, units: Mapping[str, str]) -> "NamedForm":
         """For data in °C or °F, where it takes powers of the absolute temperature."""
-        if not (warm := need_kelvin(self.equation, units)):
+        warm = need_kelvin(self.equation, units)
+        if not (warm and re.search(self.entry.columns, f"temperature {units[warm[0]]}", re.I)):
             return self
         zero = 273.15 if "C" in units[warm[0]] else 459.67
         shift = {name: Name(name) + zero for name in raised(self.equation)}

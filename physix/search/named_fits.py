@@ -25,6 +25,7 @@ from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.unit_conversion import needs_other_units
 from physix.search.law_catalogue import INPUT, NamedForm, NamedLaw, laws
+from physix.selection.doubts import ADEQUATE_MATCH
 from physix.selection.evidence import Evidence
 from physix.selection.named_or_free import Contender, ranked
 from physix.selection.structure import structure_of
@@ -75,7 +76,11 @@ class Naming:
                 foreign = form.entry.columns not in ("", *self._suited)
                 screened.append(Contender(law, form.name, self._odds(form.entry), form, foreign))
         order = ranked(screened, self._few)
-        finalists = [_earned(replace(c, law=self._completed(c))) for c in order[:_FINALISTS]]
+        # Until the inputs' course and the noise are settled, a needless term can stand in for them.
+        fewest = min((c.size for c in order[:_FINALISTS]), default=0)
+        shorter = [c for c in order if c.size < fewest and c.law.match > ADEQUATE_MATCH][:1]
+        chosen = [*order[:_FINALISTS], *shorter]
+        finalists = [_earned(replace(c, law=self._completed(c))) for c in chosen]
         return ranked([c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)], runs)
 
     def with_form_of(self, free: Law, named: Sequence[Contender]) -> Sequence[Contender]:

@@ -16,7 +16,7 @@ from physix.equations.tree import TIME, Expr, Name, Number, call
 from physix.numerics.fitting import refine
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import FOLLOWS, Law, simulated_law
-from physix.numerics.noise_models import noise_cost, standardised
+from physix.numerics.noise_models import CONSTANT, noise_cost, standardised
 from physix.numerics.program import compile_equation
 from physix.numerics.quick_fit import resumed
 from physix.numerics.shooting import Estimate
@@ -48,6 +48,8 @@ _FAVOURITE = 5.0
 _IMPERFECTION = 5e-4
 # Laws this many nats apart are about as likely.
 _TIED = 2.5
+# In standard errors.
+_MOVED = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,9 @@ def ranked(contenders: Sequence[Contender], runs: Sequence[Trajectory]) -> list[
     # Beside the law that the headers call for, so faint a pattern is put down to the apparatus.
     favourites = (c.law.match for c in contenders if c.odds >= best.odds + _FAVOURITE)
     is_exact = is_exact and best.law.match - max(favourites, default=0.0) > 2 * _IMPERFECTION
-    scores = exact if is_exact else _rough_scores(contenders, runs)
+    # Rough scores ignore the small values, which are the most precise where noise grows.
+    by_likelihood = is_exact or (best.law.noise_model != CONSTANT and count < _PRIOR.few_samples)
+    scores = exact if by_likelihood else _rough_scores(contenders, runs)
     order: list[Contender] = []
     for index in np.argsort(scores, kind="stable"):
         one = replace(
@@ -255,11 +259,18 @@ def _as_rival(other: Contender, best: Contender, runs: Sequence[Trajectory]) -> 
     close &= order[0].exact or 1 - other.law.match < _AS_CLOSE * (1 - best.law.match)
     # Nobody doubts a spring for the sake of a pendulum, unless the headers speak of an angle.
     close &= best.out_of_field or not other.out_of_field
-    # A sensor's zero that may or may not be off is no other law.
-    variant = best.form and other.form and best.form.entry is other.form.entry
-    tied = close and not variant and predict_differently(best.law, other.law, runs)
+    if best.form and other.form and best.form.entry is other.form.entry:
+        # A sensor's zero that may or may not be off matters only where it moves a constant.
+        tied = order[0].exact and behind < _TIED and _moves_a_constant(best.law, other.law)
+    else:
+        tied = close and predict_differently(best.law, other.law, runs)
     name = other.source if other.form else None
     return Rival(other.law, max(float(behind), 0.0), bool(tied), other.source, name)
+
+
+def _moves_a_constant(law: Law, other: Law) -> bool:
+    shared = law.errors.keys() & other.params.keys()
+    return any(abs(law.params[c] - other.params[c]) > _MOVED * law.errors[c] for c in shared)
 
 
 def _overtakes(free: Contender, named: Contender, runs: Sequence[Trajectory]) -> bool:

@@ -16,7 +16,7 @@ from physix.signals.cycles import swings_and_period
 from physix.signals.glitches import is_flat, resolution, snapped
 from physix.signals.noise import noise_level
 
-_FEWEST_SAMPLES = 20
+_FEWEST_SAMPLES = 12
 _FEWEST_TURNS = 7
 # Interpolating brings back the rounding that `snapped` took out.
 _DIGITS = 7
@@ -147,7 +147,11 @@ def _wait(y: np.ndarray, noise: float) -> int:
     stir, moving, going = (int((away > share * reach).argmax()) for share in (0.04, 0.16, 0.36))
     # Under a constant force these three distances are reached at equal intervals.
     release = stir - (moving - stir)
-    if release < max(0.5 * (going - release), 3) or moving - stir > 1.25 * (going - moving) + 1:
+    if release < max(0.2 * (going - release), 3) or moving - stir > 1.25 * (going - moving) + 1:
         return 0
-    still = np.median(away[release // 2 : release + 1]) < max(0.005 * reach, 2 * noise)
-    return release if still else 0
+    if np.median(away[release // 2 : release + 1]) >= max(0.005 * reach, 2 * noise):
+        return 0
+    if going - moving <= 1.25 * (moving - stir):
+        return release
+    # A force that fades, as against drag, began later than that.
+    return int(np.flatnonzero(away[:stir] <= 2 * noise).max(initial=release))

@@ -32,7 +32,8 @@ _SETTINGS_ROWS = 100
 # More words than this do not label runs, and need not be told apart.
 _MOST_LEVELS = 10_000
 _NAMES = re.compile(
-    r"(variable|var|name|species|compound|analyte|quantity|measure|metric|key|observable)"
+    r"(variable|var|name|species|compound|analyte|quantity|measure|metric|key|observable"
+    r"|sensor|channel|kanal|signal|parameter)"
     r"( name| id)?"
 )
 _VALUES = re.compile(r"values?|measurement|reading|conc|concentration|amount|result")
@@ -160,14 +161,15 @@ def _widened(table: Table) -> Table:
     names = next(
         (c for c in table.columns if c.levels and _NAMES.fullmatch(headers.words(c.label))), None
     )
-    values = next((c for c in table.columns if _VALUES.fullmatch(headers.words(c.label))), None)
     time = next((c for c in table.columns if c.is_time_by_name), None)
+    others = [c for c in table.columns if c not in (names, time) and headers.names_run(c.label)]
+    numbers = [c for c in table.columns if not c.levels and c not in (time, *others)]
+    values = next(
+        (c for c in numbers if not numbers[1:] or _VALUES.fullmatch(headers.words(c.label))), None
+    )
     if not (names and names.levels and values and time and 1 < len(names.levels[0]) <= _MOST_NAMES):
         return table
     words, codes = names.levels
-    others = [
-        c for c in table.columns if c not in (names, values, time) and headers.names_run(c.label)
-    ]
     keys = [c.levels[1] if c.levels else c.values for c in others]
     # The rows of one run stay together, in order of time. Those that share a time are merged later.
     order = np.lexsort([time.values, *keys])

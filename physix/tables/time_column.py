@@ -180,6 +180,8 @@ def side_by_side(time: Column, columns: Sequence[Column]) -> list[Column]:
     steps = time.steps
 
     def is_alike(column: Column) -> bool:
+        if {column.label, time.label} == {"t", "T"}:  # A temperature that rises is no clock.
+            return False
         if time.header:
             return (headers.stem(column.header), column.unit) == (
                 headers.stem(time.header),

@@ -26,7 +26,8 @@ from physix.verifier.trial import read_proposal
 FIRST_VALUE = 1.0
 
 _Finite = Annotated[float, Field(allow_inf_nan=False)]
-_SLIDERS = TypeAdapter(dict[str, tuple[_Finite, _Finite | None]])
+_SLIDERS = TypeAdapter(dict[str, tuple[_Finite | None, _Finite | None]])
+_NO_NUMBER = "Put a finite number in the box beside each slider."
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class TypedLaw:
         proposal = parse_reply(text)
         equation = read_proposal(problem, proposal)
         typed = {**equation.stated, **proposal.params}
-        positions = read_sliders(sliders)
-        moved = {name: now for name, (now, began) in positions.items() if began == typed.get(name)}
-        values = typed | moved
+        positions = _positions(sliders).items()
+        moved = {c: now for c, (now, began) in positions if began == typed.get(c)}
+        values = typed | _numbers({c: moved[c] for c in equation.constants if c in moved})
         params = {name: values.get(name, FIRST_VALUE) for name in equation.constants}
         return cls(equation, params, typed)
 
@@ -77,11 +78,22 @@ class TypedLaw:
         return views.observed_panel(record, draft=unscored)
 
 
-def read_sliders(text: str) -> dict[str, tuple[float, float | None]]:
+def read_sliders(text: str) -> dict[str, float]:
+    return _numbers({name: now for name, (now, _) in _positions(text).items()})
+
+
+def _positions(text: str) -> dict[str, tuple[float | None, float | None]]:
     try:
         return _SLIDERS.validate_json(text or "{}")
     except ValidationError:
-        raise InputError("Put a finite number in the box beside each slider.") from None
+        raise InputError(_NO_NUMBER) from None
+
+
+def _numbers(boxes: Mapping[str, float | None]) -> dict[str, float]:
+    filled = {name: value for name, value in boxes.items() if value is not None}
+    if len(filled) < len(boxes):
+        raise InputError(_NO_NUMBER)
+    return filled
 
 
 def start_sliders(problem: Problem, start: Mapping[str, float]) -> str:
@@ -112,6 +124,14 @@ class Game:
     @property
     def size(self) -> int:
         return record_size(self.record)
+
+    @property
+    def last_text(self) -> str:
+        """The last law that was scored, as it could be typed."""
+        law = next((turn for turn in reversed(self.record.turns) if turn.equation), None)
+        if not law:
+            return ""
+        return "; ".join([law.equation, *(f"{c} = {v:.6g}" for c, v in law.params.items())])
 
     def step(self, reply: str) -> Turn:
         turn = self.episode.step(reply)

@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -95,6 +96,8 @@ def test_a_visitor_plays_with_sliders_and_then_sets_a_model_on_the_episode(app, 
     press(page, "Submit")
     expect(page.get_by_role("alert")).to_contain_text("No turn was spent")
 
+    box.fill("x'' = -b*x")
+    page.get_by_label("Value of b").fill("")
     box.fill("x'' = -k*x - c*vx; k = 2")
     expect(page.locator("#play .px-side .px-equation math").first).to_be_visible()
     expect(page.get_by_label("Value of k")).to_have_value("2")
@@ -112,7 +115,8 @@ def test_a_visitor_plays_with_sliders_and_then_sets_a_model_on_the_episode(app, 
     page.get_by_role("slider", name="k", exact=True).fill("4")
     button(page, "Submit").dblclick(delay=60)
     expect(turns(page)).to_contain_text(["k = 3", "k = 4"])
-    page.get_by_label("Value of c").fill("0.5")
+    page.get_by_label("Value of c").fill("")
+    page.get_by_label("Value of c").press_sequentially("0,5")
     expect(page.get_by_text("your draft").first).to_be_visible()
     page.reload()
     expect(box).to_have_value("x'' = -k*x - c*vx; k = 4")
@@ -151,6 +155,11 @@ def test_on_a_phone_a_visitor_chooses_an_experiment_and_declares_a_law_final(app
     page.get_by_role("slider", name="start of x", exact=True).press("Home")
     press(page, "Submit and run this experiment")
     expect(page.get_by_text("next experiment, 3 left")).to_be_visible()
+    press(page, "Start again")
+    expect(turns(page)).to_have_count(0)
+    press(page, "Bring back the last game")
+    expect(page.get_by_label("Your equation")).to_have_value(re.compile("-k.x.*k = "))
+    expect(page.get_by_label("Value of k")).to_be_visible()
     expect(page.locator("#play figure:visible")).to_contain_text("experiment 2")
     record = download_record(page)
     assert record["turns"][0]["experiment"] == {

@@ -70,6 +70,11 @@ def test_an_example_takes_one_click_and_its_window_can_be_changed(page):
     page.locator("#named-law input").fill("heat")
     page.get_by_role("option", name="Cooling by natural convection").click()
     expect(page.get_by_role("heading", name="Cooling by natural convection")).to_be_visible()
+    page.locator("#named-law input").click()
+    page.locator("#named-law input").press_sequentially("radiative")
+    expect(page.get_by_role("option")).to_have_count(1)
+    page.locator("#named-law input").press("Enter")
+    expect(page.get_by_role("heading", name="Radiative cooling")).to_be_visible()
     press(page, "Use the whole run")
     expect(box(page, "From")).to_have_value("0")
 

@@ -43,7 +43,7 @@ FAULTS = {
     "402": (status(402, {"error": "Pay up"}), 1, "credits.*Add credits.*Pay up"),
     "403": (status(403), 1, "Inference Providers permission"),
     "404": (status(404, "<html>Not here</html>"), 1, r"ends in /v1\.$"),
-    "long prompt": (status(400, {"message": "Exceeds the context size"}), 3, "4,096 tokens"),
+    "long prompt": (status(400, {"message": "Exceeds the context size"}), 3, "larger context"),
     "429": (status(429), 7, "rate of requests.*resume"),
     "429 for an hour": (status(429, retry_after=3600), 1, "pause of 3600 s"),
     "500": (status(500), 3, "failed.*Resume"),

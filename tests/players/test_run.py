@@ -2,7 +2,9 @@ import asyncio
 
 from physix import Episode, PlayerError
 from physix.episode import EpisodeRecord
+from physix.players.factory import make_player
 from physix.players.run import Run, compare, standing
+from tests.support.endpoint import status
 from tests.support.laws import ScriptedPlayer, play, true_reply
 
 TRUE = true_reply(Episode(seed=1))
@@ -126,3 +128,18 @@ def test_a_run_that_changes_hands_names_who_played_what():
     run.hand_over(other)
     record = asyncio.run(run.finish())
     assert (record["player"], record["error"]) == ("scripted, then other from turn 2", None)
+
+
+def test_a_run_that_is_ended_between_tries_keeps_the_failure(endpoint):
+    async def scenario():
+        endpoint.script(status(503, Retry_After="20"))
+        run = Run(Episode(seed=1), make_player("mine", base_url=endpoint.url))
+        turn = asyncio.create_task(run.advance())
+        while not (run.player.held_up or turn.done()):
+            await asyncio.sleep(0.01)
+        turn.cancel()
+        await asyncio.wait([turn])
+        await run.end()
+        return run.record.error
+
+    assert "HTTP 503" in asyncio.run(scenario())

@@ -65,6 +65,7 @@ TYPICAL = {
     "sir_infected sir": "beta=.3 gamma=.5 S=8 x=8 y=.1 z=.1",
     "first_order_response dead_time_response": "K=2 tau=.6 theta=.4 x=0",
     "second_order_response integrating_response": "K=2 w=3 zeta=.3 tau=.6 x=0 vx=0",
+    "second_order_dead_time": "K=2 w=3 zeta=.5 theta=.4 x=0 vx=0",
 }
 OWN_STARTS = {"sir_infected": {"x": 0.05}}
 HEADERS = "position speed angle temperature level volts current counts plasma concentration uptake"
@@ -86,7 +87,7 @@ def test_each_law_is_named_with_its_constants(law_id, draw):
     params = {name: values[name] * rng.uniform(0.9, 1.1) for name in equation.constants}
     inputs = dict.fromkeys(equation.inputs, DRIVE)
     start = {name: values[name] for name in equation.variables}
-    clean = physix.simulate(equation, params, start, T, inputs).values
+    clean = physix.simulate(equation, params, start, T, inputs, between="hold").values
 
     time, size = 10 ** rng.uniform(-2, 2, 2)
     size, noise = 1 if "sin(" in entry.equation else size, rng.uniform(0.001, 0.004)

@@ -93,6 +93,7 @@
     document.body.append(banner);
     for (const phase of document.querySelectorAll(".px-phase.px-running, .px-phase.px-starting")) {
       Object.assign(phase, { className: "px-phase px-error", textContent: "stopped" });
+      phase.closest(".px-status, .px-panel")?.querySelector(".px-activity")?.remove();
     }
   }
 

@@ -141,6 +141,14 @@
     for (const list of all(document, "[role=listbox]")) list.tabIndex = -1;
   }
 
+  // A number box drops a decimal comma in silence, which would make 0,5 into 5.
+  function pointForComma(event) {
+    if (event.target.type !== "number" || !event.data?.includes(",")) return;
+    event.preventDefault();
+    document.execCommand("insertText", false, event.data.replaceAll(",", "."));
+  }
+
+  document.addEventListener("beforeinput", pointForComma);
   document.addEventListener("keydown", leaveDropdown, { capture: true });
   document.addEventListener("click", ({ target, detail }) => {
     const byKeyboard = detail === 0;

@@ -144,7 +144,7 @@ class PlayTab:
         visitor.work[GAME], visitor.work[TEXT] = game, ""
         self._panel.group(visitor).clear()
         fresh = {
-            self._text: gr.update(value="", **_prompt_for(game.episode)),
+            self._text: gr.update(value=game.last_text, **_prompt_for(game.episode)),
             self._typeset: "",
             self._sliders: "",
             self._next_start: start_sliders(game.episode.problem, {}),
@@ -189,7 +189,7 @@ class PlayTab:
         return TypedLaw.read(game.episode.problem, values[self._text], values[self._sliders])
 
     def _start_of(self, values: Values) -> dict[str, float]:
-        return {name: now for name, (now, _) in read_sliders(values[self._next_start]).items()}
+        return read_sliders(values[self._next_start])
 
     def _preview(self, game: Game, values: Values, typed: bool = False) -> Updates:
         if not (values[self._text] or "").strip():

@@ -146,7 +146,7 @@ class _Tab:
         asked = [self._find.click, *(box.submit for box in asking.texts)]
         given = [*choices.inputs, *asking.boxes.values(), *self._picker.inputs]
         on(asked, self._ask, given)
-        on([asking.law.select], self._ask_for_law, [*given, asking.law])
+        on([asking.law.input], self._ask_for_law, [*given, asking.law])
         on([self._stop.click], self._interrupt)
 
         loaded = [self._upload.upload, self._read_pasted.click]
