@@ -18,6 +18,7 @@ from physix.numerics.initial_guess import linear_constants
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import FOLLOWS, Law, simulated_law
 from physix.numerics.multistart import best_estimates
+from physix.numerics.noise_models import CONSTANT
 from physix.numerics.program import compile_equation
 from physix.numerics.quick_fit import best_estimate, better
 from physix.numerics.samples import Samples
@@ -59,7 +60,7 @@ class Naming:
     @np.errstate(all="ignore")
     def contenders(self, cancelled: Callable[[], bool] = bool) -> list[Contender]:
         """The named laws that can be fitted, best first."""
-        runs, screened = self.evidence.trajectories, []
+        screened = []
         fits: dict[object, Law | None] = {}
         if self._has_a_still_column:
             return []
@@ -80,8 +81,19 @@ class Naming:
         fewest = min((c.size for c in order[:_FINALISTS]), default=0)
         shorter = [c for c in order if c.size < fewest and c.law.match > ADEQUATE_MATCH][:1]
         chosen = [*order[:_FINALISTS], *shorter]
-        finalists = [_earned(replace(c, law=self._completed(c))) for c in chosen]
-        return ranked([c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)], runs)
+        finalists = self._ranked([self._completed(c, self.knowledge) for c in chosen])
+        if finalists and (lead := finalists[0].law).noise_model != CONSTANT:
+            # The noise is the data's, so a rival is not to lose for want of the same weights.
+            alike = replace(self.knowledge, between=lead.between, noise_model=lead.noise_model)
+            for i, c in enumerate(finalists):
+                if c.law.noise_model == CONSTANT:
+                    noted = replace(c, law=replace(c.law, assumptions=lead.assumptions))
+                    finalists[i] = self._completed(noted, alike)
+        return self._ranked(finalists)
+
+    def _ranked(self, finalists: Sequence[Contender]) -> list[Contender]:
+        sound = [c for c in finalists if c.law.uncertainty and _meets(c.form, c.law)]
+        return ranked(sound, self.evidence.trajectories)
 
     def with_form_of(self, free: Law, named: Sequence[Contender]) -> Sequence[Contender]:
         """`named`, and a law that the screening missed if the search has found its very form."""
@@ -226,10 +238,11 @@ class Naming:
         low, high = np.nanmin(y), np.nanmax(y)
         return {f"{x}_0": float(np.nanmean(y) if self._swings else low - 0.02 * (high - low))}
 
-    def _completed(self, contender: Contender) -> Law:
-        runs = self.evidence.trajectories
-        knowledge = replace(self.knowledge, bounds=contender.form.bounds if contender.form else {})
-        return with_assumptions(refine(contender.law, runs, knowledge), runs, knowledge)
+    def _completed(self, contender: Contender, knowledge: Knowledge) -> Contender:
+        runs, form = self.evidence.trajectories, contender.form
+        knowledge = replace(knowledge, bounds=form.bounds)
+        law = with_assumptions(refine(contender.law, runs, knowledge), runs, knowledge)
+        return _earned(replace(contender, law=law, odds=self._odds(form.entry)))
 
 
 def _scaled_waves(equation: Equation) -> set[str]:

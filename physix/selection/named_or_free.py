@@ -181,10 +181,7 @@ def verdict_on(
     if free and same and best.exact:
         rivals += free.rivals
     tied = [rival for rival in rivals if rival.tied]
-    doubts = [
-        f"The data cannot tell it from {_called(rival)}, which predicts differently."
-        for rival in tied[:2]
-    ]
+    doubts = [f"The data cannot tell it from {_called(rival)}." for rival in tied[:2]]
     if free and best.exact and not tied and len(runs[0].values) > 1:
         doubts += free.doubts
     if lost := bool(misfit) and not follows:
@@ -263,7 +260,9 @@ def _as_rival(other: Contender, best: Contender, runs: Sequence[Trajectory]) -> 
         # A sensor's zero that may or may not be off matters only where it moves a constant.
         tied = order[0].exact and behind < _TIED and _moves_a_constant(best.law, other.law)
     else:
-        tied = close and predict_differently(best.law, other.law, runs)
+        # Beside a shorter named law, the further constants are not established either.
+        shorter = order[0].exact and other.form and other.size < best.size
+        tied = close and (shorter or predict_differently(best.law, other.law, runs))
     name = other.source if other.form else None
     return Rival(other.law, max(float(behind), 0.0), bool(tied), other.source, name)
 
