@@ -129,10 +129,11 @@ def _quoted_cells(line: str, separator: str) -> list[str]:
 
 def _digits_in_values(sample: Sequence[str], separator: str) -> int:
     digits = 0
-    for row in (_cells(line, separator) for line in sample):
+    rows = (_cells(line, separator) for line in sample)
+    for row in (row for row in rows if len(row) > 1):
         values = [cell for cell in row if is_value(cell)]
         is_sentence = separator == SPACES and len(row) > 3 * len(values)
-        if len(row) > 1 and not is_sentence:
+        if not is_sentence:
             digits += sum(map(str.isdigit, "".join(values)))
     return digits
 

@@ -70,7 +70,7 @@ class ResultsTab:
         root = os.environ.get(RESULTS) or (private and DEFAULT_ROOT)
         own = folders_in(Path(root).resolve()) if root else []
         by_name = sorted(folders_in(SHIPPED), key=lambda folder: folder.path.name)
-        shipped = {f"{folder.path.name} baselines": folder for folder in by_name}
+        shipped = {f"{folder.path.name} suite": folder for folder in by_name}
         return {folder.path.name: folder for folder in own} | shipped
 
     async def _show_folder(
