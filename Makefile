@@ -3,18 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/pip install
 
-.PHONY: run install-dev test test-extras lint
+.PHONY: run install-dev test test-browser test-extras lint
 
 run: $(VENV)/.app
 	$(BIN)/python app.py
 
 install-dev: $(VENV)/.dev
 
-# The kernels are compiled first, so that the two workers do not each compile their own. The files
-# keep their order, so that the slow browser tests come early.
-test: $(VENV)/.dev
+test: TESTS = --ignore tests/browser
+test-browser: TESTS = tests/browser
+
+# The kernels are compiled first, so that the two workers do not each compile their own.
+test test-browser: $(VENV)/.dev
 	$(BIN)/python -c "import physix.search; physix.search.warm_up()"
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile $(TESTS)
 
 # Real models, TRL and OpenEnv. A test skips where its extra is not installed.
 test-extras: $(VENV)/.dev
