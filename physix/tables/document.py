@@ -23,6 +23,7 @@ from physix.tables.containers import (
     read_xlsx,
 )
 from physix.tables.delimited import split_lines
+from physix.tables.long_tables import widened_if_long
 from physix.tables.sheet import (
     MAX_BYTES,
     MAX_UNPACKED_BYTES,
@@ -134,7 +135,8 @@ def open_bytes(data: bytes, name: str, format: Format | None = None) -> Document
     decimal = DECIMAL_MARKS.get(format.decimal or "")
     with MEMORY.reserved(MEMORY_PER_BYTE * _unpacked_size(data)):
         sheets = [sheet for sheet in _read_sheets(data, format.encoding) if sheet.columns]
-        tables = [t for sheet in sheets for t in read_tables(sheet, decimal, format.dates)]
+        read = (table for sheet in sheets for table in read_tables(sheet, decimal, format.dates))
+        tables = [*map(widened_if_long, read)]
     if not tables:
         raise InputError(
             f"{name} holds no rows of numbers. It needs a row for each sample, "
