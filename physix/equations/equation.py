@@ -20,6 +20,7 @@ from physix.equations.tree import (
     Number,
     call,
     names_in,
+    step_argument,
     substitute,
     walk,
 )
@@ -201,11 +202,10 @@ class Equation:
 
 def _with_steps(expr: Expr) -> Expr:
     """For printing alone: with `heaviside` where the reader has spelled it out."""
-    match expr:
-        case Call("/", (Call("+", (Number(1.0), Call("sign", (argument,)))), Number(2.0))):
-            return call("heaviside", _with_steps(argument))
-        case Call(function, arguments):
-            return Call(function, tuple(map(_with_steps, arguments)))
+    if (argument := step_argument(expr)) is not None:
+        return call("heaviside", _with_steps(argument))
+    if isinstance(expr, Call):
+        return Call(expr.function, tuple(map(_with_steps, expr.arguments)))
     return expr
 
 

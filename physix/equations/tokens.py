@@ -9,7 +9,7 @@ from functools import partial, reduce
 from physix.equations.equation import rate_name
 from physix.equations.notation import GREEK
 from physix.equations.printing import quoted
-from physix.equations.tree import BINARY_FUNCTIONS, PI, TIME, UNARY_FUNCTIONS, Expr, call
+from physix.equations.tree import BINARY_FUNCTIONS, PI, TIME, UNARY_FUNCTIONS, Expr, call, heaviside
 from physix.errors import InputError
 
 _PIECE = re.compile(
@@ -31,7 +31,7 @@ _UNARY: dict[str, Callable[..., Expr]] = {
     "coth": lambda x: 1 / call("tanh", x),
     "log10": lambda x: call("log", x) / math.log(10),
     "log2": lambda x: call("log", x) / math.log(2),
-    "heaviside": lambda x: (1 + call("sign", x)) / 2,
+    "heaviside": heaviside,
 }
 _BINARY: dict[str, Callable[..., Expr]] = {
     **{name: partial(call, name) for name in BINARY_FUNCTIONS},

@@ -96,6 +96,19 @@ def call(function: str, *arguments: _Arithmetic | float) -> Call:
     return Call(function, tuple(map(as_expr, arguments)))
 
 
+def heaviside(argument: Expr) -> Call:
+    """The unit step. It is written with `sign`, at whose switches the integrator lands."""
+    return (1 + call("sign", argument)) / 2
+
+
+def step_argument(expr: Expr) -> Expr | None:
+    """The argument of `expr`, if that is a `heaviside`."""
+    match expr:
+        case Call("/", (Call("+", (Number(1.0), Call("sign", (argument,)))), Number(2.0))):
+            return argument
+    return None
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """Every node, parents first and left to right."""
     pending = [expr]

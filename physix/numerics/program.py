@@ -19,6 +19,8 @@ _CODES = {name: code for code, name in enumerate(OPERATIONS)}
 _STATE, _TIME = 1, 2
 # Functions of time built from these alone hold no sudden pulse.
 _GENTLE = {"+", "-", "*", "neg", "sin", "cos"}
+# Of a linear function of time these are monotonic, and hold no pulse either.
+_MONOTONIC = {"exp", "sign", "min", "max"}
 # Powers that are quicker as products.
 _MULTIPLIED = frozenset(range(1, 9))
 # Where a pulse may hide, no step is longer than this share of the whole span.
@@ -112,6 +114,9 @@ class _Assembler:
         self.setup: list[_Instruction] = []
         self.varying: list[_Instruction] = []
         self.may_pulse = False
+        self.has_moments = False
+        """Whether something may happen suddenly where `t - t0` is zero."""
+        self.linear_in_time = {n}
         self.delays: dict[str, tuple[int, int]] = {}
         for i, name in enumerate(inputs, n + 1):
             elapsed = self.emit("-", n, self.first_constant - 1)
@@ -140,9 +145,21 @@ class _Assembler:
             self.depends.append(depends)
             part = self.varying if depends else self.setup
             part.append((_CODES[function], target, left, right))
-            if depends & _TIME and function not in _GENTLE:
-                self.may_pulse |= (self.depends[right] if function == "/" else depends) == _TIME
+            if depends == _TIME or (function == "/" and self.depends[right] == _TIME):
+                self._note_function_of_time(function, target, left, right)
         return target
+
+    def _note_function_of_time(self, function: str, target: int, left: int, right: int) -> None:
+        moving = [register for register in {left, right} if self.depends[register]]
+        of_linear = self.linear_in_time.issuperset(moving)
+        is_scaled = function in ("*", "/") and not self.depends[right]
+        is_scaled |= function == "*" and not self.depends[left]
+        if of_linear and (is_scaled or function in ("+", "-", "neg")):
+            self.linear_in_time.add(target)
+        if is_scaled or function in _GENTLE:
+            return
+        self.has_moments = True
+        self.may_pulse |= not (of_linear and function in _MONOTONIC)
 
     def power(self, base: int, exponent: int) -> int:
         if exponent == 1:
@@ -208,13 +225,14 @@ def _assembled(
     variables = (*equation.variables, *equation.outputs)
     assembler = _Assembler(variables, equation)
     outputs = [assembler.visit(formula) for formula in formulas]
-    if assembler.may_pulse:
+    if assembler.has_moments:
         assembler.watch_moments()
     depends, varying = assembler.depends, assembler.varying
     plain_code = _table(varying, 4)
     switches = [(target, g) for operation, target, g, _ in varying if operation == SIGN]
     # While a block sticks nothing moves, so step control would stride over the push that frees it.
-    may_break_free = bool(switches) and any(depends[output] & _TIME for output in outputs)
+    may_stick = any(depends[g] & _STATE for _, g in switches)
+    may_break_free = may_stick and any(depends[output] & _TIME for output in outputs)
     return Program(
         variables=variables,
         constants=equation.constants,

@@ -11,13 +11,24 @@ from operator import mul
 import numpy as np
 
 from physix.equations.tree import TIME, Expr, Name, Number, compute
-from physix.search.families import FAMILIES, KINKED, OF_DEGREES, OF_RADIANS, WAVES, Point, log_grid
+from physix.search.families import (
+    FAMILIES,
+    KINKED,
+    OF_DEGREES,
+    OF_RADIANS,
+    WAVES,
+    Point,
+    Timing,
+    log_grid,
+)
 from physix.search.forms import Constant, Factor, Form, Powers, Term, monomials, name_of, power_of
 from physix.selection.dataset import is_positive
 
 _NUDGE = 1e-4
 # Two constants make a grid of this many points squared, so it is coarse.
 _GRID_POINTS = 5
+# The highest degree of a monomial in a wide table: alone, and as a function's multiplier.
+_WIDE_DEGREE, _WIDE_MULTIPLIER_DEGREE = 5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +62,15 @@ class TermBlock:
         return len(self.points) * (1 + len(self.points[0]))
 
     @cached_property
+    def _nudge(self) -> float:
+        """For finite differences, in steps of the grid."""
+        return 1.0 if any(FAMILIES[factor.family].jumps for factor in self.factors) else _NUDGE
+
+    @cached_property
     def _trials(self) -> dict[str, np.ndarray]:
         """Each constant at each point, and then nudged along each constant."""
         count = self.grid.shape[1]
-        nudges = _NUDGE * np.eye(1 + count, count, -1)
+        nudges = self._nudge * np.eye(1 + count, count, -1)
         trials = self.grid[:, None, :, 0] + nudges * self.grid[:, None, :, 1]
         names = [name_of(constant).name for constant in self.terms[0].constants[:count]]
         return dict(zip(names, trials.reshape(self.width, -1).T, strict=True))
@@ -64,7 +80,7 @@ class TermBlock:
         table = np.empty((np.size(values[TIME]), self.width))
         table[:] = compute(self.expr, {**values, **self._trials})
         grouped = table.reshape(len(table), len(self.points), -1)
-        grouped[:, :, 1:] = (grouped[:, :, 1:] - grouped[:, :, :1]) / _NUDGE
+        grouped[:, :, 1:] = (grouped[:, :, 1:] - grouped[:, :, :1]) / self._nudge
         return table
 
 
@@ -140,22 +156,55 @@ def monomial_block(n: int) -> TermBlock:
 
 
 def function_blocks(
-    states: np.ndarray, frequencies: np.ndarray, degrees: Set[int], names: Iterable[str] = FAMILIES
+    states: np.ndarray, timing: Timing, degrees: Set[int], names: Iterable[str]
 ) -> Iterator[TermBlock]:
     """Each of the families `names`, wherever it applies, and products of two waves."""
     n, waves = states.shape[1], []
+    for factor, points in _applications(states, timing, degrees, names):
+        yield TermBlock(
+            (factor,), _multipliers((factor,), n, FAMILIES[factor.family].degree), points
+        )
+        if factor.family in WAVES:
+            waves.append(factor)
+    for pair in combinations_with_replacement(sorted(waves), 2):
+        yield TermBlock(pair, monomials(n, 0))
+
+
+def wide_blocks(states: np.ndarray, timing: Timing, degrees: Set[int]) -> Iterator[TermBlock]:
+    """Every family at its usual exponents, also of magnitudes, times monomials of higher degree."""
+    n = states.shape[1]
+    yield TermBlock((), _multipliers((), n, _WIDE_DEGREE))
+
+    signed = [power_of(i, n) for i in range(n) if not is_positive(states[:, i])]
+    folding = [name for name, family in FAMILIES.items() if family.folds]
+    applications = list(_applications(states, timing, degrees, FAMILIES))
+    applications += [
+        (factor._replace(folded=True), points)
+        for factor, points in _applications(np.abs(states), timing, degrees, folding)
+        if factor.argument[0] in signed
+    ]
+    for plain, points in applications:
+        for exponent in FAMILIES[plain.family].exponents:
+            factor = plain._replace(exponent=exponent)
+            yield TermBlock((factor,), _multipliers((factor,), n, _WIDE_MULTIPLIER_DEGREE), points)
+            if factor.folded and FAMILIES[factor.family].grid is FAMILIES["kink"].grid:
+                odd = tuple(sorted([factor, Factor("sign", factor.argument)]))
+                yield TermBlock(odd, monomials(n, 0), points)
+
+
+def _applications(
+    states: np.ndarray, timing: Timing, degrees: Set[int], names: Iterable[str]
+) -> Iterator[tuple[Factor, Sequence[Point]]]:
+    """Each family with each argument that suits it, and the grid of its constants."""
+    n = states.shape[1]
     varying = [i for i in range(n) if np.ptp(states[:, i]) > 0]
     for name in names:
         family = FAMILIES[name]
         suited = [i for i in varying if name not in (OF_RADIANS if i in degrees else OF_DEGREES)]
         for variables, power in product(combinations(suited, family.arity), family.powers):
-            factor = Factor(name, tuple(power_of(i, n, power) for i in variables))
-            if points := family.grid(states[:, variables] ** power if variables else frequencies):
-                yield TermBlock((factor,), _multipliers((factor,), n, family.degree), points)
-                if name in WAVES:
-                    waves.append(factor)
-    for pair in combinations_with_replacement(sorted(waves), 2):
-        yield TermBlock(pair, monomials(n, 0))
+            points = family.grid(states[:, variables] ** power if variables else timing)
+            if points:
+                yield Factor(name, tuple(power_of(i, n, power) for i in variables)), points
 
 
 def composed_blocks(states: np.ndarray) -> Iterator[TermBlock]:

@@ -9,6 +9,7 @@ from physix.equations.tree import TIME, Name, compute
 from physix.numerics.samples import Samples
 from physix.search.families import FAMILIES
 from physix.search.forms import (
+    FITTED,
     Constant,
     Factor,
     Form,
@@ -32,12 +33,21 @@ Edit = tuple[Mapping[Term, Term], Values]
 """What some terms become, and guesses at the new constants inside their functions."""
 # Rates are taken from forms within this many nats of the best.
 _WITHIN, _A_ROW = 20.0, 4
+USUAL_EXPONENTS = (0.5, 1.0, 2.0, 3.0)
+RAISABLE = ("kink", "falling kink", "onset", "saturation", "ramp", "limit", "soft log")
 
 
 def edits(parent: PoolFit[Sketch], frame: Frame, samples: Samples) -> Iterator[Suggestion]:
     """Each starts as near to `parent` as its new terms can come."""
     editor = _Editor(parent, frame, samples)
-    for kind in (editor.merged, editor.regrouped, editor.resummed, editor.shared, editor.divided):
+    for kind in (
+        editor.raised,
+        editor.merged,
+        editor.regrouped,
+        editor.resummed,
+        editor.shared,
+        editor.divided,
+    ):
         for changes, values in kind():
             yield editor.suggestion(changes, {**editor.known, **values})
 
@@ -51,7 +61,26 @@ class _Editor:
         self.amounts = [i for i, x in enumerate(self.curves) if is_positive(x) and np.ptp(x) > 0]
         self.rows = {term: row for row, term in self.form.terms}
         every = dict.fromkeys(factor for term in self.rows for factor in term.factors)
-        self.factors = [factor for factor in every if FAMILIES[factor.family].arity == 1]
+        self.every_factor = list(every)
+        self.factors = [
+            factor
+            for factor in every
+            if FAMILIES[factor.family].arity == 1 and factor.exponent == 1 and not factor.folded
+        ]
+
+    def raised(self) -> Iterator[Edit]:
+        """A function gets a fitted exponent, or the usual exponents next to the one that it has."""
+        for old in self.every_factor:
+            if old.family not in RAISABLE:
+                continue
+            inner = {c: self.known[c] for c in old._replace(exponent=1.0).constants}
+            exponent = self.known[old.constants[-1]] if old.exponent == FITTED else old.exponent
+            others = sorted({*USUAL_EXPONENTS} - {old.exponent}, key=lambda p: abs(p - exponent))
+            for new in (old._replace(exponent=p) for p in others[:2]):
+                yield self._replacing(old, new), inner
+            if old.exponent != FITTED:
+                new = old._replace(exponent=FITTED, owner=max(0, old.owner))
+                yield self._replacing(old, new), inner | {new.constants[-1]: exponent}
 
     def merged(self) -> Iterator[Edit]:
         """Two functions of the same quantities become one, with one set of constants."""
@@ -202,7 +231,7 @@ def mirrored(parent: PoolFit[Sketch], row: int, frame: Frame) -> Iterator[Sugges
             for old in term.factors:
                 argument = [shifted(powers, shift) for powers in old.argument]
                 argument = argument if old.summands else sorted(argument, reverse=True)
-                factors.append(Factor(old.family, tuple(argument)))
+                factors.append(old._replace(argument=tuple(argument), owner=-1))
                 constants = factors[-1]._replace(owner=row).constants
                 values |= zip(constants, map(known.__getitem__, old.constants), strict=True)
             terms.append(Term(shifted(term.powers, shift), tuple(factors)).owned_by(row))

@@ -76,6 +76,9 @@ class Explorer:
             self.trials.lengthen(eager=False)
             self._improve_polynomial()
         self._seeder.from_common_forces()
+        if self._lacks_something:
+            self._seeder.from_curve((), self.trials.middles, Breadth.WIDE)
+            self.trials.lengthen(eager=False)
 
     def advance(self, hurry: bool) -> None:
         """Vary one rate, and now and then lengthen the segments. Sets `finished`."""
@@ -121,6 +124,10 @@ class Explorer:
         )
 
     @property
+    def _lacks_something(self) -> bool:
+        return not self.pool.only_noise_left
+
+    @property
     def _exact(self) -> bool:
         return bool(self.pool.best.unexplained.max() < NOISE_FLOOR**2)
 
@@ -139,9 +146,16 @@ class Explorer:
             return
         self._edit()
         if not self._exact:
+            self._widen()
+        if not self._exact and self.pool.best is best:
             self._reseed(best)
         if self.pool.best is not best:
             self._stale, self.finished = 0, False
+
+    def _widen(self) -> None:
+        for row in self.rows:
+            if row not in self.frame.rate_of:
+                self._propose(self.pool.best, [row], Breadth.WIDE, 2 * _FITS_A_MOVE)
 
     def _reseed(self, best: PoolFit[Sketch]) -> None:
         trials = self.trials
@@ -217,6 +231,8 @@ class Explorer:
         if parent.unexplained.max() < CLEAN and cost > _LONG_RATE:
             count *= 3
         rich = trials.breadths[1:]
+        if row not in self.frame.rate_of and (self._lacks_something or form.holds_apparatus):
+            rich = [Breadth.WIDE, *rich]
         self._propose(parent, [row], rich[self._turns[row] % len(rich)], count)
         self._turns[row] += 1
         trials.substitute(parent, mirrored(parent, row, self.frame), 1, near=False)

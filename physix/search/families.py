@@ -8,15 +8,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from physix.equations.tree import PI, Call, Expr, Name, call
+from physix.equations.tree import PI, Call, Expr, Name, call, heaviside
 from physix.selection.dataset import is_positive
 
 Point = tuple[tuple[float, float], ...]
 """For each constant of a family, a value, and how far from it the neighbouring values lie."""
-Grid = Callable[[np.ndarray], Sequence[Point]]
+Grid = Callable[[Any], Sequence[Point]]
+"""From the values of a family's argument, or from the `Timing` for a function of time."""
+
+# A threshold is tried at this many places along its variable.
+_PLACES = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    t: np.ndarray
+    span: float
+    """The length of the longest run."""
+    frequencies: Sequence[float]
+    """The angular frequencies at which a drive is tried."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,12 @@ class Basis:
     """The number of variables. With 0, it is a function of time. With 1, it may be of a sum."""
     powers: tuple[int, ...] = (1,)
     """Those of a variable that it is tried on."""
+    exponents: tuple[float, ...] = (1.0,)
+    """Those to which a wide search raises it from the start. Edits try any other."""
+    folds: bool = False
+    """Whether a wide search also tries it on the magnitude of a variable that takes both signs."""
+    jumps: bool = False
+    """Whether it has no slope along its constant, so that a secant has to serve."""
 
 
 def _when(applies: Callable[[np.ndarray], bool]) -> Grid:
@@ -111,22 +131,36 @@ def _ceilings(x: np.ndarray) -> list[Point]:
     return [((x.max() + gap, step),) for ((gap, step),) in gaps]
 
 
-def _drives(frequencies: np.ndarray) -> list[Point]:
-    """`frequencies` holds the spectrum's resolution, a central time, and then its peaks."""
-    resolution, _, *peaks = frequencies
-    return [((w + shift * resolution, resolution),) for w in peaks for shift in (-1, 0, 1)]
+def _places(x: np.ndarray) -> list[Point]:
+    """Half way between even steps and quantiles, so closer together where the samples are."""
+    shares = np.linspace(0, 1, _PLACES + 2)
+    places = (np.quantile(x, shares) + x.min() + shares * np.ptp(x)) / 2
+    steps = np.gradient(places)
+    return [((place, step),) for place, step in zip(places[1:-1], steps[1:-1], strict=True)]
 
 
-def _unshifted_drives(frequencies: np.ndarray) -> list[Point]:
-    resolution, middle = frequencies[:2]
-    return _drives(frequencies) if abs(middle) * resolution < 2 else []
+def _moments(timing: Timing) -> list[Point]:
+    return _places(timing.t)
 
 
-def _shifted_drives(frequencies: np.ndarray) -> list[Point]:
-    middle = frequencies[1]
+def _drift_rates(timing: Timing) -> list[Point]:
+    return _growth_rates(timing.t)
+
+
+def _drives(timing: Timing) -> list[Point]:
+    return [((w, 1 / timing.span),) for w in timing.frequencies]
+
+
+def _unshifted_drives(timing: Timing) -> list[Point]:
+    """A phase of zero means something only if the clock starts with the runs."""
+    return _drives(timing) if abs(np.median(timing.t)) < 2 * timing.span else []
+
+
+def _shifted_drives(timing: Timing) -> list[Point]:
+    middle = float(np.median(timing.t))
     return [
         ((w, step), (middle + phase / w, 0.9 / w))
-        for ((w, step),) in _drives(frequencies)
+        for ((w, step),) in _drives(timing)
         for phase in (-1.0, 0.0, 1.0)
         if w > 0
     ]
@@ -147,6 +181,14 @@ def _of(function: str) -> Callable[[Expr], Expr]:
     return lambda x: call(function, x)
 
 
+def _above(x: Expr, place: Expr) -> Expr:
+    return call("max", x - place, 0)
+
+
+def _below(x: Expr, place: Expr) -> Expr:
+    return call("max", place - x, 0)
+
+
 _ALWAYS, _ANGLE, _POSITIVE = _when(lambda x: True), _when(_near_one), _when(is_positive)
 _ONE_SIDED = _when(lambda x: x.min() > 0 or x.max() < 0)
 _SMALL = _when(lambda x: _near_one(x) and _largest(x) < 30)
@@ -156,21 +198,24 @@ _ODD_POWERS = _exponents(lambda x: not is_positive(x), 0.4, 0.7, 1.4, 1.8, 2.4, 
 _RADIAL_POWERS = _exponents(lambda x: True, -2.0, -1.2, -0.5, 0.3, 1.0)
 
 # fmt: off
-FAMILIES: dict[str, Basis] = {
+_USUAL = {
     "inverse": Basis(lambda x: 1 / x, _ONE_SIDED, degree=2, absorbs=True, powers=(1, 2)),
-    "saturation": Basis(lambda x, K: 1 / _plus(K, x), _half_way, ("K",), degree=3, powers=(1, 2)),
+    "saturation": Basis(
+        lambda x, K: 1 / _plus(K, x), _half_way, ("K",), degree=3, powers=(1, 2),
+        exponents=(1.0, 0.5, -0.5), folds=True,
+    ),
     "hill": Basis(lambda x, K, n: x**n / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
     "repression": Basis(lambda x, K, n: 1 / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
     "headroom": Basis(lambda x, L: 1 / (L - x), _ceilings, ("L",), degree=2),
     "root": Basis(_of("sqrt"), _POSITIVE),
-    "power": Basis(lambda x, p: x**p, _FITTED_POWERS, ("p",), absorbs=True),
+    "power": Basis(lambda x, p: x**p, _FITTED_POWERS, ("p",), absorbs=True, folds=True),
     "odd power": Basis(
         lambda x, p: call("sign", x) * call("abs", x) ** p, _ODD_POWERS, ("p",), absorbs=True
     ),
     "log": Basis(_of("log"), _POSITIVE),
     "exp": Basis(_of("exp"), _SMALL),
     "decay": Basis(lambda x: call("exp", -x), _SMALL),
-    "exponential": Basis(lambda x, r: call("exp", r * x), _growth_rates, ("r",)),
+    "exponential": Basis(lambda x, r: call("exp", r * x), _growth_rates, ("r",), powers=(1, 2)),
     "tanh": Basis(lambda x, s: call("tanh", x / s), _widths, ("s",)),
     "logistic": Basis(
         lambda x, s, m: 1 / (1 + call("exp", (m - x) / s)), _thresholds, ("s", "m"), degree=0
@@ -203,8 +248,26 @@ FAMILIES: dict[str, Basis] = {
     ),
     "ramp": Basis(lambda t: t, _ALWAYS, degree=0, arity=0),
 }
+# Thresholds, drifts and rarer curves. These are sought once a law follows the data.
+_APPARATUS = {
+    "kink": Basis(_above, _places, ("d",), exponents=(1.0, 2.0), folds=True),
+    "falling kink": Basis(_below, _places, ("e",), exponents=(1.0, 2.0)),
+    "limit": Basis(lambda x, d: call("min", x, d), _places, ("d",), folds=True),
+    "floor": Basis(lambda x, e: call("max", x, e), _places, ("e",)),
+    "step": Basis(lambda x, d: heaviside(x - d), _places, ("d",), folds=True, jumps=True),
+    "falling step": Basis(lambda x, e: heaviside(e - x), _places, ("e",), jumps=True),
+    "onset": Basis(_above, _moments, ("t_on",), arity=0),
+    "switch on": Basis(lambda t, t0: heaviside(t - t0), _moments, ("t_on",), arity=0, jumps=True),
+    "switch off": Basis(lambda t, t0: heaviside(t0 - t), _moments, ("t_off",), arity=0, jumps=True),
+    "drift": Basis(lambda t, r: call("exp", r * t), _drift_rates, ("r",), arity=0),
+    "atan": Basis(lambda x, s: call("atan", x / s), _widths, ("s",)),
+    "sinh": Basis(lambda x, s: call("sinh", x / s), _widths, ("s",)),
+    "soft log": Basis(lambda x, K: call("log", 1 + x / K), _half_way, ("K",), powers=(1, 2)),
+}
 # fmt: on
 
+FAMILIES: dict[str, Basis] = _USUAL | _APPARATUS
+USUAL = tuple(_USUAL)
 KINETIC = ("saturation", "headroom", "hill", "repression", "power")
 KINKED = {"abs", "sign", "drag"}
 OF_RADIANS, OF_DEGREES = ("sin", "cos", "tan", "phase lag"), ("sin of degrees", "cos of degrees")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from physix.equations.equation import Equation, rate_name
 from physix.equations.reader import read_equation
-from physix.equations.tree import TIME, Call, Expr, Name, Number, signed_terms
+from physix.equations.tree import TIME, Call, Expr, Name, Number, call, signed_terms, step_argument
 from physix.errors import InputError
-from physix.search.families import FAMILIES
+from physix.search.families import FAMILIES, USUAL
 from physix.search.pool import Draft, PoolFit
 from physix.selection.dataset import Dataset
 from physix.selection.structure import Shape, decompose
@@ -23,6 +23,8 @@ SOURCE = "search"
 Powers = tuple[int, ...]
 """A monomial, as the power of each quantity."""
 MAX_VARIABLES = 6
+FITTED = 0.0
+"""Stands for the exponent of a factor, where that is a constant to be fitted."""
 
 
 @cache
@@ -53,6 +55,9 @@ class Factor(NamedTuple):
     argument: tuple[Powers, ...]
     owner: int = -1
     """The rate that introduced its constants. Factors with one owner share them."""
+    exponent: float = 1.0
+    folded: bool = False
+    """Whether it is a function of its argument's magnitude."""
 
     @property
     def summands(self) -> tuple[Powers, ...]:
@@ -61,16 +66,35 @@ class Factor(NamedTuple):
 
     @property
     def constants(self) -> list[Constant]:
-        """Its family's, and then the weights."""
-        own = [Constant(letter, self[1:]) for letter in FAMILIES[self.family].letters]
-        return own + [Constant("", (*self[1:], powers)) for powers in self.summands]
+        """Its family's, then the weights, and then a fitted exponent."""
+        place = (self.argument, self.owner)
+        constants = [Constant(letter, place) for letter in FAMILIES[self.family].letters]
+        constants += [Constant("", (*place, powers)) for powers in self.summands]
+        if self.exponent == FITTED:
+            constants.append(Constant("p", (*place, self.family)))
+        return constants
 
     def expr(self, quantities: Sequence[Expr]) -> Expr:
         family, names = FAMILIES[self.family], [*map(name_of, self.constants)]
         arguments = [term_expr(Term(p), quantities) for p in self.argument[: family.arity]]
-        for powers, weight in zip(self.summands, names[len(family.letters) :], strict=True):
+        for powers, weight in zip(self.summands, names[len(family.letters) :], strict=False):
             arguments[0] += term_expr(Term(powers), quantities, weight)
-        return family.build(*arguments or [Name(TIME)], *names[: len(family.letters)])
+        if self.folded:
+            arguments[0] = call("abs", arguments[0])
+        function = family.build(*arguments or [Name(TIME)], *names[: len(family.letters)])
+        return _raised(function, names[-1] if self.exponent == FITTED else self.exponent)
+
+
+def _raised(base: Expr, exponent: Expr | float) -> Expr:
+    """With roots and reciprocals written as people write them."""
+    if exponent == 1:
+        return base
+    if isinstance(base, Call) and base.function == "/" and base.arguments[0] == Number(1.0):
+        denominator = base.arguments[1]
+        if isinstance(exponent, float) and exponent < 0:
+            return _raised(denominator, -exponent)
+        return 1 / _raised(denominator, exponent)
+    return call("sqrt", base) if exponent == 0.5 else base**exponent
 
 
 class Term(NamedTuple):
@@ -99,7 +123,7 @@ def term_expr(term: Term, quantities: Sequence[Expr], scale: Expr | None = None)
         part, times = factor.expr(quantities), term.factors.count(factor)
         if times > 1:
             above.append(part**times)
-        elif isinstance(part, Call) and part.function == "/":
+        elif isinstance(part, Call) and part.function == "/" and not step_argument(part):
             if part.arguments[0] != Number(1.0):
                 above.append(part.arguments[0])
             below.append(part.arguments[1])
@@ -137,6 +161,10 @@ class Form:
     @property
     def terms(self) -> list[tuple[int, Term]]:
         return [(row, term) for row, terms in enumerate(self.rows) for term in terms]
+
+    @property
+    def holds_apparatus(self) -> bool:
+        return any(f.family not in USUAL for _, term in self.terms for f in term.factors)
 
     @property
     def plain(self) -> bool:

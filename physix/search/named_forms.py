@@ -11,7 +11,7 @@ from itertools import count
 
 from physix.equations.degrees import angles_to_convert, for_degrees, formula_for_degrees
 from physix.equations.equation import Equation, rate_name
-from physix.equations.tree import TIME, Call, Expr, Name, Number, call, substitute, walk
+from physix.equations.tree import TIME, Call, Expr, Name, Number, heaviside, substitute, walk
 from physix.numerics.unit_conversion import need_kelvin, raised
 from physix.wording import listed
 
@@ -149,10 +149,8 @@ class NamedForm:
             dead_time = Name(self._fresh(DEAD_TIME))
             delayed = replace(equation, delays=dict.fromkeys(equation.inputs, dead_time))
             return replace(self, equation=delayed)._requiring(dead_time)
-        heaviside = (1 + call("sign", Name(TIME) - Name(self._fresh(DELAY_TIME)))) / 2
-        rates = (
-            rate if x in equation.rate_of else rate * heaviside for x, rate in equation.items()
-        )
+        started = heaviside(Name(TIME) - Name(self._fresh(DELAY_TIME)))
+        rates = (rate if x in equation.rate_of else rate * started for x, rate in equation.items())
         return replace(self, equation=replace(equation, rates=tuple(rates)))
 
     def _with_feedthrough(self) -> NamedForm:

@@ -14,7 +14,7 @@ from physix.search.dictionary import Dictionary, TermBlock, related_terms
 from physix.search.forms import Constant, Factor, Form, Sketch, Term, power_of, values_of
 from physix.search.linearisation import Cells, Response, about_curve, about_law, apart
 from physix.search.pool import CLEAN, Pool, PoolFit
-from physix.search.subsets import Regression, ScoredSubset, Scoring
+from physix.search.subsets import DOUBTS, Regression, ScoredSubset, Scoring
 from physix.search.vocabulary import Breadth, Vocabulary, with_inputs
 
 # The most terms in a rate. The beam stops long before, unless each new term keeps gaining.
@@ -25,8 +25,6 @@ _TERMS_IF_CLEAN = 7
 _BEAM = 48
 # Along a smooth curve the errors are far from independent: a run counts as this many.
 _CURVE_SAMPLES = 40
-# Subsets are ranked as if the residual were worth its samples over each of these.
-_DOUBTS = (1.0, 4.0, 20.0)
 # The least and the most that a constant is taken to cost, before it is fitted.
 _CONSTANT_COSTS = (2.5, 6.0)
 Direction = tuple[int, ...]
@@ -98,7 +96,13 @@ class Proposer:
             regression = _regression(response, standard, table, offers, target, effect[:, 1:])
             noise = response.scatter + len(target) * NOISE_FLOOR**2
             worth = min(len(target), _CURVE_SAMPLES * len(samples.runs))
-            scoring = Scoring(offers[0].costs, worth, noise, self._most_terms(breadth))
+            scoring = Scoring(
+                offers[0].costs,
+                worth,
+                noise,
+                self._most_terms(breadth),
+                3 * (breadth == Breadth.WIDE),
+            )
             subsets = regression.search(scoring, 2 * _BEAM)
             self.work += regression.work + 4e-3 * table.size
             found[row] = _suggestions(regression, subsets, worth, standard, offers)
@@ -152,7 +156,9 @@ class Proposer:
         ]
         costs = np.concatenate([offer.costs for offer in offers])
         most = max(own, self._most_terms(breadth) * len(rows))
-        scoring = Scoring(costs, pool.trust * counts.sum(), noise, most)
+        scoring = Scoring(
+            costs, pool.trust * counts.sum(), noise, most, 3 * (breadth == Breadth.WIDE)
+        )
         subsets = regression.search(scoring, _BEAM, [regression.whole(c) for c in kept])
         self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * regression.columns.size
         return _suggestions(regression, subsets, scoring.samples, both, offers)
@@ -236,7 +242,7 @@ def _suggestions(
     """In turn, the next best if the residual is `worth` so many samples, and if it is not."""
     placed = [(offer.direction, index) for offer in offers for index in offer.terms.tolist()]
     rows = np.flatnonzero(np.any([offer.direction for offer in offers], axis=0)).tolist()
-    rankings = [sorted(subsets, key=lambda f: f.score(worth / doubt)) for doubt in _DOUBTS]
+    rankings = [sorted(subsets, key=lambda f: f.score(worth / doubt)) for doubt in DOUBTS]
     # A constant inside a function is only roughly in place yet, so each kind gets a hearing.
     kinds: dict[frozenset[tuple[Factor, ...]], ScoredSubset] = {}
     for scored in rankings[1]:

@@ -12,6 +12,10 @@ from physix.numerics.kernel.jit import entry
 # Beside the likeliest subsets, the beam keeps those that would be likeliest on this few samples.
 # Common terms often explain little until the last of them is in place.
 _SCEPTICAL_SAMPLES = 3.0
+DOUBTS = (1.0, 4.0, 20.0)
+"""Subsets are ranked as if the residual were worth its samples over each of these."""
+# From each such ranking, so many subsets have their terms exchanged in a round.
+_EXCHANGED = 2
 
 Subset = Mapping[int, tuple[int, int]]
 """For each term in it, the first column of its atom, and how many columns are in use."""
@@ -29,6 +33,8 @@ class Scoring:
     """The part of the sum of squares that no column can remove."""
     terms: int = 7
     """The most that a subset may hold."""
+    exchanges: int = 0
+    """Rounds in which the terms of the best subsets are exchanged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,10 @@ class ScoredSubset:
 
     def score(self, samples: float) -> float:
         return samples * self.misfit + self.cost
+
+
+Found = dict[frozenset[int], ScoredSubset]
+"""By their terms."""
 
 
 class Regression:
@@ -106,30 +116,66 @@ class Regression:
         self, scoring: Scoring, width: int, seeds: Sequence[Subset] = ()
     ) -> list[ScoredSubset]:
         """Good subsets of each size. `seeds` join the beam at their own size."""
-        found: dict[frozenset[int], ScoredSubset] = {}
-        noise = scoring.noise / self.length**2 + 1e-13
+        found: Found = {}
         beam: list[Subset] = [{}]
         best, stale = np.inf, 0
         for size in range(scoring.terms + 1):
             beam += [seed for seed in seeds if len(seed) == size and size]
             if not beam:
                 continue
-            rests, left, picks = self._extend(beam)
-            spent = np.array([scoring.costs[list(subset)].sum() for subset in beam])
-            misfits = 0.5 * np.log(np.abs(rests) + noise)
-            for scored in map(ScoredSubset, beam, misfits.tolist(), spent.tolist()):
-                if scored.misfit <= found.get(key := frozenset(scored.subset), scored).misfit:
-                    found[key] = scored
-            lowest = np.min(scoring.samples * misfits + spent)
+            scored, beam = self._step(beam, scoring, width, found)
+            lowest = min(each.score(scoring.samples) for each in scored)
             best, stale = min(best, lowest), (stale + 1) * (lowest >= best)
-            if size == scoring.terms or (stale >= 2 and size >= max([3, *map(len, seeds)])):
+            if stale >= 2 and size >= max([3, *map(len, seeds)]):
                 break
+        self._exchange(scoring, width, found)
+        return list(found.values())
+
+    def _exchange(self, scoring: Scoring, width: int, found: Found) -> None:
+        """Replace one term at a time in the best subsets (Efroymson's stepwise selection).
+
+        A term that joined early was chosen to stand in for those that were still missing.
+        """
+        exchanged: set[ScoredSubset] = set()
+        for _ in range(scoring.exchanges):
+            leaders: list[ScoredSubset] = []
+            for doubt in DOUBTS:
+                ranked = sorted(
+                    found.values(), key=lambda each: each.score(scoring.samples / doubt)
+                )
+                leaders += [each for each in ranked[:_EXCHANGED] if each not in exchanged]
+                exchanged.update(leaders)
+            smaller = {
+                frozenset(leader.subset.keys() - {term}): _without(leader.subset, term)
+                for leader in leaders
+                for term in leader.subset
+            }
+            if not smaller:
+                return
+            _, refilled = self._step(list(smaller.values()), scoring, width, found)
+            if refilled:
+                self._step(refilled, scoring, 0, found)
+
+    def _step(
+        self, beam: Sequence[Subset], scoring: Scoring, width: int, found: Found
+    ) -> tuple[list[ScoredSubset], list[Subset]]:
+        """Score `beam` and enter it in `found`. Also gives the best subsets of one term more."""
+        noise = scoring.noise / self.length**2 + 1e-13
+        rests, left, picks = self._extend(beam)
+        spent = np.array([scoring.costs[list(subset)].sum() for subset in beam])
+        misfits = 0.5 * np.log(np.abs(rests) + noise)
+        scored = list(map(ScoredSubset, beam, misfits.tolist(), spent.tolist()))
+        for each in scored:
+            key = frozenset(each.subset)
+            if key not in found or each.misfit < found[key].misfit:
+                found[key] = each
+
+        children: dict[frozenset[int], Subset] = {}
+        if width:
             fits, costs = 0.5 * np.log(np.abs(left) + noise), spent[:, None] + scoring.costs
-            children: dict[frozenset[int], Subset] = {}
             for samples in (scoring.samples, _SCEPTICAL_SAMPLES):
                 _adopt(children, beam, samples * fits + costs, picks, width // 2)
-            beam = list(children.values())
-        return list(found.values())
+        return scored, list(children.values())
 
     def _extend(self, beam: Sequence[Subset]) -> tuple[list[float], np.ndarray, np.ndarray]:
         chosen = [_columns(subset) for subset in beam]
@@ -151,6 +197,10 @@ class Regression:
 
 def _columns(subset: Subset) -> list[int]:
     return [first + k for first, used in subset.values() for k in range(used)]
+
+
+def _without(subset: Subset, term: int) -> Subset:
+    return {other: atom for other, atom in subset.items() if other != term}
 
 
 def _adopt(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -16,10 +17,9 @@ from physix.search.dictionary import (
     composed_blocks,
     function_blocks,
     monomial_block,
+    wide_blocks,
 )
-from physix.search.families import (
-    KINETIC,
-)
+from physix.search.families import KINETIC, USUAL, Timing
 from physix.search.forms import Constant, Form, Frame, Term, shape_of
 from physix.selection.dataset import is_positive
 from physix.selection.description_length import FormCosts
@@ -28,6 +28,10 @@ from physix.selection.description_length import FormCosts
 _COLUMNS = 2500
 # A denominator with two constants needs a grid of both, so these tables are wider.
 _RATIONAL_COLUMNS = 4000
+# The wide table is searched only about laws that follow the data, so it can be wider still.
+_WIDE_COLUMNS = 12_000
+# In it, drives of up to about eight cycles a run are tried, whether or not a spectrum shows them.
+_SLOW_DRIVES = np.arange(3.0, 50.0, 1.5)
 # Each of these is tried in every rate and in every flux between rates.
 _FLUX_COLUMNS = 350
 # So many are tried whatever the data, as the rivals that people expect.
@@ -43,6 +47,8 @@ class Breadth(Enum):
     """Monomials and the simplest saturations: few enough to try in all rates at once."""
     RATIONAL = auto()
     """Monomials over fitted sums, and over products of those."""
+    WIDE = auto()
+    """Also thresholds, drifts and raised functions, each times more monomials."""
 
 
 def with_inputs(states: np.ndarray, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -94,13 +100,22 @@ class Vocabulary:
         blocks = [monomial_block(states.shape[1])]
         if breadth == Breadth.PLAIN:
             return Dictionary(blocks)
-        if breadth == Breadth.FUNCTIONS:
-            blocks += function_blocks(states, self._frequencies, self.frame.degrees)
+        timing, degrees = self._timing, self.frame.degrees
+        if breadth == Breadth.WIDE:
+            slow = _SLOW_DRIVES / timing.span
+            quick = [w for w in timing.frequencies if w > slow[-1]]
+            blocks = [*wide_blocks(states, replace(timing, frequencies=[*slow, *quick]), degrees)]
+        elif breadth == Breadth.FUNCTIONS:
+            blocks += function_blocks(states, timing, degrees, USUAL)
         else:
-            blocks += function_blocks(states, np.empty(0), frozenset(), KINETIC)
+            blocks += function_blocks(states, timing, frozenset(), KINETIC)
         if breadth == Breadth.RATIONAL:
             blocks += composed_blocks(states)
-        columns = {Breadth.KINETIC: _FLUX_COLUMNS, Breadth.RATIONAL: _RATIONAL_COLUMNS}
+        columns = {
+            Breadth.KINETIC: _FLUX_COLUMNS,
+            Breadth.RATIONAL: _RATIONAL_COLUMNS,
+            Breadth.WIDE: _WIDE_COLUMNS,
+        }
         return cheapest(
             blocks,
             lambda term: min(self.cost(term, row) for row in self.frame.rows),
@@ -108,6 +123,9 @@ class Vocabulary:
         )
 
     @cached_property
-    def _frequencies(self) -> np.ndarray:
+    def _timing(self) -> Timing:
+        """With the peaks of the spectrum, and their neighbours."""
         samples = self.samples
-        return np.array([1 / samples.span, np.median(samples.t), *frequencies(samples, 3)])
+        peaks = frequencies(samples, 3)
+        near_peaks = [w + shift / samples.span for w in peaks for shift in (-1, 0, 1)]
+        return Timing(samples.t, samples.span, near_peaks)

@@ -196,6 +196,10 @@ class FormCosts:
             for inner in shape.parts:
                 if inner.function == "**" and _family(part) == "/":
                     cost += prior.power_inside + self._argument_cost(inner, row)
+                elif inner.function == "abs":
+                    cost += prior.of_magnitude + self._argument_cost(inner, row)
+                elif inner.function == TIME:
+                    cost += prior.of_time
                 else:
                     cost += self._part_cost(inner, row, False, [])
         return cost
@@ -272,6 +276,11 @@ def _idioms(shape: Shape) -> Iterator[Shape]:
             case "**", (Shape((), (Applied("abs", base),)),) if Applied("sign", base) in rest.parts:
                 left = _without(rest, Shape((), (Applied("sign", base),)))
                 yield left.times(Shape((), (Applied("odd power", base),)))
+            case "sign", _ if any(
+                Shape((), (Applied("abs", inside),)) in p.argument for p in rest.parts
+            ):
+                # The sign only makes a function of a magnitude odd, as a dead zone is.
+                yield rest
             case "sqrt", _ if _is_distance(inside):
                 yield rest.times(Shape((), (Applied("length", inside),)))
 

@@ -8,6 +8,7 @@ _FUNCTIONS = {
     "saturation": 3.0, "/": 4.0, "**": 3.5, "odd power": 4.5, "whole power": 4.5, "sqrt": 4.5,
     "length": 4.5, "log": 4.5, "exp": 5.5, "logistic": 2.7, "tanh": 4.5,
     "sin": 3.5, "cos": 4.5, "drag": 5.5, "abs": 6.0, "t": 8.0,
+    "max": 5.0, "min": 5.0, "step": 5.0, "atan": 5.5, "sinh": 5.5,
 }
 # fmt: on
 _SCALED = {"exp": 4.0, "sin": 4.5, "cos": 5.5}
@@ -57,6 +58,10 @@ class FormPrior:
     """With a constant inside it has one, but little in nature is periodic in a voltage."""
     drive: float = 5.5
     """A sine or cosine of time."""
+    of_time: float = 3.0
+    """Any other function is likelier of a variable than of time."""
+    of_magnitude: float = 1.0
+    """Apparatus often acts alike in both directions."""
     of_rate: float = 2.5
     """Forces are functions of position, but for friction."""
     square_inside: float = 0.6

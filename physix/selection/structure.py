@@ -12,7 +12,17 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from physix.equations.equation import Equation
-from physix.equations.tree import PI, TIME, Call, Expr, Name, Number, names_in, signed_terms
+from physix.equations.tree import (
+    PI,
+    TIME,
+    Call,
+    Expr,
+    Name,
+    Number,
+    names_in,
+    signed_terms,
+    step_argument,
+)
 
 # A product of sums is multiplied out unless that gives more terms than this.
 _MOST_PIECES = 36
@@ -20,7 +30,7 @@ _HIGHEST_POWER = 8
 
 
 class Applied(NamedTuple):
-    """A function of a sum. Besides those of the tree, there are `t`, `/` for 1/sum, and `sum`."""
+    """A function of a sum: one of the tree's, or `t`, `step`, `sum`, or `/` for 1/sum."""
 
     function: str
     argument: tuple[Shape, ...] = ()
@@ -137,6 +147,9 @@ class _Decomposer:
             return [Piece(CLOCK if expr.name == TIME else Shape((expr.name,)))]
         if not isinstance(expr, Call):
             return [Piece(ONE, expr)]
+        if (argument := step_argument(expr)) is not None:
+            switched = self.pieces(argument, Kind.PLACE)
+            return [Piece(ONE, expr)] if _is_constant(switched) else self.applied("step", switched)
         point = point if expr.function in ("+", "-", "neg", "*", "/", "**") else Kind.PLACE
         operands = [self.pieces(argument, point) for argument in expr.arguments]
         if all(map(_is_constant, operands)):
@@ -148,6 +161,8 @@ class _Decomposer:
                 x, origin = (a, b) if _is_constant(right) else (b, a)
                 self.assign(Name(origin), Role(point, x))
                 return left if x == a else _negated(right)
+            case "min" | "max", (Name(x), Name(place)) if _is_constant(right):
+                self.assign(Name(place), Role(Kind.PLACE, x))
             case "+", _:
                 return left + right
             case "-", _:
@@ -191,7 +206,11 @@ class _Decomposer:
         pieces = self.pieces(expr, point)
         if _is_constant(pieces):
             return [Piece(ONE, 1 / expr)]
-        if isinstance(expr, Call) and expr.function == "**" and not pieces[0].shape.powers:
+        if (
+            isinstance(expr, Call)
+            and expr.function in ("**", "sqrt")
+            and not pieces[0].shape.powers
+        ):
             return pieces  # One over a power is another power.
         return self.applied("/", pieces)
 
