@@ -1,51 +1,57 @@
 """Watch a language model do physics, checked by simulation."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from physix.bench.playing import evaluate
-from physix.episode.audit import replay
-from physix.episode.episode import Episode
-from physix.equations.forms import same_form
-from physix.errors import InputError, PlayerError
-from physix.numerics.fit import fit
-from physix.numerics.law import Law
-from physix.numerics.simulation import Simulation, simulate
-from physix.problems.catalogue import systems
-from physix.replies.proposal import Proposal, parse_reply
-from physix.search.law_catalogue import laws
-from physix.search.searching import discover
-from physix.selection.discovery import Discovery
-
 if TYPE_CHECKING:
-    from physix.library import find_law
+    from physix.bench.playing import evaluate as evaluate
+    from physix.episode.audit import replay as replay
+    from physix.episode.episode import Episode as Episode
+    from physix.equations.forms import same_form as same_form
+    from physix.errors import InputError as InputError
+    from physix.errors import PlayerError as PlayerError
+    from physix.library import find_law as find_law
+    from physix.numerics.fit import fit as fit
+    from physix.numerics.law import Law as Law
+    from physix.numerics.simulation import Simulation as Simulation
+    from physix.numerics.simulation import simulate as simulate
+    from physix.problems.catalogue import systems as systems
+    from physix.replies.proposal import Proposal as Proposal
+    from physix.replies.proposal import parse_reply as parse_reply
+    from physix.search.law_catalogue import laws as laws
+    from physix.search.searching import discover as discover
+    from physix.selection.discovery import Discovery as Discovery
 
 __version__ = "0.3.0"
 
-__all__ = [
-    "Discovery",
-    "Episode",
-    "InputError",
-    "Law",
-    "PlayerError",
-    "Proposal",
-    "Simulation",
-    "discover",
-    "evaluate",
-    "find_law",
-    "fit",
-    "laws",
-    "parse_reply",
-    "replay",
-    "same_form",
-    "simulate",
-    "systems",
-]
+# Each name's module is imported on first use, so that a program loads only what it needs.
+_MODULES = {
+    "Discovery": "selection.discovery",
+    "Episode": "episode.episode",
+    "InputError": "errors",
+    "Law": "numerics.law",
+    "PlayerError": "errors",
+    "Proposal": "replies.proposal",
+    "Simulation": "numerics.simulation",
+    "discover": "search.searching",
+    "evaluate": "bench.playing",
+    "find_law": "library",
+    "fit": "numerics.fit",
+    "laws": "search.law_catalogue",
+    "parse_reply": "replies.proposal",
+    "replay": "episode.audit",
+    "same_form": "equations.forms",
+    "simulate": "numerics.simulation",
+    "systems": "problems.catalogue",
+}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:
-    """The readers of files and the plots are loaded only for `find_law`."""
-    if name != "find_law":
+    if name not in _MODULES:
         raise AttributeError(f"module 'physix' has no attribute '{name}'")
-    from physix.library import find_law
+    return getattr(import_module(f"physix.{_MODULES[name]}"), name)
 
-    return find_law
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_MODULES])

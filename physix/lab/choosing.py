@@ -13,6 +13,7 @@ from physix.numerics.knowledge import ALL, Knowledge
 from physix.numerics.trajectory import Trajectory
 from physix.search.law_catalogue import laws
 from physix.search.named_laws import field_from_units
+from physix.search.one_more_term import lacks_a_term
 from physix.search.pool import Draft
 from physix.search.searching import Request, rank_all, rank_named
 from physix.selection.conclusion import conclude
@@ -54,6 +55,8 @@ class Chooser:
             self.report("Trying the named laws")
             first = self.guess(runs)
             named = first.ranking if first else Ranking.of([], dataset.thinned)
+            if first and not self.proposed and _leaves_nothing(first, dataset):
+                return first
             self.report("Searching for a better law", first)
         effort = 1.0 if self.searches else 0.0
         request = Request(dataset, self.proposed, known, self._knowledge, effort, named)
@@ -110,3 +113,11 @@ class Chooser:
                 ("law",),
             )
         return found
+
+
+def _leaves_nothing(named: Discovery, dataset: Dataset) -> bool:
+    """Whether it is a common law, beyond doubt, that no free form could better."""
+    candidate = named.candidate
+    if named.doubts or not (candidate and candidate.origin and candidate.origin.common):
+        return False
+    return candidate.fit.only_noise_left and not lacks_a_term(candidate, dataset.thinned)

@@ -65,7 +65,8 @@ class Context:
     notes: tuple[Note, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+# `asyncio.run` takes the repr of its result, and that of every array in a plate takes seconds.
+@dataclass(frozen=True, eq=False, repr=False)
 class Finding:
     law: Discovery
     """Chosen on, fitted to and scored on all of `measurements.experiments`."""

@@ -54,10 +54,13 @@ class Quantity:
     @property
     def in_si(self) -> Quantity | None:
         """Where its unit is a mixture that nobody would choose, such as cm/ms² or s·N·m/rpm."""
-        symbols, size = powers(self.unit), size_in_si(self.unit)
+        symbols = powers(self.unit) if self.unit else {}
+        if len(symbols) < 2:
+            return None
+        size = size_in_si(self.unit)
         has_brief_time = any((factor(symbol, "s") or 1) < 1 for symbol in symbols)
         is_mixture = (self.mixes_units or has_brief_time) and DEGREE not in symbols
-        if not (is_mixture and self.determined and len(symbols) > 1 and size) or size == 1:
+        if not (is_mixture and self.determined and size) or size == 1:
             return None
         error = self.error and self.error * size
         return Quantity(self.name, self.value * size, error, in_si_units(self.unit))

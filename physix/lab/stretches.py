@@ -58,12 +58,12 @@ def choose_stretches(chooser: Chooser) -> tuple[Measurements, Discovery]:
 def _best_cut(whole: Measurements, chooser: Chooser) -> tuple[Cut, Measurements, Discovery]:
     """The named laws, or the user's form, judge each cut. The search then takes the best."""
     options, parts = chooser.options, {Cut(): whole}
-    if options.leaves_window_open and not whole.is_driven:
+    may_cut = options.leaves_window_open and not whole.is_driven
+    if may_cut and not _explains_all(chooser.guess(whole.experiments), whole):
         may_repeat = not (options.per_run and whole.further)
         cuts = cuts_to_try(whole, may_repeat)
         cuts = [cut for cut in cuts if chooser.form or whole.cut_to(cut).points >= MIN_SAMPLES]
-        if cuts and not _explains_all(chooser.guess(whole.experiments), whole):
-            parts |= _tried(cuts, whole, chooser)
+        parts |= _tried(cuts, whole, chooser)
 
     def guessed_cost(cut: Cut) -> float:
         return _cost(chooser.guess(parts[cut].experiments), parts[cut], whole)

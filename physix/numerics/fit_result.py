@@ -101,6 +101,12 @@ class Fit:
         """Shape (samples, columns), with the rows and columns of `samples`."""
         return self.estimate.predicted
 
+    @property
+    def explained(self) -> float:
+        """Nearly `match`, but from the fit's own curves, with no new simulation."""
+        return 1 - float(self.samples.unexplained(self.predicted).mean()) if self.ok else 0.0
+
+    @cached_property
     def jacobian(self) -> np.ndarray | None:
         """The slopes of `predicted`: by the start of a sample's own run, then by the constants."""
         with np.errstate(all="ignore"):

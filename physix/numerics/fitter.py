@@ -13,7 +13,7 @@ from physix.equations.equation import Equation
 from physix.errors import InputError
 from physix.numerics.fit_result import Fit, Values, unknowns_of, with_per_run
 from physix.numerics.knowledge import Knowledge
-from physix.numerics.law import Law
+from physix.numerics.law import FOLLOWS, Law
 from physix.numerics.multistart import NEAREST, QUICK, THOROUGH, best_optima, converge
 from physix.numerics.noise_models import CONSTANT, noise_cost, weighted_by_values, with_noise_model
 from physix.numerics.program import compile_equation
@@ -21,13 +21,17 @@ from physix.numerics.samples import Runs
 from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.trajectory import Trajectory
 
-__all__ = ["MAX_CONSTANTS", "NEAREST", "QUICK", "THOROUGH", "fit_equation"]
+__all__ = ["MAX_CONSTANTS", "NEAREST", "QUICK", "THOROUGH", "fit_equation", "fit_roughly"]
 
 MAX_CONSTANTS = 40
 # Runs that are fitted alone, in search of the constants that all share.
 _RUNS_TRIED_ALONE = 3
+# The work for a run that starts from the fit of a similar one.
+_GUIDED = QUICK / 20
 # Reweighting ends when the log likelihood changes by less than this, or after so many rounds.
 _REWEIGHTING_TOLERANCE, _REWEIGHTING_ROUNDS = 0.05, 8
+# A rough fit ends after so many steps, or when one gains less than this in log likelihood.
+_ROUGH_ITERATIONS, _ROUGH_GAIN = 40, 0.05
 
 Start = Law | Fit | Sequence[Values]
 """An earlier fit, or each run's start and constants by name."""
@@ -63,6 +67,23 @@ def fit_equation(
     else:
         fit = Fit.at(equation, runs, unknowns, knowledge.held(equation), knowledge.per_run)
     return _reweighted(fit, runs, knowledge, noise_model, budget)
+
+
+@np.errstate(all="ignore")
+def fit_roughly(
+    equation: Equation,
+    runs: Runs,
+    knowledge: Knowledge,
+    *,
+    start: Sequence[Values] | None,
+    budget: float,
+    tolerance: float,
+) -> Fit:
+    """`fit_equation` for screening many forms: at that tolerance, and with no final polish."""
+    equation = _driven_by(equation, runs)
+    if knowledge.between:
+        equation = replace(equation, between=knowledge.between)
+    return _least_squares(equation, runs, knowledge, start, budget, tolerance)
 
 
 def _driven_by(equation: Equation, runs: Sequence[Trajectory]) -> Equation:
@@ -102,6 +123,7 @@ def _least_squares(
     knowledge: Knowledge,
     start: Sequence[Values] | None,
     budget: float,
+    rough_tolerance: float | None = None,
 ) -> Fit:
     held = knowledge.held(equation)
     free = equation.filled(held)
@@ -111,6 +133,7 @@ def _least_squares(
     own = [name for name in free.constants if name in knowledge.per_run]
     form = with_per_run(free, own)
     shooter = _shooter(form, runs, knowledge)
+    shooter.tolerance = rough_tolerance or shooter.tolerance
     program = compile_equation(form)
 
     first = Estimate.named(program, shooter.samples.runs, start) if start else None
@@ -118,6 +141,9 @@ def _least_squares(
         optima = [_run_by_run(free, own, runs, knowledge, guess, start, budget)]
     else:
         optima = best_optima(shooter, form, guess, first, budget)
+    if rough_tolerance:
+        estimate = shooter.descend(program, optima[0], _ROUGH_ITERATIONS, _ROUGH_GAIN)
+        return Fit(equation, held, shooter, program, estimate, bounds=knowledge.bounds)
     estimate, converged = converge(shooter, program, optima[0], budget)
     fit = Fit(
         equation,
@@ -160,6 +186,9 @@ def _run_by_run(
     def joined(unknowns: Sequence[Values]) -> Estimate:
         return shooter.descend(program, Estimate.named(program, shooter.samples.runs, unknowns))
 
+    if len(own) == len(form.constants) and len(runs) > _RUNS_TRIED_ALONE:
+        return joined(_separately(form, runs, knowledge, guess, start, budget))
+
     quick = min(budget, QUICK)
     together = joined(start or unknowns_of(fitted(form, runs, guess, quick)))
     if together.ok and shooter.samples.only_noise_left(together.predicted):
@@ -171,3 +200,28 @@ def _run_by_run(
     rest = form.filled({name: closest[name] for name in program.constants})
     each = [closest | unknowns_of(fitted(rest, [run], closest, quick))[0] for run in runs]
     return min(together, joined(each), key=lambda estimate: estimate.misfit)
+
+
+def _separately(
+    form: Equation,
+    runs: Runs,
+    knowledge: Knowledge,
+    guess: Mapping[str, float],
+    start: Sequence[Values] | None,
+    budget: float,
+) -> list[Values]:
+    """Runs that share no constant are small fits. Each starts from the closest fit so far."""
+    program = compile_equation(form)
+    fits: list[Fit] = []
+    closest: Fit | None = None
+    for number, run in enumerate(runs):
+        shooter = _shooter(form, Runs([run]), knowledge)
+        first = Estimate.named(program, shooter.samples.runs, [start[number]]) if start else None
+        is_guided = closest is not None and closest.explained > FOLLOWS
+        known = closest.params if closest and is_guided else guess
+        work = min(budget, _GUIDED if is_guided or start else QUICK)
+        best = best_optima(shooter, form, known, first, work)[0]
+        fits.append(Fit(form, {}, shooter, program, best))
+        if closest is None or fits[-1].explained > closest.explained:
+            closest = fits[-1]
+    return [unknowns_of(fit)[0] for fit in fits]

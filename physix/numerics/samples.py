@@ -199,8 +199,9 @@ class Samples:
         for i in range(len(spreads)):
             if i in self.measured:
                 spreads[i] = _spread(self.observed[self.weights[:, i] > 0, i])
-            elif (finite := np.isfinite(self.states[:, i])).any():
-                spreads[i] = _spread(self.states[finite, i])
+            elif i in self.rate_of.values():
+                finite = np.isfinite(self.states[:, i])
+                spreads[i] = _spread(self.states[finite, i]) if finite.any() else np.nan
         return spreads
 
     @cached_property

@@ -17,6 +17,8 @@ from physix.numerics.samples import Samples
 
 # The allowance of steps, and the longest step, are set for each batch of this many trajectories.
 _BATCH = 4
+LONG = 1000
+"""Samples beyond which fits are dear, and may span very many cycles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,6 +213,17 @@ class Shooter:
                 kept.append(group[0])
                 segments.append((firsts[group[0]], estimate.segments[group[-1], 1]))
         return Estimate(estimate.constants, np.array(segments), estimate.starts[kept])
+
+
+def warranted_tolerance(samples: Samples, noise: float) -> float:
+    """An integrator's tolerance that keeps its error far under `noise`, a share of the variance."""
+    if noise < 1e-9:
+        return 2e-7
+    # The error adds up with each cycle.
+    turns = samples.span / samples.time_constant
+    warranted = 0.3 * np.sqrt(noise) / max(10, turns) ** 2
+    finest = 3e-6 if len(samples.t) > LONG and noise > 1e-5 else 1e-6
+    return float(np.clip(warranted, finest, 3e-5))
 
 
 JOINED, _GROWTH = 3, 1.4

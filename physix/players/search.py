@@ -4,19 +4,15 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-
-import numpy as np
 
 from physix.episode import write_reply
 from physix.episode.turn import Observation
-from physix.numerics.law import Law
-from physix.numerics.simulation import simulate
+from physix.numerics.trajectory import Trajectory
 from physix.players.player import Reply
-from physix.search.pool import Draft
 from physix.search.searching import search
-from physix.selection.design import State, next_experiment, trial_starts
+from physix.selection.design import State, next_experiment
 from physix.selection.discovery import Discovery
 from physix.selection.steps import Step
 from physix.verifier.rules import CONVERGED, Rules
@@ -71,6 +67,7 @@ class SharedCores:
 
 # An earlier step must leave this many times what the best law leaves, or it might pass for noise.
 _CLEARLY_WORSE = 3.0
+_QUICK_EFFORT = 0.25
 _SETTLED = "No allowed start promises to show more, so this is the final law."
 # More at once would finish no sooner, and would starve the event loop of the GIL.
 _CORES = SharedCores(places=2, slice_s=1.0)
@@ -83,13 +80,13 @@ class SearchPlayer:
         self.name, self.activity = name, ""
         self.discovery: Discovery | None = None
         self._experiments, self._played = experiments, 0
-        self._searched: Observation | None = None
+        self._searched_thoroughly: Sequence[Trajectory] = ()
         self._stop = threading.Event()
 
     async def propose(self, observation: Observation) -> Reply | None:
-        found = await self._discover(observation)
         if observation.allowed:
-            return await self._experiment(observation, found)
+            return await self._experiment(observation)
+        found = await self._discover(observation, thorough=True)
         steps = await asyncio.to_thread(_playable, found, observation.ruleset)
         # It may have taken over from another player, and have fewer turns than steps.
         turns_left = observation.max_turns - observation.turn + 1
@@ -103,40 +100,57 @@ class SearchPlayer:
     async def close(self) -> None:
         self._stop.set()
 
-    async def _experiment(self, observation: Observation, found: Discovery) -> Reply:
-        start, plan = None, "This is the final law."
+    async def _experiment(self, observation: Observation) -> Reply:
+        """A quick search is enough to choose an experiment. The final law gets a thorough one."""
         # What another player left undone was not refused.
-        first, self._played = not self._played, self._played + 1
-        if self._experiments and may_experiment(observation, first):
-            start = await asyncio.to_thread(where_rivals_disagree, observation, found)
-            plan = "Another experiment may show more." if start else _SETTLED
-        law = found.equation.text(), found.params, f"{found.note} {plan}"
-        return Reply(write_reply(*law, experiment=start, final=not start))
+        is_first = not self._played
+        self._played += 1
+        if not (self._experiments and may_experiment(observation, is_first)):
+            found = await self._discover(observation, thorough=True)
+            return _reply(found, "This is the final law.")
 
-    async def _discover(self, observation: Observation) -> Discovery:
-        known = self._searched and self._searched.experiments == observation.experiments
-        if self.discovery is None or not known:
-            stop = self._stop = threading.Event()
-            self.activity = "Waiting for its turn to search"
-            try:
-                self.discovery = await asyncio.to_thread(self._search, observation, stop)
-            finally:
-                stop.set()
-                self.activity = ""
-            self._searched = observation
+        for thorough in (False, True):
+            found = await self._discover(observation, thorough)
+            start = await asyncio.to_thread(best_experiment, observation, found)
+            if start:
+                return _reply(found, "Another experiment may show more.", start)
+        return _reply(found, _SETTLED)
+
+    async def _discover(self, observation: Observation, thorough: bool) -> Discovery:
+        if self.discovery and observation.experiments == self._searched_thoroughly:
+            return self.discovery
+        stop = self._stop = threading.Event()
+        self.activity = "Waiting for its turn to search"
+        try:
+            self.discovery = await asyncio.to_thread(self._search, observation, thorough, stop)
+        finally:
+            stop.set()
+            self.activity = ""
+        if thorough:
+            self._searched_thoroughly = observation.experiments
         return self.discovery
 
-    def _search(self, observation: Observation, stop: threading.Event) -> Discovery:
+    def _search(self, observation: Observation, thorough: bool, stop: threading.Event) -> Discovery:
         def report(_: float, activity: str) -> None:
             if not stop.is_set():
                 self.activity = activity
 
-        earlier = self.discovery if observation.allowed else None
-        carried = [Draft(earlier.equation, earlier.params)] if earlier else []
         with _CORES.place(stop) as cancelled:
             return search(
-                observation.experiments, given=carried, progress=report, cancelled=cancelled
+                observation.experiments,
+                earlier=self.discovery if observation.allowed else None,
+                named_laws=thorough,
+                effort=1.0 if thorough else _QUICK_EFFORT,
+                progress=report,
+                cancelled=cancelled,
             )
+
+
+def _reply(found: Discovery, plan: str, start: State | None = None) -> Reply:
+    """Without a `start` for another experiment, the law is final."""
+    rationale = f"{found.note} {plan}"
+    law = found.equation.text()
+    return Reply(write_reply(law, found.params, rationale, experiment=start, final=not start))
 
 
 def may_experiment(observation: Observation, first_request: bool = False) -> bool:
@@ -158,29 +172,11 @@ def _playable(discovery: Discovery, rules: Rules) -> list[Step]:
 
 # A rival this many nats behind is as good as refuted.
 _REFUTED = 15.0
-# The share of a variable's allowed range by which a run must go beyond all earlier ones to be new.
-_NEW_GROUND = 0.15
 
 
-def where_rivals_disagree(observation: Observation, found: Discovery) -> State | None:
-    """Failing that, on new ground: a term that acts only there is a rival that no data suggests."""
+def best_experiment(observation: Observation, found: Discovery) -> State | None:
+    """None where no allowed start would show more."""
     rivals = [rival.law for rival in found.rivals if rival.behind < _REFUTED]
-    start = next_experiment(found, rivals, observation.experiments, observation.allowed)
-    return start or _furthest_afield(observation, found)
-
-
-def _furthest_afield(observation: Observation, law: Law) -> State | None:
-    allowed, runs = observation.allowed or {}, observation.experiments
-    seen = {x: np.concatenate([run.values[x] for run in runs]) for x in allowed}
-
-    def novelty(start: State) -> float:
-        curves = simulate(law.equation, law.params, {**law.initial, **start}, runs[0].t).values
-        total = 0.0
-        for x, (low, high) in allowed.items():
-            y = np.clip(curves[x], low, high)
-            beyond = max(np.nanmax(y) - seen[x].max(), 0) + max(seen[x].min() - np.nanmin(y), 0)
-            total += beyond / (high - low) if beyond > _NEW_GROUND * (high - low) > 0 else 0
-        return total
-
-    best = max(trial_starts(allowed, allowed.keys() & law.equation.rate_of.values()), key=novelty)
-    return best if novelty(best) else None
+    return next_experiment(
+        found, rivals, observation.experiments, observation.allowed, explore=True
+    )

@@ -11,7 +11,7 @@ import numpy as np
 
 from physix.numerics.samples import NOISE_FLOOR
 from physix.search.edits import crossings, edits, mirrored
-from physix.search.forms import Form, Frame, Sketch, Term, values_of
+from physix.search.forms import FittedForm, Form, Frame, Sketch, Term, values_of
 from physix.search.pool import CLEAN, Pool, PoolFit, best_scores
 from physix.search.proposals import Suggestion
 from physix.search.seeding import Seeder
@@ -39,6 +39,8 @@ _EDITS_IN_TURN = 3
 _WORTH_IMPROVING = 10.0
 # On clean data, a rate of this many nats may stand in for a function, and gets more fits.
 _LONG_RATE = 10.0
+# So many forms of an earlier search are fitted again.
+_RESUMED = 10
 # So many spreads from zero, the origin of a variable may well be arbitrary.
 _FAR = 4.0
 
@@ -62,7 +64,20 @@ class Explorer:
     def pool(self) -> Pool[Sketch]:
         return self.trials.pool
 
-    def start(self) -> None:
+    def start(self, earlier: Sequence[FittedForm]) -> None:
+        """From `earlier` forms if one still explains the data, and otherwise from a curve."""
+        ours = [each for each in earlier if len(each.form.rows) == len(self.frame.variables)]
+        for form, values in ours[:_RESUMED]:
+            self.trials.attempt(form, values, None, near=False)
+        if ours:
+            self.trials.lengthen(eager=False)
+        if ours and not self._lacks_something:
+            self._seeder.from_curve((), self.trials.middles, Breadth.PLAIN)
+            self._improve_polynomial()
+            return
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         """Polynomials have a head start: few of them fit by chance, and they are cheap to try."""
         for breadth in self.trials.breadths:
             self._seeder.from_curve((), self.trials.middles, breadth)
@@ -265,8 +280,9 @@ class Scheduler:
         effort: float,
         progress: Progress,
         cancelled: Callable[[], bool],
+        earlier: Sequence[FittedForm] = (),
     ) -> None:
-        self.dataset = dataset
+        self.dataset, self.earlier = dataset, earlier
         self.progress, self.cancelled = progress, cancelled
         work = self.work = allowed_work(dataset, effort)
         self.allowed = self.limit = work
@@ -287,7 +303,7 @@ class Scheduler:
     def _enter(self, frame: Frame) -> Explorer:
         explorer = Explorer(Trials(self.dataset, frame, self.work, self.allow))
         self.explorers.append(explorer)
-        explorer.start()
+        explorer.start(self.earlier)
         return explorer
 
     def run(self, frames: Sequence[Frame]) -> list[Pool]:

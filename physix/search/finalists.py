@@ -1,7 +1,7 @@
 """The search's best forms, written as people would write them, as candidates for the one score."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count, islice, starmap
 
 import numpy as np
@@ -13,9 +13,11 @@ from physix.numerics.knowledge import Knowledge
 from physix.numerics.samples import Runs
 from physix.numerics.trajectory import Trajectory
 from physix.search.constants import Constraint
+from physix.search.forms import FittedForm, Sketch, values_of
 from physix.search.pool import Draft, Pool, PoolFit
 from physix.selection.candidate import Candidate
 from physix.selection.dataset import Dataset
+from physix.selection.ranking import Ranking
 from physix.selection.simplify import parts_of, tidied
 from physix.selection.structure import structure_of
 
@@ -24,6 +26,20 @@ _EXACT, _APPROXIMATE = 16, 6
 # The best form is also tried without up to so many of its weakest terms.
 _MOST_PRUNED = 8
 _COEFFICIENTS = "abcfghjkmrsuz"
+
+
+@dataclass(frozen=True, eq=False)
+class FreeCandidate(Candidate):
+    resumes_from: FittedForm | None = None
+    """Where a later search, on more runs, can start."""
+
+
+def likeliest_forms(ranking: Ranking) -> list[FittedForm]:
+    """The free forms in `ranking`, likeliest first."""
+    priors = [candidate.log_prior(None) for candidate in ranking.candidates]
+    order = np.argsort(-(ranking.log_evidence + priors), kind="stable")
+    candidates = [ranking.candidates[i] for i in order]
+    return [c.resumes_from for c in candidates if isinstance(c, FreeCandidate) and c.resumes_from]
 
 
 def finalists(pool: Pool, dataset: Dataset, between: str | None) -> list[Candidate]:
@@ -39,7 +55,11 @@ def finalists(pool: Pool, dataset: Dataset, between: str | None) -> list[Candida
         fit = fit_equation(equation, runs, Knowledge(between=between), start=start, budget=NEAREST)
         cost = each.form_cost + sum(constraint.cost for constraint in constraints)
         draft = each.draft
-        candidates.append(Candidate(fit, fit.equation, draft.source, cost, required=draft.required))
+        form = FittedForm(draft.form, values_of(each)) if isinstance(draft, Sketch) else None
+        candidate = FreeCandidate(
+            fit, fit.equation, draft.source, cost, required=draft.required, resumes_from=form
+        )
+        candidates.append(candidate)
     return candidates
 
 

@@ -172,6 +172,11 @@ class Form:
         return not any(term.factors for terms in self.rows for term in terms)
 
 
+class FittedForm(NamedTuple):
+    form: Form
+    values: Mapping[Constant, float]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sketch(Draft):
     """A form, as selection takes it."""

@@ -2,6 +2,7 @@
 
 Every law that may suit is screened on a few averaged samples. The likeliest then try each modifier,
 and those that have a chance in some field are fitted to the samples that all candidates share.
+Short laws go first. Once a common one leaves nothing to explain, much longer ones are left out.
 """
 
 from __future__ import annotations
@@ -16,17 +17,20 @@ from physix.equations.equation import Equation
 from physix.equations.tree import Name
 from physix.numerics.assumptions import with_likeliest_inputs
 from physix.numerics.fit_result import Fit, Values, unknowns_of
-from physix.numerics.fitter import NEAREST, QUICK, fit_equation
+from physix.numerics.fitter import NEAREST, QUICK, fit_equation, fit_roughly
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import FOLLOWS
 from physix.numerics.noise_models import CONSTANT, with_noise_model
-from physix.numerics.samples import Runs
+from physix.numerics.samples import Runs, Samples
+from physix.numerics.shooting import warranted_tolerance
 from physix.numerics.trajectory import Trajectory
 from physix.search.modifier_starts import baseline_guess, starts_with
-from physix.search.named_forms import BASELINE, DELAY, MODIFIERS
+from physix.search.named_forms import BASELINE, DELAY, LAG, LAG_TIME, MODIFIERS
 from physix.search.named_laws import Variant, suits, variants_for
+from physix.search.one_more_term import lacks_a_term
 from physix.selection.candidate import Candidate
 from physix.selection.dataset import Dataset
+from physix.selection.evidence import EFFECT_SIZE, PRECISION
 from physix.selection.ranking import Ranking
 from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
@@ -40,6 +44,10 @@ _TRY_A_MODIFIER, _TRY_ANOTHER = 5, 3
 _ROUGHLY = 0.8
 # At most so many fits go on, and only within so many nats of the best under their own field.
 _FINALISTS, _WITHIN_REACH = 14, 15.0
+# A law is not tried if its further unknowns alone would put it so many nats behind.
+_OUT_OF_REACH = 5.0
+# In steps between screened samples. A shorter lag does not show there, and makes the law stiff.
+_SHORTEST_LAG = 0.25
 
 
 @np.errstate(all="ignore")
@@ -76,6 +84,10 @@ class _Screening:
         """By their key. Those of one key share a fit."""
         self.fits: dict[object, Fit] = {}
         self._ranking: Ranking | None = None
+        self._most_unknowns = np.inf
+        samples = Samples.of(self.few, dataset.measured, {})
+        self._tolerance = warranted_tolerance(samples, samples.unexplained(samples.states).min())
+        self._shortest_lag = _SHORTEST_LAG * float(np.quantile(np.diff(self.few[0].t), 0.1))
 
     def has_a_still_column(self) -> bool:
         """No named law has one, and each would fit it with a term of next to nothing."""
@@ -87,10 +99,32 @@ class _Screening:
     def screen(self, variants: Iterable[Variant]) -> None:
         for variant in variants:
             self.variants.setdefault(variant.key, []).append(variant)
-        for key, (variant, *_) in self.variants.items():
+        for key in sorted(self.variants, key=lambda key: self._unknowns(self.variants[key][0])):
+            variant = self.variants[key][0]
+            if self._unknowns(variant) > self._most_unknowns:
+                break
             guess = baseline_guess(variant, self.few[0])
             starts = self._starts_from_shorter(variant.form.equation)
             self._keep(key, self._fitted(variant, next(starts, None), guess))
+            self._bound_unknowns(key)
+
+    def _unknowns(self, variant: Variant) -> int:
+        """Its constants and starts."""
+        equation = variant.form.equation
+        of_each_run = len(equation.variables) + len(variant.per_run)
+        return len(equation.constants) - len(variant.per_run) + len(self.few) * of_each_run
+
+    def _bound_unknowns(self, key: object) -> None:
+        """A longer law could fit no better than one that leaves nothing, so it would only pay more."""
+        if self._most_unknowns < np.inf or not self.fits[key].only_noise_left:
+            return
+        common = [c for _, c in self._candidates([key], True) if c.origin and c.origin.common]
+        if not common or lacks_a_term(common[0], self.few):
+            return
+        noise = np.sqrt(max(1 - self.fits[key].explained, PRECISION**2))
+        occam_factor = np.log1p(EFFECT_SIZE * np.sqrt(len(common[0].fit.samples.t)) / noise)
+        spare = _OUT_OF_REACH // occam_factor
+        self._most_unknowns = self._unknowns(self.variants[key][0]) + spare
 
     def settle_inputs(self) -> None:
         """Otherwise a needless delay can stand in for what the inputs do between their samples."""
@@ -108,7 +142,7 @@ class _Screening:
         """Where noise grows with the value, small values count more, and other optima appear."""
         keys = self.likeliest(_FINALISTS)
         best = self.fits[keys[0]]
-        if self.noise_model is None and best.match > FOLLOWS:
+        if self.noise_model is None and best.explained > FOLLOWS:
             leaders = [candidate for _, candidate in self._candidates(keys[:_TRY_ANOTHER])]
             self.noise_model = Ranking.of(leaders, self.few).evidence.noise_model
         self.noise_model = self.noise_model or CONSTANT
@@ -126,7 +160,7 @@ class _Screening:
         return [
             key
             for key, fit in self.fits.items()
-            if fit.match > _ROUGHLY and any(each.origin.common for each in self.variants[key])
+            if fit.explained > _ROUGHLY and any(each.origin.common for each in self.variants[key])
         ]
 
     def try_modifiers(self, keys: Iterable[object]) -> None:
@@ -139,6 +173,8 @@ class _Screening:
             return
         variants = [variant.with_modifier(modifier) for variant in plain]
         first = variants[0]
+        if self._unknowns(first) > self._most_unknowns:
+            return
         if not suits(first.form.equation, self.dataset):
             return
         known = self.variants.setdefault(first.key, [])
@@ -155,6 +191,7 @@ class _Screening:
             fits.append(self._fitted(known[0], None, onset))
         if modifier == BASELINE and not first.entry.swings:
             fits.append(self._fitted(known[0], None, baseline_guess(first, self.few[0])))
+        fits = [fit for fit in fits if fit.params.get(LAG_TIME) != self._shortest_lag]
         if fits:
             self._keep(first.key, min(fits, key=_plain_misfit))
 
@@ -169,7 +206,8 @@ class _Screening:
             best = self.fits[keys[0]]
             curves = Fit.at(best.equation, runs, unknowns_of(best), per_run=best.per_run).curves
             self.weighted = Runs.of(with_noise_model(runs, curves, self.noise_model or CONSTANT))
-            self._fit_again(keys, NEAREST)
+        for key in keys:
+            self._keep(key, self._polished(self.variants[key][0], self.fits[key]))
         return [candidate for _, candidate in self._candidates(keys, must_be_met=True)]
 
     def likeliest(
@@ -226,14 +264,35 @@ class _Screening:
     ) -> Fit:
         self._check_cancelled()
         equation = variant.form.equation
-        knowledge = Knowledge(
-            guess or {}, bounds=variant.form.bounds, per_run=variant.per_run, between=self.between
-        )
+        knowledge = replace(self._knowledge(variant), guess=guess or {})
+        if LAG in variant.modifiers:
+            lags = {LAG_TIME: (self._shortest_lag, np.inf)}
+            knowledge = replace(knowledge, bounds={**knowledge.bounds, **lags})
         if budget is None:
             is_hidden = self.few.samples_under(equation).hidden(equation)
             budget = _SCREENING_IF_HIDDEN if is_hidden else _SCREENING
-        fit = fit_equation(equation, self.weighted, knowledge, start=start, budget=budget)
+        fit = self._roughly(equation, knowledge, start, budget)
         return self._in_order(variant, fit, knowledge)
+
+    def _roughly(
+        self,
+        equation: Equation,
+        knowledge: Knowledge,
+        start: Sequence[Values] | None,
+        budget: float = NEAREST,
+    ) -> Fit:
+        runs, tolerance = self.weighted, self._tolerance
+        return fit_roughly(
+            equation, runs, knowledge, start=start, budget=budget, tolerance=tolerance
+        )
+
+    def _polished(self, variant: Variant, rough: Fit) -> Fit:
+        self._check_cancelled()
+        equation, knowledge = variant.form.equation, self._knowledge(variant)
+        return fit_equation(equation, self.weighted, knowledge, start=rough, budget=NEAREST)
+
+    def _knowledge(self, variant: Variant) -> Knowledge:
+        return Knowledge(bounds=variant.form.bounds, per_run=variant.per_run, between=self.between)
 
     def _starts_from_shorter(self, equation: Equation) -> Iterator[list[dict[str, float]]]:
         """The fits of laws that `equation` extends, best first, with its further constants at 0."""
@@ -245,7 +304,7 @@ class _Screening:
             and {*fit.equation.constants} < {*zeros}
             and fit.ok
             and not fit.per_run
-            and fit.match > FOLLOWS
+            and fit.explained > FOLLOWS
         ]
         starts = [[zeros | run for run in unknowns_of(fit)] for fit in shorter]
         tried = [(Fit.at(equation, self.weighted, start), start) for start in starts]
@@ -262,9 +321,7 @@ class _Screening:
                 start = [run | swapped for run in unknowns_of(fit)]
                 # The hidden starts follow first, or the rates would slide back.
                 for known in (replace(knowledge, fixed=swapped, bounds={}), knowledge):
-                    fit = fit_equation(
-                        fit.equation, self.weighted, known, start=start, budget=NEAREST
-                    )
+                    fit = self._roughly(fit.equation, known, start)
                     start = unknowns_of(fit)
         return fit
 

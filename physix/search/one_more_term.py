@@ -19,6 +19,8 @@ ONE_MORE = ", plus one term"
 # Minus the log prior that a named law lacks a term. Which term it is costs the rest.
 LACKS_A_TERM = 1.5
 _LAWS_EXTENDED, _TERMS_FITTED = 2, 2
+# In standard errors.
+_SIGNIFICANT = 2.5
 
 
 @np.errstate(all="ignore")
@@ -33,6 +35,16 @@ def with_one_more_term(named: Ranking, runs: Runs) -> list[Candidate]:
         weighted = Runs.of(with_noise_model(runs, fit.curves, named.evidence.noise_model))
         extended += _extended(alike, weighted)
     return extended
+
+
+@np.errstate(all="ignore")
+def lacks_a_term(candidate: Candidate, runs: Runs) -> bool:
+    """Whether a score test finds a plain term that would help. `candidate` is fitted to `runs`."""
+    if candidate.per_run:
+        return True
+    terms = list(_plain_terms(candidate.equation))
+    added = AddedTerms.to(candidate.equation, candidate.unknowns, terms, runs)
+    return added is None or not np.abs(added.estimates).max() < _SIGNIFICANT
 
 
 def _extended(alike: Sequence[Candidate], runs: Runs) -> Iterator[Candidate]:

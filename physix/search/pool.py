@@ -16,7 +16,7 @@ from physix.equations.equation import Equation
 from physix.equations.tree import TIME, Expr, names_in
 from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import NOISE_FLOOR, Samples
-from physix.numerics.shooting import JOINED, Estimate, Shooter
+from physix.numerics.shooting import JOINED, LONG, Estimate, Shooter, warranted_tolerance
 from physix.search.constants import Constants, Constraint, starts_cost
 from physix.selection.dataset import Dataset
 from physix.selection.description_length import FormCosts
@@ -35,8 +35,6 @@ _INSTRUMENT_ERROR, _ERROR_TO_NOISE = 3e-4, 1e3
 _STEPS_A_TURN = 40
 CLEAN = 1e-6
 """Data of which a law leaves less than this share was computed, not measured."""
-LONG = 1000
-"""Samples beyond which fits are dear, and may span very many cycles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,16 +101,12 @@ class Pool(Generic[C]):
         least = np.min(
             samples.unexplained(samples.states), initial=np.inf if left is None else left.min()
         )
-        # The integrator's error has to stay far under the noise, and adds up with each cycle.
         turns = samples.span / samples.time_constant
-        warranted = 0.3 * np.sqrt(least) / max(10, turns) ** 2
-        finest = 3e-6 if len(samples.t) > LONG and least > 1e-5 else 1e-6
-        tolerance = 2e-7 if least < 1e-9 else float(np.clip(warranted, finest, 3e-5))
         # With few steps to a sample, a stiff form is given up quickly.
         steps = 6 + 4000 // len(samples.t)
         if least > CLEAN:
             steps = min(steps, round(_STEPS_A_TURN * turns * len(samples.runs) / len(samples.t)))
-        shooter = Shooter(samples, NOISE_FLOOR, tolerance, steps)
+        shooter = Shooter(samples, NOISE_FLOOR, warranted_tolerance(samples, least), steps)
         return cls(shooter, segments, dataset.form_costs(samples))
 
     @property

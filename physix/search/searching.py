@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,8 +17,8 @@ from physix.numerics.fit import fit
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories, as_units
 from physix.search.explorer import Progress, Scheduler
-from physix.search.finalists import finalists, given_form
-from physix.search.forms import frames
+from physix.search.finalists import finalists, given_form, likeliest_forms
+from physix.search.forms import FittedForm, frames
 from physix.search.law_catalogue import check_field
 from physix.search.named_fits import named_candidates
 from physix.search.named_laws import field_from_units
@@ -108,7 +108,8 @@ def _without_glitches(
 def search(
     trajectories: Sequence[Trajectory],
     *,
-    given: Iterable[Draft] = (),
+    earlier: Discovery | None = None,
+    named_laws: bool = True,
     known: str | Equation | None = None,
     units: Mapping[str, str] | None = None,
     field: str | None = None,
@@ -118,11 +119,16 @@ def search(
 ) -> Discovery:
     """`discover`, for checked input, with every sample taken as it is.
 
-    The `given` forms are ranked with the search's own.
+    It goes on from what an `earlier` search found in some of these runs.
     """
     dataset = Dataset(trajectories, dict(_checked(units, trajectories[0])))
     field = check_field(field) or field_from_units(dataset)
-    request = Request(dataset, tuple(given), known, effort=effort)
+    request = Request(dataset, known=known, effort=effort)
+    if earlier and earlier.ranking:
+        winner = Draft(earlier.equation, earlier.params)
+        request = replace(request, given=[winner], earlier=likeliest_forms(earlier.ranking))
+    if not named_laws:
+        request = replace(request, named=Ranking.of([], dataset.thinned))
     ranking = rank_all(request, progress or (lambda *_: None), cancelled or bool)
     found = conclude(ranking, dataset, field)
     if found is None:
@@ -143,6 +149,8 @@ class Request:
     """Of the search for free forms. 0 leaves it out."""
     named: Ranking | None = None
     """The named laws, if they are already fitted."""
+    earlier: Sequence[FittedForm] = ()
+    """Where the search starts, likeliest first."""
 
 
 def rank_all(request: Request, progress: Progress, cancelled: Callable[[], bool]) -> Ranking:
@@ -161,7 +169,7 @@ def rank_named(
 @np.errstate(all="ignore")
 def _rank_all(request: Request, progress: Progress, cancelled: Callable[[], bool]) -> Ranking:
     dataset, between = request.dataset, request.knowledge.between
-    scheduler = Scheduler(dataset, request.effort, progress, cancelled)
+    scheduler = Scheduler(dataset, request.effort, progress, cancelled, request.earlier)
     pools = scheduler.run(frames(dataset, request.known)) if request.effort else []
 
     candidates: list[Candidate] = []

@@ -13,9 +13,9 @@ from physix.errors import InputError
 from physix.numerics.initial_guess import Guesser
 from physix.numerics.noise_models import weighted_by_residual
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import JOINED, is_chaotic, lengthen, whole
+from physix.numerics.shooting import JOINED, LONG, is_chaotic, lengthen, whole
 from physix.search.forms import Constant, Form, Frame, Sketch, name_of, values_of
-from physix.search.pool import LONG, Pool, PoolFit
+from physix.search.pool import Pool, PoolFit
 from physix.search.proposals import Proposer, Suggestion
 from physix.search.vocabulary import Breadth, Vocabulary
 from physix.selection.dataset import Dataset

@@ -1,13 +1,20 @@
-"""The experiment that best tells a law from its rivals: a start from which they differ most."""
+"""The next experiment: a start that tells a law from its rivals, and pins down its shape.
+
+Each trial start is scored by simulation, and all gains are logarithms, so that they add up.
+"""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from physix.numerics.fit_result import unknowns_of
 from physix.numerics.law import Law
-from physix.numerics.simulation import simulate
+from physix.numerics.program import compile_equation
+from physix.numerics.simulation import run_tangents, simulate
 from physix.numerics.trajectory import Trajectory
+from physix.selection.structure import Kind, structure_of
 
 Ranges = Mapping[str, tuple[float, float]]
 State = dict[str, float]
@@ -21,23 +28,39 @@ _APART = 2.0
 _NEARLY = 0.9
 # Clean data still carries the solver's error, as this share of its spread.
 _LEAST_NOISE = 1e-3
+# A run pins a constant down if it divides its variance by more than this.
+_SHARPER = 1.5
+# The share of a variable's allowed range by which a run must go beyond all earlier ones to be new.
+_NEW_GROUND = 0.15
 
 
 def next_experiment(
-    law: Law, rivals: Sequence[Law], runs: Sequence[Trajectory], allowed: Ranges | None = None
+    law: Law,
+    rivals: Sequence[Law],
+    runs: Sequence[Trajectory],
+    allowed: Ranges | None = None,
+    explore: bool = False,
 ) -> State | None:
-    """The start from which `rivals` stray most from `law`, or None if none tells them apart.
+    """The start that would show most, or None if none would show anything.
 
-    All were fitted to `runs`, and the experiment is like the first of those but for its start.
-    Without `allowed`, it is sought within twice the range that the runs cover.
+    `law` and `rivals` were fitted to `runs`, and the experiment is like the first of those but for
+    its start. Without `allowed`, it is sought within twice the range that the runs cover. With
+    `explore`, it also counts to pin down thresholds and exponents, and to reach new states.
     """
     ranges = allowed or _around(law, runs)
-    if not (rivals and ranges):
+    if not ranges or not (rivals or explore):
         return None
     rates = ranges.keys() & law.equation.rate_of.values()
-    noise = {name: _noise(law, runs, name) for name in runs[0].values}
     starts = trial_starts(ranges, rates)
-    worth = [_worth(law, rivals, start, runs[0], noise) for start in starts]
+    noise = {name: _noise(law, runs, name) for name in runs[0].values}
+    design = _Design(law, runs, noise)
+
+    worth = []
+    for start in starts:
+        gain = design.discrimination(rivals, start)
+        if explore:
+            gain += design.precision_gain(start) + design.new_ground(start, ranges)
+        worth.append(gain)
     if not max(worth):
         return None
     scores = [
@@ -96,27 +119,106 @@ def _noise(law: Law, runs: Sequence[Trajectory], name: str) -> tuple[float, floa
     return float(left.min()), max(float((left / spreads).min()), _LEAST_NOISE)
 
 
-def _worth(
-    law: Law,
-    rivals: Sequence[Law],
-    start: State,
-    like: Trajectory,
-    noise: Mapping[str, tuple[float, float]],
-) -> float:
-    """Logarithms are summed, so that ruling out two rivals beats ruling out one twice over."""
+class _Design:
+    """What a run from some start would add to `runs`, if `law` is true."""
 
-    def curves(candidate: Law) -> np.ndarray:
-        initial = {**candidate.initial, **start}
-        initial = {name: initial[name] for name in candidate.equation.variables}
-        run = simulate(candidate.equation, candidate.params, initial, like.t, inputs=like.inputs)
-        return np.array([run.values[name] for name in noise])
+    def __init__(
+        self, law: Law, runs: Sequence[Trajectory], noise: Mapping[str, tuple[float, float]]
+    ) -> None:
+        self.law, self.runs, self.names = law, runs, list(noise)
+        self.least_noise, self.noise_share = np.transpose(list(noise.values()))[:, :, None]
+        self.program = compile_equation(law.equation)
+        roles = structure_of(law.equation).roles
+        self.shape_constants = [
+            i
+            for i, name in enumerate(self.program.constants)
+            if name in roles and roles[name].kind != Kind.COEFFICIENT
+        ]
+        """Thresholds, exponents and other constants inside functions, by their number."""
+        self._expected: dict[tuple[float, ...], np.ndarray] = {}
 
-    expected = curves(law)
-    if not np.isfinite(expected).all():
-        return 0.0
-    with np.errstate(all="ignore"):
-        least, share = np.transpose(list(noise.values()))[:, :, None]
-        sigma = np.maximum(least, share * expected.std(axis=1, keepdims=True)) + 1e-300
-        gaps = [np.fmin(np.abs(curves(r) - expected) / sigma, _APART / share) for r in rivals]
-    squares = np.array([np.mean(gap**2) for gap in gaps])
-    return float(np.log(np.maximum(squares / _DIFFERENT, 1)).sum())
+    @np.errstate(all="ignore")
+    def discrimination(self, rivals: Sequence[Law], start: State) -> float:
+        """How far the rivals stray. Ruling out two beats ruling out one twice over."""
+        expected = self._expected_curves(start)
+        if not np.isfinite(expected).all():
+            return 0.0
+        sigma = self._sigma(expected)
+        gain = 0.0
+        for rival in rivals:
+            gaps = np.abs(self._curves(rival, start) - expected) / sigma
+            mean_square = np.mean(np.fmin(gaps, _APART / self.noise_share) ** 2)
+            gain += np.log(max(mean_square / _DIFFERENT, 1.0))
+        return float(gain)
+
+    @np.errstate(all="ignore")
+    def precision_gain(self, start: State) -> float:
+        """By how much the variances of the shape constants would shrink (Ds-optimal design)."""
+        if not self.shape_constants:
+            return 0.0
+        before = self._variances(self._information_so_far)
+        after = self._variances(self._information_so_far + self._information(start, self.runs[0]))
+        gains = np.log(before / after / _SHARPER)
+        return float(gains[gains > 0].sum())
+
+    def new_ground(self, start: State, ranges: Ranges) -> float:
+        """How far it would go beyond all runs. A term that acts only there has left no trace."""
+        gain = 0.0
+        for name, curve in zip(self.names, self._expected_curves(start), strict=True):
+            low, high = ranges.get(name, (0.0, 0.0))
+            if not (high > low and np.isfinite(curve).any()):
+                continue
+            seen = np.concatenate([run.values[name] for run in self.runs])
+            reached = np.clip(curve, low, high)
+            above = max(np.nanmax(reached) - np.nanmax(seen), 0.0)
+            below = max(np.nanmin(seen) - np.nanmin(reached), 0.0)
+            share = (above + below) / (high - low)
+            gain += share / _NEW_GROUND if share > _NEW_GROUND else 0.0
+        return gain
+
+    def _expected_curves(self, start: State) -> np.ndarray:
+        key = tuple(start.values())
+        if key not in self._expected:
+            self._expected[key] = self._curves(self.law, start)
+        return self._expected[key]
+
+    def _curves(self, law: Law, start: State) -> np.ndarray:
+        """A row for each measured variable."""
+        like = self.runs[0]
+        run = simulate(law.equation, law.params, _full(law, start), like.t, inputs=like.inputs)
+        return np.array([run.values[name] for name in self.names])
+
+    def _sigma(self, curves: np.ndarray) -> np.ndarray:
+        spreads = curves.std(axis=1, keepdims=True)
+        return np.maximum(self.least_noise, self.noise_share * spreads) + 1e-300
+
+    @cached_property
+    def _information_so_far(self) -> np.ndarray:
+        starts = unknowns_of(self.law)
+        each = [self._information(s, run) for s, run in zip(starts, self.runs, strict=False)]
+        return np.sum(each, axis=0)
+
+    def _information(self, start: State, like: Trajectory) -> np.ndarray:
+        """Fisher's, about the constants, from a run like that one. Zero if the run breaks off."""
+        program, variables = self.program, self.program.variables
+        constants = np.array([self.law.params[name] for name in program.constants])
+        first = [*_full(self.law, start).values()]
+        tangents = run_tangents(program, constants, first, like.t, like.inputs)
+        measured = [variables.index(name) for name in self.names]
+        sigma = self._sigma(self._curves(self.law, start))
+        slopes = tangents[:, measured, len(variables) :] / sigma.T[:, :, None]
+        jacobian = slopes.reshape(-1, len(constants))
+        information = jacobian.T @ jacobian
+        return information if np.isfinite(information).all() else np.zeros_like(information)
+
+    def _variances(self, information: np.ndarray) -> np.ndarray:
+        """Of the shape constants."""
+        sizes = np.sqrt(information.diagonal()) + 1e-150
+        scaled = information / np.outer(sizes, sizes) + 1e-12 * np.eye(len(sizes))
+        return (np.linalg.inv(scaled).diagonal() / sizes**2)[self.shape_constants]
+
+
+def _full(law: Law, start: State) -> State:
+    """A variable that `start` leaves out starts as it was fitted."""
+    initial = {**law.initial, **start}
+    return {name: initial[name] for name in law.equation.variables}

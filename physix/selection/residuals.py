@@ -76,7 +76,7 @@ class Layout:
 
     def linearise(self, fit: Fit) -> Linearised | None:
         """None for a fit that cannot be simulated."""
-        tangents = fit.jacobian() if fit.ok else None
+        tangents = fit.jacobian if fit.ok else None
         if tangents is None:
             return None
         samples, n = fit.samples, len(fit.samples.variables)

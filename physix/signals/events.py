@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import scipy  # `scipy.signal` is slow to import, and loads on first use.
 from scipy.ndimage import median_filter, uniform_filter1d
-from scipy.signal import find_peaks
 
 from physix.signals.glitches import is_flat, resolution, snapped
 from physix.signals.noise import noise_level
@@ -106,7 +106,11 @@ def stuck_rows(t: np.ndarray, values: np.ndarray) -> range:
 def _lone_peak(y: np.ndarray, noise: float) -> list[int]:
     """Where heating gives way to cooling, the sensor's lag rounds off the kink."""
     prominence = max(0.25, 8 * noise)
-    turns = [row for sign in (1, -1) for row in find_peaks(sign * y, prominence=prominence)[0]]
+    turns = [
+        row
+        for sign in (1, -1)
+        for row in scipy.signal.find_peaks(sign * y, prominence=prominence)[0]
+    ]
     return [int(turns[0])] if len(turns) == 1 else []
 
 
@@ -136,7 +140,7 @@ def _kinks_over(y: np.ndarray, noise: float, span: int) -> list[int]:
     near = np.pad(bend, 2 * span, mode="edge")
     return [
         int(peak + span)
-        for peak in find_peaks(bend, height=clear, distance=2 * span)[0]
+        for peak in scipy.signal.find_peaks(bend, height=clear, distance=2 * span)[0]
         if peak > span
         and bend[peak] > 3 * max(near[peak], near[peak + 4 * span])
         and bend[peak] > 0.5 * max(abs(rise[peak]), abs(rise[peak + span]))

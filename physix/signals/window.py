@@ -7,9 +7,9 @@ holds the most motion is suggested. Below, `y` is evenly sampled and spans a ran
 from itertools import pairwise
 
 import numpy as np
+import scipy  # `scipy.signal` is slow to import, and loads on first use.
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter, uniform_filter1d
-from scipy.signal import find_peaks
 
 from physix.signals.cycles import swings_and_period
 from physix.signals.events import DIGITS, Window, kinks, noise_at_least_rounding
@@ -42,7 +42,9 @@ def suggest_window(t: np.ndarray, values: np.ndarray) -> Window | None:
 
 def _turns(y: np.ndarray, noise: float) -> np.ndarray:
     """Peaks and troughs, alternating. Rounding can make one peak into many of equal height."""
-    peaks, troughs = (find_peaks(sign * y, prominence=max(0.1, 8 * noise))[0] for sign in (1, -1))
+    peaks, troughs = (
+        scipy.signal.find_peaks(sign * y, prominence=max(0.1, 8 * noise))[0] for sign in (1, -1)
+    )
     turns = np.union1d(peaks, troughs)
     return turns[np.diff(np.isin(turns, peaks).astype(int), prepend=-1) != 0]
 

@@ -108,6 +108,10 @@ def _axis(sheet: Sheet, row: int) -> _TimeRow | None:
     found = {at: part for at, part in enumerate(map(_word_and_time, cells)) if part}
     if len(found) < max(MIN_ROWS, 0.7 * sum(map(bool, cells[min(found, default=0) :]))):
         return None
+    # Columns that are numbered from `c1` run on through `c1990`, which is then no year.
+    first, word = min(found), found[min(found)][0]
+    if word and first and re.fullmatch(rf"{word}[ _=.]*\d+", cells[first - 1]):
+        return None
     labelled = [*range(min(found))] or [*range(max(found) + 1, len(cells))]
     heads = [cells[at] for at in labelled]
     title = [cell for cell in sheet.row(row - 1) if cell][-1:] if row else []
