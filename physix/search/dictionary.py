@@ -12,10 +12,12 @@ import numpy as np
 
 from physix.equations.tree import TIME, Expr, Name, Number, compute
 from physix.search.families import (
+    DEAD_ZONES,
     FAMILIES,
     KINKED,
     OF_DEGREES,
     OF_RADIANS,
+    SHARP,
     WAVES,
     Point,
     Timing,
@@ -29,6 +31,8 @@ _NUDGE = 1e-4
 _GRID_POINTS = 5
 # The highest degree of a monomial in a wide table: alone, and as a function's multiplier.
 _WIDE_DEGREE, _WIDE_MULTIPLIER_DEGREE = 5, 3
+# Around a threshold that is already found: the step as a share of the range, and the steps taken.
+_FINE_STEP, _FINE_GRID = 0.04, (-3, -1.5, 0, 1.5, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,13 +187,45 @@ def wide_blocks(states: np.ndarray, timing: Timing, degrees: Set[int]) -> Iterat
         for factor, points in _applications(np.abs(states), timing, degrees, folding)
         if factor.argument[0] in signed
     ]
-    for plain, points in applications:
-        for exponent in FAMILIES[plain.family].exponents:
-            factor = plain._replace(exponent=exponent)
-            yield TermBlock((factor,), _multipliers((factor,), n, _WIDE_MULTIPLIER_DEGREE), points)
-            if factor.folded and FAMILIES[factor.family].grid is FAMILIES["kink"].grid:
-                odd = tuple(sorted([factor, Factor("sign", factor.argument)]))
-                yield TermBlock(odd, monomials(n, 0), points)
+    for factor, points in applications:
+        yield from _raised_blocks(factor, points, n)
+
+
+def _raised_blocks(plain: Factor, points: Sequence[Point], n: int) -> Iterator[TermBlock]:
+    """`plain` at each of its usual exponents, times monomials."""
+    for exponent in FAMILIES[plain.family].exponents:
+        factor = plain._replace(exponent=exponent)
+        yield TermBlock((factor,), _multipliers((factor,), n, _WIDE_MULTIPLIER_DEGREE), points)
+        if factor.folded and factor.family in DEAD_ZONES:
+            odd = tuple(sorted([factor, Factor("sign", factor.argument)]))
+            yield TermBlock(odd, monomials(n, 0), points)
+
+
+def threshold_blocks(
+    terms: Sequence[Term], values: Mapping[Constant, float], t: np.ndarray, states: np.ndarray
+) -> Iterator[TermBlock]:
+    """Where one of `terms` has a threshold: every kind of kink and step, on a fine grid there.
+
+    The first term to be found for a threshold has the right place, but seldom the right shape.
+    """
+    n = states.shape[1]
+    places: dict[tuple[Powers, ...], list[float]] = {}
+    for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
+        family = FAMILIES[factor.family]
+        if family.threshold and not factor.summands:
+            place = values[factor.constants[family.letters.index(family.threshold)]]
+            places.setdefault(factor.argument, []).append(place)
+
+    for argument, found in places.items():
+        x = (states**argument[0]).prod(axis=1) if argument else t
+        step = _FINE_STEP * np.ptp(x)
+        for folded in (False, True) if x.min() < 0 and argument else (False,):
+            middle = np.mean(np.abs(found) if folded else found)
+            points = [((middle + count * step, step),) for count in _FINE_GRID]
+            for name in SHARP:
+                family = FAMILIES[name]
+                if family.arity == len(argument) and (family.folds or not folded):
+                    yield from _raised_blocks(Factor(name, argument, folded=folded), points, n)
 
 
 def _applications(

@@ -53,6 +53,8 @@ class Basis:
     """Those to which a wide search raises it from the start. Edits try any other."""
     folds: bool = False
     """Whether a wide search also tries it on the magnitude of a variable that takes both signs."""
+    threshold: str = ""
+    """The letter of the constant that says where along its argument it sets in."""
     jumps: bool = False
     """Whether it has no slope along its constant, so that a secant has to serve."""
 
@@ -189,6 +191,14 @@ def _below(x: Expr, place: Expr) -> Expr:
     return call("max", place - x, 0)
 
 
+def _threshold(build: Callable[..., Expr], letter: str, **options: Any) -> Basis:
+    return Basis(build, _places, (letter,), threshold=letter, **options)
+
+
+def _event(build: Callable[..., Expr], letter: str, **options: Any) -> Basis:
+    return Basis(build, _moments, (letter,), arity=0, threshold=letter, **options)
+
+
 _ALWAYS, _ANGLE, _POSITIVE = _when(lambda x: True), _when(_near_one), _when(is_positive)
 _ONE_SIDED = _when(lambda x: x.min() > 0 or x.max() < 0)
 _SMALL = _when(lambda x: _near_one(x) and _largest(x) < 30)
@@ -204,8 +214,12 @@ _USUAL = {
         lambda x, K: 1 / _plus(K, x), _half_way, ("K",), degree=3, powers=(1, 2),
         exponents=(1.0, 0.5, -0.5), folds=True,
     ),
-    "hill": Basis(lambda x, K, n: x**n / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
-    "repression": Basis(lambda x, K, n: 1 / (K**n + x**n), _hill, ("K", "n"), absorbs=True),
+    "hill": Basis(
+        lambda x, K, n: x**n / (K**n + x**n), _hill, ("K", "n"), absorbs=True, threshold="K"
+    ),
+    "repression": Basis(
+        lambda x, K, n: 1 / (K**n + x**n), _hill, ("K", "n"), absorbs=True, threshold="K"
+    ),
     "headroom": Basis(lambda x, L: 1 / (L - x), _ceilings, ("L",), degree=2),
     "root": Basis(_of("sqrt"), _POSITIVE),
     "power": Basis(lambda x, p: x**p, _FITTED_POWERS, ("p",), absorbs=True, folds=True),
@@ -218,10 +232,12 @@ _USUAL = {
     "exponential": Basis(lambda x, r: call("exp", r * x), _growth_rates, ("r",), powers=(1, 2)),
     "tanh": Basis(lambda x, s: call("tanh", x / s), _widths, ("s",)),
     "logistic": Basis(
-        lambda x, s, m: 1 / (1 + call("exp", (m - x) / s)), _thresholds, ("s", "m"), degree=0
+        lambda x, s, m: 1 / (1 + call("exp", (m - x) / s)), _thresholds, ("s", "m"), degree=0,
+        threshold="m",
     ),
     "falling logistic": Basis(
-        lambda x, s, m: 1 / (1 + call("exp", (x - m) / s)), _thresholds, ("s", "m"), degree=0
+        lambda x, s, m: 1 / (1 + call("exp", (x - m) / s)), _thresholds, ("s", "m"), degree=0,
+        threshold="m",
     ),
     "sin": Basis(_of("sin"), _ANGLE, degree=2),
     "cos": Basis(_of("cos"), _ANGLE, degree=2),
@@ -246,20 +262,22 @@ _USUAL = {
     "drive": Basis(
         lambda t, w, t0: call("cos", w * (t - t0)), _shifted_drives, ("w", "t0"), arity=0
     ),
-    "ramp": Basis(lambda t: t, _ALWAYS, degree=0, arity=0),
+    "ramp": Basis(lambda t: t, _ALWAYS, degree=0, arity=0, exponents=(1.0, 0.5, 2.0)),
 }
 # Thresholds, drifts and rarer curves. These are sought once a law follows the data.
 _APPARATUS = {
-    "kink": Basis(_above, _places, ("d",), exponents=(1.0, 2.0), folds=True),
-    "falling kink": Basis(_below, _places, ("e",), exponents=(1.0, 2.0)),
-    "limit": Basis(lambda x, d: call("min", x, d), _places, ("d",), folds=True),
-    "floor": Basis(lambda x, e: call("max", x, e), _places, ("e",)),
-    "step": Basis(lambda x, d: heaviside(x - d), _places, ("d",), folds=True, jumps=True),
-    "falling step": Basis(lambda x, e: heaviside(e - x), _places, ("e",), jumps=True),
-    "onset": Basis(_above, _moments, ("t_on",), arity=0),
-    "switch on": Basis(lambda t, t0: heaviside(t - t0), _moments, ("t_on",), arity=0, jumps=True),
-    "switch off": Basis(lambda t, t0: heaviside(t0 - t), _moments, ("t_off",), arity=0, jumps=True),
+    "kink": _threshold(_above, "d", exponents=(1.0, 2.0), folds=True),
+    "falling kink": _threshold(_below, "e", exponents=(1.0, 2.0)),
+    "limit": _threshold(lambda x, d: call("min", x, d), "d", folds=True),
+    "floor": _threshold(lambda x, e: call("max", x, e), "e"),
+    "step": _threshold(lambda x, d: heaviside(x - d), "d", folds=True, jumps=True),
+    "falling step": _threshold(lambda x, e: heaviside(e - x), "e", jumps=True),
+    "onset": _event(_above, "t_on"),
+    "run-in": _event(lambda t, t0: call("min", t, t0), "t_off"),
+    "switch on": _event(lambda t, t0: heaviside(t - t0), "t_on", jumps=True),
+    "switch off": _event(lambda t, t0: heaviside(t0 - t), "t_off", jumps=True),
     "drift": Basis(lambda t, r: call("exp", r * t), _drift_rates, ("r",), arity=0),
+    "fading": Basis(lambda t, K: 1 / (K + t), lambda timing: _half_way(timing.t), ("K",), arity=0),
     "atan": Basis(lambda x, s: call("atan", x / s), _widths, ("s",)),
     "sinh": Basis(lambda x, s: call("sinh", x / s), _widths, ("s",)),
     "soft log": Basis(lambda x, K: call("log", 1 + x / K), _half_way, ("K",), powers=(1, 2)),
@@ -268,6 +286,10 @@ _APPARATUS = {
 
 FAMILIES: dict[str, Basis] = _USUAL | _APPARATUS
 USUAL = tuple(_USUAL)
+SHARP = tuple(name for name, family in _APPARATUS.items() if family.threshold)
+"""Kinks and steps, in a variable or in time."""
+DEAD_ZONES = ("kink", "limit", "step")
+"""Of a magnitude, these are also tried times the sign, as an odd function."""
 KINETIC = ("saturation", "headroom", "hill", "repression", "power")
 KINKED = {"abs", "sign", "drag"}
 OF_RADIANS, OF_DEGREES = ("sin", "cos", "tan", "phase lag"), ("sin of degrees", "cos of degrees")

@@ -10,7 +10,7 @@ import numpy as np
 
 from physix.numerics.program import compile_equation
 from physix.numerics.samples import NOISE_FLOOR
-from physix.search.dictionary import Dictionary, TermBlock, related_terms
+from physix.search.dictionary import Dictionary, TermBlock, related_terms, threshold_blocks
 from physix.search.forms import Constant, Factor, Form, Sketch, Term, power_of, values_of
 from physix.search.linearisation import Cells, Response, about_curve, about_law, apart
 from physix.search.pool import CLEAN, Pool, PoolFit
@@ -101,7 +101,7 @@ class Proposer:
                 worth,
                 noise,
                 self._most_terms(breadth),
-                3 * (breadth == Breadth.WIDE),
+                _exchanges(breadth),
             )
             subsets = regression.search(scoring, 2 * _BEAM)
             self.work += regression.work + 4e-3 * table.size
@@ -143,21 +143,25 @@ class Proposer:
         standard = vocabulary.dictionary(breadth, origins)
         steps = dict(zip(values, 0.7 * parent.constants.sizes, strict=True))
         grown = related_terms(model, rows, values, steps, standard)
+        quantities = with_inputs(states, inputs) - origins
+        if breadth == Breadth.WIDE:
+            held = [term for row in rows for term in model.rows[row]]
+            grown = Dictionary([*grown.blocks, *threshold_blocks(held, values, t, quantities)])
         both = Dictionary([*grown.blocks, *standard.blocks])
-        table = both.table(t, with_inputs(states, inputs) - origins, values)
+        table = both.table(t, quantities, values)
         each = np.clip(pool.constants_cost(parent)[0] / max(1, len(values)), *_CONSTANT_COSTS)
         offers = self._offers(model, rows, grown, standard, both, each, breadth)
         regression = _regression(response, both, table, offers, target, following)
 
         counts, own = np.count_nonzero(weights, axis=0), sum(len(model.rows[i]) for i in rows)
         noise = response.scatter + float(counts @ (NOISE_FLOOR**2 / variances))
-        kept = [
-            c for size in (own, own - 1, own - 2) for c in combinations(range(own), max(size, 0))
-        ]
+        # The beam starts from nearly all of the present terms, and from few of them.
+        sizes = {own, own - 1, own - 2, 1, 2} if len(rows) == 1 else {own, own - 1, own - 2}
+        kept = [c for size in sorted(sizes) for c in combinations(range(own), max(size, 0))]
         costs = np.concatenate([offer.costs for offer in offers])
         most = max(own, self._most_terms(breadth) * len(rows))
         scoring = Scoring(
-            costs, pool.trust * counts.sum(), noise, most, 3 * (breadth == Breadth.WIDE)
+            costs, pool.trust * counts.sum(), noise, most, _exchanges(breadth)
         )
         subsets = regression.search(scoring, _BEAM, [regression.whole(c) for c in kept])
         self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * regression.columns.size
@@ -215,6 +219,11 @@ class Proposer:
             costs = np.min([alone[row][terms] for row in changed], axis=0)
             others.append(_Offers(direction, terms, costs + again * (len(changed) - 1), terms >= 0))
         return own + others
+
+
+def _exchanges(breadth: Breadth) -> int:
+    """A wide table holds many look-alikes, among which a beam alone would lose its way."""
+    return 3 if breadth == Breadth.WIDE else 0
 
 
 def _regression(
