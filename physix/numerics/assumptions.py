@@ -15,7 +15,7 @@ from physix.numerics.fitter import NEAREST, QUICK, fit_equation
 from physix.numerics.initial_guess import Guesser
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
-from physix.numerics.noise_models import CONSTANT, COUNTS, RELATIVE, noise_cost
+from physix.numerics.noise_models import CONSTANT, COUNTS, RELATIVE, is_even, noise_cost
 from physix.numerics.samples import Runs, Samples
 from physix.numerics.time_scales import is_too_fast, sets_fastest_rate
 from physix.numerics.trajectory import Trajectory
@@ -150,7 +150,7 @@ def with_likeliest_inputs(fit: Fit, runs: Runs, knowledge: Knowledge) -> Fit:
 
 def _with_likeliest_noise(fit: Fit, runs: Runs, knowledge: Knowledge) -> Fit:
     """Each noise model gets fresh starts, since small values that did not count may then."""
-    if runs[0].sigma or not 0 < fit.match < _EXACT:
+    if runs[0].sigma or not 0 < fit.match < _EXACT or is_even(runs, fit.curves):
         return fit
     best, best_gain = fit, _EVIDENCE
     are_amounts = _are_amounts(runs)

@@ -18,6 +18,9 @@ _ORDER = 4
 _EVIDENCE = 4.0
 # No experiment is taken to be more than this many times as precise as the average.
 _MOST_PRECISE = 30
+# Noise is even if the small values have this share of the large ones' scatter. The margin, over the
+# root of their number, is about two standard errors of the logarithm of that share.
+_EVEN, _MARGIN = 0.7, 3.5
 
 
 NOISE_MODELS = CONSTANT, RELATIVE, COUNTS = "constant", "relative", "counts"
@@ -65,6 +68,26 @@ def noise_cost(
     cost = sum(np.log(sigma).sum() for _, sigma in _with_sigmas(runs, curves, model))
     share = min(map(independence, standardised(runs, curves, model)))
     return float(cost) if np.isfinite(cost) else np.inf, share
+
+
+def is_even(runs: Sequence[Trajectory], curves: Sequence[Simulation]) -> bool:
+    """Whether the smallest values clearly scatter about as much as the largest (Goldfeld-Quandt).
+
+    Scatter is taken between neighbours, so it holds even where the curves miss the small values.
+    """
+    for name in runs[0].values:
+        observed, predicted = _joined(runs, curves, name)
+        scatter = np.diff(observed - predicted)
+        kept = np.isfinite(scatter)
+        by_size = scatter[kept][np.argsort(np.abs(predicted[1:][kept]))]
+        count = len(by_size) // 4
+        if not count:
+            return False
+        # Medians, since a step from one run to the next is no scatter.
+        ratio = np.median(np.abs(by_size[:count])) / np.median(np.abs(by_size[-count:]))
+        if not ratio > _EVEN * np.exp(_MARGIN / np.sqrt(count)):
+            return False
+    return True
 
 
 def standardised(

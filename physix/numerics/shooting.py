@@ -108,6 +108,8 @@ class Shooter:
         batches = -(-len(samples.runs) // _BATCH)
         longest = program.longest_step(samples.span, len(samples.t) // batches)
         max_steps = 1000 * batches + self.steps_per_sample * len(t) + 2 * (len(drive.pieces) - 1)
+        if program.may_pulse:  # It takes this many even where nothing happens.
+            max_steps += math.ceil(len(samples.runs) * samples.span / longest)
         # Growth from a tiny seed is followed in relative terms, or its error becomes the seed.
         least_scale = np.abs(starts).min(axis=0, where=starts != 0, initial=np.inf)
         np.minimum(least_scale, self._least_scale, out=least_scale)

@@ -217,7 +217,7 @@ def threshold_blocks(
             places.setdefault(factor.argument, []).append(place)
 
     for argument, found in places.items():
-        x = (states**argument[0]).prod(axis=1) if argument else t
+        x = (states ** argument[0]).prod(axis=1) if argument else t
         step = _FINE_STEP * np.ptp(x)
         for folded in (False, True) if x.min() < 0 and argument else (False,):
             middle = np.mean(np.abs(found) if folded else found)

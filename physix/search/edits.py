@@ -33,6 +33,8 @@ Edit = tuple[Mapping[Term, Term], Values]
 """What some terms become, and guesses at the new constants inside their functions."""
 # Rates are taken from forms within this many nats of the best.
 _WITHIN, _A_ROW = 20.0, 4
+# A function hardly varies if its range is under this share of its size.
+_STEADY = 0.3
 USUAL_EXPONENTS = (0.5, 1.0, 2.0, 3.0)
 RAISABLE = ("kink", "falling kink", "onset", "saturation", "ramp", "limit", "soft log")
 
@@ -41,6 +43,7 @@ def edits(parent: PoolFit[Sketch], frame: Frame, samples: Samples) -> Iterator[S
     """Each starts as near to `parent` as its new terms can come."""
     editor = _Editor(parent, frame, samples)
     for kind in (
+        editor.simplified,
         editor.raised,
         editor.merged,
         editor.regrouped,
@@ -67,6 +70,13 @@ class _Editor:
             for factor in every
             if FAMILIES[factor.family].arity == 1 and factor.exponent == 1 and not factor.folded
         ]
+
+    def simplified(self) -> Iterator[Edit]:
+        """A function that hardly varies along the data is left out of its terms."""
+        for factor in self.every_factor:
+            curve = self._curve(Term((0,) * self.n, (factor,)), self.known)
+            if np.ptp(curve) < _STEADY * np.abs(curve).max():
+                yield self._replacing(factor), {}
 
     def raised(self) -> Iterator[Edit]:
         """A function gets a fitted exponent, or the usual exponents next to the one that it has."""

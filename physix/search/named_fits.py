@@ -115,7 +115,7 @@ class _Screening:
         return len(equation.constants) - len(variant.per_run) + len(self.few) * of_each_run
 
     def _bound_unknowns(self, key: object) -> None:
-        """A longer law could fit no better than one that leaves nothing, so it would only pay more."""
+        """No law fits better than one that leaves nothing, so a longer one only costs more."""
         if self._most_unknowns < np.inf or not self.fits[key].only_noise_left:
             return
         common = [c for _, c in self._candidates([key], True) if c.origin and c.origin.common]

@@ -160,9 +160,7 @@ class Proposer:
         kept = [c for size in sorted(sizes) for c in combinations(range(own), max(size, 0))]
         costs = np.concatenate([offer.costs for offer in offers])
         most = max(own, self._most_terms(breadth) * len(rows))
-        scoring = Scoring(
-            costs, pool.trust * counts.sum(), noise, most, _exchanges(breadth)
-        )
+        scoring = Scoring(costs, pool.trust * counts.sum(), noise, most, _exchanges(breadth))
         subsets = regression.search(scoring, _BEAM, [regression.whole(c) for c in kept])
         self.work += 3000 + regression.work + 8e-3 * table.size + 2e-3 * regression.columns.size
         return _suggestions(regression, subsets, scoring.samples, both, offers)
