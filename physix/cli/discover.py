@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperCommand
 
 from physix.cli import options as shared
-from physix.cli.output import print_json, say
+from physix.cli.output import print_json, progress_line, say
 from physix.episode.turn import Turn
 from physix.errors import InputError
 from physix.lab.options import OPTIONS, Option, Options, with_flags
@@ -142,12 +142,20 @@ def _find(files: list[Path], options: Options, base_url: str | None, as_json: bo
     token = os.environ.get("PHYSIX_API_KEY") if base_url else None
     player = options.player(base_url=base_url, token=token, use_saved_token=True)
     read = measure(open_files([_content(file) for file in files], options), options)
+    if not as_json:
+        _print(measurement_lines(read))
+
+    def print_turn(turn: Turn) -> None:
+        line.stop()
+        _print_turn(turn)
+        line.start()
+
+    progress = Progress() if as_json else Progress(print_turn)
+    with progress_line(lambda: progress.activity) as line:
+        finding = asyncio.run(find_law(read, options, player, progress))
     if as_json:
-        finding = asyncio.run(find_law(read, options, player))
         print_json(finding.to_dict(with_flags))
     else:
-        _print(measurement_lines(read))
-        finding = asyncio.run(find_law(read, options, player, Progress(_print_turn)))
         _print(finding_lines(finding, said=read.notes))
     return finding
 

@@ -1,11 +1,12 @@
 """Records, printed for people. Text from models and files is never read as markup or escapes."""
 
 import re
-from collections.abc import AsyncIterator, Mapping
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any, TypeVar
 
 import typer
-from rich.console import Console, Group
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -21,6 +22,7 @@ from physix.verifier.rules import CONVERGED, percent
 
 Step = TypeVar("Step")
 
+_NOTICEABLE_S = 1.0
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -105,25 +107,40 @@ async def with_activity(
     steps: AsyncIterator[Step], players: Mapping[str, Player]
 ) -> AsyncIterator[Step]:
     """Yield `steps`. Between them a terminal shows what each player, by its prefix, is doing."""
-    console = Console(stderr=True)
 
-    def lines() -> Group:
-        return Group(
-            *(_activity_line(side, player, console.width) for side, player in players.items())
-        )
+    def lines(width: int) -> Group:
+        return Group(*(_activity_line(side, player, width) for side, player in players.items()))
 
     while True:
-        with Live(
-            console=console,
-            get_renderable=lines,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        ):
+        with _passing(lines):
             step = await anext(steps, None)
         if step is None:
             return
         yield step
+
+
+def progress_line(activity: Callable[[], str]) -> Live:
+    """While it is open, a terminal shows `activity` and the time taken, once that is noticeable."""
+    started = time.monotonic()
+
+    def line(_: int) -> Text:
+        seconds = time.monotonic() - started
+        text = f"{activity()} ({seconds:.0f} s)" if seconds >= _NOTICEABLE_S else ""
+        return Text(printable(text), style="dim", no_wrap=True, overflow="ellipsis")
+
+    return _passing(line)
+
+
+def _passing(draw: Callable[[int], RenderableType]) -> Live:
+    """Text on stderr that is redrawn for the terminal's width, and leaves no trace."""
+    console = Console(stderr=True)
+    return Live(
+        console=console,
+        get_renderable=lambda: draw(console.width),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
 
 
 def _activity_line(side: str, player: Player, width: int) -> Text:

@@ -186,20 +186,24 @@ def _run_by_run(
     def joined(unknowns: Sequence[Values]) -> Estimate:
         return shooter.descend(program, Estimate.named(program, shooter.samples.runs, unknowns))
 
-    if len(own) == len(form.constants) and len(runs) > _RUNS_TRIED_ALONE:
+    shared = [name for name in form.constants if name not in own]
+    if not shared:
         return joined(_separately(form, runs, knowledge, guess, start, budget))
 
-    quick = min(budget, QUICK)
-    together = joined(start or unknowns_of(fitted(form, runs, guess, quick)))
+    together = joined(start or unknowns_of(fitted(form, runs, guess, min(budget, QUICK))))
     if together.ok and shooter.samples.only_noise_left(together.predicted):
         return together
 
-    # Runs that are far apart, as in frequency, leave a shared fit near none of them.
-    singles = [fitted(form, [run], guess, budget) for run in runs[:_RUNS_TRIED_ALONE]]
-    (closest,) = unknowns_of(max(singles, key=lambda fit: fit.match))
-    rest = form.filled({name: closest[name] for name in program.constants})
-    each = [closest | unknowns_of(fitted(rest, [run], closest, quick))[0] for run in runs]
-    return min(together, joined(each), key=lambda estimate: estimate.misfit)
+    if start and together.ok:
+        start = together.by_name(program)
+        closest = dict(start[0])
+    else:
+        # Runs that are far apart, as in frequency, leave a shared fit near none of them.
+        singles = [fitted(form, [run], guess, budget) for run in runs[:_RUNS_TRIED_ALONE]]
+        (closest,) = unknowns_of(max(singles, key=lambda fit: fit.match))
+    held = {name: closest[name] for name in shared}
+    each = _separately(form.filled(held), runs, knowledge, closest, start, min(budget, QUICK))
+    return min(together, joined([held | run for run in each]), key=lambda each: each.misfit)
 
 
 def _separately(
@@ -209,19 +213,28 @@ def _separately(
     guess: Mapping[str, float],
     start: Sequence[Values] | None,
     budget: float,
-) -> list[Values]:
-    """Runs that share no constant are small fits. Each starts from the closest fit so far."""
+) -> list[dict[str, float]]:
+    """Runs that share no constant are small fits. Each starts from its `start`, or the best so far.
+
+    One that then follows its data needs few fresh starts. Any other gets the full search.
+    """
     program = compile_equation(form)
-    fits: list[Fit] = []
-    closest: Fit | None = None
+    unknowns = []
+    best: Fit | None = None
     for number, run in enumerate(runs):
         shooter = _shooter(form, Runs([run]), knowledge)
+        is_guided = best is not None and best.explained > FOLLOWS
+        known = best.params if best and is_guided else guess
         first = Estimate.named(program, shooter.samples.runs, [start[number]]) if start else None
-        is_guided = closest is not None and closest.explained > FOLLOWS
-        known = closest.params if closest and is_guided else guess
-        work = min(budget, _GUIDED if is_guided or start else QUICK)
-        best = best_optima(shooter, form, known, first, work)[0]
-        fits.append(Fit(form, {}, shooter, program, best))
-        if closest is None or fits[-1].explained > closest.explained:
-            closest = fits[-1]
-    return [unknowns_of(fit)[0] for fit in fits]
+
+        most = THOROUGH if number < _RUNS_TRIED_ALONE else QUICK
+        work = min(budget, _GUIDED if is_guided or start else most)
+        fit = Fit(form, {}, shooter, program, best_optima(shooter, form, known, first, work)[0])
+        if is_guided and not start and fit.explained < FOLLOWS:
+            found = best_optima(shooter, form, guess, fit.estimate, min(budget, QUICK))[0]
+            fit = replace(fit, estimate=found)
+
+        unknowns += unknowns_of(fit)
+        if best is None or fit.explained > best.explained:
+            best = fit
+    return unknowns

@@ -168,9 +168,13 @@ class Explorer:
             self._stale, self.finished = 0, False
 
     def _widen(self) -> None:
+        """Try the rarest terms in each rate, and then the plainest in place of its functions."""
         for row in self.rows:
-            if row not in self.frame.rate_of:
-                self._propose(self.pool.best, [row], Breadth.WIDE, 2 * _FITS_A_MOVE)
+            if row in self.frame.rate_of:
+                continue
+            self._propose(self.pool.best, [row], Breadth.WIDE, 2 * _FITS_A_MOVE)
+            if any(term.factors for term in self.pool.best.draft.form.rows[row]):
+                self._propose(self.pool.best, [row], Breadth.BARE, _FITS_A_MOVE)
 
     def _reseed(self, best: PoolFit[Sketch]) -> None:
         trials = self.trials

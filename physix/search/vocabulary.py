@@ -19,7 +19,7 @@ from physix.search.dictionary import (
     monomial_block,
     wide_blocks,
 )
-from physix.search.families import KINETIC, USUAL, Timing
+from physix.search.families import FAMILIES, KINETIC, USUAL, Timing
 from physix.search.forms import Constant, Form, Frame, Term, shape_of
 from physix.selection.dataset import is_positive
 from physix.selection.description_length import FormCosts
@@ -41,6 +41,8 @@ _COMMON_TERMS = 6
 class Breadth(Enum):
     PLAIN = auto()
     """Monomials alone."""
+    BARE = auto()
+    """Also the functions that hold no constant: so few that a beam misses no pair of them."""
     FUNCTIONS = auto()
     """Also each family, of one quantity at a time."""
     KINETIC = auto()
@@ -105,6 +107,9 @@ class Vocabulary:
             slow = _SLOW_DRIVES / timing.span
             quick = [w for w in timing.frequencies if w > slow[-1]]
             blocks = [*wide_blocks(states, replace(timing, frequencies=[*slow, *quick]), degrees)]
+        elif breadth == Breadth.BARE:
+            bare = [name for name in USUAL if not FAMILIES[name].letters]
+            blocks += function_blocks(states, timing, degrees, bare)
         elif breadth == Breadth.FUNCTIONS:
             blocks += function_blocks(states, timing, degrees, USUAL)
         else:

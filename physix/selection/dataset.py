@@ -68,7 +68,9 @@ class Dataset:
                 max(10 * MIN_SAMPLES, count * len(run.t) // total)
                 for count in (_USUAL_SAMPLES, MAX_SAMPLES)
             )
-            kept.append(run.rows(run.thinning(usual=usual, most=most, beginning=True).rows))
+            rows = run.thinning(usual=usual, most=most, beginning=True).rows
+            # Even without a reading, the first row is where the run's start is stated.
+            kept.append(run.rows(np.union1d([0], rows)))
         return self.runs if sum(len(run.t) for run in kept) == total else Runs(kept)
 
     @cached_property
