@@ -245,7 +245,8 @@ class Samples:
     def unexplained(self, predicted: np.ndarray) -> np.ndarray:
         """The share of each measured variable's variance, whatever the weights."""
         squares = np.where(self.weights > 0, (self.observed - predicted) / self.spreads, 0.0) ** 2
-        return (squares.sum(axis=0) / np.count_nonzero(self.weights, axis=0))[self.measured]
+        counts = np.count_nonzero(self.weights, axis=0)
+        return squares.sum(axis=0)[self.measured] / counts[self.measured]
 
     def noise_left(self, predicted: np.ndarray) -> np.ndarray:
         """The root mean square of each variable's weighted residual. 0 for one not measured."""

@@ -67,7 +67,8 @@ class SharedCores:
 
 # An earlier step must leave this many times what the best law leaves, or it might pass for noise.
 _CLEARLY_WORSE = 3.0
-_QUICK_EFFORT = 0.25
+# Between experiments a search only has to steer. The last one gets the work that those save.
+_QUICK_EFFORT, _FINAL_EFFORT = 0.25, 2.0
 _SETTLED = "No allowed start promises to show more, so this is the final law."
 # More at once would finish no sooner, and would starve the event loop of the GIL.
 _CORES = SharedCores(places=2, slice_s=1.0)
@@ -135,12 +136,14 @@ class SearchPlayer:
             if not stop.is_set():
                 self.activity = activity
 
+        earlier = self.discovery if observation.allowed else None
+        effort = _FINAL_EFFORT if earlier else 1.0
         with _CORES.place(stop) as cancelled:
             return search(
                 observation.experiments,
-                earlier=self.discovery if observation.allowed else None,
+                earlier=earlier,
                 named_laws=thorough,
-                effort=1.0 if thorough else _QUICK_EFFORT,
+                effort=effort if thorough else _QUICK_EFFORT,
                 progress=report,
                 cancelled=cancelled,
             )

@@ -46,7 +46,8 @@ def finalists(pool: Pool, dataset: Dataset, between: str | None) -> list[Candida
     _prune(pool)
     approximations = sorted(pool.fits.values(), key=pool.rough_score)
     chosen = dict.fromkeys([*pool.ranked()[:_EXACT], *approximations[:_APPROXIMATE]])
-    runs, candidates = _runs_of(pool, dataset), []
+    runs = _runs_of(pool, dataset)
+    candidates: list[Candidate] = []
     for each in chosen:
         constraints = _applicable(pool.constants_cost(each)[1], each.draft)
         equation, params = _written(each, constraints)
