@@ -92,3 +92,15 @@ def test_two_conditions_are_compared_by_the_scatter_of_their_replicates():
 def test_a_comparison_that_cannot_be_made_says_why(options, said):
     with pytest.raises(physix.InputError, match=said):
         physix.find_law(CASES / "lids.csv", law="newton_cooling", run="all", **options)
+
+
+def test_a_well_that_lacks_its_first_reading_is_fitted_on_a_thinned_plate():
+    t, rates = np.linspace(0, 10, 170), np.linspace(0.3, 0.6, 16)
+    wells = np.random.default_rng(0).normal(np.exp(-np.outer(rates, t)), 0.003)
+    wells[3, 0] = np.nan
+    header = ",".join(["t", *(f"A{number}" for number in range(1, 17))])
+    text = csv_of(*wells, t=t, header=header).replace("nan", "")
+    finding = fitted(text, run="all", per_run="all", law="exponential_decay")
+    assert finding.law.per_run["k"] == approx(rates, rel=0.02)
+    # `asyncio.run` may print its result, which must not cost a pass over every sample.
+    assert len(repr(finding)) < 200

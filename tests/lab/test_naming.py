@@ -136,3 +136,13 @@ def test_a_field_may_be_spelled_freely_and_an_unknown_one_lists_them():
     assert Options(field="Chemical-Kinetics").field == "chemical kinetics"
     with pytest.raises(physix.InputError, match="Choose from: general, mechanics"):
         Options(field="alchemy")
+
+
+@pytest.mark.parametrize(
+    ("law", "searches"), [("x' = 0.5*(2 - x)", False), ("x' = 0.5*(2 - x) - 0.01*x**3", True)]
+)
+def test_free_forms_are_sought_only_where_a_named_law_leaves_something(law, searches):
+    clean = physix.simulate(law, {}, {"x": 6.0}, T).values["x"]
+    finding = fitted(csv_of(np.random.default_rng(1).normal(clean, 0.005), t=T))
+    sources = {candidate.source for candidate in finding.law.ranking.candidates}
+    assert ("search" in sources) == searches

@@ -43,3 +43,13 @@ def test_without_limits_the_start_lies_near_the_data_and_keeps_its_sign():
     runs = [measured("x' = -0.1*x**2", {"x": 2.0})]
     law, rival = fitted(runs, "x' = -k*x**2", "x' = a - k*x")
     assert 0.3 < next_experiment(law, [rival], runs)["x"] < 2.7
+
+
+def test_a_threshold_that_was_barely_reached_sends_the_next_run_well_past_it():
+    runs = [measured("x' = -0.3*x - 2*max(x - 2, 0)", {"x": 2.3})]
+    law = fit("x' = -k*x - a*max(x - d, 0)", T, runs[0].values, guess={"k": 0.3, "a": 2, "d": 2})
+    allowed = {"x": (0.0, 2.6)}
+    assert next_experiment(law, [], runs, allowed, explore=True)["x"] > 2.3
+    # Without a constant inside a function, so small a step beyond the data shows nothing.
+    (plain,) = fitted(runs, "x' = -k*x")
+    assert next_experiment(plain, [], runs, allowed, explore=True) is None

@@ -168,3 +168,9 @@ def test_rows_that_name_quantities_are_one_run():
 )
 def test_an_upright_table_is_left_so(text):
     assert arrays(read(text)) == [T, COOLING]
+
+
+def test_numbered_columns_that_reach_the_thousands_are_not_years():
+    names = [f"c{number}" for number in range(1490, 1530)]
+    text = lines(",".join(["t", *names]), T, *[COOLING] * len(names))
+    assert arrays(read(text)) == [T, COOLING]
