@@ -15,6 +15,7 @@ from physix.search.families import (
     DEAD_ZONES,
     FAMILIES,
     KINKED,
+    KINKS,
     OF_DEGREES,
     OF_RADIANS,
     SHARP,
@@ -23,7 +24,17 @@ from physix.search.families import (
     Timing,
     log_grid,
 )
-from physix.search.forms import Constant, Factor, Form, Powers, Term, monomials, name_of, power_of
+from physix.search.forms import (
+    FITTED,
+    Constant,
+    Factor,
+    Form,
+    Powers,
+    Term,
+    monomials,
+    name_of,
+    power_of,
+)
 from physix.selection.dataset import is_positive
 
 _NUDGE = 1e-4
@@ -33,6 +44,8 @@ _GRID_POINTS = 5
 _WIDE_DEGREE, _WIDE_MULTIPLIER_DEGREE = 5, 3
 # Around a threshold that is already found: the step as a share of the range, and the steps taken.
 _FINE_STEP, _FINE_GRID = 0.04, (-3, -1.5, 0, 1.5, 3)
+# Where the fitted exponent of a kink starts, and how far it may move in the regression.
+_FREE_EXPONENTS = ((0.6, 0.3), (1.5, 0.5), (2.6, 0.6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,8 +237,14 @@ def threshold_blocks(
             points = [((middle + count * step, step),) for count in _FINE_GRID]
             for name in SHARP:
                 family = FAMILIES[name]
-                if family.arity == len(argument) and (family.folds or not folded):
-                    yield from _raised_blocks(Factor(name, argument, folded=folded), points, n)
+                if family.arity != len(argument) or (folded and not family.folds):
+                    continue
+                factor = Factor(name, argument, folded=folded)
+                yield from _raised_blocks(factor, points, n)
+                if name in KINKS:
+                    grid = [(*place, exponent) for place in points for exponent in _FREE_EXPONENTS]
+                    raised = factor._replace(exponent=FITTED)
+                    yield TermBlock((raised,), _multipliers((raised,), n, 1), grid)
 
 
 def _applications(

@@ -7,7 +7,7 @@ import numpy as np
 
 from physix.equations.tree import TIME, Name, compute
 from physix.numerics.samples import Samples
-from physix.search.families import FAMILIES
+from physix.search.families import FAMILIES, KINKS
 from physix.search.forms import (
     FITTED,
     Constant,
@@ -36,7 +36,7 @@ _WITHIN, _A_ROW = 20.0, 4
 # A function hardly varies if its range is under this share of its size.
 _STEADY = 0.3
 USUAL_EXPONENTS = (0.5, 1.0, 2.0, 3.0)
-RAISABLE = ("kink", "falling kink", "onset", "saturation", "ramp", "limit", "soft log")
+RAISABLE = (*KINKS, "saturation", "ramp", "limit", "soft log")
 
 
 def edits(parent: PoolFit[Sketch], frame: Frame, samples: Samples) -> Iterator[Suggestion]:

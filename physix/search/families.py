@@ -288,6 +288,7 @@ FAMILIES: dict[str, Basis] = _USUAL | _APPARATUS
 USUAL = tuple(_USUAL)
 SHARP = tuple(name for name, family in _APPARATUS.items() if family.threshold)
 """Kinks and steps, in a variable or in time."""
+KINKS = ("kink", "falling kink", "onset")
 DEAD_ZONES = ("kink", "limit", "step")
 """Of a magnitude, these are also tried times the sign, as an odd function."""
 KINETIC = ("saturation", "headroom", "hill", "repression", "power")
