@@ -13,10 +13,8 @@ import time
 
 import numpy as np
 
-RUN = "from physix.cli import cli; cli(['run', '--seed', '{seed}'])"
 
-
-def seconds(code: str, cache: str) -> tuple[float, float]:
+def seconds(arguments: list[str], cache: str) -> tuple[float, float]:
     """On the clock and of CPU, for a fresh interpreter that keeps its kernels in `cache`."""
 
     def now() -> np.ndarray:
@@ -24,7 +22,7 @@ def seconds(code: str, cache: str) -> tuple[float, float]:
         return np.array([time.perf_counter(), used.ru_utime + used.ru_stime])
 
     start, environment = now(), os.environ | {"NUMBA_CACHE_DIR": cache}
-    subprocess.run([sys.executable, "-c", code], env=environment, check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
     return tuple(now() - start)
 
 
@@ -34,8 +32,8 @@ def main() -> None:
     repeats, table = parser.parse_args().repeats, []
     for seed in range(repeats):
         with tempfile.TemporaryDirectory() as cache:
-            run = RUN.format(seed=seed)
-            table.append([seconds(code, cache) for code in ("import gradio", run, run)])
+            run = ["-m", "physix", "run", "--seed", str(seed)]
+            table.append([seconds(each, cache) for each in (["-c", "import gradio"], run, run)])
     medians = np.median(table, axis=0)
     print(f"Medians of {repeats}: seconds on the clock and of CPU, and as multiples of the first")
     for name, times in zip(("import gradio", "first run", "second run"), medians, strict=True):
