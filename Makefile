@@ -29,10 +29,10 @@ test-tools:
 
 # What depends on the versions of the libraries. CI runs it on the lowest that we state.
 test-core:
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q tests/equations tests/tables \
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q tests/equations tests/replies tests/tables \
 		tests/plots tests/numerics/test_simulation.py tests/numerics/test_fitting.py \
 		tests/episode/test_episode.py tests/lab/test_units.py tests/lab/test_exports.py \
-		tests/players/test_llm.py tests/players/test_streaming.py tests/players/test_small.py \
+		tests/players/test_remote.py tests/players/test_streaming.py tests/players/test_numpy_backend.py \
 		tests/cli/test_play.py tests/test_library.py
 
 # Then: openenv push deploy/openenv

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from physix.lab.reading import measure
+from physix.lab.measuring.reading import measure
 from physix.tables.document import open_file
 
 

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from physix import Episode, systems
 from physix.files import PRESETS
 from physix.players import make_player
-from physix.players.brief import END, build_brief
 from physix.players.cards import cards
+from physix.players.prompts.brief import END, build_brief
 
 
 def resident_gb() -> float:

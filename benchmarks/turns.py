@@ -20,7 +20,7 @@ from scipy.integrate import solve_ivp
 from physix import Episode, Law, systems
 from physix.episode import write_reply
 from physix.equations.reader import read_equation
-from physix.players.baselines import random_start, textbook_law
+from physix.players.programs.baselines import random_start, textbook_law
 from physix.search import warm_up
 from physix.verifier.rules import RULES
 

@@ -18,31 +18,31 @@ if TYPE_CHECKING:
     from physix.problems.catalogue import systems as systems
     from physix.replies.proposal import Proposal as Proposal
     from physix.replies.proposal import parse_reply as parse_reply
-    from physix.search.law_catalogue import laws as laws
-    from physix.search.searching import discover as discover
+    from physix.search.discover import discover as discover
+    from physix.search.named.catalogue import laws as laws
     from physix.selection.discovery import Discovery as Discovery
 
 __version__ = "0.3.0"
 
 # Each name's module is imported on first use, so that a program loads only what it needs.
 _MODULES = {
-    "Discovery": "selection.discovery",
-    "Episode": "episode.episode",
-    "InputError": "errors",
-    "Law": "numerics.law",
-    "PlayerError": "errors",
-    "Proposal": "replies.proposal",
-    "Simulation": "numerics.simulation",
-    "discover": "search.searching",
-    "evaluate": "bench.playing",
-    "find_law": "library",
-    "fit": "numerics.fit",
-    "laws": "search.law_catalogue",
-    "parse_reply": "replies.proposal",
-    "replay": "episode.audit",
-    "same_form": "equations.forms",
-    "simulate": "numerics.simulation",
-    "systems": "problems.catalogue",
+    "Discovery": "physix.selection.discovery",
+    "Episode": "physix.episode.episode",
+    "InputError": "physix.errors",
+    "Law": "physix.numerics.law",
+    "PlayerError": "physix.errors",
+    "Proposal": "physix.replies.proposal",
+    "Simulation": "physix.numerics.simulation",
+    "discover": "physix.search.discover",
+    "evaluate": "physix.bench.playing",
+    "find_law": "physix.library",
+    "fit": "physix.numerics.fit",
+    "laws": "physix.search.named.catalogue",
+    "parse_reply": "physix.replies.proposal",
+    "replay": "physix.episode.audit",
+    "same_form": "physix.equations.forms",
+    "simulate": "physix.numerics.simulation",
+    "systems": "physix.problems.catalogue",
 }
 __all__ = list(_MODULES)
 
@@ -50,7 +50,7 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'physix' has no attribute '{name}'")
-    return getattr(import_module(f"physix.{_MODULES[name]}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

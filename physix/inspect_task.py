@@ -28,8 +28,8 @@ from physix.bench.playing import Entrant, play_job
 from physix.bench.summary import Outcome, rate
 from physix.episode.episode import DEFAULT_TURNS
 from physix.episode.turn import Observation
-from physix.players.llm import LanguageModel
 from physix.players.player import Reply
+from physix.players.remote.player import LanguageModel
 from physix.players.request import AMPLE, DEFAULT_TEMPERATURE, Sampling, TokenBudget
 from physix.problems.catalogue import TEST_SUITE, get_system
 from physix.problems.problem import DEFAULT_NOISE

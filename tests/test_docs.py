@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from tests.cases import REPOSITORY
-from tests.cli.test_play import physix
+from tests.support.command import physix
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 

@@ -4,7 +4,7 @@ import pytest
 
 from physix import Episode, evaluate
 from physix.episode import write_reply
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.players.request import AMPLE
 from tests.support.laws import true_reply
 

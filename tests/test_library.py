@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import physix
-from tests.cli.test_discover import discover
+from tests.support.command import discover
 from tests.support.measured import csv_of
 
 T = np.arange(40.0)

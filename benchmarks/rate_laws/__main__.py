@@ -15,7 +15,7 @@ from physix.equations.forms import same_form
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.search import warm_up
-from physix.search.searching import search
+from physix.search.discover import search
 from physix.verifier.trial import quick_fit
 
 Method = Callable[[RateLaw, Sequence[Trajectory]], Law | None]

@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 
 from benchmarks.reliability import FIRST_UNSEEN, case
 from physix.search import warm_up
-from physix.search.searching import search
+from physix.search.discover import search
 from physix.search.workers import process_pool
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset

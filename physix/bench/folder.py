@@ -17,7 +17,6 @@ from urllib.parse import quote
 
 from physix.bench.plan import Job, Plan, digest
 from physix.bench.summary import Outcome, Summary, summary_of
-from physix.episode.audit import audit_record
 from physix.episode.record import Record, dump_record
 from physix.errors import InputError
 from physix.files import PRESETS, check_replaceable, write_whole
@@ -70,7 +69,7 @@ class Folder:
                     f"{self.path} holds results of {outcome.model} from another --base-url. "
                     "Choose another --out."
                 )
-        self._write("bench.json", settings)
+        self.write_json("bench.json", settings)
 
     def record(self, model: str, system_id: str, seed: int) -> Path:
         player = quote(model, safe="").replace("..", "%2E%2E")
@@ -100,7 +99,7 @@ class Folder:
         raise InputError(f"{self.path.name} holds no finished episode yet.")
 
     def write_summary(self) -> None:
-        self._write("summary.json", self.summary())
+        self.write_json("summary.json", self.summary())
         rows, table = [outcome.row() for outcome in self.outcomes()], io.StringIO()
         writer = csv.DictWriter(
             table, [*{key: 0 for row in rows for key in row}], lineterminator="\n"
@@ -109,21 +108,7 @@ class Folder:
         writer.writerows({key: as_cell(value) for key, value in row.items()} for row in rows)
         write_whole(self.path / "results.csv", table.getvalue())
 
-    def rescored(self, out: Path) -> "Folder":
-        """A new folder with the same replies, judged under today's scoring version."""
-        if not (outcomes := self.outcomes()):
-            raise InputError(f"{self.path} holds no records of `physix bench`.")
-        if any(out.glob("*")):
-            raise InputError(f"{out} is not empty. Choose another --out.")
-        copy = Folder(out)
-        copy._write("bench.json", self.settings | {"scoring_version": SCORING_VERSION})
-        for outcome in outcomes:
-            stored = read_json(self.record(outcome.model, outcome.system_id, outcome.seed))
-            copy.save(audit_record(stored, SCORING_VERSION).record)
-        copy.write_summary()
-        return copy
-
-    def _write(self, name: str, content: Mapping[str, Any]) -> None:
+    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
         write_whole(self.path / name, dump_record(content))
 
 

@@ -23,7 +23,7 @@ from physix.episode.turn import Observation
 from physix.errors import InputError, PlayerError
 from physix.players.factory import BUILT_IN_PLAYERS, make_player
 from physix.players.player import Player, Reply
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.players.run import Run
 from physix.problems.catalogue import TEST_SUITE, get_system
 from physix.problems.problem import DEFAULT_NOISE

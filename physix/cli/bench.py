@@ -17,6 +17,7 @@ from physix.bench.floor import floor_note
 from physix.bench.folder import DEFAULT_ROOT, Folder, default_folder
 from physix.bench.plan import Plan, digest, is_file_suite, read_seeds, usual_play
 from physix.bench.playing import DEFAULT_CONCURRENCY, Agent, Entrant, run_bench
+from physix.bench.rescore import rescore_folder
 from physix.bench.summary import Summary, comparisons, figures, warnings
 from physix.cli import options
 from physix.cli.output import print_json, say, warn
@@ -24,8 +25,8 @@ from physix.episode.episode import DEFAULT_TURNS
 from physix.errors import InputError
 from physix.files import write_whole
 from physix.players.cards import SEARCH
-from physix.players.endpoint import clean_url
 from physix.players.factory import BUILT_IN_PLAYERS
+from physix.players.remote.endpoint import clean_url
 from physix.players.request import DEFAULT_TEMPERATURE
 from physix.problems.catalogue import (
     BUILT_IN,
@@ -150,7 +151,7 @@ def rescore(
     systems: options.SystemsFile = None,
 ) -> None:
     """Judge stored episodes again, under today's scoring version."""
-    copy = Folder(folder).rescored(out)
+    copy = rescore_folder(Folder(folder), out)
     _report(copy, copy.summary(), as_json)
 
 

@@ -21,11 +21,11 @@ from physix.episode.turn import Turn
 from physix.errors import InputError
 from physix.lab.options import OPTIONS, Option, Options, with_flags
 from physix.players.cards import SEARCH
-from physix.search import law_catalogue
+from physix.search.named import catalogue
 
 if TYPE_CHECKING:
     from physix.lab.finding import Finding
-    from physix.lab.text import Line
+    from physix.lab.report.text import Line
 
 # The type and the placeholder of each kind of option.
 _KINDS: dict[str, tuple[Any, str]] = {
@@ -123,7 +123,7 @@ discover.__annotations__ = {parameter.name: parameter.annotation for parameter i
 
 def laws(as_json: shared.Json = False, laws: shared.LawsFile = None) -> None:
     """List the named laws that `discover` tries first, under the fields that --field takes."""
-    entries = law_catalogue.laws()
+    entries = catalogue.laws()
     if as_json:
         print_json({law_id: asdict(entry) for law_id, entry in entries.items()})
         return
@@ -135,9 +135,9 @@ def laws(as_json: shared.Json = False, laws: shared.LawsFile = None) -> None:
 
 def _find(files: list[Path], options: Options, base_url: str | None, as_json: bool) -> Finding:
     # Loaded here, so that the other verbs start without the file readers.
+    from physix.lab.measuring.reading import measure, open_files
     from physix.lab.pipeline import Progress, find_law
-    from physix.lab.reading import measure, open_files
-    from physix.lab.text import finding_lines, measurement_lines
+    from physix.lab.report.text import finding_lines, measurement_lines
 
     token = os.environ.get("PHYSIX_API_KEY") if base_url else None
     player = options.player(base_url=base_url, token=token, use_saved_token=True)

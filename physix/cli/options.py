@@ -13,7 +13,7 @@ from physix.players.factory import BUILT_IN_PLAYERS, default_model
 from physix.players.player import Player
 from physix.players.request import REASONING_EFFORTS
 from physix.problems.catalogue import OWN_SYSTEMS, own_systems
-from physix.search.law_catalogue import OWN_LAWS, laws
+from physix.search.named.catalogue import OWN_LAWS, laws
 
 MODEL_HELP = (
     "physix-135m, smollm-135m, physix-3b, qwen-3b, qwen-7b, gpt-oss-120b, an org/name id on the "

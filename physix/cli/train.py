@@ -14,7 +14,7 @@ from physix.cli import options
 from physix.cli.options import SystemsFile
 from physix.cli.output import print_json, say
 from physix.errors import InputError
-from physix.players.prompt import MAX_REPLY_TOKENS
+from physix.players.prompts.chat import MAX_REPLY_TOKENS
 from physix.training.recipe import Recipe
 from physix.training.small_recipe import SmallRecipe
 

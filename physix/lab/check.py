@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 from physix.episode.episode import Episode
 from physix.episode.record import Record
-from physix.lab.form import TypedForm
-from physix.lab.measurements import Measurements
-from physix.lab.quantities import EXPLAINS, matches_of
+from physix.lab.measuring.measurements import Measurements
+from physix.lab.report.quantities import EXPLAINS, matches_of
+from physix.lab.typed.form import TypedForm
 from physix.numerics.fit_result import unknowns_of
 from physix.numerics.fitter import NEAREST, fit_equation
 from physix.numerics.knowledge import Knowledge

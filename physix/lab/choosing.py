@@ -5,17 +5,17 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 
 from physix.errors import InputError
-from physix.lab.form import TypedForm, in_symbols
-from physix.lab.measurements import Measurements
+from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
-from physix.lab.own_form import fit_own_form, with_offset_rival
+from physix.lab.typed.fitting import fit_own_form, with_offset_rival
+from physix.lab.typed.form import TypedForm, in_symbols
 from physix.numerics.knowledge import ALL, Knowledge
 from physix.numerics.trajectory import Trajectory
-from physix.search.law_catalogue import laws
-from physix.search.named_laws import field_from_units
-from physix.search.one_more_term import lacks_a_term
-from physix.search.pool import Draft
-from physix.search.searching import Request, rank_all, rank_named
+from physix.search.discover import Request, rank_all, rank_named
+from physix.search.free.pool import Draft
+from physix.search.named.catalogue import laws
+from physix.search.named.one_more_term import lacks_a_term
+from physix.search.named.variants import field_from_units
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
 from physix.selection.discovery import Discovery

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from physix.episode.record import MAX_EXPERIMENTS
-from physix.lab.measurements import Measurements
-from physix.lab.samples import main_curve, suggestion
+from physix.lab.measuring.measurements import Measurements
+from physix.lab.measuring.samples import main_curve, suggestion
 from physix.numerics.trajectory import Trajectory
 from physix.signals.events import Window, motion_in, pieces_between_events
 from physix.signals.glitches import is_flat

@@ -15,12 +15,11 @@ from physix.equations.dimensions import constant_units
 from physix.equations.printing import to_text
 from physix.equations.tree import Expr
 from physix.lab.check import Check
-from physix.lab.form import TypedForm
-from physix.lab.groups import Comparison, compare, group_of
-from physix.lab.measurements import Measurements
+from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
-from physix.lab.plate import PlateMap, plate_maps, summary
-from physix.lab.quantities import (
+from physix.lab.report.groups import Comparison, compare, group_of
+from physix.lab.report.plate import PlateMap, plate_maps, summary
+from physix.lab.report.quantities import (
     Quantity,
     Row,
     constants_of,
@@ -29,6 +28,7 @@ from physix.lab.quantities import (
     starts_of,
     tabulate,
 )
+from physix.lab.typed.form import TypedForm
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory

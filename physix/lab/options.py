@@ -23,7 +23,7 @@ from physix.players import make_player
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE, REASONING_EFFORTS
-from physix.search.law_catalogue import check_field, laws
+from physix.search.named.catalogue import check_field, laws
 from physix.tables.document import Format
 from physix.wording import Note, quoted, sentence
 

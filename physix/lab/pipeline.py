@@ -13,17 +13,17 @@ from physix.errors import InputError, PlayerError
 from physix.lab.check import Check, split
 from physix.lab.choosing import Chooser
 from physix.lab.finding import Context, Finding, notes_on_fit, with_advice
-from physix.lab.form import TypedForm, about_offsets, pose_form
-from physix.lab.measurements import Measurements
+from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
-from physix.lab.own_form import OWN_FORM
-from physix.lab.plate import failures
-from physix.lab.quantities import read_formulas
+from physix.lab.report.plate import failures
+from physix.lab.report.quantities import read_formulas
 from physix.lab.stretches import choose_stretches
+from physix.lab.typed.fitting import OWN_FORM
+from physix.lab.typed.form import TypedForm, about_offsets, pose_form
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.run import Run
-from physix.search.pool import Draft
+from physix.search.free.pool import Draft
 from physix.selection.discovery import Discovery
 from physix.selection.doubts import ForecastFails
 from physix.wording import Note, listed, quoted

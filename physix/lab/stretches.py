@@ -10,8 +10,8 @@ import numpy as np
 
 from physix.lab.choosing import Chooser
 from physix.lab.cuts import Cut, cuts_to_try
-from physix.lab.measurements import Measurements
-from physix.lab.quantities import EXPLAINS, matches_of
+from physix.lab.measuring.measurements import Measurements
+from physix.lab.report.quantities import EXPLAINS, matches_of
 from physix.numerics.fitter import NEAREST, fit_equation
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law

@@ -11,7 +11,7 @@ from typing import Literal
 from physix import extras
 from physix.errors import InputError
 from physix.files import PRESETS
-from physix.players.endpoint import model_server
+from physix.players.remote.endpoint import model_server
 from physix.players.request import AMPLE, LEAST_CONTEXT, SMALL, TokenBudget
 
 SEARCH = "search"

@@ -4,8 +4,9 @@ import difflib
 import re
 
 from physix.errors import InputError
-from physix.players.cards import SEARCH, budget_for, cards
-from physix.players.endpoint import (
+from physix.players.cards import SEARCH, Card, budget_for, cards
+from physix.players.player import Player
+from physix.players.remote.endpoint import (
     TOKEN_PAGE,
     Endpoint,
     clean_model,
@@ -15,7 +16,6 @@ from physix.players.endpoint import (
     router_url,
     saved_token,
 )
-from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE, Sampling
 
 BUILT_IN_PLAYERS = {
@@ -60,21 +60,15 @@ def make_player(
     model = clean_model(model)
     # Players are imported here, so that only those in use are paid for.
     if model in BUILT_IN_PLAYERS:
-        from physix.players.baselines import baseline
+        from physix.players.programs.baselines import baseline
 
         return baseline(model)
 
     card = None if base_url else cards().get(model)
     if card and not card.set_up:
         raise InputError(card.how_to_serve)
-    if card and card.place == "cpu":
-        from physix.players.small import SmallPlayer
-
-        return SmallPlayer(card, sampling)
-    if card and card.place == "local":
-        from physix.players.local import LocalPlayer
-
-        return LocalPlayer(card, sampling)
+    if card and card.place in ("cpu", "local"):
+        return in_process_player(card, sampling)
 
     if card and card.place == "server" and (server := model_server()):
         endpoint = server
@@ -88,11 +82,24 @@ def make_player(
                 f"Inference Providers permission at {TOKEN_PAGE}, or use the model 'search'."
             )
 
-    from physix.players.llm import LLMPlayer
+    from physix.players.remote.player import LLMPlayer
 
     if card:
         return LLMPlayer(endpoint, card.model, card.budget, sampling)
     return LLMPlayer(endpoint, model, budget_for(model), sampling)
+
+
+def in_process_player(card: Card, sampling: Sampling) -> Player:
+    from physix.players.in_process.player import InProcessPlayer
+
+    if card.place == "cpu":
+        from physix.players.in_process.numpy_backend import NumpyBackend
+
+        return InProcessPlayer(card.model, NumpyBackend(card), card.budget, sampling)
+
+    from physix.players.in_process.transformers_backend import TransformersBackend, usual_budget
+
+    return InProcessPlayer(card.model, TransformersBackend(card), usual_budget(card), sampling)
 
 
 def endpoint_at(

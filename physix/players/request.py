@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from physix.errors import InputError, check_number, check_whole_number
-from physix.players.endpoint_errors import AFFORDS, TOO_LONG
+from physix.players.remote.errors import AFFORDS, TOO_LONG
 
 DEFAULT_TEMPERATURE = 0.4
 MAX_TEMPERATURE = 2

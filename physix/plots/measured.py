@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from physix.lab.finding import Finding
-from physix.lab.measurements import Measurements
-from physix.lab.plate import PlateMap
+from physix.lab.measuring.measurements import Measurements
+from physix.lab.report.plate import PlateMap
 from physix.numerics.law import Law
 from physix.numerics.uncertainty import Band
 from physix.plots.chart import Chart, Series

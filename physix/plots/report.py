@@ -10,9 +10,9 @@ from latex2mathml.converter import convert
 
 from physix.equations.equation import to_latex
 from physix.files import check_replaceable, write_output
-from physix.lab.exports import EXPORTS, text_exports
 from physix.lab.finding import Finding
-from physix.lab.quantities import units_in
+from physix.lab.report.exports import EXPORTS, text_exports
+from physix.lab.report.quantities import units_in
 from physix.plots.figures import figure_bytes, save_figure
 from physix.plots.measured import finding_figure
 from physix.wording import chance, counted

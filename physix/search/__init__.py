@@ -1,5 +1,5 @@
 """Finding a law from data alone."""
 
-from physix.search.searching import warm_up
+from physix.search.discover import warm_up
 
 __all__ = ["warm_up"]

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import loky
 from threadpoolctl import threadpool_limits
 
-from physix.search.explorer import Progress
+from physix.search.free.scheduler import Progress
 
 T = TypeVar("T")
 Cancelled = Callable[[], bool]

@@ -21,8 +21,8 @@ import torch
 from tqdm import tqdm
 
 from physix.files import write_whole
-from physix.players.brief import BRIEF_VERSION
-from physix.players.cpu_model import adapter_folder
+from physix.players.in_process.cpu_model import adapter_folder
+from physix.players.prompts.brief import BRIEF_VERSION
 from physix.training.lessons import Lesson, demonstrate, draw_settings
 from physix.training.packing import Example, pack
 from physix.training.practice import Practice

@@ -9,8 +9,8 @@ import numpy as np
 from physix.episode import write_reply
 from physix.episode.episode import Episode
 from physix.errors import InputError, check_whole_number
-from physix.players.baselines import random_start
-from physix.players.prompt import build_messages
+from physix.players.programs.baselines import random_start
+from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import (
     BUILT_IN,
     FROZEN,

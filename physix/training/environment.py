@@ -12,7 +12,7 @@ import gymnasium
 from gymnasium.vector.utils import create_shared_memory
 
 from physix.episode.episode import DEFAULT_TURNS, Episode
-from physix.players.prompt import MAX_REPLY_TOKENS, build_messages
+from physix.players.prompts.chat import MAX_REPLY_TOKENS, build_messages
 from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.training.data import training_seed
 from physix.training.rewards import step_reward

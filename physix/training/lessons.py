@@ -7,8 +7,8 @@ import numpy as np
 
 from physix.episode.episode import Episode
 from physix.errors import InputError
-from physix.players.brief import END, build_brief
-from physix.players.taught import MOST_NOISE
+from physix.players.in_process.training_limits import MOST_NOISE
+from physix.players.prompts.brief import END, build_brief
 from physix.problems.problem import DEFAULT_NOISE
 from physix.training.data import training_seed
 from physix.training.small_recipe import Source

@@ -8,7 +8,7 @@ import torch
 from trl.models import unwrap_model_for_generation
 
 from physix.episode.episode import DEFAULT_TURNS, Episode
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.training.data import Row
 from physix.training.rewards import verdict_worth
 

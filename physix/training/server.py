@@ -17,7 +17,7 @@ from pydantic import Field, model_validator
 
 from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.errors import InputError
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.training.data import training_seed
 from physix.training.rewards import step_reward

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save
 
 from physix.errors import InputError
 from physix.files import write_whole
-from physix.players.brief import BRIEF_VERSION, END
+from physix.players.prompts.brief import BRIEF_VERSION, END
 from physix.training.packing import Row
 from physix.training.trainer import load_with_lora
 

@@ -13,7 +13,7 @@ from physix.episode.episode import Episode
 from physix.episode.turn import Observation
 from physix.equations.equation import Equation
 from physix.equations.reader import read_equation
-from physix.players.brief import current_tries
+from physix.players.prompts.brief import current_tries
 from physix.problems.catalogue import get_system
 
 # For each experiment, the end of its allowed range at which each variable starts: 0 is the lower.

@@ -15,7 +15,7 @@ from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 from physix.errors import InputError
 from physix.files import write_whole
-from physix.players.prompt import CONTEXT_TOKENS, MAX_REPLY_TOKENS
+from physix.players.prompts.chat import CONTEXT_TOKENS, MAX_REPLY_TOKENS
 from physix.training.data import example_rows, prompt_rows
 from physix.training.recipe import Recipe, claim_folder
 from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS, verdict_reward

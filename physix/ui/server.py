@@ -14,9 +14,9 @@ from gradio.themes import LocalFont
 
 from physix import extras
 from physix.errors import InputError
-from physix.players.client import preload
-from physix.players.endpoint import Access
-from physix.players.small import load_downloaded_models
+from physix.players.in_process.numpy_backend import load_downloaded_models
+from physix.players.remote.client import preload
+from physix.players.remote.endpoint import Access
 from physix.search import warm_up
 from physix.tables.sheet import MAX_BYTES
 from physix.ui.gradio_patches import (

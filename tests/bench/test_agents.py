@@ -7,7 +7,7 @@ import pytest
 
 from physix import evaluate
 from tests.cases import shared
-from tests.cli.test_play import physix
+from tests.support.command import physix
 from tests.support.endpoint import completion, status
 from tests.support.laws import reply
 

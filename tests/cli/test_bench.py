@@ -7,7 +7,7 @@ import pytest
 from physix import Episode, replay
 from physix.bench.plan import read_seeds
 from physix.bench.summary import mean, rate
-from tests.cli.test_play import physix
+from tests.support.command import physix
 from tests.support.endpoint import eventually, hang, status
 from tests.support.laws import true_reply
 

@@ -2,16 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from physix.cli import cli
+from tests.support.command import discover
 from tests.support.measured import SPRING, T, csv_of, motor, spring
-
-
-def discover(*arguments, **options):
-    return CliRunner().invoke(
-        cli, ["discover", *map(str, arguments)], catch_exceptions=False, **options
-    )
 
 
 @pytest.fixture

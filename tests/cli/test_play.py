@@ -5,18 +5,14 @@ import sys
 
 import pytest
 import typer
-from typer.testing import CliRunner
 
 from physix import Episode
 from physix.cli import cli
+from tests.support.command import physix
 from tests.support.endpoint import completion, status
 from tests.support.laws import reply, true_reply
 
 TRUE = true_reply(Episode(seed=1))
-
-
-def physix(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_systems_are_listed_for_people_and_for_programs():

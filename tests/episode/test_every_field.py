@@ -10,9 +10,9 @@ import pytest
 
 from physix import Episode, InputError, replay, simulate
 from physix.episode import write_reply
+from physix.lab.measuring.reading import read_measurements
 from physix.lab.options import Options
 from physix.lab.pipeline import find_law
-from physix.lab.reading import read_measurements
 from physix.numerics.fitter import fit_equation
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.trajectory import Trajectory

@@ -1,45 +1,9 @@
-import math
-
-import numpy as np
 import pytest
 
 from physix import InputError
-from physix.equations.equation import constant_values
 from physix.equations.reader import read_equation
-from physix.equations.tree import evaluate
 from physix.replies.proposal import parse_reply
-from tests.cases import load_cases
-
-SPRING = ["x", "vx"]
-PENDULUM = ["theta", "dtheta"]
-
-
-def read(reply, variables):
-    proposal = parse_reply(reply)
-    equation = read_equation(proposal.equation, variables, proposal.params)
-    return equation.filled(constant_values(equation, proposal.params))
-
-
-def assert_means(equation, means):
-    """Python itself reads the expected text, so that the parser is not its own judge."""
-    assert set(equation.variables) == set(means)
-    rng = np.random.default_rng(0)
-    point = {name: rng.uniform(0.2, 0.9) for name in ("t", *means)}
-    for variable, rate in equation.items():
-        expected = eval(means[variable], vars(math) | point)  # noqa: S307
-        assert float(evaluate(rate, point)) == pytest.approx(expected, rel=1e-12)
-
-
-@pytest.mark.parametrize(
-    "case", load_cases("replies") + load_cases("chat_replies"), ids=lambda case: case["kind"]
-)
-def test_sample_replies_are_read_or_refused(case):
-    if case.get("refuse"):
-        with pytest.raises(InputError, match=rf"\b{case.get('message_names', '')}\b"):
-            read(case["reply"], case["initial"])
-    else:
-        assert_means(read(case["reply"], case["initial"]), case["means"])
-
+from tests.support.replies import PENDULUM, SPRING, assert_means, read
 
 DAMPED_SPRING_REPLIES = [
     "d^2x/dt^2 = -4*x - 0.3*dx/dt",

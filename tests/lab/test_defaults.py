@@ -8,7 +8,7 @@ from pytest import approx
 
 from physix.numerics.simulation import simulate
 from tests.cases import REPOSITORY
-from tests.cli.test_play import physix
+from tests.support.command import physix
 from tests.support.measured import T, csv_of, fitted
 
 FOLDER = REPOSITORY / "tests/cases/defaults"

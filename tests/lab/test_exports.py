@@ -9,7 +9,7 @@ import pytest
 from scipy.signal import lfilter
 
 from physix import find_law, replay
-from physix.lab.exports import text_exports
+from physix.lab.report.exports import text_exports
 from physix.numerics.trajectory import r_squared
 from physix.plots.report import export_files
 from tests.cases import REPOSITORY

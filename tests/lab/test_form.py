@@ -5,8 +5,8 @@ import pytest
 
 from physix import replay, simulate
 from physix.errors import InputError
-from physix.lab.exports import text_exports
 from physix.lab.options import Options
+from physix.lab.report.exports import text_exports
 from physix.wording import sentence
 from tests.support.measured import (
     SPRING,

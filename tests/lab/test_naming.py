@@ -110,7 +110,7 @@ def decay():
 
 
 def test_another_field_ranks_the_same_fits_again(decay, monkeypatch):
-    monkeypatch.delattr("physix.search.searching.named_candidates")
+    monkeypatch.delattr("physix.search.discover.named_candidates")
     drug = reranked(decay, "pharmacokinetics")
     assert (decay.law.id, drug.law.id) == ("exponential_decay", "one_compartment")
     assert drug.law.params == approx(decay.law.params)

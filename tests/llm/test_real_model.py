@@ -7,9 +7,9 @@ import pytest
 from physix.episode.audit import replay
 from physix.episode.episode import Episode
 from physix.players import make_player
-from physix.players.client import list_models
 from physix.players.factory import endpoint_at
-from physix.players.prompt import CONTEXT_TOKENS
+from physix.players.prompts.chat import CONTEXT_TOKENS
+from physix.players.remote.client import list_models
 from physix.players.run import Run
 
 pytestmark = pytest.mark.llm

@@ -7,10 +7,11 @@ from playwright.sync_api import expect
 
 from physix import Episode, replay
 from physix.files import PRESETS
-from physix.players import cpu_model, make_player
-from physix.players.brief import build_brief
+from physix.players import make_player
 from physix.players.cards import cards
-from physix.players.llama import Llama
+from physix.players.in_process import cpu_model
+from physix.players.in_process.llama import Llama
+from physix.players.prompts.brief import build_brief
 from physix.players.run import Run
 from tests.browser.conftest import _browser, _chromium, _module_app, app, visit  # noqa: F401
 from tests.browser.steps import card, download_record, expect_phase, press, turns

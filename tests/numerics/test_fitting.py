@@ -9,19 +9,7 @@ from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import noise_level
 from physix.verifier.trial import quick_fit
-
-T = np.linspace(0, 10, 200)
-SPRING = "x'' = -k*x - c*vx"
-AT_REST = {"x": 1.0, "vx": 0.0}
-
-
-def measure(equation, params, initial, t=T, noise=0.02, only=None, seed=0):
-    random = np.random.default_rng(seed)
-    clean = simulate(equation, params, initial, t).values
-    return {
-        name: clean[name] + noise * clean[name].std() * random.normal(size=len(t))
-        for name in only or clean
-    }
+from tests.support.curves import AT_REST, SPRING, T, measure
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,7 @@ from physix import InputError, fit, simulate
 from physix.numerics.fitter import NEAREST, fit_equation
 from physix.numerics.trajectory import Trajectory
 from physix.wording import rounded
-from tests.numerics.test_fitting import T, measure
-from tests.numerics.test_modelling import COOLED, COOLING
+from tests.support.curves import COOLED, COOLING, T, measure
 
 HEATED, U = "x' = b*u - k*x", {"u": 1.0 * (T % 4 < 2)}
 

@@ -7,14 +7,12 @@ from physix import InputError, fit, simulate
 from physix.equations.tree import Name
 from physix.numerics.fit_result import with_errors
 from physix.numerics.trajectory import Trajectory
-from tests.numerics.test_fitting import AT_REST, SPRING, T, measure
+from tests.support.curves import AT_REST, COOLED, COOLING, SPRING, T, measure
 
 PENDULUM = "theta'' = -g/L*sin(theta) - c*dtheta"
 SWINGS = measure(
     PENDULUM, {"g": 9.81, "L": 0.83, "c": 0.1}, {"theta": 1.0, "dtheta": 0.0}, only=["theta"]
 )
-COOLING = "T' = -k*(T - room)"
-COOLED = measure(COOLING, {"k": 0.3, "room": 20.0}, {"T": 80.0})
 
 
 def test_a_stated_value_is_kept_where_the_data_cannot_separate_it():

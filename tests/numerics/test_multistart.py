@@ -5,7 +5,7 @@ import pytest
 
 from physix import fit, simulate
 from physix.numerics import multistart
-from tests.numerics.test_fitting import AT_REST, SPRING, T, measure
+from tests.support.curves import AT_REST, SPRING, T, measure
 
 ROBERTSON = "a' = -p*a + q*b*c; b' = p*a - q*b*c - r*b**2; c' = r*b**2"
 RATES = {"p": 0.04, "q": 1e4, "r": 3e7}

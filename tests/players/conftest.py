@@ -1,7 +1,7 @@
 import pytest
 
 from physix.files import PRESETS
-from physix.players import llm
+from physix.players.remote import player as llm
 
 
 @pytest.fixture(autouse=True)

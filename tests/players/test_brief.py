@@ -6,7 +6,7 @@ import pytest
 from physix import Episode
 from physix.episode import write_reply
 from physix.numerics.trajectory import Trajectory
-from physix.players.brief import END, build_brief
+from physix.players.prompts.brief import END, build_brief
 from physix.problems.problem import Problem
 
 LINEAR = "x'' = -k*x - c*vx"

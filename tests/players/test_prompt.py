@@ -5,7 +5,7 @@ from physix import Episode, systems
 from physix.episode import write_reply
 from physix.episode.turn import Attempt, Observation
 from physix.numerics.trajectory import Trajectory
-from physix.players.prompt import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
+from physix.players.prompts.chat import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
 
 
 def prompt(observation, tokens=MAX_PROMPT_TOKENS):

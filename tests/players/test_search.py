@@ -6,8 +6,8 @@ import pytest
 
 from physix import Episode
 from physix.numerics.trajectory import Trajectory
+from physix.players.programs.search import SearchPlayer
 from physix.players.run import Run
-from physix.players.search import SearchPlayer
 from physix.problems.problem import Problem
 
 
@@ -56,7 +56,7 @@ def test_cancelling_a_turn_stops_the_search_behind_it(monkeypatch):
         turn.cancel()
         await asyncio.wait([turn])
 
-    monkeypatch.setattr("physix.players.search.search", endless)
+    monkeypatch.setattr("physix.players.programs.search.search", endless)
     player = SearchPlayer()
     asyncio.run(cancel(player))
     assert stopped.wait(10)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from physix.players.client import server_status, space_ids
+from physix.players.remote.client import server_status, space_ids
 from tests.support.endpoint import drop, status
 
 

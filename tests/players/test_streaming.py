@@ -3,8 +3,9 @@ import threading
 
 import pytest
 
-from physix.players import Writing, llm, make_player
+from physix.players import Writing, make_player
 from physix.players.player import writing_of
+from physix.players.remote import player as llm
 from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import completion, drop, eventually, status, streamed, thought
 

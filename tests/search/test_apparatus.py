@@ -5,7 +5,7 @@ import pytest
 
 import physix
 from physix.numerics.trajectory import Trajectory
-from physix.search.searching import search
+from physix.search.discover import search
 
 T = np.linspace(0, 10, 150)
 

@@ -11,7 +11,7 @@ from physix.equations.dimensions import constant_units
 from physix.equations.units import powers
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.trajectory import Trajectory
-from physix.search.searching import rank_named
+from physix.search.discover import rank_named
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
 from tests.support.catalogue import draw

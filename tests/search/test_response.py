@@ -7,7 +7,7 @@ from physix.numerics.samples import Samples
 from physix.numerics.shooting import Estimate, Shooter
 from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory
-from physix.search.linearisation import about_law
+from physix.search.free.linearisation import about_law
 
 
 @pytest.mark.parametrize("law", ["x'' = -5*sin(x) - 0.2*vx", "x'' = -5*x - 0.9*sign(vx)"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from physix import discover, simulate
-from physix.search.subsets import Regression, Scoring
+from physix.search.free.subset_selection import Regression, Scoring
 
 
 def left_by(columns, target):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from physix import InputError
-from physix.search import searching
-from physix.search.searching import discover
+from physix.search import discover as searching
+from physix.search.discover import discover
 from physix.search.workers import Workers
 
 pytestmark = pytest.mark.skipif(os.cpu_count() == 1, reason="one core has no room for a worker")

@@ -5,8 +5,8 @@ from scipy.ndimage import gaussian_filter1d
 from physix import InputError, fit, simulate
 from physix.equations.reader import read_equation
 from physix.numerics.trajectory import Trajectory
-from physix.search.finalists import given_form
-from physix.search.pool import Draft
+from physix.search.free.finalists import given_form
+from physix.search.free.pool import Draft
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
 from physix.selection.doubts import (

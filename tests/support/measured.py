@@ -4,9 +4,9 @@ import asyncio
 
 import numpy as np
 
+from physix.lab.measuring.reading import measure
 from physix.lab.options import Options
 from physix.lab.pipeline import find_law
-from physix.lab.reading import measure
 from physix.numerics.simulation import simulate
 from physix.tables.document import open_bytes
 

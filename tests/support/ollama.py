@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from physix.players.prompt import CONTEXT_TOKENS
+from physix.players.prompts.chat import CONTEXT_TOKENS
 from tests.support.endpoint import eventually
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

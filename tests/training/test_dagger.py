@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from physix import InputError
 from physix.cli import cli
-from physix.players.brief import BRIEF_VERSION
+from physix.players.prompts.brief import BRIEF_VERSION
 
 pytest.importorskip("trl", reason="needs the train extra")
 
@@ -19,7 +19,6 @@ from physix.training.dagger import learning_rate, train_small
 from physix.training.packing import pack
 from physix.training.small_recipe import SmallRecipe
 from physix.training.student import Student
-from tests.training.test_trainer import base  # noqa: F401
 
 PLAN = """
 hours = {hours}
@@ -33,7 +32,7 @@ mix = [{{ systems = "textbook", rules = "classic", blind = 0.5, weight = 1 }}]
 
 
 @pytest.fixture
-def write_recipe(base, tmp_path):  # noqa: F811
+def write_recipe(base, tmp_path):
     def write(hours=1.0, workers=0, more=""):
         plan = PLAN.format(hours=hours, workers=workers)
         head = f"model = '{base}'\nlora_rank = 2\nseed = 0\nrate = 1e-2\n{more}"
@@ -88,7 +87,7 @@ def test_an_adapter_of_another_model_is_refused_as_a_start(write_recipe, tmp_pat
         train_small(recipe, tmp_path / "out", False)
 
 
-def test_an_exported_adapter_is_loaded_as_it_was_trained(base, tmp_path):  # noqa: F811
+def test_an_exported_adapter_is_loaded_as_it_was_trained(base, tmp_path):
     [row] = pack([[([5, 6, 7], [8, 9])]], row_tokens=100)
     torch.manual_seed(0)
     trained = Student(str(base), 2, False, "cpu")
@@ -101,7 +100,7 @@ def test_an_exported_adapter_is_loaded_as_it_was_trained(base, tmp_path):  # noq
     assert torch.allclose(loaded.losses(row), trained.losses(row), atol=1e-3)
 
 
-def test_packed_lessons_have_the_losses_that_they_have_alone(base):  # noqa: F811
+def test_packed_lessons_have_the_losses_that_they_have_alone(base):
     student = Student(str(base), 2, False, "cpu")
     groups = [[([5, 6, 7], [8, 9])], [([5, 6, 10, 11], [12, 13])], [([14], [15])]]
     [together] = pack(groups, row_tokens=100)

@@ -6,7 +6,7 @@ import pytest
 
 from physix import Episode, InputError, systems
 from physix.bench.plan import MAX_SEEDS, read_seeds
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import random_seed
 from physix.training import TRAINING_SEEDS, example_rows, prompt_rows
 from physix.verifier.rules import CONVERGED, RULES

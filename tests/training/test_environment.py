@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from scipy.optimize import brentq
 
 from physix import Episode, InputError
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.training import TRAINING_SEEDS
 from physix.training.data import true_reply
 from physix.verifier.rules import CONVERGED, RULES

@@ -15,15 +15,10 @@ pytest.importorskip("trl", reason="needs the train extra")
 import transformers
 from datasets import Dataset
 from safetensors.numpy import load_file
-from tokenizers.pre_tokenizers import ByteLevel
 from trl import GRPOConfig, GRPOTrainer
 
 from physix.training import rollouts
 
-CHATML = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-)
 SETTINGS = "--system newton_cooling --examples 4 --steps 2 --batch-size 1 --generations 2 --no-bf16"
 
 
@@ -34,31 +29,6 @@ def train(model, out, *more):
 
 def weights(folder):
     return {name: w.tolist() for name, w in load_file(folder / "model.safetensors").items()}
-
-
-@pytest.fixture(scope="module")
-def base(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("base")
-    tokens = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *sorted(ByteLevel.alphabet())]
-    vocab = {token: index for index, token in enumerate(tokens)}
-    transformers.Qwen2Tokenizer(
-        vocab, merges=[], eos_token="<|im_end|>", chat_template=CHATML
-    ).save_pretrained(folder)
-    config = transformers.Qwen2Config(
-        vocab_size=len(vocab),
-        hidden_size=8,
-        intermediate_size=8,
-        num_hidden_layers=1,
-        num_attention_heads=1,
-        num_key_value_heads=1,
-        eos_token_id=vocab["<|im_end|>"],
-    )
-    transformers.Qwen2ForCausalLM(config).save_pretrained(folder)
-    # As published models state it, and as Ollama reads it.
-    described = json.loads((folder / "config.json").read_text())
-    described["rope_theta"] = described.pop("rope_parameters")["rope_theta"]
-    (folder / "config.json").write_text(json.dumps(described))
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +50,9 @@ def test_the_merged_model_is_the_base_model_with_other_weights(base, run):
     assert before.keys() == after.keys()
     assert before != after
     assert "rope_theta" in json.loads((run / "merged/config.json").read_text())
-    assert transformers.AutoTokenizer.from_pretrained(run / "merged").chat_template == CHATML
+    merged, given = map(transformers.AutoTokenizer.from_pretrained, (run / "merged", base))
+    assert "im_start" in given.chat_template
+    assert merged.chat_template == given.chat_template
     assert "<|im_start|>assistant" in (run / "merged/Modelfile").read_text()
 
 

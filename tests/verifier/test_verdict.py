@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from physix import Episode, systems
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import pose
 from tests.support.laws import WRONG_LAWS, play, reply, true_form, true_reply
 

@@ -10,7 +10,7 @@ import gradio as gr
 from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.episode.turn import Turn
 from physix.errors import InputError, check_whole_number
-from physix.players.prompt import build_messages
+from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import DEFAULT_SYSTEM, MAX_SEED, systems
 from physix.problems.problem import DEFAULT_NOISE
 from physix.ui.api.serving import Json, admitted

@@ -10,9 +10,9 @@ from gradio import FileData
 
 from physix.errors import InputError, PlayerError
 from physix.lab.finding import Finding
+from physix.lab.measuring.reading import measure, open_files
 from physix.lab.options import OPTIONS, Options
 from physix.lab.pipeline import find_law
-from physix.lab.reading import measure, open_files
 from physix.plots.report import export_files
 from physix.ui.api.serving import admitted, expose, take_uploads
 from physix.ui.site import Site

@@ -9,8 +9,8 @@ import gradio as gr
 from physix.episode.episode import Episode
 from physix.errors import InputError
 from physix.players.cards import Card, cards
-from physix.players.cpu_model import is_downloaded
-from physix.players.taught import outside_training
+from physix.players.in_process.cpu_model import is_downloaded
+from physix.players.in_process.training_limits import outside_training
 from physix.problems.problem import DEFAULT_NOISE
 from physix.ui import views
 from physix.ui.controls.picker import Picker

@@ -11,8 +11,8 @@ from gradio.utils import get_space
 
 from physix import extras
 from physix.players.cards import Card, cards
-from physix.players.client import ServerStatus, server_status
-from physix.players.endpoint import router_url
+from physix.players.remote.client import ServerStatus, server_status
+from physix.players.remote.endpoint import router_url
 from physix.ui import views
 from physix.ui.site import Site, html, in_browser, listen
 

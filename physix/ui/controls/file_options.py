@@ -9,7 +9,7 @@ import gradio as gr
 
 from physix.errors import InputError
 from physix.lab.cuts import cuts_to_try
-from physix.lab.measurements import Measurements
+from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import FORMAT, OPTIONS, Options
 from physix.numerics.knowledge import ALL
 from physix.tables.table import Column

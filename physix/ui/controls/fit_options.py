@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from physix.lab.options import FIT, OPTIONS, Option
-from physix.search.law_catalogue import NamedLaw, fields, laws
+from physix.search.named.catalogue import NamedLaw, fields, laws
 from physix.ui.site import Values, html
 
 _FOR_ANY_LAW = (

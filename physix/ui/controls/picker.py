@@ -9,10 +9,10 @@ import gradio as gr
 from physix.errors import InputError, PlayerError
 from physix.players import make_player
 from physix.players.cards import Card, cards
-from physix.players.client import list_models
-from physix.players.endpoint import TOKEN_PAGE, saved_token
 from physix.players.factory import endpoint_at, ready_models
 from physix.players.player import Player
+from physix.players.remote.client import list_models
+from physix.players.remote.endpoint import TOKEN_PAGE, saved_token
 from physix.players.request import MAX_REPLY_BUDGET, REASONING_EFFORTS
 from physix.ui import views
 from physix.ui.controls.credentials import secret_box, sign_in_button

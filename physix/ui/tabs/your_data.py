@@ -12,12 +12,12 @@ import gradio as gr
 from physix.errors import InputError, PlayerError
 from physix.files import PRESETS
 from physix.lab.finding import Finding
-from physix.lab.formula import is_formula
-from physix.lab.measurements import Measurements
+from physix.lab.measuring.measurements import Measurements
+from physix.lab.measuring.reading import measure
 from physix.lab.options import FIT, Options
 from physix.lab.pipeline import Progress, best_so_far, find_law
-from physix.lab.reading import measure
 from physix.lab.revising import Beside, beside, reranked
+from physix.lab.typed.formula import is_formula
 from physix.players.cards import SEARCH
 from physix.players.player import Player, writing_of
 from physix.players.request import DEFAULT_TEMPERATURE

@@ -22,9 +22,9 @@ from physix.equations.printing import symbol
 from physix.equations.reader import read_equation
 from physix.equations.tokens import looks_like_symbol
 from physix.errors import InputError
-from physix.lab.exports import EXPORTS
 from physix.lab.options import FIT, FORMAT, OPTIONS
-from physix.lab.quantities import units_in
+from physix.lab.report.exports import EXPORTS
+from physix.lab.report.quantities import units_in
 from physix.players.comparison import decide
 from physix.players.factory import description_of
 from physix.plots import figures as charts

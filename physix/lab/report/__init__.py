@@ -1,0 +1,1 @@
+"""A finding for people: quantities with units, tables, text and exported files."""

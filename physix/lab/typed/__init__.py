@@ -1,0 +1,1 @@
+"""An equation or a formula that the user typed."""

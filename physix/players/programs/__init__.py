@@ -1,0 +1,1 @@
+"""Players that need no language model: the search, and the baselines."""

@@ -1,0 +1,1 @@
+"""Candidates from the catalogue of laws that have names."""
