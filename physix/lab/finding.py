@@ -3,20 +3,18 @@
 import binascii
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from physix.episode.record import EpisodeRecord, Record
-from physix.equations.dimensions import constant_units
 from physix.equations.printing import to_text
 from physix.equations.tree import Expr
 from physix.lab.check import Check
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
+from physix.lab.report.as_json import finding_as_json
 from physix.lab.report.groups import Comparison, compare, group_of
 from physix.lab.report.plate import PlateMap, plate_maps, summary
 from physix.lab.report.quantities import (
@@ -31,19 +29,11 @@ from physix.lab.report.quantities import (
 from physix.lab.typed.form import TypedForm
 from physix.numerics.knowledge import Knowledge
 from physix.numerics.law import Law
-from physix.numerics.trajectory import Trajectory
-from physix.numerics.uncertainty import ERRORS_METHOD
-from physix.numerics.unit_conversion import KELVIN, raised
 from physix.selection.candidate import GENERAL, OWN_FIELD
-from physix.selection.design import next_experiment
 from physix.selection.discovery import Discovery, Rival
-from physix.selection.doubts import misfit_doubt
-from physix.signals.glitches import is_flat
 from physix.verifier.verdict import MISSED, PREDICTS, Verdict
-from physix.wording import Note, chance, counted, listed, percent, sentence
+from physix.wording import Note, chance, counted, listed, sentence
 
-# Runs that one set of constants follows worse than this may be of different apparatus.
-_SHARED = 0.95
 MAX_RIVALS, _MOST_OTHER_NAMES = 3, 3
 _FEW_RUNS = 8
 # A rival is listed for programs up to odds of 1,000 to 1.
@@ -278,137 +268,4 @@ class Finding:
 
     def to_dict(self, word: Callable[[Note], str] = sentence) -> dict[str, Any]:
         """`word` adds the front end's own remedy to a note."""
-        measurements, verdict = self.measurements, self.verdict
-        window, suggested = measurements.window, measurements.suggested
-        # The audit cannot know those, and then takes the errors as recorded.
-        has_stated_errors = self.form and self.form.knowledge.errors
-        derived: dict[str, Any] = {}
-        for each in self.derived:
-            value = each.value if math.isfinite(each.value) else None
-            found = {"value": value, "error": each.error, "unit": each.unit}
-            derived.setdefault(
-                each.name, found if each.determined else found | {"undetermined": True}
-            )
-        return {
-            "rows": measurements.rows,
-            "columns": {symbol: column.name for symbol, column in measurements.columns.items()},
-            "inputs": {symbol: column.name for symbol, column in measurements.inputs.items()},
-            "notes": [word(note) for note in (*measurements.notes, *self.notes)],
-            "law": self.law.to_dict()
-            | {
-                "errors_method": ERRORS_METHOD + ("+stated" if has_stated_errors else ""),
-                "units": {each.name: each.unit for each in self.constants},
-                "status": self.law.status,
-                "source": self.law.source,
-                "name": self.law.name,
-                "id": self.law.id,
-                "probability": self.law.probability,
-                "also_known_as": [each.id for each in self.law.also_known_as],
-                "undetermined": self.law.undetermined,
-            },
-            "field": self.law.field,
-            "derived": derived,
-            "si": {
-                each.name: {"value": each.value, "error": each.error, "unit": each.unit}
-                for each in (q.in_si for q in (*self.constants, *self.derived) if not q.run)
-                if each
-            },
-            "by_run": [
-                {
-                    "run": row.number,
-                    "label": row.run,
-                    "values": {
-                        each.name: each.value if math.isfinite(each.value) else None
-                        for each in row.quantities
-                    },
-                    "errors": {each.name: each.error for each in row.quantities},
-                    "match": row.match,
-                    "fault": row.fault or None,
-                }
-                for row in self.by_run
-            ],
-            **self.comparison.to_dict(),
-            "time": measurements.time.name,
-            "units": dict(measurements.units),
-            "run": measurements.run,
-            "runs": len(measurements.runs),
-            "fitted_runs": measurements.fitted_runs,
-            "stretches": [[run, each.start, each.end] for run, each in measurements.stretches],
-            "fitted_on_check": self.check.is_of_another_run and not measurements.held_out,
-            "window": [window.start, window.end],
-            "suggested_window": suggested and [suggested.start, suggested.end],
-            "points": measurements.points,
-            "player": self.record["player"],
-            "verdict": {
-                "label": self.check.label,
-                "held_out_match": verdict.held_out_match if verdict.held_out else None,
-                "meaning": self.check.sentence,
-                "weak": verdict.weak,
-            },
-            "checked": self.checked,
-            "cannot_tell": self.tied,
-            "doubts": list(self.doubts),
-            "next_experiment": self.next_experiment and dict(self.next_experiment),
-            "conclusion": self.conclusion,
-            "rivals": [
-                rival.law.to_dict()
-                | {
-                    "tied": rival.tied,
-                    "source": rival.source,
-                    "name": rival.name,
-                    "id": rival.id,
-                    "probability": rival.probability,
-                    "behind": rival.behind,
-                }
-                for rival in self.rivals
-            ],
-        }
-
-
-def notes_on_fit(law: Discovery, measurements: Measurements) -> list[Note]:
-    notes, runs, doubted = list(law.remarks), measurements.experiments, bool(law.doubts)
-    if not doubted and misfit_doubt(law, runs, is_free=True):
-        text = f"A small pattern is left, {percent(1 - law.match)} of the variance with the noise"
-        notes.append(Note(f"{text}. Real apparatus mostly leaves one"))
-    units = constant_units(law.equation, measurements.units)
-    if warm := [c for c in law.params if units.get(c) == KELVIN and c in raised(law.equation)]:
-        notes.append(Note(listed([f"{c} is {law.params[c] - 273.15:.4g} °C" for c in warm])))
-    if law.equation.variables and (steady := _steady_inputs(runs)):
-        text = f"The input {listed(steady)} never changes here, so its effect cannot be told from"
-        notes.append(Note(f"{text} a constant's. Measure at a second setting to separate them"))
-    if measurements.fitted_runs[1:] and not law.per_run and (doubted or law.match < _SHARED):
-        text = "The runs share all constants. If they are of different set-ups, give a form"
-        notes.append(Note(f"{text}, and each run its own", ("equation", "per_run")))
-    return notes
-
-
-def _steady_inputs(runs: Sequence[Trajectory]) -> list[str]:
-    return [u for u in runs[0].inputs if is_flat(np.concatenate([run.inputs[u] for run in runs]))]
-
-
-def with_advice(finding: Finding) -> Finding:
-    """With the measurement that would settle its tie, in the units of the file."""
-    law, fitted, read = finding.law, finding.measurements, finding.context.as_read
-    rivals = [rival.law for rival in finding.rivals if rival.tied]
-    if steady := _steady_inputs(read.experiments):
-        column, level = read.inputs[steady[0]], read.trajectory.inputs[steady[0]][0]
-        change = f"{_amount(level, column.unit)} to {_amount(level / 2 or 1, column.unit)}"
-        step = f"step {column.label or steady[0]} from {change} halfway through a run"
-        return replace(finding, advice=f"To settle it, {step}.")
-    if not (start := next_experiment(law, rivals, fitted.experiments)):
-        span = max(run.t[-1] - run.t[0] for run in read.experiments)
-        longer = f"record for {_amount(2 * span, read.units['t'])} or more, or with less noise"
-        return replace(finding, advice=f"No other start tells them apart. To settle it, {longer}.")
-    units = constant_units(law.equation, fitted.units) | dict(fitted.units)
-    labels = {x: column.label or x for x, column in read.columns.items()}
-    rates = {v: f"the rate of {labels.get(x, x)}" for x, v in law.equation.rate_of.items()}
-    values = [
-        f"{(rates | labels).get(x, x)} at {_amount(value, units.get(x, ''))}"
-        for x, value in start.items()
-    ]
-    advice = f"To settle it, measure a run that starts with {listed(values, 9)}."
-    return replace(finding, next_experiment=start, advice=advice)
-
-
-def _amount(value: float, unit: str) -> str:
-    return f"{float(f'{value:.3g}'):g} {unit}".strip()
+        return finding_as_json(self, word)

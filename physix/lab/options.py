@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-import math
-import re
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any
 
 from physix.episode.episode import DEFAULT_TURNS
-from physix.episode.record import MAX_EXPERIMENTS, MAX_TURNS
+from physix.episode.record import MAX_TURNS
 from physix.equations.equation import BETWEEN
 from physix.equations.reader import MAX_EQUATION_CHARS, check_length
-from physix.equations.units import time_unit
 from physix.errors import InputError, check_number, check_whole_number
+from physix.lab.option_values import (
+    as_entries,
+    as_list,
+    read_amount,
+    read_duration,
+    read_names,
+    read_number,
+    read_runs,
+    read_statements,
+)
 from physix.numerics.knowledge import ALL
 from physix.numerics.noise_models import NOISE_MODELS
-from physix.numerics.stated_values import Amount, with_unit
+from physix.numerics.stated_values import Amount
 from physix.players import make_player
 from physix.players.cards import SEARCH
 from physix.players.player import Player
@@ -29,13 +35,6 @@ from physix.wording import Note, quoted, sentence
 
 DATA, FORMAT, FORM, FIT, MODEL = "Data", "File format", "Form", "Fit options", "Language model"
 MAX_DERIVED = 40
-_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
-# A comma inside a formula, as in max(a, b), is not followed by a name and an equals sign.
-_BETWEEN_STATEMENTS = re.compile(r"[;\n]|,(?=[^,()=]*(?:\(0\))?\s*=)")
-# A value runs on, with its unit, up to a comma or to the next name that is given one.
-_NAME_OR_VALUE = re.compile(r"[^\s,;=]+=(?:(?!\s+\w+=)[^,;]|,(?=\d))*|[^\s,;]+")
-# That of 1,500 may as well mark thousands, and is refused.
-_DECIMAL_COMMA = re.compile(r"^(?![-−+]?[1-9]\d{0,2},\d{3}\b)([-−+]?\d+),(?=\d)")
 _ENTRIES = list[str] | dict[str, Any] | str | None
 _ANNOTATIONS = {
     "text": str | None,
@@ -278,13 +277,13 @@ class Options:
         """Those that `run` lists. Empty if it is unset or takes all."""
         if self.run is None or self.takes_all_runs:
             return []
-        return _runs_in(self.run) if isinstance(self.run, str) else _as_list(self.run)
+        return read_runs(self.run) if isinstance(self.run, str) else as_list(self.run)
 
     @property
     def held(self) -> dict[str, Amount | None]:
         """None where the value stands beside the equation."""
         parts = (entry.partition("=") for entry in self.hold)
-        return {name: _amount(value, "hold") if given else None for name, given, value in parts}
+        return {name: read_amount(value, "hold") if given else None for name, given, value in parts}
 
     @property
     def limits(self) -> dict[str, tuple[Amount, Amount]]:
@@ -293,8 +292,8 @@ class Options:
         for name, text in self._pairs("bounds").items():
             low, colon, high = (part.strip() for part in text.partition(":"))
             (least, unit), (most, other) = (
-                _amount(low or "-inf", "bounds"),
-                _amount(high or "inf", "bounds"),
+                read_amount(low or "-inf", "bounds"),
+                read_amount(high or "inf", "bounds"),
             )
             if not colon or (least >= most and (unit or other) == (other or unit)):
                 text = f"Give {quoted(name)} a lower and then a higher limit, as in k=0:5 or k=0:."
@@ -305,7 +304,7 @@ class Options:
     @property
     def starts(self) -> dict[str, Amount]:
         pairs = self._pairs("initial").items()
-        return {name.removesuffix("(0)"): _amount(text, "initial") for name, text in pairs}
+        return {name.removesuffix("(0)"): read_amount(text, "initial") for name, text in pairs}
 
     @property
     def column_units(self) -> dict[str, str]:
@@ -344,17 +343,13 @@ def with_flags(said: Note | InputError) -> str:
     return sentence(said, lambda name: OPTIONS[name].flag)
 
 
-def check_run_count(count: int) -> None:
-    if count > MAX_EXPERIMENTS:
-        text = f"At most {MAX_EXPERIMENTS} runs are fitted together, not {count:,}. Choose some."
-        raise InputError(text, ("run",))
-
-
 def _normalised(value: Any, option: Option) -> Any:
     if value is None or (isinstance(value, str) and not value.strip()):
         return option.default
     if option.kind in ("names", "statements"):
-        check_length("".join(_entries(value)), MAX_EQUATION_CHARS, f"entry under “{option.label}”")
+        check_length(
+            "".join(as_entries(value)), MAX_EQUATION_CHARS, f"entry under “{option.label}”"
+        )
     match option.kind:
         case "text" | "choice" | "column":
             if not isinstance(value, str | int):
@@ -364,71 +359,18 @@ def _normalised(value: Any, option: Option) -> Any:
                 raise InputError(text, (option.name,))
             return str(value).strip()
         case "columns":
-            return tuple(str(column) for column in _as_list(value) if column not in (None, ""))
+            return tuple(str(column) for column in as_list(value) if column not in (None, ""))
         case "number" | "integer":
-            number = _number(str(value), option.name)
+            number = read_number(str(value), option.name)
             if option.kind == "integer":
                 return check_whole_number(number, option.label, 1, 10**9)
             return number
         case "amount":
-            return _duration(str(value), option.name)
+            return read_duration(str(value), option.name)
         case "switch":
             return bool(value)
         case "names":
-            texts = (re.sub(r"\s*=\s*", "=", text) for text in _entries(value))
-            return tuple(name.strip() for text in texts for name in _NAME_OR_VALUE.findall(text))
+            return read_names(value)
         case "statements":
-            parts = (part for text in _entries(value) for part in _BETWEEN_STATEMENTS.split(text))
-            return tuple(part.strip() for part in parts if part.strip())
+            return read_statements(value)
     return value
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def _entries(value: Any) -> list[str]:
-    if not isinstance(value, Mapping):
-        return [str(entry) for entry in _as_list(value)]
-    return [
-        f"{name}={':'.join('' if end is None else str(end) for end in _as_list(ends))}"
-        for name, ends in value.items()
-    ]
-
-
-def _amount(text: str, option: str) -> Amount:
-    return with_unit(_DECIMAL_COMMA.sub(r"\1.", text)) or (_number(text, option), "")
-
-
-def _duration(text: str, option: str) -> float | str:
-    """A number, or text such as `0.5 s` where it has a unit."""
-    if not (found := re.fullmatch(r"(.*[\d.])\s*([^\W\d]+)", text.strip())):
-        return _number(text, option)
-    number, word = found.groups()
-    if not time_unit(word):
-        raise InputError(f"{quoted(word)} is no unit of time. Write it like 0.5 s.", (option,))
-    return f"{_number(number, option):.14g} {time_unit(word)}"
-
-
-def _number(text: str, option: str) -> float:
-    text = _DECIMAL_COMMA.sub(r"\1.", text.strip())
-    try:
-        number = float(text.replace("−", "-"))
-    except ValueError:
-        number = math.nan
-    if math.isnan(number) or (math.isinf(number) and option not in ("bounds", "start", "end")):
-        raise InputError(f"{quoted(text)} is not a number. Write it like 1500 or 1.5.", (option,))
-    return number
-
-
-def _runs_in(text: str) -> list[int]:
-    numbers: list[int] = []
-    for part in re.split(r"[,;\s]+", re.sub(r"\s*[-–]\s*", "-", text.strip(", "))):
-        found = _RANGE.fullmatch(part)
-        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else ()
-        if not span:
-            advice = f"Give the run as a whole number, a list such as 1,3-5, or {ALL}"
-            raise InputError(f"{advice}, not {text!r:.40}.", ("run",))
-        check_run_count(len(numbers) + len(span))
-        numbers += span
-    return numbers

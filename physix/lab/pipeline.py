@@ -10,9 +10,10 @@ from physix.episode.turn import Turn
 from physix.equations.degrees import angles_to_convert, for_degrees, formula_for_degrees
 from physix.equations.tree import names_in
 from physix.errors import InputError, PlayerError
+from physix.lab.advice import notes_on_fit, with_advice
 from physix.lab.check import Check, split
 from physix.lab.choosing import Chooser
-from physix.lab.finding import Context, Finding, notes_on_fit, with_advice
+from physix.lab.finding import Context, Finding
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
 from physix.lab.report.plate import failures

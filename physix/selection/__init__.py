@@ -1,1 +1,1 @@
-"""Fitting candidate laws to evidence, and ranking them by one score, whoever suggested them."""
+"""Bayesian model selection: ranking fitted laws by one score, whoever suggested them."""

@@ -8,7 +8,8 @@ import numpy as np
 from physix.equations.units import standard_unit, time_unit
 from physix.errors import InputError
 from physix.lab.measuring.symbols import symbol_for
-from physix.lab.options import Options, check_run_count
+from physix.lab.option_values import check_run_count
+from physix.lab.options import Options
 from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
 from physix.tables import headers
