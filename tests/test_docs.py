@@ -30,6 +30,7 @@ def test_the_python_examples_print_what_the_page_says(page, tmp_path, monkeypatc
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
 def test_the_commands_run_and_print_what_the_page_says(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "presets").symlink_to(REPOSITORY / "presets")
     for example in "".join(blocks(page, "console")).split("$ physix ")[1:]:
         command, _, expected = example.partition("\n")
         arguments, _, saved_as = command.partition(" > ")
@@ -42,7 +43,17 @@ def test_the_commands_run_and_print_what_the_page_says(page, tmp_path, monkeypat
         )
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text("utf-8")):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
