@@ -217,14 +217,13 @@ class Shooter:
         return Estimate(estimate.constants, np.array(segments), estimate.starts[kept])
 
 
-def warranted_tolerance(samples: Samples, noise: float) -> float:
+def warranted_tolerance(samples: Samples, noise: float, finest: float = 1e-6) -> float:
     """An integrator's tolerance that keeps its error far under `noise`, a share of the variance."""
     if noise < 1e-9:
         return 2e-7
     # The error adds up with each cycle.
     turns = samples.span / samples.time_constant
     warranted = 0.3 * np.sqrt(noise) / max(10, turns) ** 2
-    finest = 3e-6 if len(samples.t) > LONG and noise > 1e-5 else 1e-6
     return float(np.clip(warranted, finest, 3e-5))
 
 

@@ -101,12 +101,13 @@ class Pool(Generic[C]):
         least = np.min(
             samples.unexplained(samples.states), initial=np.inf if left is None else left.min()
         )
+        finest = 3e-6 if len(samples.t) > LONG and least > 1e-5 else 1e-6
         turns = samples.span / samples.time_constant
         # With few steps to a sample, a stiff form is given up quickly.
         steps = 6 + 4000 // len(samples.t)
         if least > CLEAN:
             steps = min(steps, round(_STEPS_A_TURN * turns * len(samples.runs) / len(samples.t)))
-        shooter = Shooter(samples, NOISE_FLOOR, warranted_tolerance(samples, least), steps)
+        shooter = Shooter(samples, NOISE_FLOOR, warranted_tolerance(samples, least, finest), steps)
         return cls(shooter, segments, dataset.form_costs(samples))
 
     @property
