@@ -42,7 +42,7 @@ def test_after_its_best_law_it_has_nothing_to_add():
 def test_cancelling_a_turn_stops_the_search_behind_it(monkeypatch):
     started, stopped = threading.Event(), threading.Event()
 
-    def endless(_, *, given, progress, cancelled):
+    def endless(_, *, progress, cancelled, **options):
         progress(0.0, "Thinking")
         started.set()
         while not cancelled():
@@ -51,7 +51,7 @@ def test_cancelling_a_turn_stops_the_search_behind_it(monkeypatch):
 
     async def cancel(player):
         turn = asyncio.create_task(player.propose(Episode(seed=1).observation))
-        await asyncio.to_thread(started.wait)
+        assert await asyncio.to_thread(started.wait, 30)
         assert player.activity == "Thinking"
         turn.cancel()
         await asyncio.wait([turn])
