@@ -114,7 +114,7 @@ class Crowd:
             values = {"Player": MODEL, "Seed": str(next(self._seeds)), "Turn budget": TURNS}
             with Visitor(self._url, self._config).tab() as visitor:
                 visitor.press("Run", values)
-                page = visitor.sees("Held-out")
+                page = visitor.sees("px-done")
             assert page.count("<article") == TURNS and "<svg" in page
 
         return visit
