@@ -54,9 +54,7 @@ def fit_equation(
     """
     knowledge = knowledge or Knowledge()
     runs = Runs.of(runs)
-    equation = _driven_by(equation, runs)
-    if knowledge.between:
-        equation = replace(equation, between=knowledge.between)
+    equation = _driven_by(equation, runs, knowledge.between)
     unknowns = unknowns_of(start) if isinstance(start, Law | Fit) else start
 
     noise_model = knowledge.noise_model or CONSTANT
@@ -80,13 +78,11 @@ def fit_roughly(
     tolerance: float,
 ) -> Fit:
     """`fit_equation` for screening many forms: at that tolerance, and with no final polish."""
-    equation = _driven_by(equation, runs)
-    if knowledge.between:
-        equation = replace(equation, between=knowledge.between)
+    equation = _driven_by(equation, runs, knowledge.between)
     return _least_squares(equation, runs, knowledge, start, budget, tolerance)
 
 
-def _driven_by(equation: Equation, runs: Sequence[Trajectory]) -> Equation:
+def _driven_by(equation: Equation, runs: Sequence[Trajectory], between: str | None) -> Equation:
     """With the runs' inputs as its own. Raises `InputError` if the two do not suit."""
     for run in runs:
         missing = [name for name in equation.inputs if name not in run.inputs]
@@ -96,7 +92,8 @@ def _driven_by(equation: Equation, runs: Sequence[Trajectory]) -> Equation:
         strays = named - {*equation.variables}
         if strays:
             raise InputError(f"'{min(strays)}' is not a variable of the equation.")
-    return equation.driven_by(runs[0].inputs)
+    driven = equation.driven_by(runs[0].inputs)
+    return replace(driven, between=between) if between else driven
 
 
 def _reweighted(fit: Fit, runs: Runs, knowledge: Knowledge, model: str, budget: float) -> Fit:

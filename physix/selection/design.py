@@ -1,6 +1,6 @@
 """The next experiment: a start that tells a law from its rivals, and pins down its shape.
 
-Each trial start is scored by simulation, and all gains are logarithms, so that they add up.
+Each trial start is simulated, and scored by the sum of its gains.
 """
 
 from collections.abc import Mapping, Sequence
@@ -205,7 +205,7 @@ class _Design:
         first = [*_full(self.law, start).values()]
         tangents = run_tangents(program, constants, first, like.t, like.inputs)
         measured = [variables.index(name) for name in self.names]
-        sigma = self._sigma(self._curves(self.law, start))
+        sigma = self._sigma(self._expected_curves(start))
         slopes = tangents[:, measured, len(variables) :] / sigma.T[:, :, None]
         jacobian = slopes.reshape(-1, len(constants))
         information = jacobian.T @ jacobian

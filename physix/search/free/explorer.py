@@ -58,7 +58,7 @@ class Explorer:
             self.trials.attempt(form, values, None, near=False)
         if ours:
             self.trials.lengthen(eager=False)
-        if ours and not self._lacks_something:
+        if ours and self.pool.only_noise_left:
             self._seeder.from_curve((), self.trials.middles, Breadth.PLAIN)
             self._improve_polynomial()
             return
@@ -78,7 +78,7 @@ class Explorer:
             self.trials.lengthen(eager=False)
             self._improve_polynomial()
         self._seeder.from_common_forces()
-        if self._lacks_something:
+        if not self.pool.only_noise_left:
             self._seeder.from_curve((), self.trials.middles, Breadth.WIDE)
             self.trials.lengthen(eager=False)
 
@@ -124,10 +124,6 @@ class Explorer:
         return tuple(
             i for i in self._positions if abs(middles[self.frame.origin(i)]) > _FAR * spreads[i]
         )
-
-    @property
-    def _lacks_something(self) -> bool:
-        return not self.pool.only_noise_left
 
     @property
     def _exact(self) -> bool:
@@ -237,7 +233,8 @@ class Explorer:
         if parent.unexplained.max() < CLEAN and cost > _LONG_RATE:
             count *= 3
         rich = trials.breadths[1:]
-        if row not in self.frame.rate_of and (self._lacks_something or form.holds_apparatus):
+        may_need_rare_terms = form.holds_apparatus or not self.pool.only_noise_left
+        if row not in self.frame.rate_of and may_need_rare_terms:
             rich = [Breadth.WIDE, *rich]
         self._propose(parent, [row], rich[self._turns[row] % len(rich)], count)
         self._turns[row] += 1

@@ -77,7 +77,8 @@ class Factor(NamedTuple):
     def expr(self, quantities: Sequence[Expr]) -> Expr:
         family, names = FAMILIES[self.family], [*map(name_of, self.constants)]
         arguments = [term_expr(Term(p), quantities) for p in self.argument[: family.arity]]
-        for powers, weight in zip(self.summands, names[len(family.letters) :], strict=False):
+        weights = names[len(family.letters) :][: len(self.summands)]
+        for powers, weight in zip(self.summands, weights, strict=True):
             arguments[0] += term_expr(Term(powers), quantities, weight)
         if self.folded:
             arguments[0] = call("abs", arguments[0])

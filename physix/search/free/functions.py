@@ -264,7 +264,7 @@ _USUAL = {
     ),
     "ramp": Basis(lambda t: t, _ALWAYS, degree=0, arity=0, exponents=(1.0, 0.5, 2.0)),
 }
-# Thresholds, drifts and rarer curves. These are sought once a law follows the data.
+# Thresholds, drifts and rarer curves. Only the wide table holds these.
 _APPARATUS = {
     "kink": _threshold(_above, "d", exponents=(1.0, 2.0), folds=True),
     "falling kink": _threshold(_below, "e", exponents=(1.0, 2.0)),

@@ -123,7 +123,8 @@ class Regression:
             beam += [seed for seed in seeds if len(seed) == size and size]
             if not beam:
                 continue
-            scored, beam = self._step(beam, scoring, width, found)
+            is_last = size == scoring.terms
+            scored, beam = self._step(beam, scoring, 0 if is_last else width, found)
             lowest = min(each.score(scoring.samples) for each in scored)
             best, stale = min(best, lowest), (stale + 1) * (lowest >= best)
             if stale >= 2 and size >= max([3, *map(len, seeds)]):

@@ -28,7 +28,7 @@ from physix.selection.description_length import FormCosts
 _COLUMNS = 2500
 # A denominator with two constants needs a grid of both, so these tables are wider.
 _RATIONAL_COLUMNS = 4000
-# The wide table is searched only about laws that follow the data, so it can be wider still.
+# The wide table is searched less often, so it can be wider still.
 _WIDE_COLUMNS = 12_000
 # In it, drives of up to about eight cycles a run are tried, whether or not a spectrum shows them.
 _SLOW_DRIVES = np.arange(3.0, 50.0, 1.5)
