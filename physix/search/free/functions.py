@@ -229,7 +229,7 @@ _USUAL = {
     "log": Basis(_of("log"), _POSITIVE),
     "exp": Basis(_of("exp"), _SMALL),
     "decay": Basis(lambda x: call("exp", -x), _SMALL),
-    "exponential": Basis(lambda x, r: call("exp", r * x), _growth_rates, ("r",), powers=(1, 2)),
+    "exponential": Basis(lambda x, r: call("exp", r * x), _growth_rates, ("r",)),
     "tanh": Basis(lambda x, s: call("tanh", x / s), _widths, ("s",)),
     "logistic": Basis(
         lambda x, s, m: 1 / (1 + call("exp", (m - x) / s)), _thresholds, ("s", "m"), degree=0,
@@ -278,6 +278,7 @@ _APPARATUS = {
     "switch off": _event(lambda t, t0: heaviside(t0 - t), "t_off", jumps=True),
     "drift": Basis(lambda t, r: call("exp", r * t), _drift_rates, ("r",), arity=0),
     "fading": Basis(lambda t, K: 1 / (K + t), lambda timing: _half_way(timing.t), ("K",), arity=0),
+    "gaussian": Basis(lambda x, r: call("exp", r * x), _growth_rates, ("r",), powers=(2,)),
     "atan": Basis(lambda x, s: call("atan", x / s), _widths, ("s",)),
     "sinh": Basis(lambda x, s: call("sinh", x / s), _widths, ("s",)),
     "soft log": Basis(lambda x, K: call("log", 1 + x / K), _half_way, ("K",), powers=(1, 2)),
