@@ -5,7 +5,9 @@ Screening a named law, refitting to more samples, scoring a turn and fitting a u
 """
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +30,8 @@ MAX_CONSTANTS = 40
 _RUNS_TRIED_ALONE = 3
 # The work for a run that starts from the fit of a similar one.
 _GUIDED = QUICK / 20
+# The kernels release the GIL, but the Python between their calls leaves no room for a third thread.
+_THREADS = 2
 # Reweighting ends when the log likelihood changes by less than this, or after so many rounds.
 _REWEIGHTING_TOLERANCE, _REWEIGHTING_ROUNDS = 0.05, 8
 # A rough fit ends after so many steps, or when one gains less than this in log likelihood.
@@ -216,22 +220,27 @@ def _separately(
     One that then follows its data needs few fresh starts. Any other gets the full search.
     """
     program = compile_equation(form)
-    unknowns = []
-    best: Fit | None = None
-    for number, run in enumerate(runs):
-        shooter = _shooter(form, Runs([run]), knowledge)
-        is_guided = best is not None and best.explained > FOLLOWS
-        known = best.params if best and is_guided else guess
+
+    @np.errstate(all="ignore")
+    def fit_run(number: int, guide: Fit | None) -> Fit:
+        shooter = _shooter(form, Runs([runs[number]]), knowledge)
+        known = guide.params if guide else guess
         first = Estimate.named(program, shooter.samples.runs, [start[number]]) if start else None
 
         most = THOROUGH if number < _RUNS_TRIED_ALONE else QUICK
-        work = min(budget, _GUIDED if is_guided or start else most)
+        work = min(budget, _GUIDED if guide or start else most)
         fit = Fit(form, {}, shooter, program, best_optima(shooter, form, known, first, work)[0])
-        if is_guided and not start and fit.explained < FOLLOWS:
+        if guide and not start and fit.explained < FOLLOWS:
             found = best_optima(shooter, form, guess, fit.estimate, min(budget, QUICK))[0]
             fit = replace(fit, estimate=found)
+        return fit
 
-        unknowns += unknowns_of(fit)
-        if best is None or fit.explained > best.explained:
-            best = fit
-    return unknowns
+    fits: list[Fit] = []
+    with ThreadPoolExecutor(_THREADS) as pool:
+        while len(fits) < len(runs):
+            best = max(fits, key=lambda fit: fit.explained, default=None)
+            guide = best if best and best.explained > FOLLOWS else None
+            # Batches double in size. Only earlier batches guide, so timing changes no result.
+            batch = range(len(fits), min(len(runs), max(1, 2 * len(fits))))
+            fits += pool.map(partial(fit_run, guide=guide), batch)
+    return [unknowns_of(fit)[0] for fit in fits]

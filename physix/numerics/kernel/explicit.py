@@ -6,6 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.integrate import RK45
 
+from physix.numerics.kernel.arrays import (
+    IndexTable,
+    Indices,
+    Instructions,
+    Matrices,
+    Matrix,
+    RegisterNumbers,
+    Vector,
+)
 from physix.numerics.kernel.jit import entry, inlined, inner
 from physix.numerics.kernel.machine import (
     SLIDING,
@@ -214,26 +223,26 @@ def _advance(
 
 @entry
 def integrate_explicit(
-    setup: np.ndarray,
-    code: np.ndarray,
-    outputs: np.ndarray,
-    switches: np.ndarray,
-    registers: np.ndarray,
-    tangents: np.ndarray,
-    surfaces: np.ndarray,
-    gradients: np.ndarray,
-    k: np.ndarray,
-    ranges: np.ndarray,
-    inputs: np.ndarray,
-    pieces: np.ndarray,
-    starts: np.ndarray,
-    free: np.ndarray,
-    segments: np.ndarray,
-    t: np.ndarray,
+    setup: Instructions,
+    code: Instructions,
+    outputs: RegisterNumbers,
+    switches: Instructions,
+    registers: Vector,
+    tangents: Matrix,
+    surfaces: Matrices,
+    gradients: Matrix,
+    k: Matrix,
+    ranges: Matrix,
+    inputs: Matrix,
+    pieces: Indices,
+    starts: Matrix,
+    free: Matrix,
+    segments: IndexTable,
+    t: Vector,
     tolerance: float,
     longest_step: float,
     max_steps: int,
-    out: np.ndarray,
+    out: Matrix,
 ) -> tuple[int, int, float, int]:
     """Fill `out` with states and tangents, for each segment (first, end) of `t` from its start.
 

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from physix.numerics.kernel.arrays import Instructions, Matrix, RegisterNumbers, Vector
 from physix.numerics.kernel.explicit import DIVERGED, OK, TOO_MANY_STEPS
 from physix.numerics.kernel.jit import entry, inner
 from physix.numerics.kernel.machine import Machine, rates, run
@@ -69,21 +70,21 @@ def _step(
 
 @entry
 def integrate_implicit(
-    setup: np.ndarray,
-    code: np.ndarray,
-    outputs: np.ndarray,
-    registers: np.ndarray,
-    tangents: np.ndarray,
-    gradients: np.ndarray,
-    matrix: np.ndarray,
-    k: np.ndarray,
-    scales: np.ndarray,
-    inputs: np.ndarray,
+    setup: Instructions,
+    code: Instructions,
+    outputs: RegisterNumbers,
+    registers: Vector,
+    tangents: Matrix,
+    gradients: Matrix,
+    matrix: Matrix,
+    k: Matrix,
+    scales: Vector,
+    inputs: Matrix,
     piece: int,
-    t: np.ndarray,
+    t: Vector,
     tolerance: float,
     max_steps: int,
-    out: np.ndarray,
+    out: Matrix,
 ) -> tuple[int, int]:
     """Advance k[STATE] from t[0], landing on each time to write it to `out`.
 

@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from physix.numerics.kernel.arrays import IndexTable, Matrices, Matrix, Vector
 from physix.numerics.kernel.jit import entry, inlined
 
 # The most that one step changes the logarithm of an unknown that moves by ratios.
@@ -21,14 +22,14 @@ LOW, HIGH, BY_RATIO, MOVES = range(4)
 
 @entry
 def normal_equations(
-    out: np.ndarray,
-    observed: np.ndarray,
-    weights: np.ndarray,
-    segments: np.ndarray,
+    out: Matrix,
+    observed: Matrix,
+    weights: Matrix,
+    segments: IndexTable,
     floor: float,
     to_beat: float,
-    line: np.ndarray,
-    grams: np.ndarray,
+    line: Vector,
+    grams: Matrices,
 ) -> float:
     """Minus the log likelihood, where each variable's noise is unknown but above `floor`.
 
@@ -63,12 +64,12 @@ def normal_equations(
 
 @entry
 def damped_step(
-    grams: np.ndarray,
+    grams: Matrices,
     damping: float,
-    rules: np.ndarray,
-    blocks: np.ndarray,
-    constants: np.ndarray,
-    starts: np.ndarray,
+    rules: Matrix,
+    blocks: Matrices,
+    constants: Vector,
+    starts: Matrix,
 ) -> float:
     """Move `constants` and `starts` by a Levenberg-Marquardt step. Returns the expected gain.
 

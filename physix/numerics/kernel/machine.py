@@ -15,6 +15,7 @@ import math
 
 import numpy as np
 
+from physix.numerics.kernel.arrays import Instructions, Matrices, Matrix, RegisterNumbers, Vector
 from physix.numerics.kernel.jit import entry, inlined, inner
 
 OPERATIONS = (
@@ -131,13 +132,13 @@ def rates(
 
 @entry
 def along(
-    setup: np.ndarray,
-    code: np.ndarray,
-    outputs: np.ndarray,
-    registers: np.ndarray,
-    tangents: np.ndarray,
-    table: np.ndarray,
-    out: np.ndarray,
+    setup: Instructions,
+    code: Instructions,
+    outputs: RegisterNumbers,
+    registers: Vector,
+    tangents: Matrix,
+    table: Matrix,
+    out: Matrices,
 ) -> None:
     """out[row, i] is output i and its tangents, with table[row] in the first registers."""
     run(setup, registers, tangents)

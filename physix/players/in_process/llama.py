@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from physix.numerics.kernel.jit import entry
+from physix.numerics.kernel.jit import cached
 
 Tensors = Mapping[str, np.ndarray]
 """By their names in a safetensors file. Those in bfloat16, which NumPy lacks, are uint16."""
@@ -171,7 +171,7 @@ def _times(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return x @ as_float32(weight).T
 
 
-@partial(entry, fastmath=True)
+@partial(cached, fastmath=True)
 def _times_bfloat16(x: np.ndarray, weight: np.ndarray, y: np.ndarray) -> None:
     for row in range(len(weight)):
         total = np.float32(0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from physix.numerics.kernel.arrays import IndexTable, Indices, Matrices, Matrix, Vector
 from physix.numerics.kernel.jit import entry
 
 # Beside the likeliest subsets, the beam keeps those that would be likeliest on this few samples.
@@ -227,12 +228,12 @@ def _adopt(
 
 @entry
 def propagate(
-    carry: np.ndarray,
-    push: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
-    shifts: np.ndarray,
-    out: np.ndarray,
+    carry: Matrices,
+    push: Matrix,
+    columns: Matrix,
+    weights: Matrix,
+    shifts: Matrices,
+    out: Matrix,
 ) -> None:
     """How the samples move if a column is added to one rate, for each column.
 
@@ -262,16 +263,16 @@ def propagate(
 
 @entry
 def extend(
-    gram: np.ndarray,
-    slots: np.ndarray,
-    chosen: np.ndarray,
-    target: np.ndarray,
-    norms: np.ndarray,
-    neighbours: np.ndarray,
-    layout: np.ndarray,
-    rows: np.ndarray,
-    left: np.ndarray,
-    picks: np.ndarray,
+    gram: Matrix,
+    slots: Indices,
+    chosen: Indices,
+    target: Vector,
+    norms: Vector,
+    neighbours: Matrix,
+    layout: IndexTable,
+    rows: Matrix,
+    left: Vector,
+    picks: IndexTable,
 ) -> float:
     """The share of the target that the columns `chosen` leave, and would with each term added.
 
