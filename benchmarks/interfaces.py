@@ -72,7 +72,7 @@ def in_python(job: Job) -> None:
 
 
 def by_command(job: Job) -> None:
-    flags = ["--equation", job.equation]
+    flags = ["--equation", job.equation] if job.equation else []
     if job.is_plate:
         flags += ["--run", "all", "--per-run", "all"]
     command = [sys.executable, "-m", "physix", "discover", job.file, *flags]
@@ -100,7 +100,7 @@ def on_page(page: Page, job: Job) -> None:
         box(page, "Per run").fill("all")
     page.get_by_label("Your own equation").fill(job.equation)
     press(page, "Find the law")
-    page.locator(".px-finding .px-constants").first.wait_for(timeout=PATIENCE_MS)
+    page.locator(".px-finding").wait_for(timeout=PATIENCE_MS)
 
 
 def seconds(task: Callable[[Job], None], job: Job) -> float:
