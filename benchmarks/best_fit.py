@@ -14,9 +14,10 @@ import zlib
 import numpy as np
 
 import physix
-from physix.numerics.fitter import NEAREST, fit_equation
-from physix.numerics.knowledge import Knowledge
-from physix.numerics.noise_models import CONSTANT, RELATIVE, noise_cost
+from physix.numerics.fitting.budgets import NEAREST
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
+from physix.numerics.noise_models import CONSTANT, RELATIVE, noise_likelihood
 from physix.numerics.trajectory import Trajectory
 from physix.search import warm_up
 from tests.support.catalogue import DURATION, draw
@@ -54,8 +55,9 @@ def trial(law_id: str, seed: int) -> tuple[float, float, str]:
         drawn.equation, scaled.t, scaled.values, inputs=inputs, between="hold", noise_model=model
     )
     seconds = time.process_time() - started
-    cost = noise_cost([scaled], law.curves, model)[0] - len(t) * len(observed) * np.log(size)
-    behind = cost - noise_cost([run], reference.curves, model)[0]
+    cost = noise_likelihood([scaled], law.curves, model).cost
+    cost -= len(t) * len(observed) * np.log(size)
+    behind = cost - noise_likelihood([run], reference.curves, model).cost
     return behind, seconds, f"{law_id} {seed}: {len(t)} samples, {noise:.1%} {model} noise"
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from physix.equations.equation import Equation
-from physix.numerics.fitter import fit_equation
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.shooting import Shooter
+from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.law import Law, simulated_law
-from physix.numerics.program import compile_equation
 from physix.numerics.samples import Samples
-from physix.numerics.shooting import Shooter
 from physix.numerics.trajectory import Trajectory
 from physix.problems.odebench import SUCCESS, BenchSystem, read_odebench, weighted_r_squared
 from physix.search import warm_up

@@ -143,10 +143,10 @@ def trial(folder: Path, case: Case, kind: str) -> tuple[list[str], float | None]
         if {law.id, *(rival.id for rival in law.rivals[:2])} & {*right}:
             counts.append("among the first three with no field")
         finding = reranked(finding, field)
-    is_right = kind == "form" or finding.law.id in right
+    is_right = kind == "form" or finding.discovery.id in right
     outcome = ("right" if is_right else "wrong") + (", doubted" if finding.doubts else ", no doubt")
     print(
-        f"{case.file:28} {outcome:16} {finding.law.probability:4.0%} "
+        f"{case.file:28} {outcome:16} {finding.discovery.probability:4.0%} "
         f"R² {match:.4f} ({case.match:.4f}) {firsts[0] if firsts else 0:4.1f} {seconds:4.1f} s ",
         finding.title or finding.law.equation.shown(),
         *(f"\n{'':30}{doubt[:110]}" for doubt in finding.doubts),

@@ -15,8 +15,9 @@ from physix.equations.equation import Equation
 from physix.equations.reader import read_equation
 from physix.equations.tree import Expr
 from physix.numerics.law import Law
+from physix.numerics.r_squared import match
 from physix.numerics.simulation import simulate
-from physix.numerics.trajectory import Trajectory, match
+from physix.numerics.trajectory import Trajectory
 
 SETTINGS = {
     "allowed_symbols": "add,sub,mul,div,square,exp,log,sqrt,sin,constant,variable",

@@ -12,8 +12,9 @@ import pysindy
 from physix.equations.equation import Equation
 from physix.equations.tree import Expr, Name, Number
 from physix.numerics.law import Law
+from physix.numerics.r_squared import match
 from physix.numerics.simulation import simulate
-from physix.numerics.trajectory import Trajectory, match
+from physix.numerics.trajectory import Trajectory
 
 DEGREES = (1, 2, 3)
 THRESHOLDS = (1e-3, 0.01, 0.05, 0.2)

@@ -34,7 +34,7 @@ class Result:
 
     @property
     def law(self) -> Discovery:
-        return self.finding.law
+        return self.finding.discovery
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `physix discover --json`."""

@@ -14,7 +14,7 @@ from physix.equations.equation import constant_values
 from physix.equations.forms import same_form
 from physix.equations.reader import read_equation
 from physix.errors import InputError
-from physix.numerics.fit_result import with_errors
+from physix.numerics.fitting.fit_result import with_errors
 from physix.numerics.law import Law
 from physix.numerics.simulation import simulate
 from physix.numerics.uncertainty import ERRORS_METHOD

@@ -22,7 +22,7 @@ from physix.episode.record import (
 )
 from physix.episode.turn import Observation, Turn, write_reply
 from physix.errors import InputError, check_whole_number
-from physix.numerics.fit_result import with_errors
+from physix.numerics.fitting.fit_result import with_errors
 from physix.numerics.law import Law
 from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.problems.problem import Problem

@@ -11,8 +11,8 @@ from physix.lab.measuring.measurements import Measurements
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.unit_conversion import KELVIN, raised
 from physix.selection.design import next_experiment
+from physix.selection.diagnostics import misfit_doubt
 from physix.selection.discovery import Discovery
-from physix.selection.doubts import misfit_doubt
 from physix.signals.glitches import is_flat
 from physix.wording import Note, listed, percent
 
@@ -21,17 +21,25 @@ _SHARED = 0.95
 
 
 def notes_on_fit(law: Discovery, measurements: Measurements) -> list[Note]:
-    notes, runs, doubted = list(law.remarks), measurements.experiments, bool(law.doubts)
-    if not doubted and misfit_doubt(law, runs, is_free=True):
-        text = f"A small pattern is left, {percent(1 - law.match)} of the variance with the noise"
+    notes, runs, doubted = list(law.law.remarks), measurements.experiments, bool(law.doubts)
+    if not doubted and misfit_doubt(law.law, runs, is_free=True):
+        text = (
+            f"A small pattern is left, {percent(1 - law.law.match)} of the variance with the noise"
+        )
         notes.append(Note(f"{text}. Real apparatus mostly leaves one"))
-    units = constant_units(law.equation, measurements.units)
-    if warm := [c for c in law.params if units.get(c) == KELVIN and c in raised(law.equation)]:
-        notes.append(Note(listed([f"{c} is {law.params[c] - 273.15:.4g} °C" for c in warm])))
-    if law.equation.variables and (steady := _steady_inputs(runs)):
+    units = constant_units(law.law.equation, measurements.units)
+    if warm := [
+        c for c in law.law.params if units.get(c) == KELVIN and c in raised(law.law.equation)
+    ]:
+        notes.append(Note(listed([f"{c} is {law.law.params[c] - 273.15:.4g} °C" for c in warm])))
+    if law.law.equation.variables and (steady := _steady_inputs(runs)):
         text = f"The input {listed(steady)} never changes here, so its effect cannot be told from"
         notes.append(Note(f"{text} a constant's. Measure at a second setting to separate them"))
-    if measurements.fitted_runs[1:] and not law.per_run and (doubted or law.match < _SHARED):
+    if (
+        measurements.fitted_runs[1:]
+        and not law.law.per_run
+        and (doubted or law.law.match < _SHARED)
+    ):
         text = "The runs share all constants. If they are of different set-ups, give a form"
         notes.append(Note(f"{text}, and each run its own", ("equation", "per_run")))
     return notes

@@ -13,9 +13,10 @@ from physix.episode.record import Record
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.report.quantities import EXPLAINS, matches_of
 from physix.lab.typed.form import TypedForm
-from physix.numerics.fit_result import unknowns_of
-from physix.numerics.fitter import NEAREST, fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.budgets import NEAREST
+from physix.numerics.fitting.fit_result import unknowns_of
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.problems.problem import Problem
 from physix.selection.discovery import Discovery
@@ -48,14 +49,14 @@ class Check:
     ) -> Check:
         may_hold_out_a_run, why_not = _may_hold_out_a_run(found, measurements), ""
         problem = split(measurements, may_hold_out_a_run)
-        if not found.equation.variables:
+        if not found.law.equation.variables:
             why_not = "A formula is fitted to all the rows, and no forecast is asked of it."
         elif not may_hold_out_a_run and _is_blank(found, measurements, 0):
             why_not = "The first run is a blank, so no forecast was tried."
         if why_not and not measurements.held_out:
             problem = replace(problem, experiments=measurements.experiments, held_out=())
         is_part_of_the_fit = problem.held_out and not measurements.held_out
-        forecaster = _fitted_again(found, problem, form) if is_part_of_the_fit else found
+        forecaster = _fitted_again(found, problem, form) if is_part_of_the_fit else found.law
         episode = Episode.on(problem, 1)
         episode.adopt(forecaster, "Fitted without the held-out data.")
         verdict, record = episode.verdict, episode.to_dict() | {"player": player}
@@ -100,21 +101,23 @@ class Check:
 
 def _may_hold_out_a_run(found: Discovery, measurements: Measurements) -> bool:
     """A blank has nothing to forecast. Runs that share no constant say nothing of another."""
-    if not found.per_run:
+    if not found.law.per_run:
         return True
-    shared = {*found.params} - {*found.per_run, *found.held}
+    shared = {*found.law.params} - {*found.law.per_run, *found.law.held}
     return bool(shared) and not _is_blank(found, measurements, -1)
 
 
 def _is_blank(found: Discovery, measurements: Measurements, index: int) -> bool:
-    return matches_of(found, measurements.experiments)[index] < EXPLAINS
+    return matches_of(found.law, measurements.experiments)[index] < EXPLAINS
 
 
 def _fitted_again(found: Discovery, problem: Problem, form: TypedForm | None) -> Law:
     runs, limited = problem.experiments, form.knowledge if form else found.candidate
-    knowledge = replace(Knowledge.behind(found), bounds=limited.bounds if limited else {})
-    start = unknowns_of(found)[: len(runs)]
-    return fit_equation(found.equation, runs, knowledge, start=start, budget=NEAREST).without_errors
+    knowledge = replace(Knowledge.of_law(found.law), bounds=limited.bounds if limited else {})
+    start = unknowns_of(found.law)[: len(runs)]
+    return fit_equation(
+        found.law.equation, runs, knowledge, start=start, budget=NEAREST
+    ).without_errors
 
 
 def split(measurements: Measurements, may_hold_out_a_run: bool = True) -> Problem:

@@ -9,12 +9,12 @@ from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
 from physix.lab.typed.fitting import fit_own_form, with_offset_rival
 from physix.lab.typed.form import TypedForm, in_symbols
-from physix.numerics.knowledge import ALL, Knowledge
+from physix.numerics.fitting.knowledge import ALL, Knowledge
 from physix.numerics.trajectory import Trajectory
 from physix.search.discover import Request, rank_all, rank_named
-from physix.search.free.pool import Draft
+from physix.search.draft import Draft
 from physix.search.named.catalogue import laws
-from physix.search.named.one_more_term import lacks_a_term
+from physix.search.named.one_more_term import leaves_nothing_to_explain
 from physix.search.named.variants import field_from_units
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
@@ -117,7 +117,6 @@ class Chooser:
 
 def _leaves_nothing(named: Discovery, dataset: Dataset) -> bool:
     """Whether it is a common law, beyond doubt, that no free form could better."""
-    candidate = named.candidate
-    if named.doubts or not (candidate and candidate.origin and candidate.origin.common):
+    if named.doubts or not named.candidate:
         return False
-    return candidate.fit.only_noise_left and not lacks_a_term(candidate, dataset.thinned)
+    return leaves_nothing_to_explain(named.candidate, dataset.thinned)

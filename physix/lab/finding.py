@@ -27,7 +27,7 @@ from physix.lab.report.quantities import (
     tabulate,
 )
 from physix.lab.typed.form import TypedForm
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.selection.candidate import GENERAL, OWN_FIELD
 from physix.selection.discovery import Discovery, Rival
@@ -58,7 +58,7 @@ class Context:
 # `asyncio.run` takes the repr of its result, and that of every array in a plate takes seconds.
 @dataclass(frozen=True, eq=False, repr=False)
 class Finding:
-    law: Discovery
+    discovery: Discovery
     """Chosen on, fitted to and scored on all of `measurements.experiments`."""
     context: Context
     options: Options
@@ -70,6 +70,10 @@ class Finding:
     next_experiment: Mapping[str, float] | None = None
     """The start that would best settle a tie, in the units of the file."""
     advice: str = ""
+
+    @property
+    def law(self) -> Law:
+        return self.discovery.law
 
     @property
     def was_asked(self) -> bool:
@@ -102,12 +106,14 @@ class Finding:
 
     @property
     def doubts(self) -> tuple[str, ...]:
-        return self.law.doubts
+        return self.discovery.doubts
 
     @property
     def rivals(self) -> list[Rival]:
         """Likeliest first. People are shown only those that have a chance."""
-        return [rival for rival in self.law.rivals[:MAX_RIVALS] if rival.behind < _OUT_OF_SIGHT]
+        return [
+            rival for rival in self.discovery.rivals[:MAX_RIVALS] if rival.behind < _OUT_OF_SIGHT
+        ]
 
     @property
     def own_notes(self) -> tuple[Note, ...]:
@@ -118,24 +124,24 @@ class Finding:
     @property
     def title(self) -> str:
         """The name of its law, or of the one that it adds a term to."""
-        candidate = self.law.candidate
-        return (candidate.name or candidate.source) if candidate and candidate.origin else ""
+        candidate = self.discovery.candidate
+        return (candidate.name or candidate.source) if candidate and candidate.base_law else ""
 
     @property
     def likelihood(self) -> str:
         """`97% likely`. Empty where no other law was tried."""
-        return "" if self.was_asked else f"{chance(self.law.probability)} likely"
+        return "" if self.was_asked else f"{chance(self.discovery.probability)} likely"
 
     @property
     def other_names(self) -> str:
         """What the fields call the same curve. Empty once a field has chosen the name."""
         by_field = {
-            each.origin.field: each.name
-            for each in reversed(self.law.also_known_as)
-            if each.origin and each.origin.field not in (GENERAL, OWN_FIELD)
+            each.base_law.field: each.name
+            for each in reversed(self.discovery.also_known_as)
+            if each.base_law and each.base_law.field not in (GENERAL, OWN_FIELD)
         }
         names = [f"in {field} as “{name}”" for field, name in reversed(by_field.items())]
-        if self.law.field not in (None, GENERAL) or not names:
+        if self.discovery.field not in (None, GENERAL) or not names:
             return ""
         return f"Known {listed(names[:_MOST_OTHER_NAMES])}."
 
@@ -155,14 +161,14 @@ class Finding:
         """Whose form it is, and which data it was fitted to."""
         read, window = self.measurements, self.measurements.window
         if read.fitted_runs[1:]:
-            return f"Form: {self.law.source}. Fitted to runs {listed(read.fitted_runs, 12)}."
+            return f"Form: {self.discovery.source}. Fitted to runs {listed(read.fitted_runs, 12)}."
         if read.further or not self.starts:
             fitted = counted(len(read.experiments), "stretch") if read.further else read.extent
-            return f"Form: {self.law.source}. Fitted to {fitted}."
+            return f"Form: {self.discovery.source}. Fitted to {fitted}."
         start = ", ".join(f"{each.name} = {each.text}" for each in self.starts)
         run = f"run {read.run} ({read.series.label}), " if read.runs[1:] else ""
         times = f"t = {window.start:.10g} to {window.end:.10g}"
-        return f"Form: {self.law.source}. Fitted to {run}{times}, from {start}."
+        return f"Form: {self.discovery.source}. Fitted to {run}{times}, from {start}."
 
     def as_typed(self, law: Law) -> str:
         """Its form, with the values that the user stated, ready to be fitted again."""

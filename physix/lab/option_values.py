@@ -8,7 +8,7 @@ from typing import Any
 from physix.episode.record import MAX_EXPERIMENTS
 from physix.equations.units import time_unit
 from physix.errors import InputError
-from physix.numerics.knowledge import ALL
+from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.stated_values import Amount, with_unit
 from physix.wording import quoted
 

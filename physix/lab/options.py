@@ -22,7 +22,7 @@ from physix.lab.option_values import (
     read_runs,
     read_statements,
 )
-from physix.numerics.knowledge import ALL
+from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.noise_models import NOISE_MODELS
 from physix.numerics.stated_values import Amount
 from physix.players import make_player

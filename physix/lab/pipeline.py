@@ -24,7 +24,7 @@ from physix.lab.typed.form import TypedForm, about_offsets, pose_form
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.run import Run
-from physix.search.free.pool import Draft
+from physix.search.draft import Draft
 from physix.selection.discovery import Discovery
 from physix.selection.doubts import ForecastFails
 from physix.wording import Note, listed, quoted
@@ -162,11 +162,11 @@ def completed(found: Discovery, context: Context, options: Options) -> Finding:
         notes.append(Note(f"Took the field to be {found.field}, from the unit", ("field",)))
     stated = form.equation.stated if form else {}
     try:
-        formulas = read_formulas(options.formulas, found.equation, stated)
+        formulas = read_formulas(options.formulas, found.law.equation, stated)
     except InputError as error:  # Nobody knew the names of the search's constants before.
         formulas = {}
         notes.append(Note(str(error).removesuffix("."), error.options))
-    if idle := [c for c in stated if c not in (*found.params, *names_in(*formulas.values()))]:
+    if idle := [c for c in stated if c not in (*found.law.params, *names_in(*formulas.values()))]:
         notes.append(Note(f"Nothing uses the value that was stated for {listed(idle, 9)}"))
     angles = form.angles if form else ()
     formulas = {name: formula_for_degrees(each, angles) for name, each in formulas.items()}

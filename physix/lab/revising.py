@@ -17,10 +17,10 @@ _EVEN_ODDS, _HUGE_ODDS = 1.5, 1000
 
 def reranked(finding: Finding, field: str | None) -> Finding:
     """The likeliest of the laws that were fitted for `finding`, under another field."""
-    assert finding.law.ranking
+    assert finding.discovery.ranking
     options = replace(finding.options, field=field)
     chooser = Chooser(finding.measurements, options, None)
-    found = chooser.conclude(finding.law.ranking, finding.measurements.experiments)
+    found = chooser.conclude(finding.discovery.ranking, finding.measurements.experiments)
     assert found
     return completed(found, finding.context, options)
 
@@ -52,10 +52,10 @@ def beside(first: Finding, options: Options) -> Beside:
     found = Chooser(measurements, options, None).choose(measurements.experiments)
     picked = completed(found, replace(first.context, notes=(), transcript=None), options)
 
-    assert first.law.candidate and found.candidate
+    assert first.discovery.candidate and found.candidate
     dataset = Dataset(measurements.experiments, measurements.units)
-    pair = Ranking.of([found.candidate, first.law.candidate], dataset.thinned)
+    pair = Ranking.of([found.candidate, first.discovery.candidate], dataset.thinned)
     answers = {answer.candidate: answer.log_probability for answer in pair.answers(found.field)}
     if len(answers) < 2:
         return Beside(picked, first, None)
-    return Beside(picked, first, answers[found.candidate] - answers[first.law.candidate])
+    return Beside(picked, first, answers[found.candidate] - answers[first.discovery.candidate])

@@ -12,18 +12,15 @@ from physix.lab.choosing import Chooser
 from physix.lab.cuts import Cut, cuts_to_try
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.report.quantities import EXPLAINS, matches_of
-from physix.numerics.fitter import NEAREST, fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.budgets import NEAREST
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.selection.dataset import MIN_SAMPLES
+from physix.selection.diagnostics import LARGE_DISCREPANCY, Residual
 from physix.selection.discovery import Discovery
-from physix.selection.doubts import (
-    LARGE_DISCREPANCY,
-    Leftover,
-    TimeScaleUnseen,
-    Undetermined,
-)
+from physix.selection.doubts import TimeScaleUnseen, Undetermined
 from physix.selection.evidence import EFFECT_SIZE
 from physix.signals.events import stuck_rows
 from physix.signals.glitches import without_glitches
@@ -85,18 +82,18 @@ def _best_cut(whole: Measurements, chooser: Chooser) -> tuple[Cut, Measurements,
 def _tried(cuts: list[Cut], whole: Measurements, chooser: Chooser) -> dict[Cut, Measurements]:
     """Repeats are slow to fit, and a law that follows the whole leaves no event to repeat from."""
     law = chooser.guess(whole.experiments)
-    if law and law.match > 1 - LARGE_DISCREPANCY:
+    if law and law.law.match > 1 - LARGE_DISCREPANCY:
         cuts = [cut for cut in cuts if len(cut) == len(whole.experiments)]
     return dict(_explained(cut, whole, chooser) for cut in cuts)
 
 
 def _explains_all(law: Discovery | None, read: Measurements) -> bool:
     """A named law has a modifier for a wait, so for it a rig's usual discrepancy may be left."""
-    if not law or not law.ok or _is_undetermined(law):
+    if not law or not law.law.ok or _is_undetermined(law):
         return False
-    if law.name and law.match > 1 - LARGE_DISCREPANCY / 2:
+    if law.name and law.law.match > 1 - LARGE_DISCREPANCY / 2:
         return True
-    leftovers = [Leftover.of(law, read.experiments, name) for name in read.columns]
+    leftovers = [Residual.of(law.law, read.experiments, name) for name in read.columns]
     # A few samples never show a pattern.
     return all(left.is_noise and left.share < 0.01 for left in leftovers)
 
@@ -107,7 +104,7 @@ def _explained(cut: Cut, whole: Measurements, chooser: Chooser) -> tuple[Cut, Me
     law = chooser.guess(part.experiments)
     if not law or len(cut) == len(whole.experiments):
         return cut, part
-    matches = matches_of(law, part.experiments)
+    matches = matches_of(law.law, part.experiments)
     kept = tuple(each for each, match in zip(cut, matches, strict=True) if match > EXPLAINS)
     keeps_each_run = len({index for index, _ in kept}) == len(whole.experiments)
     return (kept, whole.cut_to(kept)) if keeps_each_run and kept != cut else (cut, part)
@@ -116,12 +113,12 @@ def _explained(cut: Cut, whole: Measurements, chooser: Chooser) -> tuple[Cut, Me
 def _cost(law: Discovery | None, part: Measurements, whole: Measurements) -> float:
     """Minus the log likelihood for each sample of `whole`, up to a constant."""
     is_cut = part is not whole
-    if not law or (is_cut and np.median(matches_of(law, part.experiments)) < EXPLAINS):
+    if not law or (is_cut and np.median(matches_of(law.law, part.experiments)) < EXPLAINS):
         return np.inf
     if part.points < min(_FEWEST_POINTS, whole.points / 2):
         return np.inf
     price = np.log(_CUT) * is_cut + np.log(_UNDETERMINED) * _is_undetermined(law)
-    return _misfit(law, part, whole) + price
+    return _misfit(law.law, part, whole) + price
 
 
 def _misfit(law: Law, part: Measurements, whole: Measurements) -> float:
@@ -159,14 +156,14 @@ def _is_undetermined(law: Discovery) -> bool:
 
 def _follows(found: Discovery, part: Measurements, wider: Measurements, chooser: Chooser) -> bool:
     """Whether a law follows the glitches too, as it may a peak that two samples caught."""
-    runs, limit = wider.experiments, _misfit(found, part, part) + np.log(_CUT)
+    runs, limit = wider.experiments, _misfit(found.law, part, part) + np.log(_CUT)
     nearest = fit_equation(
-        found.equation, runs, Knowledge.behind(found), start=found, budget=NEAREST
+        found.law.equation, runs, Knowledge.of_law(found.law), start=found.law, budget=NEAREST
     )
     if _misfit(nearest.without_errors, wider, wider) < limit:
         return True
     guessed = chooser.guess(runs)
-    return bool(guessed and _misfit(guessed, wider, wider) < limit)
+    return bool(guessed and _misfit(guessed.law, wider, wider) < limit)
 
 
 def _without_glitches(measurements: Measurements) -> Measurements:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from physix.equations.equation import Equation
 from physix.equations.reader import read_model
 from physix.errors import InputError
-from physix.numerics.assumptions import fit_assuming
-from physix.numerics.knowledge import Bounds, Knowledge
+from physix.numerics.arguments import Observed, Times, as_trajectories, as_units
+from physix.numerics.fitting.assumptions import fit_assuming
+from physix.numerics.fitting.knowledge import Bounds, Knowledge
 from physix.numerics.law import Law
 from physix.numerics.stated_values import Amount, split_errors, split_units
-from physix.numerics.trajectory import Observed, Times, as_trajectories, as_units
 from physix.numerics.unit_conversion import in_fitting_units
 
 
@@ -43,23 +43,29 @@ def fit(
     `notes` says why.
     """
     runs = as_trajectories(t, observed, initial, inputs, sigma)
-    knowledge = Knowledge.given(guess, fixed, hold, bounds, per_run, between, noise_model)
-    columns, stated_in = as_units(units or {}), dict[str, str]()
-    errors: dict[str, Amount] = {}
+    knowledge = Knowledge.from_arguments(guess, fixed, hold, bounds, per_run, between, noise_model)
+    column_units = as_units(units or {})
+
+    stated_errors: dict[str, Amount] = {}
+    stated_units: dict[str, str] = {}
     if isinstance(equation, str):
-        text, errors = split_errors(equation)
-        text, stated_in = split_units(text) if units else (text, {})
+        text, stated_errors = split_errors(equation)
+        if units:
+            text, stated_units = split_units(text)
         measured = dict.fromkeys(name for run in runs for name in run.values)
         # The reader needs only the constants' names, to tell `kx` from `k*x`.
-        names = dict.fromkeys(knowledge.names, 1.0)
-        equation = read_model(text, measured, runs[0].inputs, names, needs_a_law=False)
+        constants = dict.fromkeys(knowledge.names, 1.0)
+        equation = read_model(text, measured, runs[0].inputs, constants, needs_a_law=False)
     if not isinstance(equation, Equation):
         raise InputError("The equation must be text, such as \"x'' = -k*x\".")
+
     if not units:
-        sizes = {name: size for name, (size, _) in errors.items()}
-        return fit_assuming(equation, runs, replace(knowledge, errors=sizes))
-    settled = in_fitting_units(equation, columns, stated_in)
-    knowledge = replace(knowledge, errors=settled.errors_of(errors))
-    law = fit_assuming(settled.equation, [*map(settled.convert, runs)], knowledge)
-    notes = (*settled.notes, *law.assumptions)
-    return replace(law, assumptions=notes).with_units(settled.units)
+        errors = {name: error for name, (error, _) in stated_errors.items()}
+        return fit_assuming(equation, runs, replace(knowledge, errors=errors))
+
+    conversion = in_fitting_units(equation, column_units, stated_units)
+    knowledge = replace(knowledge, errors=conversion.errors_of(stated_errors))
+    converted_runs = [conversion.convert(run) for run in runs]
+    law = fit_assuming(conversion.equation, converted_runs, knowledge)
+    notes = (*conversion.notes, *law.assumptions)
+    return replace(law, assumptions=notes).with_units(conversion.units)

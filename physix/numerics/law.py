@@ -1,4 +1,4 @@
-"""An equation with its constants fitted, and how far they can be trusted."""
+"""`physix.Law`: an equation with its constants fitted, and how far they can be trusted."""
 
 from __future__ import annotations
 
@@ -18,22 +18,29 @@ from physix.equations.equation import Equation, to_latex
 from physix.equations.printing import symbol
 from physix.equations.tree import Expr
 from physix.errors import InputError
+from physix.numerics.arguments import Columns, as_inputs, as_numbers, as_times, as_units
+from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.noise_models import CONSTANT
-from physix.numerics.program import compile_equation
+from physix.numerics.prediction import Band, Predictor, inputs_for_prediction
+from physix.numerics.r_squared import r_squared
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import Simulation, run_program
-from physix.numerics.trajectory import Columns, as_inputs, as_numbers, as_times, as_units, r_squared
-from physix.numerics.uncertainty import Band, Forecast, Uncertainty, drive_through
+from physix.numerics.uncertainty import Uncertainty
 from physix.wording import Note, listed, sentence, typeset
 
 if TYPE_CHECKING:
     import sympy
 
-OK, NOT_SIMULATED, NOT_CONVERGED, POOR, CHAOTIC = (
-    "ok", "not_simulated", "not_converged", "poor", "chaotic",
-)  # fmt: skip
-FOLLOWS = 0.9
+# The values of `Law.status`.
+OK = "ok"
+NOT_SIMULATED = "not_simulated"
+NOT_CONVERGED = "not_converged"
+POOR = "poor"
+CHAOTIC = "chaotic"
+
+GOOD_MATCH = 0.9
 """A law with this match has kept in step with its data."""
+# A residual this many times the noise gets a note.
 _FAR_ABOVE_NOISE = 3.0
 _FAILURES = {
     NOT_SIMULATED: "The fit failed: no constants were found with which the law can be simulated "
@@ -51,9 +58,11 @@ _FAILURES = {
 class Law:
     equation: Equation
     params: Mapping[str, float]
+    """The value of each constant."""
     initials: tuple[Mapping[str, float], ...]
     """The state at the first time of each trajectory."""
     curves: tuple[Simulation, ...]
+    """The law, simulated at the times of each trajectory."""
     match: float
     """R² of each measured variable, averaged over variables and trajectories."""
     errors: Mapping[str, float]
@@ -70,6 +79,7 @@ class Law:
     moved: Mapping[str, float] = field(default_factory=dict)
     """The stated values that served only as starting guesses."""
     at_bounds: tuple[str, ...] = ()
+    """The constants that ended on one of their bounds."""
     per_run: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """The constants that have a value for each trajectory. `params` has the first."""
     twin: Mapping[str, float] = field(default_factory=dict)
@@ -79,6 +89,7 @@ class Law:
     units: Mapping[str, str] = field(default_factory=dict)
     """See `with_units`."""
     uncertainty: Uncertainty | None = None
+    """None where no errors could be estimated."""
     noise_model: str = CONSTANT
     """How the noise was taken to grow with the value: constant, relative or counts."""
     vague: tuple[str, ...] = ()
@@ -90,13 +101,22 @@ class Law:
     def between(self) -> str:
         return self.equation.between
 
+    @property
+    def held_values(self) -> dict[str, float]:
+        return {name: self.params[name] for name in self.held}
+
     @cached_property
     def undetermined(self) -> list[str]:
-        """A constant of each run counts only if most runs leave it so."""
-        loose = {*self.vague, *(name for group in self.inseparable for name in group)}
-        runs = range(len(self.curves) if self.per_run else 0)
-        counts = Counter(name for run in runs for name in self.undetermined_in(run))
-        return [name for name in self.params if name in loose or 2 * counts[name] > len(runs)]
+        """The constants that the data does not determine.
+
+        A constant with a value for each run counts only if most runs leave it undetermined.
+        """
+        names = {*self.vague, *(name for group in self.inseparable for name in group)}
+        if self.per_run:
+            run_count = len(self.curves)
+            counts = Counter(name for run in range(run_count) for name in self.undetermined_in(run))
+            names |= {name for name, runs in counts.items() if 2 * runs > run_count}
+        return [name for name in self.params if name in names]
 
     def undetermined_in(self, run: int) -> list[str]:
         """The run's own constants whose error exceeds their value, and the other runs' too."""
@@ -145,30 +165,27 @@ class Law:
     @property
     def remarks(self) -> Iterator[Note]:
         """On how it was fitted, and on single constants."""
-
-        def values(given: Mapping[str, float]) -> str:
-            return listed([f"{name} = {value:.4g}" for name, value in given.items()], 9)
-
         yield from self.assumptions
-        for group in (*self.inseparable, *zip(self.vague)):
-            if group[1:]:
-                text = f"The data cannot separate {listed(group, 9)}. State the ones that you know"
-                yield Note(text, ("hold",))
-            else:
+        for group in self.inseparable:
+            if len(group) == 1:
                 yield Note(f"The data does not determine {group[0]}")
+                continue
+            text = f"The data cannot separate {listed(group, 9)}. State the ones that you know"
+            yield Note(text, ("hold",))
+        for name in self.vague:
+            yield Note(f"The data does not determine {name}")
         if self.twin:
-            text = f"The data is fitted as well by {values(self.twin)}. A limit chooses"
+            text = f"The data is fitted as well by {_in_words(self.twin)}. A limit chooses"
             yield Note(text, ("bounds",))
         if self.kept:
-            kept = values({name: self.params[name] for name in self.kept})
+            kept = _in_words({name: self.params[name] for name in self.kept})
             yield Note(f"Kept {kept} as stated, since the data cannot separate it from the rest")
         if self.moved:
-            yield Note(f"Took {values(self.moved)} as a starting guess, and fitted it", ("hold",))
+            text = f"Took {_in_words(self.moved)} as a starting guess, and fitted it"
+            yield Note(text, ("hold",))
         if self.at_bounds:
-            text = (
-                f"The fit ends on the limit of {listed(self.at_bounds, 9)}, so the data wants more"
-            )
-            yield Note(text, ("bounds",))
+            names = listed(self.at_bounds, 9)
+            yield Note(f"The fit ends on the limit of {names}, so the data wants more", ("bounds",))
 
     def to_dict(self) -> dict[str, Any]:
         """As every record and result holds a law."""
@@ -193,8 +210,13 @@ class Law:
 
     def with_errors_of(self, other: Law) -> Law:
         """For the same fit, simulated afresh."""
-        shared = ("errors", "inseparable", "held", "uncertainty")
-        return replace(self, **{name: getattr(other, name) for name in shared})
+        return replace(
+            self,
+            errors=other.errors,
+            inseparable=other.inseparable,
+            held=other.held,
+            uncertainty=other.uncertainty,
+        )
 
     def params_of(self, run: int) -> dict[str, float]:
         return {**self.params, **{name: values[run] for name, values in self.per_run.items()}}
@@ -203,7 +225,7 @@ class Law:
     def per_run_errors(self) -> dict[str, tuple[float, ...]]:
         """NaN where a value is undetermined."""
         errors = [self.errors_of(run) for run in range(len(self.curves))]
-        return {name: tuple(own.get(name, np.nan) for own in errors) for name in self.per_run}
+        return {name: tuple(run.get(name, np.nan) for run in errors) for name in self.per_run}
 
     def errors_of(self, run: int) -> dict[str, float]:
         """Of each constant, and each variable's start, that was fitted and is determined."""
@@ -217,12 +239,15 @@ class Law:
         """
         program = compile_equation(Equation(("",), (formula,)))
         known = {**self.equation.stated, **self.initials[run], **self.params_of(run)}
-        if unknown := [name for name in program.constants if name not in known]:
-            raise InputError(f"'{unknown[0]}' is not in the law, which has: {', '.join(known)}.")
+        for name in program.constants:
+            if name not in known:
+                raise InputError(f"'{name}' is not in the law, which has: {', '.join(known)}.")
         values = [known[name] for name in program.constants]
-        value, *slopes = program.along(values, np.zeros(1), np.zeros(1))[0, 0].tolist()
-        by_name = dict(zip(program.constants, slopes, strict=True))
-        error = float(self.uncertainty.error(by_name, run)) if self.uncertainty else np.inf
+        value, *slopes = program.evaluate(values, np.zeros(1), np.zeros(1))[0, 0].tolist()
+        if self.uncertainty is None:
+            return value, None
+        gradient = dict(zip(program.constants, slopes, strict=True))
+        error = float(self.uncertainty.error(gradient, run))
         return value, error if 0 < error < np.inf else None
 
     def predict(
@@ -241,23 +266,26 @@ class Law:
         if run not in range(len(self.curves)):
             raise InputError(f"run must be from 0 to {len(self.curves) - 1}, not {run!r:.40}.")
         times = as_times([t] if isinstance(t, Real) else t)
-        given, fitted = as_numbers(initial, "initial"), self.curves[run]
-        if strays := [name for name in given if name not in self.equation.variables]:
-            raise InputError(f"'{strays[0]}' is not a variable of the equation.")
-        since = times[0] if given else fitted.t[0]
-        grid, drives = drive_through(
-            self.equation.inputs, times, as_inputs(times, inputs), fitted, since
+        given_start = as_numbers(initial, "initial")
+        for name in given_start:
+            if name not in self.equation.variables:
+                raise InputError(f"'{name}' is not a variable of the equation.")
+
+        fitted = self.curves[run]
+        start_time = times[0] if given_start else fitted.t[0]
+        grid, drives = inputs_for_prediction(
+            self.equation.inputs, times, as_inputs(times, inputs), fitted, start_time
         )
-        start = {**self.initials[run], **given}
-        return Forecast(
-            self.equation,
-            self.params_of(run),
-            start,
-            since,
-            frozenset(given),
-            self.uncertainty,
-            run,
-        ).band(times, grid, drives)
+        predictor = Predictor(
+            equation=self.equation,
+            params=self.params_of(run),
+            start={**self.initials[run], **given_start},
+            start_time=start_time,
+            exact=frozenset(given_start),
+            uncertainty=self.uncertainty,
+            run=run,
+        )
+        return predictor.band(times, grid, drives)
 
     def to_sympy(self) -> dict[str, sympy.Expr]:
         """Each variable's rate, with the fitted values filled in."""
@@ -266,10 +294,15 @@ class Law:
         filled = self.equation.filled(self.params).with_delays_written()
         return {name: to_sympy(rate) for name, rate in filled.items()}
 
-    def __repr__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The equation with its values, and how well it fits."""
         law = self.equation.filled(self.params).text(digits=4)
         failure = "" if self.ok else f", {self.status.replace('_', ' ')}"
-        return f"<{type(self).__name__} {law} (match {self.match:.4f}{failure})>"
+        return f"{law} (match {self.match:.4f}{failure})"
+
+    def __repr__(self) -> str:
+        return f"<Law {self.summary}>"
 
     def _repr_latex_(self) -> str:
         """For notebooks."""
@@ -285,30 +318,59 @@ class Law:
 def simulated_law(
     equation: Equation, params: Mapping[str, float], samples: Samples, starts: np.ndarray
 ) -> Law:
-    """The law with these very values, and no word on their errors."""
-    program, curves = compile_equation(equation), []
-    owns = [dict(zip(samples.variables, start.tolist(), strict=True)) for start in starts]
-    initials = tuple({x: own[x] for x in equation.variables} for own in owns)
-    each = [{name: {**params, **own}[name] for name in equation.constants} for own in owns]
-    for values, start, rows in zip(each, initials, starmap(slice, samples.runs), strict=True):
-        t, inputs = samples.t[rows], samples.inputs_in(rows)
-        curves.append(run_program(program, [*values.values()], [*start.values()], t, inputs))
-    per_run = {c: tuple(own[c] for own in owns) for c in equation.constants if c in owns[0]}
-    match, status = _judged(samples, curves)
+    """The law with these very values, and no word on their errors.
+
+    `starts` has a row for each run, and the columns of `samples`. A constant with a value for each
+    run is one of those columns.
+    """
+    program = compile_equation(equation)
+    initials = []
+    params_by_run = []
+    curves = []
+    for row, rows in zip(starts, starmap(slice, samples.runs), strict=True):
+        values = {**params, **dict(zip(samples.variables, row.tolist(), strict=True))}
+        start = {name: values[name] for name in equation.variables}
+        constants = {name: values[name] for name in equation.constants}
+        t = samples.t[rows]
+        inputs = samples.inputs_in(rows)
+        curves.append(run_program(program, [*constants.values()], [*start.values()], t, inputs))
+        initials.append(start)
+        params_by_run.append(constants)
+
+    per_run = {
+        name: tuple(constants[name] for constants in params_by_run)
+        for name in equation.constants
+        if name in samples.variables
+    }
+    match, status = _match_and_status(samples, curves)
     return Law(
-        equation, each[0], initials, tuple(curves), match, {}, (), status=status, per_run=per_run
+        equation=equation,
+        params=params_by_run[0],
+        initials=tuple(initials),
+        curves=tuple(curves),
+        match=match,
+        errors={},
+        inseparable=(),
+        status=status,
+        per_run=per_run,
     )
 
 
-def _judged(samples: Samples, curves: Sequence[Simulation]) -> tuple[float, str]:
-    """`Law.match` and `Law.status`."""
+def _match_and_status(samples: Samples, curves: Sequence[Simulation]) -> tuple[float, str]:
     if not all(curve.ok for curve in curves):
         return 0.0, NOT_SIMULATED
-    predicted, scores = np.zeros(samples.observed.shape), []
+    predicted = np.zeros(samples.observed.shape)
+    scores = []
     for curve, rows in zip(curves, starmap(slice, samples.runs), strict=True):
         for i in samples.measured:
             predicted[rows, i] = curve.values[samples.variables[i]]
-            if (kept := samples.weights[rows, i] > 0).any():
+            kept = samples.weights[rows, i] > 0
+            if kept.any():
                 scores.append(r_squared(samples.observed[rows, i][kept], predicted[rows, i][kept]))
     match = float(np.mean(scores or [0.0]))
-    return match, OK if match > FOLLOWS or samples.only_noise_left(predicted) else POOR
+    is_good = match > GOOD_MATCH or samples.only_noise_left(predicted)
+    return match, OK if is_good else POOR
+
+
+def _in_words(values: Mapping[str, float]) -> str:
+    return listed([f"{name} = {value:.4g}" for name, value in values.items()], 9)

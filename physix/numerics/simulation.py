@@ -1,4 +1,7 @@
-"""From an equation, its constants and a start to a trajectory."""
+"""`physix.simulate`: from an equation, its constants and a start to a trajectory.
+
+The explicit integrator runs first. A law that proves too stiff for it goes to SciPy's solvers.
+"""
 
 from __future__ import annotations
 
@@ -13,18 +16,19 @@ from numpy.typing import ArrayLike
 from physix.equations.equation import BETWEEN, Equation, constant_values
 from physix.equations.reader import read_equation
 from physix.errors import InputError, check_choice
-from physix.numerics.integrate import (
-    Course,
-    Drive,
+from physix.numerics.arguments import Columns, as_inputs, as_number, as_times, require_inputs
+from physix.numerics.integration.assembler import assemble, compile_equation
+from physix.numerics.integration.inputs import InputPieces
+from physix.numerics.integration.integrate import (
     StepControl,
+    TimeGrid,
+    fill_outputs,
     integrate,
-    integrate_either_way,
-    integrate_stiff,
-    read_out,
+    integrate_even_if_stiff,
 )
+from physix.numerics.integration.program import Constants, Program
+from physix.numerics.integration.stiff import integrate_stiff
 from physix.numerics.kernel.explicit import DIVERGED, OK, STIFF
-from physix.numerics.program import Program, assemble, compile_equation
-from physix.numerics.trajectory import Columns, as_inputs, as_number, as_times
 
 STATUSES = ("ok", "diverged", "undefined", "too_many_steps")
 TOLERANCE = 1e-7
@@ -44,7 +48,7 @@ class Simulation:
     """Each has the shape of `t`, with NaN past `stopped_at`."""
     stopped_at: float
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """What drove it."""
+    """The inputs that drove it."""
 
     @property
     def ok(self) -> bool:
@@ -70,10 +74,12 @@ def simulate(
         raise InputError("initial must give each variable's start, such as {'x': 1.0, 'vx': 0.0}.")
     if params is not None and not isinstance(params, Mapping):
         raise InputError("params must give each constant's value, such as {'k': 4.0}.")
+    params = params or {}
     times = as_times(t)
     drives = {} if inputs is None else as_inputs(times, inputs)
+
     if isinstance(equation, str):
-        equation, program = _read(equation, tuple(initial), tuple(params or ()), tuple(drives))
+        equation, program = _read(equation, tuple(initial), tuple(params), tuple(drives))
     elif isinstance(equation, Equation):
         equation = equation.driven_by(drives) if drives else equation
         program = compile_equation(equation)
@@ -81,13 +87,15 @@ def simulate(
         raise InputError("The equation must be text, such as \"x'' = -k*x\".")
     if between is not None:
         program = replace(program, between=check_choice(between, "between", BETWEEN))
-    if missing := [name for name in equation.variables if name not in initial]:
-        raise InputError(f"initial needs a start for {', '.join(missing)}.")
-    if missing := [name for name in equation.inputs if name not in drives]:
-        raise InputError(f"inputs needs the values of {', '.join(missing)} at each time in t.")
+
+    unstarted = [name for name in equation.variables if name not in initial]
+    if unstarted:
+        raise InputError(f"initial needs a start for {', '.join(unstarted)}.")
+    require_inputs(equation.inputs, drives)
     y0 = [as_number(initial[name], "The start of", name) for name in equation.variables]
-    values = constant_values(equation, params or {})
-    return run_program(program, [values[name] for name in program.constants], y0, times, drives)
+    values = constant_values(equation, params)
+    constants = [values[name] for name in program.constants]
+    return run_program(program, constants, y0, times, drives)
 
 
 @lru_cache(maxsize=256)
@@ -101,30 +109,32 @@ def _read(
 
 def run_program(
     program: Program,
-    constants: np.ndarray | list[float],
+    constants: Constants,
     y0: np.ndarray | list[float],
     t: np.ndarray,
     inputs: Mapping[str, np.ndarray],
     try_stiff: bool = True,
 ) -> Simulation:
-    """`simulate`, for input that has been checked.
+    """`simulate`, for arguments that have been checked.
 
     Without `try_stiff`, a run that turns stiff counts as diverged, which spares the slow solver.
     """
     inputs = {name: inputs[name] for name in program.inputs}
-    starts, course, control = _planned(program, constants, y0, t, inputs)
+    starts, grid, control = _one_segment(program, constants, y0, t, inputs)
     out = np.empty((len(t), len(program.variables)))
-    status, rows, stopped_at, _, last = integrate(
-        program, constants, starts, starts, course, control, out
+    # With no tangents in `out`, the argument `free` is not read.
+    status, rows, stopped_at, _, last_state = integrate(
+        program, constants, starts, starts, grid, control, out
     )
     if status == STIFF and not try_stiff:
         status = DIVERGED
     if status == STIFF:
-        scales = _scales(out[:rows], last)
+        scales = _negligible_sizes(out[:rows], last_state)
         status, rows, stopped_at = integrate_stiff(
-            program, constants, starts[0], t, course.drive.pieces, scales, TOLERANCE, out
+            program, constants, starts[0], t, grid.inputs.table, scales, TOLERANCE, out
         )
-    read_out(program, constants, t, inputs, out)
+
+    fill_outputs(program, constants, t, inputs, out)
     if status != OK:
         out[rows:] = math.nan
     values = {name: out[:, i].copy() for i, name in enumerate(program.variables)}
@@ -138,32 +148,39 @@ def run_tangents(
     t: np.ndarray,
     inputs: Mapping[str, np.ndarray],
 ) -> np.ndarray:
-    """At each time, each variable's slopes by the start and then by the constants, or NaN."""
-    starts, course, control = _planned(program, constants, y0, t, inputs)
+    """The sensitivities, with shape (times, variables, unknowns), and NaN past an early stop.
+
+    The unknowns are the start, and then the constants.
+    """
+    starts, grid, control = _one_segment(program, constants, y0, t, inputs)
     n = len(program.variables)
     out = np.full((len(t), n * (1 + n + len(constants))), math.nan)
-    integrate_either_way(program, constants, starts, np.ones_like(starts), course, control, out)
-    read_out(program, constants, t, inputs, out)
+    integrate_even_if_stiff(program, constants, starts, np.ones_like(starts), grid, control, out)
+    fill_outputs(program, constants, t, inputs, out)
     return out[:, n:].reshape(len(t), n, -1)
 
 
-def _planned(
+def _one_segment(
     program: Program,
-    constants: np.ndarray | list[float],
+    constants: Constants,
     y0: np.ndarray | list[float],
     t: np.ndarray,
     inputs: Mapping[str, np.ndarray],
-) -> tuple[np.ndarray, Course, StepControl]:
-    starts = np.array([*y0, *[0.0] * (len(program.variables) - len(y0))], float, ndmin=2)
-    whole = np.array((0, len(t)), ndmin=2)
-    drive = Drive.of(program, constants, t, inputs, whole)
-    max_steps = min(MAX_STEPS, _MAX_INSTRUCTION_STEPS // (len(program.code) + 1)) + len(t)
-    longest = program.longest_step(t.item(-1) - t.item(0), len(t))
-    control = StepControl(0.0, TOLERANCE, longest, max_steps + len(drive.pieces) - 1)
-    return starts, Course(t, whole, drive, _FIRST_PIECE), control
+) -> tuple[np.ndarray, TimeGrid, StepControl]:
+    """The integrator's arguments for a single run over all of `t`."""
+    outputs = [0.0] * (len(program.variables) - len(y0))
+    starts = np.array([*y0, *outputs], float, ndmin=2)
+    segments = np.array((0, len(t)), ndmin=2)
+    pieces = InputPieces.of(program, constants, t, inputs, segments)
+
+    allowance = min(MAX_STEPS, _MAX_INSTRUCTION_STEPS // (len(program.code) + 1))
+    max_steps = allowance + len(t) + len(pieces.table) - 1
+    longest_step = program.longest_step(t.item(-1) - t.item(0), len(t))
+    control = StepControl(0.0, TOLERANCE, longest_step, max_steps)
+    return starts, TimeGrid(t, segments, pieces, _FIRST_PIECE), control
 
 
-def _scales(samples: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """Sizes too small to matter, judged from as far as the kernel got."""
-    sizes = np.maximum(np.abs(samples).max(axis=0), np.abs(last))
+def _negligible_sizes(states: np.ndarray, last_state: np.ndarray) -> np.ndarray:
+    """For each variable, judged from as far as the explicit integrator got."""
+    sizes = np.maximum(np.abs(states).max(axis=0), np.abs(last_state))
     return 1e-4 * np.where(sizes > 0, sizes, sizes.max() or 1.0)

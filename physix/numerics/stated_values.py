@@ -1,4 +1,8 @@
-"""The values that people write beside a form, such as `L = 61,0 ± 0,5 cm`."""
+"""Reading the values that people write beside a form, such as `L = 61,0 ± 0,5 cm`.
+
+The equation reader takes only plain numbers. So errors and units are split off here first, by
+regular expressions, and returned by the name of their value.
+"""
 
 import re
 from collections.abc import Collection
@@ -11,76 +15,97 @@ from physix.wording import quoted
 Amount = tuple[float, str]
 """A number, and its unit if it was given one."""
 
-_STATED = re.compile(
-    r"(?:^|[,;\n]|\b(?:with|where|and) )\s*(\w+)\s*=([^,;\n=]+?)(?=[,;\n]| and |$)"
+# `name = value`, at the start or after a separator, and up to the next separator.
+_ASSIGNMENT = re.compile(
+    r"(?:^|[,;\n]|\b(?:with|where|and) )\s*(?P<name>\w+)\s*=(?P<value>[^,;\n=]+?)(?=[,;\n]| and |$)"
 )
 _PLUS_MINUS = r"(?:±|\+/?-|\\pm\b)"
-_COMMA_IN_VALUE = re.compile(rf"((?:=|{_PLUS_MINUS})\s*\(?[-−+]?)(\d+),(\d+)")
-_UNCERTAIN = re.compile(
-    rf"\(?\s*(?P<value>{vocabulary.NUMBER})\s*(?P<own>[^()]*?)\s*{_PLUS_MINUS}"
-    rf"\s*(?P<error>{vocabulary.NUMBER})\s*\)?\s*(?P<unit>.*)"
+_DECIMAL_COMMA = re.compile(rf"((?:=|{_PLUS_MINUS})\s*\(?[-−+]?)(\d+),(\d+)")
+# `61 ± 0.5 cm`, `(61 ± 0.5) cm`, `61 cm ± 5 mm` or `61 cm ± 1%`.
+_VALUE_WITH_ERROR = re.compile(
+    rf"\(?\s*(?P<value>{vocabulary.NUMBER})\s*(?P<value_unit>[^()]*?)\s*{_PLUS_MINUS}"
+    rf"\s*(?P<error>{vocabulary.NUMBER})\s*\)?\s*(?P<last_unit>.*)"
 )
+# Names such as `xdot` and `dxdt` begin an equation, and state no value.
+_DERIVATIVE = re.compile("dot$|^d.*dt")
+_WORD_AFTER_NUMBER = re.compile(r"\d [(\[]?[^\W\dx]")
 
 
 def split_units(text: str) -> tuple[str, dict[str, str]]:
-    """With `L = 61` for `L = 61 ± 0.5 cm`, and the unit of each such value."""
-    text, units = split_errors(text)[0], {}
+    """The text with `L = 61` for `L = 61 ± 0.5 cm`, and the unit of each such value."""
+    text, _ = split_errors(text)
     # In `m = 20 g`, g is a gram even where the form has gravity.
-    names = set(re.findall(r"\w+", _STATED.sub("", text))) - {"g"}
+    names_in_form = set(re.findall(r"\w+", _ASSIGNMENT.sub("", text))) - {"g"}
+    units = {}
 
-    def bare(found: re.Match[str]) -> str:
+    def without_unit(assignment: re.Match[str]) -> str:
+        if _DERIVATIVE.search(assignment["name"]):
+            return assignment[0]
+        value = assignment["value"]
         # The reader would take `0.5 m` for 0.5, even where the form has a mass m.
-        is_value = vocabulary.si_value(found[2]) is not None
-        if re.search("dot$|^d.*dt", found[1]):
-            return found[0]
-        if not (quantity := with_unit(found[2], () if is_value else names)):
-            if is_value and re.search(r"\d [(\[]?[^\W\dx]", found[2]):
-                raise InputError(f"Cannot read the unit in {quoted(found[0].strip(',; '))}.")
-            return found[0]
-        units[to_plain(found[1]).strip()] = quantity[1]
-        return _with_value(found, repr(quantity[0]))
+        reads_as_number = vocabulary.si_value(value) is not None
+        amount = with_unit(value, () if reads_as_number else names_in_form)
+        if not amount:
+            if reads_as_number and _WORD_AFTER_NUMBER.search(value):
+                raise InputError(f"Cannot read the unit in {quoted(assignment[0].strip(',; '))}.")
+            return assignment[0]
+        number, units[_name_of(assignment)] = amount
+        return _with_value(assignment, repr(number))
 
-    return _STATED.sub(bare, text), units
+    return _ASSIGNMENT.sub(without_unit, text), units
 
 
 def split_errors(text: str) -> tuple[str, dict[str, Amount]]:
-    """With `L = 61 cm` for `L = 61 ± 0.5 cm`, and the standard error of each such value."""
+    """The text with `L = 61 cm` for `L = 61 ± 0.5 cm`, and each such standard error."""
     errors: dict[str, Amount] = {}
 
-    def without_error(found: re.Match[str]) -> str:
-        parts = _UNCERTAIN.fullmatch(found[2].strip().replace("−", "-"))
+    def without_error(assignment: re.Match[str]) -> str:
+        parts = _VALUE_WITH_ERROR.fullmatch(assignment["value"].strip().replace("−", "-"))
+        if not parts:
+            return assignment[0]
+        last_unit = parts["last_unit"]
         # In `x = 2 +-3*y`, the signs are arithmetic.
-        if not parts or (parts["unit"] and not with_unit(f"1 {parts['unit']}")):
-            return found[0]
-        error, unit = abs(float(parts["error"])), parts["own"] or parts["unit"]
-        if parts["unit"] == "%" and parts["own"] != "%":
-            amount, unit = (error * abs(float(parts["value"])) / 100, parts["own"]), parts["own"]
+        if last_unit and not with_unit(f"1 {last_unit}"):
+            return assignment[0]
+
+        error = abs(float(parts["error"]))
+        value_unit = parts["value_unit"]
+        if last_unit == "%" and value_unit != "%":
+            error = error * abs(float(parts["value"])) / 100
+            error_unit = value_unit
         else:
-            amount = error, parts["unit"] or unit
-        errors[to_plain(found[1]).strip()] = with_unit(f"{amount[0]} {amount[1]}") or amount
-        return _with_value(found, f"{parts['value']} {unit}".strip())
+            error_unit = last_unit or value_unit
+            value_unit = value_unit or last_unit
+        errors[_name_of(assignment)] = with_unit(f"{error} {error_unit}") or (error, error_unit)
+        return _with_value(assignment, f"{parts['value']} {value_unit}".strip())
 
-    return _STATED.sub(without_error, _COMMA_IN_VALUE.sub(_with_point, text)), errors
-
-
-def _with_value(found: re.Match[str], value: str) -> str:
-    return f"{found[0][: found.start(2) - found.start()]} {value}"
+    text = _DECIMAL_COMMA.sub(_with_decimal_point, text)
+    return _ASSIGNMENT.sub(without_error, text), errors
 
 
-def _with_point(found: re.Match[str]) -> str:
-    before, whole, fraction = found.groups()
+def with_unit(text: str, names: Collection[str] = ()) -> Amount | None:
+    """`text` as a number and its unit, or None. A word among `names` is no unit."""
+    plain = text.replace("−", "-").replace("²", "^2").replace("³", "^3")
+    amount = vocabulary.number_and_unit(plain, names)
+    if not amount:
+        return None
+    number, unit = amount
+    return number, unit if "(" in unit else vocabulary.standard_unit(unit)
+
+
+def _name_of(assignment: re.Match[str]) -> str:
+    return to_plain(assignment["name"]).strip()
+
+
+def _with_value(assignment: re.Match[str], value: str) -> str:
+    up_to_value = assignment[0][: assignment.start("value") - assignment.start()]
+    return f"{up_to_value} {value}"
+
+
+def _with_decimal_point(number: re.Match[str]) -> str:
+    before, whole, fraction = number.groups()
     if len(fraction) == 3 and len(whole) <= 3 and not whole.startswith("0"):
         raise InputError(
             f"{whole},{fraction} may mean {whole}{fraction} or {whole}.{fraction}. Write which."
         )
     return f"{before}{whole}.{fraction}"
-
-
-def with_unit(text: str, names: Collection[str] = ()) -> Amount | None:
-    found = vocabulary.number_and_unit(
-        text.replace("−", "-").replace("²", "^2").replace("³", "^3"), names
-    )
-    return found and (
-        found[0],
-        vocabulary.standard_unit(found[1]) if "(" not in found[1] else found[1],
-    )

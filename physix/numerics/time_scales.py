@@ -5,19 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.law import Law
-from physix.numerics.program import compile_equation
 from physix.numerics.trajectory import Trajectory
 
 _STATES_EXAMINED = 50
-# A constant sets a rate if that rate changes by at least half as much as the constant does.
-_NUDGE, _LEAST_ELASTICITY = 1.1, 0.5
+# A constant sets a rate if a change by this factor changes the rate by at least this power of it.
+_TEST_FACTOR = 1.1
+_LEAST_ELASTICITY = 0.5
 
 
 def fastest_rate(law: Law) -> float:
     """Of growth or decay, at a typical state. Oscillation does not count."""
     eigenvalues = _eigenvalues(law)
-    return float(np.median(np.abs(eigenvalues.real).max(axis=1))) if eigenvalues.size else 0.0
+    if not eigenvalues.size:
+        return 0.0
+    return float(np.median(np.abs(eigenvalues.real).max(axis=1)))
 
 
 def fastest_change(law: Law) -> float:
@@ -32,22 +35,25 @@ def is_too_fast(law: Law, runs: Sequence[Trajectory]) -> bool:
 
 
 def sets_fastest_rate(law: Law, name: str) -> bool:
-    nudged = replace(law, params={**law.params, name: _NUDGE * law.params[name]})
-    change = np.log(fastest_rate(nudged) / fastest_rate(law))
-    return bool(abs(change) > _LEAST_ELASTICITY * np.log(_NUDGE))
+    """Whether that rate depends strongly on the constant `name`."""
+    changed = replace(law, params={**law.params, name: _TEST_FACTOR * law.params[name]})
+    log_change = np.log(fastest_rate(changed) / fastest_rate(law))
+    return bool(abs(log_change) > _LEAST_ELASTICITY * np.log(_TEST_FACTOR))
 
 
 @np.errstate(all="ignore")
 def _eigenvalues(law: Law) -> np.ndarray:
-    """Of the rates' Jacobian, with a row for each of some states along the curves."""
-    program, n = compile_equation(law.equation), len(law.equation.variables)
+    """With a row for each of some states along the curves."""
+    program = compile_equation(law.equation)
+    n = len(law.equation.variables)
     jacobians = []
     for run, curve in enumerate(law.curves):
-        rows = slice(None, None, 1 + len(curve.t) * len(law.curves) // _STATES_EXAMINED)
-        states = np.column_stack([curve.values[name][rows] for name in program.variables])
+        stride = 1 + len(curve.t) * len(law.curves) // _STATES_EXAMINED
+        states = np.column_stack([curve.values[name][::stride] for name in program.variables])
+        inputs = {name: values[::stride] for name, values in curve.inputs.items()}
         constants = [law.params_of(run)[name] for name in program.constants]
-        inputs = {name: values[rows] for name, values in curve.inputs.items()}
-        rates = program.along(constants, curve.t[rows], states, inputs, by_state=True)
+        rates = program.evaluate(constants, curve.t[::stride], states, inputs, by_state=True)
         jacobians.append(rates[:, :n, 1 : 1 + n])
     stacked = np.concatenate(jacobians)
-    return np.linalg.eigvals(stacked[np.isfinite(stacked).all(axis=(1, 2))])
+    is_finite = np.isfinite(stacked).all(axis=(1, 2))
+    return np.linalg.eigvals(stacked[is_finite])

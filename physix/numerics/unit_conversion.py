@@ -1,4 +1,9 @@
-"""Bringing a form's stated values, and the columns that it needs otherwise, to one set of units."""
+"""Bringing a form, its stated values and the data's columns to one consistent set of units.
+
+The columns keep their units where they can, and stated values are converted to suit them. There
+are two exceptions. A temperature is fitted in kelvin where the form takes powers of it. An angle in
+degrees is converted inside each sine.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -36,139 +41,179 @@ class Conversion:
     """The names in degrees for which the form was rewritten."""
 
     def convert(self, run: Trajectory) -> Trajectory:
+        """From the file's units to those of the fit."""
         scales = {x: factor(unit, self.units[x]) or 1.0 for x, unit in self.changed.items()}
+        rate_scales = {rate_name(x): scale for x, scale in scales.items()}
 
-        def levels(values: Mapping[str, Any]) -> dict[str, Any]:
-            rates = {rate_name(x): scale for x, scale in scales.items()}
-            return {
-                x: converted(y, self.changed[x], self.units[x])
-                if x in scales
-                else y * rates.get(x, 1)
-                for x, y in values.items()
-            }
+        def in_new_unit(name: str, values: Any) -> Any:
+            # A reading may move by an offset, as from °C to K. A rate or a sigma is only scaled.
+            if name in self.changed:
+                return converted(values, self.changed[name], self.units[name])
+            return values * rate_scales.get(name, 1)
 
-        sigma = {x: y * scales.get(x, 1.0) for x, y in run.sigma.items()}
-        initial = run.initial and {x: float(y) for x, y in levels(run.initial).items()}
-        t = levels({TIME: run.t})[TIME]
-        return Trajectory(t, levels(run.values), initial, levels(run.inputs), sigma)
+        initial = run.initial and {x: float(in_new_unit(x, y)) for x, y in run.initial.items()}
+        return Trajectory(
+            t=in_new_unit(TIME, run.t),
+            values={x: in_new_unit(x, y) for x, y in run.values.items()},
+            initial=initial,
+            inputs={u: in_new_unit(u, y) for u, y in run.inputs.items()},
+            sigma={x: y * scales.get(x, 1.0) for x, y in run.sigma.items()},
+        )
 
     def errors_of(self, errors: Mapping[str, Amount]) -> dict[str, float]:
         """The standard errors of stated values, in the units that those values now have."""
-        sizes = {
-            name: factor(unit, self.units.get(name, "")) if unit else 1.0
-            for name, (_, unit) in errors.items()
-        }
-        for name in (name for name, size in sizes.items() if size is None):
-            raise InputError(f"The error of {name} is in {errors[name][1]}, which is not its unit.")
-        return {name: errors[name][0] * size for name, size in sizes.items() if size}
+        in_new_units = {}
+        for name, (error, unit) in errors.items():
+            scale = factor(unit, self.units.get(name, "")) if unit else 1.0
+            if scale is None:
+                raise InputError(f"The error of {name} is in {unit}, which is not its unit.")
+            in_new_units[name] = error * scale
+        return in_new_units
 
     def value_of(self, name: str, number: float, unit: str) -> float:
         """A value for a constant or a variable, in the unit that it is fitted in."""
         if not unit:
             return number
-        target = (constant_units(self.equation, self.units) | {**self.units}).get(name, unit)
-        as_level = dimension(target) == dimension(KELVIN) and _is_level(name, self.equation)
-        if (size := factor(unit, target)) is None:
+        all_units = {**constant_units(self.equation, self.units), **self.units}
+        target = all_units.get(name, unit)
+        is_reading = dimension(target) == dimension(KELVIN) and _is_reading(name, self.equation)
+        scale = factor(unit, target)
+        if scale is None:
             needed = f"in {target}" if target else "as a pure number"
             raise InputError(
                 f"{name} is given in {unit}, but the form and the columns need it {needed}."
             )
-        level = converted(np.array(number), unit, target) if as_level else None
-        return float(f"{number * size if level is None else level:.14g}")
+        reading = converted(np.array(number), unit, target) if is_reading else None
+        value = number * scale if reading is None else reading
+        # Without the last digits, 61 cm is 0.61 m and not 0.6100000000000001.
+        return float(f"{value:.14g}")
 
 
 def in_fitting_units(
     equation: Equation, columns: Mapping[str, str], given: Mapping[str, str]
 ) -> Conversion:
     """`columns` has the unit of each column and of t, and `given` those that came with values."""
-    if angles := angles_to_convert(equation, columns):
-        settled = in_fitting_units(for_degrees(equation, angles), columns, given)
+    angles = angles_to_convert(equation, columns)
+    if angles:
+        conversion = in_fitting_units(for_degrees(equation, angles), columns, given)
         note = Note("The angle is in degrees, so the form converts it where it takes a sine")
-        return replace(settled, angles=angles, notes=(note, *settled.notes))
-    warm, notes = need_kelvin(equation, columns), []
-    if warm:
-        used = [x for x in warm if x != TIME or TIME in equation.names]
+        return replace(conversion, angles=angles, notes=(note, *conversion.notes))
+
+    notes = []
+    temperatures = need_kelvin(equation, columns)
+    if temperatures:
+        used = [x for x in temperatures if x != TIME or TIME in equation.names]
         notes.append(Note(f"Fitted {listed(used)} in kelvin, since the form takes powers of it"))
-    units = {**columns, **dict.fromkeys(warm, KELVIN)}
+    column_units = {**columns, **dict.fromkeys(temperatures, KELVIN)}
+
+    # Keep the given units or take base units, whichever leaves the other constants plainer ones.
     given = {c: unit for c, unit in given.items() if c in (*equation.constants, *equation.stated)}
-    # Of these spellings, the one that leaves the other constants the plainest units.
-    spellings = (given, {name: vocabulary.in_base_units(unit) for name, unit in given.items()})
-    options = (_with_constants(equation, units, each) for each in spellings)
-    units = min(options, key=lambda option: _clutter(equation, option))
-    result = Conversion(equation, units, {x: columns[x] for x in warm})
-    if implied := _implied_units(result, given):
+    in_base_units = {name: vocabulary.in_base_units(unit) for name, unit in given.items()}
+    options = [_with_constants(equation, column_units, each) for each in (given, in_base_units)]
+    units = min(options, key=lambda option: _clashes_and_length(equation, option))
+    conversion = Conversion(equation, units, changed={x: columns[x] for x in temperatures})
+
+    implied = _implied_units(conversion, given)
+    if implied:
         return in_fitting_units(equation, columns, given | implied)
-    stated = {c: result.value_of(c, v, given.get(c, "")) for c, v in equation.stated.items()}
-    changed = {c: value for c, value in stated.items() if value != equation.stated[c]}
-    if moved := [f"{c} = {v:.6g} {vocabulary.simplest(units[c])}" for c, v in changed.items()]:
-        notes.append(Note(f"In the units of the data, {listed(moved, 9)}"))
-    return replace(result, equation=replace(equation, stated=stated), notes=tuple(notes))
 
-
-def _implied_units(conversion: Conversion, given: Mapping[str, str]) -> dict[str, str]:
-    """A bare value is in the unit of the fit, unless nobody could have meant that."""
-    equation, implied = conversion.equation, {}
-    units = constant_units(equation, conversion.units)
-    scales = [*filter(vocabulary.is_temperature_scale, conversion.changed.values())]
-    for name in equation.stated.keys() - given.keys():
-        value, unit = equation.stated[name], units.get(name, "")
-        if 9.7 < abs(value) < 9.9 and factor(unit, _ACCELERATION) not in (None, 1):
-            implied[name] = _ACCELERATION
-        elif scales and unit == KELVIN and value < _COLDEST_ROOM and _is_level(name, equation):
-            implied[name] = scales[0]
-    return implied
+    stated = {}
+    changes = []
+    for name, value in equation.stated.items():
+        stated[name] = conversion.value_of(name, value, given.get(name, ""))
+        if stated[name] != value:
+            changes.append(f"{name} = {stated[name]:.6g} {vocabulary.simplest(units[name])}")
+    if changes:
+        notes.append(Note(f"In the units of the data, {listed(changes, 9)}"))
+    return replace(conversion, equation=replace(equation, stated=stated), notes=tuple(notes))
 
 
 def need_kelvin(equation: Equation, columns: Mapping[str, str]) -> list[str]:
-    warm = [x for x, unit in columns.items() if unit and vocabulary.is_temperature_scale(unit)]
-    return warm if warm and not {*warm}.isdisjoint(raised(equation)) else []
+    """All the columns in °C or °F, if the form takes a power of any of them. Otherwise none."""
+    temperatures = [
+        x for x, unit in columns.items() if unit and vocabulary.is_temperature_scale(unit)
+    ]
+    if temperatures and not {*temperatures}.isdisjoint(raised(equation)):
+        return temperatures
+    return []
+
+
+def raised(equation: Equation) -> Iterator[str]:
+    """The names that are raised to a power or divided by, as they are and not in a difference."""
+    for node in _nodes(equation):
+        match node:
+            case Call("**" | "sqrt", (operand, *_)) | Call("/", (_, operand)):
+                yield from _factors(operand)
+
+
+def _factors(expr: Expr) -> list[str]:
+    if isinstance(expr, Call) and expr.function in ("*", "/", "neg"):
+        return [name for part in expr.arguments for name in _factors(part)]
+    return [expr.name] if isinstance(expr, Name) else []
+
+
+def _nodes(equation: Equation) -> Iterator[Expr]:
+    for side in equation.sides:
+        yield from walk(side)
+
+
+def _implied_units(conversion: Conversion, given: Mapping[str, str]) -> dict[str, str]:
+    """A bare value is in the unit of the fit, unless nobody could have meant that.
+
+    `g = 9.81` is in m/s² even beside a column in cm, and `room = 21` is in °C even in a fit in K.
+    """
+    equation = conversion.equation
+    units = constant_units(equation, conversion.units)
+    scales = [unit for unit in conversion.changed.values() if vocabulary.is_temperature_scale(unit)]
+    implied = {}
+    for name in equation.stated.keys() - given.keys():
+        value = equation.stated[name]
+        unit = units.get(name, "")
+        if 9.7 < abs(value) < 9.9 and factor(unit, _ACCELERATION) not in (None, 1):
+            implied[name] = _ACCELERATION
+        elif scales and unit == KELVIN and value < _COLDEST_ROOM and _is_reading(name, equation):
+            implied[name] = scales[0]
+    return implied
 
 
 def _with_constants(
     equation: Equation, columns: Mapping[str, str], given: Mapping[str, str]
 ) -> dict[str, str]:
-    """Each takes the unit that the form demands, or else its own, spelled as the data's are."""
+    """`columns`, with the unit in which each `given` constant is fitted.
+
+    That is the unit that the form demands, or else its own with the data's symbols, as cm for m.
+    """
     units = dict(columns)
     for name, unit in given.items():
-        used = (symbol for each in units.values() if each for symbol in powers(each))
-        alike = {
+        in_use = [symbol for each in units.values() if each for symbol in powers(each)]
+        # Reversed, so that the first symbol for a dimension wins.
+        symbol_for = {
             dimension(symbol): symbol
-            for symbol in reversed([*used])
+            for symbol in reversed(in_use)
             if vocabulary.has_dimension(symbol)
         }
-        own = written({alike.get(dimension(s), s): n for s, n in powers(unit).items()})
-        own = own if factor(unit, own) else unit
+        respelled = written({symbol_for.get(dimension(s), s): n for s, n in powers(unit).items()})
+        own = respelled if factor(unit, respelled) else unit
         # V/mA stays so, since the analysis would take kΩ for an unrelated unit.
         units[name] = constant_units(equation, units, spell=str).get(name, own)
     return units
 
 
-def _clutter(equation: Equation, units: Mapping[str, str]) -> tuple[int, int]:
-    found = constant_units(equation, units).items()
-    return clashes(equation, units), sum(len(powers(u)) for c, u in found if u and c not in units)
+def _clashes_and_length(equation: Equation, units: Mapping[str, str]) -> tuple[int, int]:
+    """How many units clash, and how many symbols the units of the other constants need."""
+    derived = constant_units(equation, units)
+    length = sum(len(powers(unit)) for name, unit in derived.items() if unit and name not in units)
+    return clashes(equation, units), length
 
 
-def _is_level(name: str, equation: Equation) -> bool:
+def _is_reading(name: str, equation: Equation) -> bool:
     """Whether a temperature is a reading on a scale, and not a difference between two."""
-    moving = {*equation.variables, *equation.inputs}
-    if name in moving or name in raised(equation):
+    varying = {*equation.variables, *equation.inputs}
+    if name in varying or name in raised(equation):
         return True
-    for node in (node for side in equation.sides for node in walk(side)):
+    # As `room` is in `T - room`.
+    for node in _nodes(equation):
         signs = {term.name: sign for sign, term in signed_terms(node) if isinstance(term, Name)}
-        if name in signs and any(signs.get(x) == -signs[name] for x in moving):
+        if name in signs and any(signs.get(x) == -signs[name] for x in varying):
             return True
     return False
-
-
-def raised(equation: Equation) -> Iterator[str]:
-    """The names that are raised to a power or divided by, as they are and not in a difference."""
-
-    def factors(expr: Expr) -> list[str]:
-        if isinstance(expr, Call) and expr.function in ("*", "/", "neg"):
-            return [name for part in expr.arguments for name in factors(part)]
-        return [expr.name] if isinstance(expr, Name) else []
-
-    for node in (node for side in equation.sides for node in walk(side)):
-        match node:
-            case Call("**" | "sqrt", (operand, *_)) | Call("/", (_, operand)):
-                yield from factors(operand)

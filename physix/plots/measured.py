@@ -12,7 +12,7 @@ from physix.lab.finding import Finding
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.report.plate import PlateMap
 from physix.numerics.law import Law
-from physix.numerics.uncertainty import Band
+from physix.numerics.prediction import Band
 from physix.plots.chart import Chart, Series
 from physix.plots.figures import chart_figure
 from physix.tables.table import Column

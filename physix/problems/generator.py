@@ -14,7 +14,7 @@ from scipy.optimize import least_squares
 from physix.equations.forms import EXPONENT_TOLERANCE
 from physix.equations.tree import Call, Name, walk
 from physix.errors import InputError
-from physix.numerics.program import compile_equation
+from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.simulation import run_program, simulate
 from physix.numerics.trajectory import Trajectory
 from physix.problems.alterations import (

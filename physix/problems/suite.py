@@ -14,8 +14,9 @@ import numpy as np
 from physix.equations.equation import Equation
 from physix.equations.forms import same_form
 from physix.equations.tree import TIME, evaluate
-from physix.numerics.fitter import QUICK, fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.budgets import QUICK
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.problems.alterations import TEST_STOCK, TRAINING_STOCK, TermList, alterations
 from physix.problems.catalogue import preset_systems
 from physix.problems.generator import Draw, Family, draws, in_noises

@@ -1,9 +1,14 @@
-"""Finding a law from times and values alone."""
+"""`physix.discover`: finding a law from times and values alone.
+
+Candidates come from the catalogue of named laws, from the search for free forms, and from whoever
+gives some. `physix.selection` ranks them all under one score.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,13 +18,15 @@ from physix.equations.equation import Equation
 from physix.equations.reader import read_equation
 from physix.equations.tree import TIME
 from physix.errors import InputError, check_number
+from physix.numerics.arguments import Observed, Times, as_trajectories, as_units
 from physix.numerics.fit import fit
-from physix.numerics.knowledge import Knowledge
-from physix.numerics.trajectory import Observed, Times, Trajectory, as_trajectories, as_units
+from physix.numerics.fitting.knowledge import Knowledge
+from physix.numerics.trajectory import Trajectory
+from physix.search.draft import Draft
 from physix.search.free.finalists import finalists, given_form, likeliest_forms
-from physix.search.free.forms import FittedForm, frames
-from physix.search.free.pool import Draft
+from physix.search.free.forms import FittedForm
 from physix.search.free.scheduler import Progress, Scheduler
+from physix.search.free.space import search_spaces
 from physix.search.named.catalogue import check_field
 from physix.search.named.one_more_term import with_one_more_term
 from physix.search.named.screening import named_candidates
@@ -59,18 +66,13 @@ def discover(
     """
     trajectories = as_trajectories(t, observed, initial, inputs)
     for name in (*trajectories[0].values, *trajectories[0].inputs):
-        try:
-            readable = read_equation(f"d{name}/dt = {name}", [name]).variables == (name,)
-        except InputError:
-            readable = False
-        if not readable:
-            raise InputError(f"{name!r:.40} cannot name a variable. Use a name like x or theta_1.")
+        _check_variable_name(name)
     effort = check_number(effort, "effort", 0.01, 100)
 
-    def attempt(runs: Sequence[Trajectory], done: float, share: float) -> Discovery:
+    def search_in(runs: Sequence[Trajectory], share_done: float, share: float) -> Discovery:
         def report(spent: float, activity: str) -> None:
             if progress:
-                progress(done + share * spent, activity)
+                progress(share_done + share * spent, activity)
 
         return search(
             runs,
@@ -82,27 +84,42 @@ def discover(
             cancelled=cancelled,
         )
 
-    sound, glitches = (trajectories, {}) if keep_glitches else _without_glitches(trajectories)
+    cleaned, glitches = (trajectories, {}) if keep_glitches else _without_glitches(trajectories)
     if not glitches:
-        return attempt(trajectories, 0.0, 1.0)
+        return search_in(trajectories, 0.0, 1.0)
+
     # A law may account for what looks like a glitch, such as a peak that two samples caught.
-    found, on_all = attempt(sound, 0.0, 0.5), attempt(trajectories, 0.5, 0.5)
-    if 1 - on_all.match <= _GLITCH_COST * (1 - found.match):
-        return on_all
+    in_cleaned = search_in(cleaned, 0.0, 0.5)
+    in_all = search_in(trajectories, 0.5, 0.5)
+    if 1 - in_all.law.match <= _GLITCH_COST * (1 - in_cleaned.law.match):
+        return in_all
     counts = ", ".join(f"{len(times)} of {name}" for name, times in glitches.items())
-    note = f"{found.note} Stray readings were left out: {counts}."
-    return replace(found, glitches=glitches, note=note)
+    note = f"{in_cleaned.note} Stray readings were left out: {counts}."
+    return replace(in_cleaned, glitches=glitches, note=note)
+
+
+def _check_variable_name(name: str) -> None:
+    """The law is written with it, so the equation reader must take it for one variable."""
+    try:
+        is_readable = read_equation(f"d{name}/dt = {name}", [name]).variables == (name,)
+    except InputError:
+        is_readable = False
+    if not is_readable:
+        raise InputError(f"{name!r:.40} cannot name a variable. Use a name like x or theta_1.")
 
 
 def _without_glitches(
     trajectories: Sequence[Trajectory],
 ) -> tuple[list[Trajectory], dict[str, tuple[float, ...]]]:
-    sound, glitches = [], dict[str, tuple[float, ...]]()
+    """With NaN for each glitch, and the times of each variable's glitches."""
+    cleaned = []
+    glitches: dict[str, tuple[float, ...]] = {}
     for run in trajectories:
-        values, times = without_glitches(run.t, run.values)
-        sound.append(replace(run, values=values))
-        glitches |= {name: (*glitches.get(name, ()), *times[name]) for name in times}
-    return sound, glitches
+        values, times_by_name = without_glitches(run.t, run.values)
+        cleaned.append(replace(run, values=values))
+        for name, times in times_by_name.items():
+            glitches[name] = (*glitches.get(name, ()), *times)
+    return cleaned, glitches
 
 
 def search(
@@ -121,11 +138,11 @@ def search(
 
     It goes on from what an `earlier` search found in some of these runs.
     """
-    dataset = Dataset(trajectories, dict(_checked(units, trajectories[0])))
+    dataset = Dataset(trajectories, _checked_units(units, trajectories[0]))
     field = check_field(field) or field_from_units(dataset)
     request = Request(dataset, known=known, effort=effort)
     if earlier and earlier.ranking:
-        winner = Draft(earlier.equation, earlier.params)
+        winner = Draft(earlier.law.equation, earlier.law.params)
         request = replace(request, given=[winner], earlier=likeliest_forms(earlier.ranking))
     if not named_laws:
         request = replace(request, named=Ranking.of([], dataset.thinned))
@@ -142,6 +159,7 @@ class Request:
 
     dataset: Dataset
     given: Sequence[Draft] = ()
+    """Forms that a model or a caller proposed."""
     known: str | Equation | None = None
     """Terms that the search's forms must hold. No named law is then tried."""
     knowledge: Knowledge = dataclasses.field(default_factory=Knowledge)
@@ -168,30 +186,36 @@ def rank_named(
 
 @np.errstate(all="ignore")
 def _rank_all(request: Request, progress: Progress, cancelled: Callable[[], bool]) -> Ranking:
-    dataset, between = request.dataset, request.knowledge.between
+    dataset = request.dataset
+    between = request.knowledge.between
     scheduler = Scheduler(dataset, request.effort, progress, cancelled, request.earlier)
-    pools = scheduler.run(frames(dataset, request.known)) if request.effort else []
+    pools = scheduler.run(search_spaces(dataset, request.known)) if request.effort else []
 
     candidates: list[Candidate] = []
     if not request.known:
         named = request.named or rank_named(dataset, request.knowledge, cancelled=cancelled)
-        candidates += [*named.candidates, *with_one_more_term(named, dataset.thinned)]
-        # The named laws have settled what the inputs do between their samples.
-        between = between or next((each.equation.between for each in candidates), None)
+        candidates += named.candidates
+        candidates += with_one_more_term(named, dataset.thinned)
+    # The named laws have settled what the inputs do between their samples.
+    if candidates and not between:
+        between = candidates[0].equation.between
     for pool in pools:
         candidates += finalists(pool, dataset, between)
     for draft in request.given:
-        scheduler.allow()
+        if cancelled():
+            raise CancelledError
         candidates.append(given_form(draft, dataset, between))
     return Ranking.of(candidates, dataset.thinned, request.knowledge.noise_model)
 
 
-def _checked(units: Mapping[str, str] | None, run: Trajectory) -> Mapping[str, str]:
-    units = {} if units is None else as_units(units)
+def _checked_units(units: Mapping[str, str] | None, run: Trajectory) -> dict[str, str]:
+    if units is None:
+        return {}
     names = (TIME, *run.values, *run.inputs)
-    if strays := [name for name in units if name not in names]:
-        raise InputError(f"units names {strays[0]!r:.40}, which is none of: {', '.join(names)}.")
-    return units
+    for name in as_units(units):
+        if name not in names:
+            raise InputError(f"units names {name!r:.40}, which is none of: {', '.join(names)}.")
+    return dict(units)
 
 
 def warm_up(second_search: bool = False) -> None:
@@ -205,6 +229,7 @@ def warm_up(second_search: bool = False) -> None:
 
 
 def _compile() -> None:
+    """A stiff fit and a tiny search call every kernel between them."""
     t = np.linspace(0, 1, 12)
     fit("x' = -1e9*(x - a*t)", t, {"x": t})
     discover(t, {"x": np.exp(-t)}, effort=0.01)

@@ -21,19 +21,21 @@ Job = Callable[[Progress, Cancelled], T]
 """It has to pickle, and so do its result and its errors."""
 
 # Each takes about 200 MB.
-_MOST = 3
+_MOST_WORKERS = 3
 _POLL_S = 0.02
 
 
 def process_pool(size: int, warm_up: Callable[[], object]) -> Executor:
     """Its processes keep to one thread each, and do not run the caller's script again."""
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    arguments = os.getpid(), warm_up
-    return loky.ProcessPoolExecutor(size, initializer=_start, initargs=arguments, env=one_thread)
+    return loky.ProcessPoolExecutor(
+        size, initializer=_start_worker, initargs=(os.getpid(), warm_up), env=one_thread
+    )
 
 
-def _start(parent: int, warm_up: Callable[[], object]) -> None:
+def _start_worker(parent: int, warm_up: Callable[[], object]) -> None:
     def leave_with_parent() -> None:
+        # An orphan gets another parent, except on Windows.
         while os.getppid() == parent or os.name == "nt":
             time.sleep(1)
         os._exit(1)
@@ -47,10 +49,12 @@ class Workers:
     """A lone job runs in the caller's thread. Others go to idle workers, where there are any."""
 
     def __init__(self, warm_up: Callable[[], object]) -> None:
-        self._warm_up, self._lock = warm_up, threading.Lock()
+        self._warm_up = warm_up
+        self._lock = threading.Lock()
         self._idle: list[Executor] = []
-        self._vacancies = min(_MOST, loky.cpu_count() - 1)
-        self._running_here, self._one_thread = 0, ExitStack()
+        self._vacancies = min(_MOST_WORKERS, loky.cpu_count() - 1)
+        self._running_here = 0
+        self._blas_limit = ExitStack()
 
     def add_worker(self) -> None:
         """Start one more, if a core is free for it, and wait until it is ready."""
@@ -60,7 +64,7 @@ class Workers:
             self._vacancies -= 1
         with suppress(RuntimeError):  # It died, or this process is ending.
             worker = process_pool(1, self._warm_up)
-            worker.submit(int).result()
+            worker.submit(int).result()  # Any task waits for the warm-up.
             self._idle.append(worker)
 
     def run(self, job: Job[T], progress: Progress, cancelled: Cancelled) -> T:
@@ -68,15 +72,17 @@ class Workers:
             crowded = self._running_here > 0
             worker = self._idle.pop() if crowded and self._idle else None
         if worker:
-            with suppress(BrokenExecutor):
+            with suppress(BrokenExecutor):  # If the worker dies, the job runs here after all.
                 return self._run_in(worker, job, progress, cancelled)
-        with self._here():
+        with self._with_one_blas_thread():
             result = job(progress, cancelled)
-        if crowded:  # Only now, since starting one would slow this job, and is too late to help it.
+        # A worker is started only now, since that would slow this job and come too late to help it.
+        if crowded:
             threading.Thread(target=self.add_worker, daemon=True).start()
         return result
 
     def _run_in(self, worker: Executor, job: Job[T], progress: Progress, cancelled: Cancelled) -> T:
+        """A pipe carries its progress to us, and our request to stop to it."""
         ours, theirs = Pipe()
         outcome = worker.submit(_report_through, theirs, job)
         try:
@@ -92,11 +98,11 @@ class Workers:
         return outcome.result()
 
     @contextmanager
-    def _here(self) -> Iterator[None]:
+    def _with_one_blas_thread(self) -> Iterator[None]:
         """BLAS gains nothing on matrices this small, and its threads spin on the other cores."""
         with self._lock:
             if not self._running_here:
-                self._one_thread.enter_context(threadpool_limits(1, "blas"))
+                self._blas_limit.enter_context(threadpool_limits(1, "blas"))
             self._running_here += 1
         try:
             yield
@@ -104,8 +110,12 @@ class Workers:
             with self._lock:
                 self._running_here -= 1
                 if not self._running_here:
-                    self._one_thread.close()
+                    self._blas_limit.close()
 
 
 def _report_through(pipe: Any, job: Job[T]) -> T:
-    return job(lambda *told: pipe.send(told), pipe.poll)
+    def send_progress(share: float, activity: str) -> None:
+        pipe.send((share, activity))
+
+    # Anything that arrives is a request to stop.
+    return job(send_progress, pipe.poll)

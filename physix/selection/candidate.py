@@ -1,4 +1,8 @@
-"""A fitted form that might be the law, whoever proposed it, and its prior."""
+"""A fitted form that might be the law, whoever proposed it, and its prior probability.
+
+A named law's prior depends on its field, such as heat, and on the field that the user gave. A free
+form's prior is its description length. All priors are natural logarithms, up to a constant.
+"""
 
 from __future__ import annotations
 
@@ -7,24 +11,27 @@ from dataclasses import dataclass, field
 
 from physix.equations.equation import Equation
 from physix.equations.tree import Expr
-from physix.numerics.fit_result import Fit, unknowns_of
+from physix.numerics.fitting.fit_result import Fit, unknowns_of
 
-GENERAL, OWN_FIELD = "general", "your own"
-# Any system with an input has a response, so these laws too are met in every field.
-_MET_EVERYWHERE = (GENERAL, "process control")
+GENERAL = "general"
+OWN_FIELD = "your own"
+"""That of the laws in a user's own file."""
+# Any system with an input has a response, so those laws too are met in every field.
+_UNIVERSAL_FIELDS = (GENERAL, "process control")
 
-# Log priors of a named law. With a field given: of a general law, and of one from another field.
-GENERAL_IN_A_FIELD, OTHER_FIELD = -1.5, -8.0
-# With no field given: of a law from any one field.
-SOME_FIELD = -2.0
+# A named law of the given field has a log prior of 0. With a field given, these are the others'.
+_GENERAL_LAW_IN_A_FIELD = -1.5
+_LAW_OF_OTHER_FIELD = -8.0
+# A field rules out most named laws, and must not favour free forms by that.
+_FREE_FORM_IN_A_FIELD = -1.0
+# With no field given, a general law has 0, and a law of any one field has this.
+_LAW_OF_SOME_FIELD = -2.0
 # Added for a law that people try first.
-COMMON = 1.5
-# Of a free form, with a field given. That rules out most named laws, and must not favour the rest.
-FREE_IN_A_FIELD = -1.0
+_COMMON_LAW = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class BaseLaw:
     """The named law that a candidate is, or adds a term to."""
 
     id: str
@@ -34,12 +41,14 @@ class Origin:
     common: bool
 
     def log_prior(self, given_field: str | None) -> float:
-        bonus = COMMON if self.common else 0.0
+        bonus = _COMMON_LAW if self.common else 0.0
         if self.field in (given_field, OWN_FIELD):
             return bonus
-        if self.field in _MET_EVERYWHERE:
-            return bonus + (0.0 if given_field in (None, GENERAL) else GENERAL_IN_A_FIELD)
-        return bonus + (SOME_FIELD if given_field is None else OTHER_FIELD)
+        if self.field in _UNIVERSAL_FIELDS:
+            return bonus if given_field in (None, GENERAL) else bonus + _GENERAL_LAW_IN_A_FIELD
+        if given_field is None:
+            return bonus + _LAW_OF_SOME_FIELD
+        return bonus + _LAW_OF_OTHER_FIELD
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,44 +56,50 @@ class Candidate:
     fit: Fit
     """Candidates that differ only in the names of their constants share one."""
     equation: Equation
+    """That of `fit`, with this candidate's names for the constants."""
     source: str
-    """Who proposed it, for people."""
+    """Who proposed it, in words for people."""
     cost: float
-    """Minus its log prior, beside that of its `origin`: a description length, or a price."""
-    origin: Origin | None = None
+    """Taken off its log prior: a free form's description length, or the price of modifiers."""
+    base_law: BaseLaw | None = None
     name: str | None = None
-    """Of the named law that it is, with its modifiers. None for a free form."""
+    """The named law's name, with its modifiers. None if it is not exactly a named law."""
     formulas: Mapping[str, Expr] = field(default_factory=dict)
+    """Quantities to derive from its constants, such as a half-life."""
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     required: frozenset[Expr] = frozenset()
     """Terms that the user gave as known."""
 
     @property
     def id(self) -> str | None:
-        return self.origin.id if self.origin and self.name else None
+        return self.base_law.id if self.base_law and self.name else None
 
     def log_prior(self, given_field: str | None) -> float:
-        if self.origin:
-            return self.origin.log_prior(given_field) - self.cost
-        return (FREE_IN_A_FIELD if given_field else 0.0) - self.cost
+        if self.base_law:
+            return self.base_law.log_prior(given_field) - self.cost
+        if given_field:
+            return _FREE_FORM_IN_A_FIELD - self.cost
+        return -self.cost
 
     @property
     def unknowns(self) -> list[dict[str, float]]:
         """Each run's start and constants, under the names of `equation`."""
-        names = self._names
+        names = self._own_names
         return [
-            {names.get(x, x): value for x, value in run.items()} for run in unknowns_of(self.fit)
+            {names.get(name, name): value for name, value in run.items()}
+            for run in unknowns_of(self.fit)
         ]
 
     @property
     def per_run(self) -> tuple[str, ...]:
-        return tuple(self._names[name] for name in self.fit.per_run)
-
-    @property
-    def _names(self) -> dict[str, str]:
-        return dict(zip(self.fit.equation.constants, self.equation.constants, strict=True))
+        return tuple(self._own_names[name] for name in self.fit.per_run)
 
     @property
     def filled(self) -> Equation:
         """With numbers for its constants."""
         return self.equation.filled(self.unknowns[0])
+
+    @property
+    def _own_names(self) -> dict[str, str]:
+        """Of the constants, by their names in `fit`."""
+        return dict(zip(self.fit.equation.constants, self.equation.constants, strict=True))

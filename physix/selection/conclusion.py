@@ -1,36 +1,34 @@
-"""From a ranking to a `Discovery`: the winner, rivals and ties, read off the probabilities."""
+"""From a ranking to a `Discovery`: the winner is refitted to all samples, and given its doubts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from physix.numerics.assumptions import with_assumptions
-from physix.numerics.fit_result import Fit
-from physix.numerics.fitter import NEAREST, QUICK, fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.assumptions import with_assumptions
+from physix.numerics.fitting.budgets import NEAREST, QUICK
+from physix.numerics.fitting.fit_result import Fit
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import CHAOTIC, Law
 from physix.numerics.trajectory import Trajectory
 from physix.selection.candidate import Candidate
 from physix.selection.dataset import Dataset
-from physix.selection.discovery import Discovery, Rival
-from physix.selection.doubts import (
+from physix.selection.diagnostics import (
     LARGE_DISCREPANCY,
-    SURE,
-    AnotherLawIsLikely,
-    Chaotic,
-    Doubt,
-    Leftover,
+    Residual,
     doubts_on_constants,
     misfit_doubt,
 )
+from physix.selection.discovery import Discovery, Rival
+from physix.selection.doubts import CONFIDENT, AnotherLawIsLikely, Chaotic, Doubt
 from physix.selection.open_terms import open_term
 from physix.selection.ranking import Answer, Ranking
 from physix.wording import Note, chance, listed
 
 _MOST_RIVALS = 8
-# Further samples are a surprise, and call for fresh starts, if they multiply the misfit by this.
-_SURPRISE = 3.0
+# The full data calls for fresh starts if it multiplies the misfit of the thinned data by this.
+_SURPRISING_MISFIT = 3.0
 # In standard errors.
 _CLEARLY_APART = 3.0
 
@@ -43,33 +41,38 @@ def conclude(
     answers = ranking.answers(field)
     if not answers:
         return None
-    best, runs = answers[0], dataset.runs
-    law = _fitted_to_all(best.candidate, dataset, knowledge or Knowledge())
-    law = replace(law, assumptions=(*law.assumptions, *_on_variants(best, law)))
-    rivals = tuple(_rival(answer, best, runs) for answer in answers[1 : 1 + _MOST_RIVALS])
+    best, *others = answers
+    runs = dataset.runs
+    law = _fitted_to_all_samples(best.candidate, dataset, knowledge or Knowledge())
+    law = replace(law, assumptions=(*law.assumptions, *_note_on_variant(best, law)))
+    rivals = [_as_rival(answer, best, runs) for answer in others[:_MOST_RIVALS]]
 
     doubts: list[Doubt] = []
-    if best.probability < SURE:
-        rivals = replace(rivals[0], tied=True), *rivals[1:]
+    if best.probability < CONFIDENT:
+        rivals[0] = replace(rivals[0], tied=True)
+        runner_up = rivals[0]
         doubts.append(
-            AnotherLawIsLikely(_called(rivals[0]), rivals[0].probability, 1 - best.probability)
+            AnotherLawIsLikely(_name_of(runner_up), runner_up.probability, 1 - best.probability)
         )
     # A term that the data added to a named law is as free as any.
-    if misfit := misfit_doubt(law, runs, is_free=not best.candidate.name):
+    misfit = misfit_doubt(law, runs, is_free=not best.candidate.name)
+    if misfit:
         doubts.append(misfit)
     doubts += doubts_on_constants(law, runs, is_chosen=True)
     # A named law says that no term is missing. One run of several variables seldom shows as much.
-    if not best.candidate.origin and not doubts and len(dataset.positions) > 1:
-        doubts += filter(None, [open_term(law, dataset.thinned)])
+    if not best.candidate.base_law and not doubts and len(dataset.positions) > 1:
+        missing = open_term(law, dataset.thinned)
+        if missing:
+            doubts.append(missing)
 
-    only_noise = _leaves_only_noise(law, runs)
-    return Discovery.of(
+    only_noise = law.ok and all(Residual.of(law, runs, x).is_noise for x in runs[0].values)
+    return Discovery(
         law,
         probability=best.probability,
-        rivals=rivals,
+        rivals=tuple(rivals),
         reasons_for_doubt=tuple(doubts),
         adequate=only_noise or law.status == CHAOTIC or 1 - law.match < LARGE_DISCREPANCY,
-        note=_note(law, only_noise, doubts),
+        note=_summary(law, only_noise, doubts),
         source=best.candidate.source,
         trajectories=runs,
         field=field,
@@ -79,66 +82,68 @@ def conclude(
     )
 
 
-def _fitted_to_all(candidate: Candidate, dataset: Dataset, knowledge: Knowledge) -> Law:
+def _fitted_to_all_samples(candidate: Candidate, dataset: Dataset, knowledge: Knowledge) -> Law:
+    """Candidates were fitted to thinned samples."""
     runs = dataset.runs
+    equation = candidate.equation
     knowledge = replace(knowledge, bounds=candidate.bounds, per_run=candidate.per_run)
-    plain = replace(knowledge, noise_model=None)
-    start = _starts_of_runs(candidate, runs)
-    fit = fit_equation(candidate.equation, runs, plain, start=start, budget=NEAREST)
-    if 1 - fit.match > _SURPRISE * (1 - candidate.fit.match) + LARGE_DISCREPANCY:
-        guess = {name: start[0][name] for name in candidate.equation.constants}
-        fit = fit_equation(candidate.equation, runs, replace(plain, guess=guess), budget=QUICK)
+    unweighted = replace(knowledge, noise_model=None)
+    start = _unknowns_by_run(candidate, runs)
+    fit = fit_equation(equation, runs, unweighted, start=start, budget=NEAREST)
+    if 1 - fit.match > _SURPRISING_MISFIT * (1 - candidate.fit.match) + LARGE_DISCREPANCY:
+        guess = {name: start[0][name] for name in equation.constants}
+        fit = fit_equation(equation, runs, replace(unweighted, guess=guess), budget=QUICK)
     return with_assumptions(fit, runs, knowledge)
 
 
-def _on_variants(best: Answer, law: Law) -> list[Note]:
+def _note_on_variant(best: Answer, law: Law) -> list[Note]:
     """The errors hold for one set of modifiers. Another may be nearly as likely, and differ."""
-    for candidate, share in sorted(best.variants, key=lambda variant: -variant[1])[:1]:
-        other = candidate.unknowns[0]
-        moved = [
-            f"{name} = {other[name]:.4g}"
-            for name, error in law.errors.items()
-            if name in other and abs(other[name] - law.params[name]) > _CLEARLY_APART * error
-        ]
-        if moved and share > 1 - SURE:
-            return [Note(f"As “{candidate.name}”, at {chance(share)}, it has {listed(moved)}")]
+    if not best.variants:
+        return []
+    variant, share = max(best.variants, key=lambda pair: pair[1])
+    values = variant.unknowns[0]
+    differing = [
+        f"{name} = {values[name]:.4g}"
+        for name, error in law.errors.items()
+        if name in values and abs(values[name] - law.params[name]) > _CLEARLY_APART * error
+    ]
+    if differing and share > 1 - CONFIDENT:
+        return [Note(f"As “{variant.name}”, at {chance(share)}, it has {listed(differing)}")]
     return []
 
 
-def _starts_of_runs(candidate: Candidate, runs: Sequence[Trajectory]) -> list[dict[str, float]]:
+def _unknowns_by_run(candidate: Candidate, runs: Sequence[Trajectory]) -> list[dict[str, float]]:
     """A chaotic run was fitted in pieces, of which only the first starts where the run does."""
     samples = candidate.fit.samples
-    pieces = iter(zip(samples.t[samples.runs[:, 0]], candidate.unknowns, strict=True))
-    return [next(start for time, start in pieces if time == run.t[0]) for run in runs]
+    # One iterator serves all runs, so each goes on from the pieces of the run before.
+    pieces = zip(samples.t[samples.runs[:, 0]], candidate.unknowns, strict=True)
+    return [next(unknowns for time, unknowns in pieces if time == run.t[0]) for run in runs]
 
 
-def _rival(answer: Answer, best: Answer, runs: Sequence[Trajectory]) -> Rival:
+def _as_rival(answer: Answer, best: Answer, runs: Sequence[Trajectory]) -> Rival:
     candidate = answer.candidate
-    starts = _starts_of_runs(candidate, runs)
-    at_every_sample = Fit.at(candidate.equation, runs, starts, per_run=candidate.per_run)
+    unknowns = _unknowns_by_run(candidate, runs)
+    at_every_sample = Fit.at(candidate.equation, runs, unknowns, per_run=candidate.per_run)
     behind = best.log_probability - answer.log_probability
     return Rival(
-        at_every_sample.without_errors,
-        answer.probability,
-        behind,
-        tied=bool(behind < np.log(SURE / (1 - SURE))),
+        law=at_every_sample.without_errors,
+        probability=answer.probability,
+        behind=behind,
+        tied=bool(behind < np.log(CONFIDENT / (1 - CONFIDENT))),
         source=candidate.source,
         name=candidate.name,
         id=candidate.id,
     )
 
 
-def _called(rival: Rival) -> str:
+def _name_of(rival: Rival) -> str:
     if rival.name:
         return f"“{rival.name}”"
     return rival.law.equation.filled(rival.law.params).shown(digits=3)
 
 
-def _leaves_only_noise(law: Law, runs: Sequence[Trajectory]) -> bool:
-    return law.ok and all(Leftover.of(law, runs, name).is_noise for name in runs[0].values)
-
-
-def _note(law: Law, only_noise: bool, doubts: Sequence[Doubt]) -> str:
+def _summary(law: Law, only_noise: bool, doubts: Sequence[Doubt]) -> str:
+    """`Discovery.note`."""
     if law.status == CHAOTIC:
         text = str(Chaotic())
     elif only_noise:

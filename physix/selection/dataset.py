@@ -1,4 +1,4 @@
-"""The experiments as selection sees them: thinned, and with what is known of their variables."""
+"""The runs in which a law is sought: checked and thinned, with what is known of each variable."""
 
 from __future__ import annotations
 
@@ -11,11 +11,10 @@ import numpy as np
 from physix.equations.tree import TIME
 from physix.equations.units import has_dimension, is_angle, is_degrees
 from physix.errors import InputError
-from physix.numerics.noise_models import weighted_by_roughness
+from physix.numerics.noise_weights import weighted_by_roughness
 from physix.numerics.samples import Runs, Samples
 from physix.numerics.trajectory import Trajectory
-from physix.selection.description_length import FormCosts
-from physix.selection.form_prior import FormPrior
+from physix.selection.free_forms.description_length import FormCosts
 from physix.signals.smoothing import measured_rates
 
 MIN_SAMPLES = 8
@@ -23,11 +22,15 @@ MIN_SAMPLES = 8
 MAX_SIZE = 1e45
 # Forms are chosen on about this many samples, or more where cycles need them, up to the limit.
 # Constants are then fitted to them all.
-_USUAL_SAMPLES, MAX_SAMPLES = 1250, 5000
+_USUAL_SAMPLES = 1250
+_MOST_SAMPLES = 5000
+_FEWEST_PER_RUN = 80
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Raises `InputError` if the runs do not belong together, or are too short."""
+
     trajectories: Sequence[Trajectory]
     units: Mapping[str, str] = field(default_factory=dict)
 
@@ -51,31 +54,32 @@ class Dataset:
         return tuple(self.trajectories[0].inputs)
 
     @cached_property
-    def degrees(self) -> set[str]:
+    def in_degrees(self) -> set[str]:
         """The quantities that are angles in degrees."""
-        return {x for x, unit in self.units.items() if unit and is_degrees(unit)}
+        return {name for name, unit in self.units.items() if unit and is_degrees(unit)}
 
     @cached_property
     def runs(self) -> Runs:
+        """With every sample."""
         return Runs.of(self.trajectories)
 
     @cached_property
     def thinned(self) -> Runs:
-        """What every candidate is fitted to and weighed on."""
-        total, kept = sum(len(run.t) for run in self.trajectories), []
-        for run in self.trajectories:
-            usual, most = (
-                max(10 * MIN_SAMPLES, count * len(run.t) // total)
-                for count in (_USUAL_SAMPLES, MAX_SAMPLES)
-            )
+        """What every candidate is fitted to and scored on. Each run keeps its share of samples."""
+        total = sum(len(run.t) for run in self.runs)
+        thinned = []
+        for run in self.runs:
+            usual = max(_FEWEST_PER_RUN, _USUAL_SAMPLES * len(run.t) // total)
+            most = max(_FEWEST_PER_RUN, _MOST_SAMPLES * len(run.t) // total)
             rows = run.thinning(usual=usual, most=most, beginning=True).rows
             # Even without a reading, the first row is where the run's start is stated.
-            kept.append(run.rows(np.union1d([0], rows)))
-        return self.runs if sum(len(run.t) for run in kept) == total else Runs(kept)
+            thinned.append(run.rows(np.union1d([0], rows)))
+        keeps_all = sum(len(run.t) for run in thinned) == total
+        return self.runs if keeps_all else Runs(thinned)
 
     @cached_property
     def samples(self) -> Samples:
-        """Of the measured variables alone."""
+        """The thinned runs' measured variables, weighted by their noise."""
         samples = Samples.of(self.thinned, self.measured, {})
         for name, size in zip(("t", *self.measured), (samples.span, *samples.spreads), strict=True):
             if not 1 / MAX_SIZE < size < MAX_SIZE:
@@ -87,49 +91,53 @@ class Dataset:
 
     @cached_property
     def rate_of(self) -> dict[str, str]:
-        """For each measured variable whose slope is another, that other."""
-        pairs = measured_rates([(run.t, self._table(run)) for run in self.thinned])
-        return {self.measured[x]: self.measured[v] for x, v in pairs.items()}
-
-    @property
-    def may_hide_rates(self) -> bool:
-        """An exact start that names no rate says that there is none."""
-        return not np.isfinite(self.samples.known).all()
+        """For each measured variable whose slope is another measured variable, that other."""
+        tables = [
+            (run.t, np.column_stack([run.values[name] for name in self.measured]))
+            for run in self.thinned
+        ]
+        return {self.measured[x]: self.measured[v] for x, v in measured_rates(tables).items()}
 
     @property
     def positions(self) -> list[str]:
-        """The measured variables that are not rates."""
-        return [x for x in self.measured if x not in self.rate_of.values()]
+        """The measured variables that are not the rate of another."""
+        return [name for name in self.measured if name not in self.rate_of.values()]
 
-    def with_hidden(self, hidden: Sequence[str], rate_of: Mapping[str, str]) -> Samples:
-        """With columns for `hidden` states, some of which may be rates."""
-        if not hidden:
+    @property
+    def may_hide_states(self) -> bool:
+        """False if each run's start is stated in full, which then lists all that there is."""
+        return not np.isfinite(self.samples.known_starts).all()
+
+    def with_hidden_rates(self, rate_of: Mapping[str, str]) -> Samples:
+        """`samples`, with a further column for each of these unmeasured rates of positions."""
+        if not rate_of:
             return self.samples
-        links = {x: v for x, v in rate_of.items() if v in hidden}
-        samples = Samples.of(self.thinned, (*self.measured, *hidden), links)
-        return replace(samples, weights=np.pad(self.samples.weights, ((0, 0), (0, len(hidden)))))
+        samples = Samples.of(self.thinned, (*self.measured, *rate_of.values()), rate_of)
+        weights = np.pad(self.samples.weights, ((0, 0), (0, len(rate_of))))
+        return replace(samples, weights=weights)
 
     def form_costs(self, samples: Samples) -> FormCosts:
-        names, units = samples.variables, {x: unit for x, unit in self.units.items() if unit}
+        """The prior for free forms in the variables of `samples`, which may include hidden ones."""
+        names = samples.variables
         rate_of = self.rate_of | {names[x]: names[v] for x, v in samples.rate_of.items()}
-        curves = dict(zip(self.measured, self.samples.states.T, strict=True)) | {**samples.inputs}
-        angles = {x for x, unit in units.items() if is_angle(unit)}
-        dimensioned = {x for x, unit in units.items() if x != TIME and has_dimension(unit)}
+        curves = dict(zip(self.measured, self.samples.states.T, strict=True))
+        curves |= samples.inputs
+
+        units = {name: unit for name, unit in self.units.items() if unit}
+        angles = {name for name, unit in units.items() if is_angle(unit)}
+        dimensioned = {name for name, unit in units.items() if name != TIME and has_dimension(unit)}
         dimensioned |= {v for x, v in rate_of.items() if x in dimensioned | angles}
         return FormCosts(
-            FormPrior(),
             names,
             self.inputs,
             rate_of,
             hidden=frozenset(names) - set(self.measured),
-            amounts=frozenset(x for x, y in curves.items() if is_positive(y)),
+            amounts=frozenset(name for name, curve in curves.items() if is_positive(curve)),
             dimensioned=frozenset(dimensioned),
             angles=frozenset(angles),
         )
 
-    def _table(self, run: Trajectory) -> np.ndarray:
-        return np.column_stack([run.values[x] for x in self.measured])
-
 
 def is_positive(curve: np.ndarray) -> bool:
-    return bool(curve.min() > -0.02 * curve.max())  # A smooth curve may dip a little under zero.
+    """For a smoothed curve, which may dip a little under zero where the quantity does not."""
+    return bool(curve.min() > -0.02 * curve.max())

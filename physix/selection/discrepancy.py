@@ -1,4 +1,8 @@
-"""The smooth error of a rig: a Matérn 3/2 process in cosines, independent in each curve."""
+"""The smooth error of a rig, as a Gaussian process that is independent in each curve.
+
+The process is Matérn 3/2, approximated by a few cosines. With so low a rank, its covariance can be
+inverted for any size of the process by Woodbury's identity, at little cost.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +11,14 @@ from functools import cached_property
 
 import numpy as np
 
-from physix.selection.residuals import Layout
+from physix.selection.layout import Layout
 from physix.signals.cycles import swings_and_period
 
 _MOST_COSINES = 40
 
 
 class Discrepancies:
-    """A process for each correlation length.
+    """For each law that is scored, a process for each correlation length.
 
     Where a law oscillates, its amplitude and phase may drift as well as its level. To save work,
     all laws that follow the `closest` curve share its oscillation. No other law may, or the
@@ -22,15 +26,19 @@ class Discrepancies:
     """
 
     def __init__(self, layout: Layout, closest: np.ndarray, lengths: Sequence[float]) -> None:
-        self._layout, self._closest, self._lengths = layout, closest, lengths
+        self._layout = layout
+        self._closest = closest
+        self._lengths = lengths
         self._carriers = [_carriers(layout.t[rows], closest[rows]) for rows in layout.curves]
 
-    def around(self, predicted: np.ndarray) -> list[Discrepancy]:
+    def for_law(self, predicted: np.ndarray) -> list[Discrepancy]:
         oscillates = any(len(carriers) > 1 for carriers in self._carriers)
-        return self._drifting if oscillates and self._follows(predicted) else self._of_level
+        if oscillates and self._follows_closest(predicted):
+            return self._of_level_and_oscillation
+        return self._of_level
 
-    def _follows(self, predicted: np.ndarray) -> bool:
-        """Whether it has more than half of the closest curve's variance."""
+    def _follows_closest(self, predicted: np.ndarray) -> bool:
+        """Whether it differs from the closest curve by under half of the data's variance."""
         gaps = [
             np.mean((predicted[rows] - self._closest[rows]) ** 2) / self._layout.spread(rows) ** 2
             for rows in self._layout.variables
@@ -38,7 +46,7 @@ class Discrepancies:
         return bool(np.mean(gaps) < 0.5)
 
     @cached_property
-    def _drifting(self) -> list[Discrepancy]:
+    def _of_level_and_oscillation(self) -> list[Discrepancy]:
         return [Discrepancy(self._layout, self._carriers, length) for length in self._lengths]
 
     @cached_property
@@ -50,24 +58,26 @@ class Discrepancies:
 class Discrepancy:
     """With unit variance, and a correlation `length` that is a share of each curve's duration.
 
-    In each curve, an independent slow process multiplies each of its `carriers`.
+    In each curve, an independent slow process multiplies each of that curve's `carriers`. The
+    methods take `ratios`: sizes of the process, as multiples of the white noise.
     """
 
     def __init__(self, layout: Layout, carriers: Sequence[list[np.ndarray]], length: float) -> None:
         self._curves = layout.curves
-        self._bases, variances = [], []
-        for rows, own in zip(layout.curves, carriers, strict=True):
+        self._bases = []
+        variances = []
+        for rows, carriers_of_curve in zip(layout.curves, carriers, strict=True):
             cosines = _cosines(layout.t[rows], length)
-            basis = np.hstack([cosines * carrier[:, None] for carrier in own])
+            basis = np.hstack([cosines * carrier[:, None] for carrier in carriers_of_curve])
             # Along the eigenvectors, the covariance is diagonal for every size of the process.
-            along_axes, axes = np.linalg.eigh(basis.T @ basis)
-            kept = along_axes > 1e-12 * along_axes[-1]
-            self._bases.append(basis @ axes[:, kept])
-            variances.append(along_axes[kept])
+            eigenvalues, eigenvectors = np.linalg.eigh(basis.T @ basis)
+            kept = eigenvalues > 1e-12 * eigenvalues[-1]
+            self._bases.append(basis @ eigenvectors[:, kept])
+            variances.append(eigenvalues[kept])
         self._variances = np.concatenate(variances)
 
     def absorbed(self, columns: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-        """The part of `columns.T @ columns` that the process takes up, at each of `ratios`."""
+        """The part of `columns.T @ columns` that the process takes up, at each ratio."""
         curves = zip(self._bases, self._curves, strict=True)
         projected = np.concatenate([basis.T @ columns[rows] for basis, rows in curves])
         shrinkage = 1 / (ratios[:, None] ** -2 + self._variances)
@@ -79,22 +89,28 @@ class Discrepancy:
 
 
 def _cosines(t: np.ndarray, length: float) -> np.ndarray:
+    """A column for each order, weighted by the root of the Matérn spectrum."""
     orders = np.arange(min(len(t), int(2 / length) + 3, _MOST_COSINES))
     # Halfway between time and row number, so that a densely sampled stretch gets its share.
     position = ((t - t[0]) / (np.ptp(t) or 1.0) + np.linspace(0, 1, len(t))) / 2
-    spectrum = 1 / (1 + (np.pi * orders * length) ** 2 / 3)
-    cosines = np.cos(np.pi * np.outer(position, orders)) * spectrum
+    amplitudes = 1 / (1 + (np.pi * orders * length) ** 2 / 3)
+    cosines = np.cos(np.pi * np.outer(position, orders)) * amplitudes
     return cosines / np.sqrt(np.mean((cosines**2).sum(axis=1)))
 
 
 def _carriers(t: np.ndarray, curve: np.ndarray) -> list[np.ndarray]:
-    """What the slow process multiplies: 1, and for an oscillation also the curve and its slope."""
+    """What the slow process multiplies: 1, and for an oscillation also the curve and its slope.
+
+    Those three make the level, the amplitude and the phase drift.
+    """
     level = np.ones(len(t))
     if not (np.ptp(curve) and np.ptp(t)):
         return [level]
-    swings = (curve - curve.mean()) / np.ptp(curve)
-    if not swings_and_period(t - t[0], swings)[1]:
+    centred = (curve - curve.mean()) / np.ptp(curve)
+    _, period = swings_and_period(t - t[0], centred)
+    if not period:
         return [level]
-    times, first = np.unique(t, return_index=True)
-    slope = np.interp(t, times, np.gradient(swings[first], (times - t[0]) / np.ptp(t)))
-    return [level / 2, swings / swings.std(), slope / slope.std()]
+    times, distinct = np.unique(t, return_index=True)
+    slope = np.gradient(centred[distinct], (times - t[0]) / np.ptp(t))
+    slope = np.interp(t, times, slope)
+    return [level / 2, centred / centred.std(), slope / slope.std()]

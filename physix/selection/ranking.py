@@ -15,18 +15,21 @@ from scipy.special import log_softmax, logsumexp
 from physix.equations.forms import same_form
 from physix.numerics.trajectory import Trajectory
 from physix.selection.candidate import Candidate
-from physix.selection.evidence import PRECISION, Evidence, weigh
+from physix.selection.evidence import PRECISION, Evidence, evidence_for
 
 # Two fits give the same curve if they differ by under this share of what they leave of the data.
-_SAME_CURVE = 3e-4
+_SAME_CURVE_RTOL = 3e-4
 # Forms are compared symbolically, which is slow, only within this many nats of the best.
 _WORTH_COMPARING = 8.0
+
+Group = list[int]
+"""The numbers of candidates that give the same curve. The first one stands for them all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
     candidate: Candidate
-    """The one that stands for it."""
+    """The one that stands for the answer."""
     log_probability: float
     also_known_as: tuple[Candidate, ...]
     """The other named laws that give its curve, likeliest first."""
@@ -44,7 +47,7 @@ class Ranking:
 
     candidates: Sequence[Candidate]
     fit_of: np.ndarray
-    """Each candidate's place in `evidence`."""
+    """Each candidate's place in the arrays of `evidence`. Several may share one fit."""
     evidence: Evidence
 
     @classmethod
@@ -58,8 +61,8 @@ class Ranking:
         fits = list(dict.fromkeys(candidate.fit for candidate in candidates))
         fit_of = np.array([fits.index(candidate.fit) for candidate in candidates], int)
         priors = np.array([candidate.log_prior(None) for candidate in candidates])
-        by_fit = np.array([logsumexp(priors[fit_of == i]) for i in range(len(fits))])
-        return cls(candidates, fit_of, weigh(fits, runs, by_fit, noise_model))
+        priors_of_fits = np.array([logsumexp(priors[fit_of == i]) for i in range(len(fits))])
+        return cls(candidates, fit_of, evidence_for(fits, runs, priors_of_fits, noise_model))
 
     @property
     def log_evidence(self) -> np.ndarray:
@@ -74,69 +77,80 @@ class Ranking:
             return []
         log_probability = log_softmax(joint)
 
-        by_law: dict[object, list[list[int]]] = {}
-        for group in self._same_curves(log_probability):
-            by_law.setdefault(self.candidates[group[0]].id or group[0], []).append(group)
-
-        answers = []
-        for groups in by_law.values():
-            totals = [logsumexp(log_probability[group]) for group in groups]
-            lead, *others = groups[np.argmax(totals)]
-            total = min(0.0, float(logsumexp(totals)))
-            variants = tuple(
-                (self.candidates[group[0]], float(np.exp(own - total)))
-                for group, own in zip(groups, totals, strict=True)
-                if group[0] != lead
-            )
-            names = self._other_names(lead, others)
-            answers.append(Answer(self.candidates[lead], total, names, variants))
+        # A free form has no id, and is an answer by itself.
+        groups_by_law: dict[object, list[Group]] = {}
+        for group in self._groups(log_probability):
+            law = self.candidates[group[0]].id or group[0]
+            groups_by_law.setdefault(law, []).append(group)
+        answers = [self._answer(groups, log_probability) for groups in groups_by_law.values()]
         return sorted(answers, key=lambda answer: -answer.log_probability)
+
+    def _answer(self, groups: list[Group], log_probability: np.ndarray) -> Answer:
+        """From the groups of one law, which differ in their modifiers."""
+        totals = [logsumexp(log_probability[group]) for group in groups]
+        lead, *others = groups[np.argmax(totals)]
+        overall = min(0.0, float(logsumexp(totals)))
+        variants = tuple(
+            (self.candidates[group[0]], float(np.exp(total - overall)))
+            for group, total in zip(groups, totals, strict=True)
+            if group[0] != lead
+        )
+        return Answer(self.candidates[lead], overall, self._other_names(lead, others), variants)
 
     def _other_names(self, lead: int, others: list[int]) -> tuple[Candidate, ...]:
         """A law with further unknowns only mimics the lead, and is no name for it."""
-        unknowns, by_id = self.evidence.unknowns[self.fit_of], dict[str | None, Candidate]()
+        by_id: dict[str, Candidate] = {}
         for i in (lead, *others):
-            if self.candidates[i].id and unknowns[i] <= unknowns[lead]:
-                by_id.setdefault(self.candidates[i].id, self.candidates[i])
+            candidate = self.candidates[i]
+            if candidate.id and self._unknowns(i) <= self._unknowns(lead):
+                by_id.setdefault(candidate.id, candidate)
         return tuple(each for each in by_id.values() if each is not self.candidates[lead])
 
-    def _same_curves(self, log_probability: np.ndarray) -> list[list[int]]:
-        """Groups of candidates, each led by its likeliest name, or else by its likeliest form."""
-        groups: list[list[int]] = []
+    def _groups(self, log_probability: np.ndarray) -> list[Group]:
+        """Each is led by its likeliest name, or else by its likeliest form."""
+        groups: list[Group] = []
         for i in np.argsort(-log_probability, kind="stable"):
             if not np.isfinite(log_probability[i]):
                 break
-            is_close = log_probability[i] > log_probability.max() - _WORTH_COMPARING
+            is_contender = log_probability[i] > log_probability.max() - _WORTH_COMPARING
             for group in groups:
-                if self._has_same_curve(group[0], i) or (
-                    is_close and self._is_respelled(group[0], i)
-                ):
+                first = group[0]
+                if self._is_same_curve(first, i) or (is_contender and self._is_same_form(first, i)):
                     group.append(i)
                     break
             else:
                 groups.append([i])
-        return [self._led_by_name(group) for group in groups]
+        return [self._with_name_first(group) for group in groups]
 
-    def _has_same_curve(self, one: int, other: int) -> bool:
-        ours, theirs = self.evidence.residuals[self.fit_of[[one, other]]]
-        return bool(np.mean((ours - theirs) ** 2) < _SAME_CURVE * np.mean(ours**2) + PRECISION**2)
-
-    def _is_respelled(self, one: int, other: int) -> bool:
-        """Whether a free form is the other candidate with a constant rounded, or rearranged."""
-        a, b = self.candidates[one], self.candidates[other]
-        if (a.name and b.name) or a.equation.outputs or b.equation.outputs:
-            return False
-        ours, theirs = self.evidence.residuals[self.fit_of[[one, other]]]
-        # Rounding a constant moves the curve by a few standard errors at most.
-        is_near = np.sum((ours - theirs) ** 2) < 2 * _WORTH_COMPARING * np.mean(ours**2)
-        return bool(is_near) and same_form(a.filled, b.filled, b.equation.variables)
-
-    def _led_by_name(self, group: list[int]) -> list[int]:
+    def _with_name_first(self, group: Group) -> Group:
         """A name with further unknowns is another law, which has switched some terms off."""
-        first, unknowns = group[0], self.evidence.unknowns[self.fit_of]
+        first = group[0]
         for i in group:
-            if self.candidates[i].name and (
-                unknowns[i] <= unknowns[first] or self._is_respelled(first, i)
-            ):
+            if not self.candidates[i].name:
+                continue
+            if self._unknowns(i) <= self._unknowns(first) or self._is_same_form(first, i):
                 return [i, *(other for other in group if other != i)]
         return group
+
+    def _is_same_curve(self, one: int, other: int) -> bool:
+        ours = self._residual(one)
+        gap = np.mean((ours - self._residual(other)) ** 2)
+        return bool(gap < _SAME_CURVE_RTOL * np.mean(ours**2) + PRECISION**2)
+
+    def _is_same_form(self, one: int, other: int) -> bool:
+        """Whether a free form is the other candidate with a constant rounded, or rearranged."""
+        a = self.candidates[one]
+        b = self.candidates[other]
+        if (a.name and b.name) or a.equation.outputs or b.equation.outputs:
+            return False
+        # Rounding a constant moves the curve by a few standard errors at most.
+        ours = self._residual(one)
+        gap = np.sum((ours - self._residual(other)) ** 2)
+        is_near = gap < 2 * _WORTH_COMPARING * np.mean(ours**2)
+        return bool(is_near) and same_form(a.filled, b.filled, b.equation.variables)
+
+    def _residual(self, candidate: int) -> np.ndarray:
+        return self.evidence.residuals[self.fit_of[candidate]]
+
+    def _unknowns(self, candidate: int) -> int:
+        return self.evidence.unknowns[self.fit_of[candidate]]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,44 +12,47 @@ from physix.equations.equation import Equation
 from physix.equations.printing import fold_signs
 from physix.equations.tree import Call, Expr, Number, evaluate, signed_terms
 
+SignedTerm = tuple[int, Expr]
+
 
 class Remainder(NamedTuple):
+    """An equation from which some terms have been dropped."""
+
     equation: Equation
     variable: str
     dropped: Expr
     """The last term to go, from the rate of `variable`."""
-    share: float
-    """How much of that rate it was."""
 
 
-def parts_of(
-    equation: Equation, along: Mapping[str, np.ndarray | float], required: Collection[Expr] = ()
+def without_weakest_terms(
+    equation: Equation, values: Mapping[str, np.ndarray | float], required: Collection[Expr] = ()
 ) -> Iterator[Remainder]:
     """Less the term with the smallest share of its rate, then less two, and so on.
 
-    `along` gives every name its values. Each rate keeps a term.
+    `values` gives every name its values along the data. Each rate keeps one term, and the
+    `required` terms stay.
     """
     rows = {x: signed_terms(rate) for x, rate in equation.items()}
-    shares = []
+    ranked = []
     for x, row in rows.items():
-        sizes = np.nan_to_num([np.abs(evaluate(term, along)).mean() for _, term in row])
-        shares += [
-            (size / (sizes.sum() or 1.0), x, term) for size, term in zip(sizes, row, strict=True)
-        ]
-    for share, x, term in sorted(shares, key=lambda share: share[0]):
-        if len(rows[x]) > 1 and term[1] not in required:
-            rows[x].remove(term)
-            rates = tuple(map(_sum, rows.values()))
-            yield Remainder(replace(equation, rates=rates), x, term[1], share)
+        sizes = np.nan_to_num([np.abs(evaluate(term, values)).mean() for _, term in row])
+        shares = sizes / (sizes.sum() or 1.0)
+        ranked += [(share, x, signed) for share, signed in zip(shares, row, strict=True)]
+    ranked.sort(key=lambda entry: entry[0])
+
+    for _, x, (sign, term) in ranked:
+        if len(rows[x]) > 1 and term not in required:
+            rows[x].remove((sign, term))
+            rates = tuple(_sum(row) for row in rows.values())
+            yield Remainder(replace(equation, rates=rates), x, term)
 
 
-def _sum(terms: list[tuple[int, Expr]]) -> Expr:
-    (sign, first), *others = terms
-    return reduce(
-        lambda total, term: total + term[1] if term[0] > 0 else total - term[1],
-        others,
-        first if sign > 0 else _negative(first),
-    )
+def _sum(terms: list[SignedTerm]) -> Expr:
+    first_sign, first = terms[0]
+    total = first if first_sign > 0 else _negative(first)
+    for sign, term in terms[1:]:
+        total = total + term if sign > 0 else total - term
+    return total
 
 
 def _negative(expr: Expr) -> Expr:

@@ -161,8 +161,8 @@ def _is_wide(sheet: Sheet, axis: _TimeRow, labels: Sequence[str]) -> bool:
     if not axis.name and any(len({*row} - {""}) > len(row) / 2 for row in above):
         return False
     if 2 * sum(map(bool, labels)) <= len(labels):
-        is_even = np.ptp(axis.steps) < 0.01 * abs(axis.steps[0])
-        return axis.holds_years or (is_even and len(axis.times) > len(labels))
+        is_homoscedastic = np.ptp(axis.steps) < 0.01 * abs(axis.steps[0])
+        return axis.holds_years or (is_homoscedastic and len(axis.times) > len(labels))
     # `0 min`, `5 min` and `t=10` are times, whatever labels the rows.
     heads = axis.under(sheet.row(axis.row))
     are_timed = all(time_unit(head.lstrip("0123456789., ")) or not is_value(head) for head in heads)

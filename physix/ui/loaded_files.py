@@ -91,7 +91,7 @@ class LoadedFiles:
     def size(self) -> int:
         tables = self.document.tables if self.document else ()
         cells = sum(len(table.lines) * len(table.columns) for table in tables)
-        ranking = self.finding and self.finding.law.ranking
+        ranking = self.finding and self.finding.discovery.ranking
         # Each fit keeps a few curves of the size of its residual.
         fits = 6 * ranking.evidence.residuals.nbytes if ranking else 0
         return sum(len(data) for data, _ in self.files) + 9 * cells + fits

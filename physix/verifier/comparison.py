@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from physix.numerics.law import Law
-from physix.numerics.trajectory import Trajectory, r_squared
+from physix.numerics.r_squared import r_squared
+from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem
 from physix.signals.cycles import swings_and_period
 from physix.signals.noise import is_noise, noise_level

@@ -17,7 +17,8 @@ from physix.equations.equation import Equation
 from physix.equations.expansion import Monomial, Sum, expand
 from physix.equations.forms import same_form, terms_alike
 from physix.equations.tree import TIME, Expr, Number, evaluate, signed_terms, walk
-from physix.numerics.initial_guess import exponents, linear_constants
+from physix.numerics.fitting.linearity import linear_constants
+from physix.numerics.fitting.magnitudes import exponents
 from physix.numerics.law import Law
 from physix.problems.problem import Problem
 from physix.problems.system import Truth

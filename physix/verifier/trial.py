@@ -11,13 +11,15 @@ from physix.equations.equation import Equation, constant_values
 from physix.equations.reader import read_equation, read_model
 from physix.equations.tree import Call, Expr, Number, signed_terms
 from physix.errors import InputError
-from physix.numerics.fit_result import Fit
-from physix.numerics.fitter import MAX_CONSTANTS, QUICK, fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.budgets import QUICK
+from physix.numerics.fitting.fit_result import Fit
+from physix.numerics.fitting.fitter import MAX_CONSTANTS, fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
+from physix.numerics.r_squared import r_squared
 from physix.numerics.samples import Runs
 from physix.numerics.simulation import Simulation, simulate
-from physix.numerics.trajectory import Trajectory, r_squared
+from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem
 from physix.replies.proposal import Proposal
 from physix.verifier.comparison import (
@@ -76,7 +78,9 @@ def quick_fit(
     fit = fit_equation(equation, runs, Knowledge(values, fixed or {}), budget=budget)
     if len(values) < len(equation.constants):
         return fit.without_errors
-    firsts = (dict(zip(fit.samples.variables, row, strict=True)) for row in fit.samples.firsts)
+    firsts = (
+        dict(zip(fit.samples.variables, row, strict=True)) for row in fit.samples.first_states
+    )
     as_guessed = Fit.at(equation, runs, [start | values for start in firsts], fixed)
     return max(fit.without_errors, as_guessed.without_errors, key=lambda law: law.match)
 

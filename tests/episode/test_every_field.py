@@ -13,8 +13,8 @@ from physix.episode import write_reply
 from physix.lab.measuring.reading import read_measurements
 from physix.lab.options import Options
 from physix.lab.pipeline import find_law
-from physix.numerics.fitter import fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem
 from tests.support.laws import play

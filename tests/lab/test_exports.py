@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 from physix import find_law, replay
 from physix.lab.report.exports import text_exports
-from physix.numerics.trajectory import r_squared
+from physix.numerics.r_squared import r_squared
 from physix.plots.report import export_files
 from tests.cases import REPOSITORY
 from tests.support.measured import (

@@ -121,7 +121,7 @@ def test_another_field_ranks_the_same_fits_again(decay, monkeypatch):
 
 def test_a_picked_law_is_set_beside_the_first_with_the_odds(decay):
     pair = beside(decay, Options(law="second_order_reaction"))
-    assert (pair.picked.law.id, pair.first) == ("second_order_reaction", decay)
+    assert (pair.picked.discovery.id, pair.first) == ("second_order_reaction", decay)
     assert pair.sentence.endswith("to 1 for “Exponential decay”.")
     assert "one answer" in beside(decay, Options(law="radioactive_decay")).sentence
 
@@ -144,5 +144,5 @@ def test_a_field_may_be_spelled_freely_and_an_unknown_one_lists_them():
 def test_free_forms_are_sought_only_where_a_named_law_leaves_something(law, searches):
     clean = physix.simulate(law, {}, {"x": 6.0}, T).values["x"]
     finding = fitted(csv_of(np.random.default_rng(1).normal(clean, 0.005), t=T))
-    sources = {candidate.source for candidate in finding.law.ranking.candidates}
+    sources = {candidate.source for candidate in finding.discovery.ranking.candidates}
     assert ("search" in sources) == searches

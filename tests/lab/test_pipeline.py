@@ -13,7 +13,7 @@ from physix.lab.options import Options
 from physix.lab.pipeline import Progress, best_so_far, find_law
 from physix.lab.report.exports import text_exports
 from physix.lab.revising import reranked
-from physix.numerics.trajectory import r_squared
+from physix.numerics.r_squared import r_squared
 from physix.players import make_player
 from tests.cases import shared
 from tests.support.endpoint import status
@@ -197,7 +197,7 @@ def test_a_model_s_forms_join_the_search_s_and_the_data_decides(endpoint, reply,
     text = csv_of(np.random.default_rng(0).normal(curve, 2e-4), t=t)
     finding = concluded(measurements_of(text), "m", 1, base_url=endpoint.url)
     assert same_form(finding.law.equation.filled(finding.law.params), truth, ["x"])
-    assert (finding.law.source == "m") == (source == "m")
+    assert (finding.discovery.source == "m") == (source == "m")
     assert finding.transcript.turns[0].raw_completion == reply
     for name in ("record.json", "transcript.json"):
         assert replay(text_exports(finding)[name]).discrepancies == []
@@ -215,7 +215,7 @@ def test_a_forecast_that_fails_is_a_doubt_and_changes_no_law():
     noisy = np.random.default_rng(0).normal(growth, 0.01)
     finding = concluded(measurements_of(csv_of(noisy), whole=True))
     assert finding.law.match > 0.995
-    assert finding.law.probability == finding.law.ranking.answers()[0].probability
+    assert finding.discovery.probability == finding.discovery.ranking.answers()[0].probability
     assert "fails to forecast" in finding.doubts[-1]
 
 

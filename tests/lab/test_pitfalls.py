@@ -125,7 +125,7 @@ def test_bare_gravity_and_a_bare_room_temperature_mean_what_anyone_would():
 def test_a_picked_law_that_cannot_follow_the_warming_up_is_fitted_to_the_rest():
     text = (PRESETS / "examples/cooling_tea.csv").read_text("utf-8")
     finding = fitted(text, law="radiative_cooling")
-    assert finding.law.id == "radiative_cooling"
+    assert finding.discovery.id == "radiative_cooling"
     assert finding.measurements.window.start == approx(150, abs=6)
 
 

@@ -4,7 +4,7 @@ import pytest
 from physix import InputError
 from physix.equations.reader import read_equation
 from physix.numerics.fit import fit
-from physix.numerics.fitter import fit_equation
+from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import noise_level

@@ -5,16 +5,16 @@ import pytest
 from physix.numerics.kernel import explicit, implicit, least_squares, machine
 from physix.numerics.kernel.jit import declared_signature
 from physix.search import warm_up
-from physix.search.free import subset_selection
+from physix.search.free import linearisation, subset_kernel
 
 KERNELS = [
     explicit.integrate_explicit,
     implicit.integrate_implicit,
     least_squares.normal_equations,
     least_squares.damped_step,
-    machine.along,
-    subset_selection.propagate,
-    subset_selection.extend,
+    machine.evaluate_rows,
+    linearisation.propagate,
+    subset_kernel.score_additions,
 ]
 
 

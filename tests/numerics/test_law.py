@@ -8,7 +8,8 @@ from scipy.optimize import curve_fit
 from scipy.signal import lfilter
 
 from physix import InputError, fit, simulate
-from physix.numerics.fitter import NEAREST, fit_equation
+from physix.numerics.fitting.budgets import NEAREST
+from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.trajectory import Trajectory
 from physix.wording import rounded
 from tests.support.curves import COOLED, COOLING, T, measure

@@ -5,7 +5,7 @@ import pytest
 
 from physix import InputError, fit, simulate
 from physix.equations.tree import Name
-from physix.numerics.fit_result import with_errors
+from physix.numerics.fitting.fit_result import with_errors
 from physix.numerics.trajectory import Trajectory
 from tests.support.curves import AT_REST, COOLED, COOLING, SPRING, T, measure
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from physix import fit, simulate
-from physix.numerics import multistart
+from physix.numerics.fitting import polish
 from tests.support.curves import AT_REST, SPRING, T, measure
 
 ROBERTSON = "a' = -p*a + q*b*c; b' = p*a - q*b*c - r*b**2; c' = r*b**2"
@@ -88,7 +88,7 @@ def test_a_close_fit_that_leaves_far_more_than_noise_says_so():
 
 def test_a_fit_that_runs_out_of_work_is_not_called_good(monkeypatch):
     x = simulate("x' = -x**2", {}, {"x": 1.0}, T).values
-    monkeypatch.setattr(multistart, "_CONVERGED", -1.0)
+    monkeypatch.setattr(polish, "_CONVERGED", -1.0)
     assert fit("x' = -k*(x - a)", T, x).status == "not_converged"
 
 

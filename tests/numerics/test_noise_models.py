@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import physix
-from physix.numerics.noise_models import is_even
+from physix.numerics.noise_models import is_homoscedastic
 from physix.numerics.trajectory import Trajectory
 
 
@@ -15,4 +15,4 @@ def test_noise_is_called_even_only_where_enough_samples_show_it(power, samples, 
     curve = physix.simulate("x' = -x", {}, {"x": 1.0}, t)
     clean = curve.values["x"]
     run = Trajectory(t, {"x": np.random.default_rng(0).normal(clean, 0.01 * clean**power)})
-    assert is_even([run], [curve]) == expected
+    assert is_homoscedastic([run], [curve]) == expected

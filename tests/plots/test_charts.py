@@ -7,7 +7,7 @@ import pytest
 
 from physix import InputError
 from physix.episode.episode import Episode
-from physix.numerics.trajectory import match
+from physix.numerics.r_squared import match
 from physix.plots.chart import Chart, Series, chart_svg
 from physix.plots.figures import (
     chart_figure,

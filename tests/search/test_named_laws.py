@@ -9,7 +9,7 @@ import pytest
 import physix
 from physix.equations.dimensions import constant_units
 from physix.equations.units import powers
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.trajectory import Trajectory
 from physix.search.discover import rank_named
 from physix.selection.conclusion import conclude

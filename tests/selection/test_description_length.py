@@ -1,13 +1,12 @@
 import pytest
 
 from physix.equations.reader import read_equation
-from physix.selection.description_length import FormCosts
-from physix.selection.form_prior import FormPrior
-from physix.selection.structure import Kind, structure_of
+from physix.selection.free_forms.description_length import FormCosts
+from physix.selection.free_forms.structure import Kind, structure_of
 
 
 def test_a_rarer_function_costs_more_and_a_rearrangement_the_same():
-    costs = FormCosts(FormPrior(), ("x",), (), {}, frozenset())
+    costs = FormCosts(("x",), (), {}, frozenset())
 
     def cost(text):
         return costs.form_cost(structure_of(read_equation(text)))

@@ -5,17 +5,12 @@ from scipy.ndimage import gaussian_filter1d
 from physix import InputError, fit, simulate
 from physix.equations.reader import read_equation
 from physix.numerics.trajectory import Trajectory
+from physix.search.draft import Draft
 from physix.search.free.finalists import given_form
-from physix.search.free.pool import Draft
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
-from physix.selection.doubts import (
-    AnotherLawIsLikely,
-    LargeDiscrepancy,
-    TimeScaleUnseen,
-    doubts_on_constants,
-    misfit_doubt,
-)
+from physix.selection.diagnostics import doubts_on_constants, misfit_doubt
+from physix.selection.doubts import AnotherLawIsLikely, LargeDiscrepancy, TimeScaleUnseen
 from physix.selection.ranking import Ranking
 
 T = np.linspace(0, 6, 120)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physix.numerics.trajectory import r_squared
+from physix.numerics.r_squared import r_squared
 from physix.signals.thinning import MAX_POINTS, USUAL_POINTS, merge_repeats, thin
 
 T = np.linspace(0, 1, 300_000)

@@ -7,7 +7,7 @@ import numpy as np
 
 from physix.equations.units import time_unit
 from physix.lab.measuring.symbols import quantity_of
-from physix.numerics.trajectory import r_squared
+from physix.numerics.r_squared import r_squared
 from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
 from physix.signals.smoothing import is_rate

@@ -50,7 +50,7 @@ def _legend(finding: Finding, comment: str) -> str:
     lines = [f"From {quoted(measurements.name, 80)}, with R^2 = {finding.law.match:.6f}."]
     lines += [f"{name} is {quoted(column.caption, 80)}." for name, column in columns.items()]
     law = finding.law
-    lines += [f"The law is {quoted(law.name, 80)}."] if law.name else []
+    lines += [f"The law is {quoted(finding.discovery.name, 80)}."] if finding.discovery.name else []
     lines += [f"The noise is taken as {law.noise_model}."] if law.noise_model != CONSTANT else []
     lines += [f"The data does not determine {name}." for name in law.undetermined]
     return "\n".join(f"{comment} {line}" for line in lines)

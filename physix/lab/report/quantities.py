@@ -14,12 +14,13 @@ from physix.equations.tree import PI, Expr, names_in, substitute
 from physix.equations.units import DEGREE, factor, in_si_units, powers, size_in_si
 from physix.errors import InputError
 from physix.lab.measuring.measurements import Measurements
-from physix.numerics.assumptions import with_assumptions
-from physix.numerics.fitter import fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.assumptions import with_assumptions
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
+from physix.numerics.r_squared import r_squared
 from physix.numerics.simulation import Simulation
-from physix.numerics.trajectory import Trajectory, r_squared
+from physix.numerics.trajectory import Trajectory
 from physix.signals.glitches import is_flat
 from physix.wording import listed, rounded
 

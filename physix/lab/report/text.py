@@ -60,7 +60,9 @@ def _law(finding: Finding) -> Iterator[Line]:
         title = finding.title or "A law with no name"
         likelihood = f" ({finding.likelihood})" if finding.likelihood else ""
         yield Line(title + likelihood, is_heading=True)
-    yield from (Line(f"  {text}") for text in (law.about, finding.other_names) if text)
+    yield from (
+        Line(f"  {text}") for text in (finding.discovery.about, finding.other_names) if text
+    )
     yield Line(f"Law: {law.equation.shown()}", is_heading=True)
     for each in (each for each in (*finding.constants, *finding.derived) if not each.run):
         yield Line(f"  {each.name} = {each.text}" + (f"  ({each.remark})" if each.remark else ""))

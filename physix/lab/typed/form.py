@@ -18,7 +18,7 @@ from physix.lab.measuring.symbols import replace_names, symbol_for, time_names
 from physix.lab.options import Options
 from physix.lab.report.quantities import read_formulas
 from physix.lab.typed.formula import ARGUMENT, is_formula, mentions, name_for, subjects_of
-from physix.numerics.knowledge import ALL, Knowledge
+from physix.numerics.fitting.knowledge import ALL, Knowledge
 from physix.numerics.stated_values import Amount, split_errors, split_units
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.unit_conversion import Conversion, in_fitting_units

@@ -13,7 +13,7 @@ from physix.equations.tree import TIME
 from physix.lab.measuring.runs import find_runs
 from physix.lab.measuring.symbols import replace_names, symbol_for
 from physix.lab.options import Options
-from physix.numerics.knowledge import ALL
+from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.stated_values import split_units
 from physix.tables import headers
 from physix.tables.document import Document

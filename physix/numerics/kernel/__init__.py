@@ -1,1 +1,1 @@
-"""The compiled loops. They are compiled once, for all equations, which reach them as data."""
+"""The inner loops, which numba compiles: rates, integration steps and least-squares steps."""

@@ -11,7 +11,7 @@ from physix.episode import write_reply
 from physix.episode.turn import Observation
 from physix.equations.equation import rate_name
 from physix.equations.reader import read_equation
-from physix.numerics.fitter import MAX_CONSTANTS
+from physix.numerics.fitting.fitter import MAX_CONSTANTS
 from physix.players.player import Player, Reply
 from physix.players.programs.search import SearchPlayer, may_experiment
 from physix.players.programs.template import TemplatePlayer

@@ -102,8 +102,8 @@ class SearchPlayer:
 def _reply(found: Discovery, plan: str, start: State | None = None) -> Reply:
     """Without a `start` for another experiment, the law is final."""
     rationale = f"{found.note} {plan}"
-    law = found.equation.text()
-    return Reply(write_reply(law, found.params, rationale, experiment=start, final=not start))
+    law = found.law.equation.text()
+    return Reply(write_reply(law, found.law.params, rationale, experiment=start, final=not start))
 
 
 def may_experiment(observation: Observation, first_request: bool = False) -> bool:
@@ -131,5 +131,5 @@ def best_experiment(observation: Observation, found: Discovery) -> State | None:
     """None where no allowed start would show more."""
     rivals = [rival.law for rival in found.rivals if rival.behind < _REFUTED]
     return next_experiment(
-        found, rivals, observation.experiments, observation.allowed, explore=True
+        found.law, rivals, observation.experiments, observation.allowed, explore=True
     )

@@ -1,7 +1,11 @@
-"""New forms from fitted ones: by one edit to a law's tree, or by mixing the rates of several."""
+"""New forms that are one small change away from a fitted one, inside its functions.
+
+A regression can only add and drop whole terms. These edits reach composed terms, such as
+`x/(K + x + b*y)` from `x/(K + x)`. Each new form starts as near to the old one as it can come.
+"""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations, permutations, product
+from itertools import chain, combinations, permutations, product
 
 import numpy as np
 
@@ -9,242 +13,229 @@ from physix.equations.tree import TIME, Name, compute
 from physix.numerics.samples import Samples
 from physix.search.free.forms import (
     FITTED,
+    NO_OWNER,
     Constant,
     Factor,
-    Form,
-    Frame,
     Powers,
-    Sketch,
+    Suggestion,
     Term,
     monomials,
     name_of,
     power_of,
     term_expr,
-    values_of,
+    times,
 )
 from physix.search.free.functions import FAMILIES, KINKS
-from physix.search.free.pool import Pool, PoolFit
-from physix.search.free.proposals import Suggestion
-from physix.search.free.vocabulary import Vocabulary
+from physix.search.free.pool import PoolFit
+from physix.search.free.space import FormDraft, SearchSpace, values_of
 from physix.selection.dataset import is_positive
 
 Values = Mapping[Constant, float]
 Edit = tuple[Mapping[Term, Term], Values]
 """What some terms become, and guesses at the new constants inside their functions."""
-# Rates are taken from forms within this many nats of the best.
-_WITHIN, _A_ROW = 20.0, 4
+
 # A function hardly varies if its range is under this share of its size.
-_STEADY = 0.3
-USUAL_EXPONENTS = (0.5, 1.0, 2.0, 3.0)
-RAISABLE = (*KINKS, "saturation", "ramp", "limit", "soft log")
+_NEARLY_CONSTANT = 0.3
+_USUAL_EXPONENTS = (0.5, 1.0, 2.0, 3.0)
+_MAY_BE_RAISED = (*KINKS, "saturation", "ramp", "limit", "soft log")
 
 
-def edits(parent: PoolFit[Sketch], frame: Frame, samples: Samples) -> Iterator[Suggestion]:
-    """Each starts as near to `parent` as its new terms can come."""
-    editor = _Editor(parent, frame, samples)
-    for kind in (
-        editor.simplified,
-        editor.raised,
-        editor.merged,
-        editor.regrouped,
-        editor.resummed,
-        editor.shared,
-        editor.divided,
-    ):
-        for changes, values in kind():
-            yield editor.suggestion(changes, {**editor.known, **values})
+def edits(parent: PoolFit[FormDraft], space: SearchSpace, samples: Samples) -> Iterator[Suggestion]:
+    """Those that simplify come first."""
+    editor = _Editor(parent, space, samples)
+    all_edits = chain(
+        editor.drop_constant_functions(),
+        editor.change_exponents(),
+        editor.merge_functions(),
+        editor.rewrite_denominators(),
+        editor.toggle_summands(),
+        editor.share_denominators(),
+        editor.add_denominators(),
+    )
+    for changes, guesses in all_edits:
+        yield editor.suggestion(changes, guesses)
 
 
 class _Editor:
-    def __init__(self, parent: PoolFit[Sketch], frame: Frame, samples: Samples) -> None:
-        self.form: Form = parent.draft.form
-        self.known, self.n, self.t = values_of(parent), len(frame.names), samples.t
-        columns = [*parent.estimate.predicted.T, *samples.inputs.values()]
-        self.curves = [x - self.known.get(frame.origin(i), 0.0) for i, x in enumerate(columns)]
-        self.amounts = [i for i, x in enumerate(self.curves) if is_positive(x) and np.ptp(x) > 0]
-        self.rows = {term: row for row, term in self.form.terms}
-        every = dict.fromkeys(factor for term in self.rows for factor in term.factors)
-        self.every_factor = list(every)
-        self.factors = [
+    def __init__(self, parent: PoolFit[FormDraft], space: SearchSpace, samples: Samples) -> None:
+        self.form = parent.draft.form
+        self.fitted = values_of(parent)
+        self.n = len(space.names)
+        self.t = samples.t
+        curves = [*parent.estimate.predicted.T, *samples.inputs.values()]
+        self.quantities = [x - self.fitted.get(space.origin(i), 0.0) for i, x in enumerate(curves)]
+        self.row_of = {term: row for row, term in self.form.terms}
+        self.factors = list(
+            dict.fromkeys(factor for term in self.row_of for factor in term.factors)
+        )
+        self.simple_factors = [
             factor
-            for factor in every
+            for factor in self.factors
             if FAMILIES[factor.family].arity == 1 and factor.exponent == 1 and not factor.folded
         ]
+        """Functions of one variable, as they stand in the table of families."""
 
-    def simplified(self) -> Iterator[Edit]:
+    def suggestion(self, changes: Mapping[Term, Term], guesses: Values) -> Suggestion:
+        """Each changed term gets the coefficient with which it best imitates the old one."""
+        values = {**self.fitted, **guesses}
+        rows: dict[int, list[Term]] = {}
+        coefficients: dict[Constant, float] = {}
+        for row, old in self.form.terms:
+            new = changes.get(old, old)
+            size = self.fitted[old.coefficient(row)]
+            if new != old:
+                before = self._curve(old, self.fitted)
+                after = self._curve(new, values)
+                size *= np.sum(before * after) / np.sum(after**2)
+            rows.setdefault(row, []).append(new)
+            # Two terms may have become the same one.
+            coefficient = new.coefficient(row)
+            coefficients[coefficient] = coefficients.get(coefficient, 0.0) + size
+        return Suggestion(rows, values | coefficients)
+
+    def drop_constant_functions(self) -> Iterator[Edit]:
         """A function that hardly varies along the data is left out of its terms."""
-        for factor in self.every_factor:
-            curve = self._curve(Term((0,) * self.n, (factor,)), self.known)
-            if np.ptp(curve) < _STEADY * np.abs(curve).max():
+        for factor in self.factors:
+            curve = self._curve(Term((0,) * self.n, (factor,)), self.fitted)
+            if np.ptp(curve) < _NEARLY_CONSTANT * np.abs(curve).max():
                 yield self._replacing(factor), {}
 
-    def raised(self) -> Iterator[Edit]:
-        """A function gets a fitted exponent, or the usual exponents next to the one that it has."""
-        for old in self.every_factor:
-            if old.family not in RAISABLE:
+    def change_exponents(self) -> Iterator[Edit]:
+        """A function gets the two usual exponents nearest to its own, and then a fitted one."""
+        for old in self.factors:
+            if old.family not in _MAY_BE_RAISED:
                 continue
-            inner = {c: self.known[c] for c in old._replace(exponent=1.0).constants}
-            exponent = self.known[old.constants[-1]] if old.exponent == FITTED else old.exponent
-            others = sorted({*USUAL_EXPONENTS} - {old.exponent}, key=lambda p: abs(p - exponent))
-            for new in (old._replace(exponent=p) for p in others[:2]):
-                yield self._replacing(old, new), inner
-            if old.exponent != FITTED:
+            is_fitted = old.exponent == FITTED
+            exponent = self.fitted[old.constants[-1]] if is_fitted else old.exponent
+            others = sorted({*_USUAL_EXPONENTS} - {old.exponent}, key=lambda p: abs(p - exponent))
+            for other in others[:2]:
+                yield self._replacing(old, old._replace(exponent=other)), {}
+            if not is_fitted:
                 new = old._replace(exponent=FITTED, owner=max(0, old.owner))
-                yield self._replacing(old, new), inner | {new.constants[-1]: exponent}
+                yield self._replacing(old, new), {new.constants[-1]: exponent}
 
-    def merged(self) -> Iterator[Edit]:
+    def merge_functions(self) -> Iterator[Edit]:
         """Two functions of the same quantities become one, with one set of constants."""
-        for old, new in permutations(self.factors, 2):
+        for old, new in permutations(self.simple_factors, 2):
             if old.family == new.family and {*old.argument} & {*new.argument} and old.constants:
                 yield self._replacing(old, new), {}
 
-    def shared(self) -> Iterator[Edit]:
-        """A plain term gets the denominator of another in its rate."""
-        for terms in self.form.rows:
-            held = (f for term in terms for f in term.factors if f.family == "saturation")
-            for factor, term in product(dict.fromkeys(held), terms):
-                if any(term.powers) and not term.factors:
-                    yield {term: _with(term, factor)}, {}
+    def rewrite_denominators(self) -> Iterator[Edit]:
+        """Each way to simplify or reshape a `1/(K + lead + summands)`."""
+        for old in self.simple_factors:
+            if old.family != "saturation":
+                continue
+            lead, *summands = old.argument
+            half_saturation, *weights = self._values(old)
 
-    def regrouped(self) -> Iterator[Edit]:
-        """A denominator goes, loses its constant or its lead, becomes a product, or is squared."""
-        for old in (factor for factor in self.factors if factor.family == "saturation"):
-            (lead, *summands), (half, *weights) = old.argument, self._values(old)
-            new = Factor("inverse", old.argument, old.owner if summands else -1)
+            # It goes altogether.
             yield self._replacing(old), {}
-            if summands or not any(np.dot(lead, t.powers) for t in self._replacing(old)):
-                yield self._replacing(old, new), dict(zip(new.constants, weights, strict=True))
-            if summands and weights[0] > 0:
-                rest = old._replace(argument=tuple(summands))
-                rescaled = np.array([half, *weights[1:]]) / weights[0]
-                yield self._replacing(old, rest), dict(zip(rest.constants, rescaled, strict=True))
-            if summands:
-                parts = [old._replace(argument=(powers,)) for powers in old.argument]
-                yield self._replacing(old, *parts), self._half_ways(*parts)
-            elif sum(lead) == 1:
-                new, i = old._replace(argument=(_times(lead, lead),)), lead.index(1)
-                changes = {
-                    term: Term(_times(term.powers, lead) if term.powers[i] else term.powers, to[1])
-                    for term, to in self._replacing(old, new).items()
-                }
-                yield changes, dict.fromkeys(new.constants, min(half, self._along(lead).max()) ** 2)
 
-    def resummed(self) -> Iterator[Edit]:
+            # It loses K, unless that would only cancel a power in the numerator.
+            if summands or not any(np.dot(lead, term.powers) for term in self._replacing(old)):
+                new = Factor("inverse", old.argument, old.owner if summands else NO_OWNER)
+                yield self._replacing(old, new), dict(zip(new.constants, weights, strict=True))
+
+            if summands:
+                # It loses its lead.
+                if weights[0] > 0:
+                    new = old._replace(argument=tuple(summands))
+                    rescaled = np.array([half_saturation, *weights[1:]]) / weights[0]
+                    yield self._replacing(old, new), dict(zip(new.constants, rescaled, strict=True))
+                # It becomes a product, with a saturation for each summand.
+                parts = [old._replace(argument=(powers,)) for powers in old.argument]
+                yield self._replacing(old, *parts), self._half_saturations(*parts)
+            elif sum(lead) == 1:
+                yield self._with_lead_squared(old, half_saturation)
+
+    def _with_lead_squared(self, old: Factor, half_saturation: float) -> Edit:
+        """`x/(K + x)` becomes `x**2/(K + x**2)`."""
+        (lead,) = old.argument
+        new = old._replace(argument=(times(lead, lead),))
+        changes = {}
+        for term, changed in self._replacing(old, new).items():
+            holds_lead = term.powers[lead.index(1)]
+            powers = times(term.powers, lead) if holds_lead else term.powers
+            changes[term] = Term(powers, changed.factors)
+        guess = min(half_saturation, self._monomial(lead).max()) ** 2
+        return changes, dict.fromkeys(new.constants, guess)
+
+    def toggle_summands(self) -> Iterator[Edit]:
         """A function's argument has a summand fewer, or one more, of no weight yet."""
-        for old in self.factors:
-            lead, own = old.argument[0], len(FAMILIES[old.family].letters)
-            given = self._values(old)
-            weights = dict(zip(old.summands, given[own:], strict=True))
-            squares = [_times(p, p) for p in old.argument if sum(p) == 1]
-            options = {*monomials(self.n, 1), *squares * (old.family == "saturation"), *weights}
+        for old in self.simple_factors:
+            lead = old.argument[0]
+            own_count = len(FAMILIES[old.family].letters)
+            own_values = self._values(old)[:own_count]
+            weights = dict(zip(old.summands, self._values(old)[own_count:], strict=True))
+
+            options = {*monomials(self.n, 1), *weights}
+            if old.family == "saturation":
+                options |= {times(powers, powers) for powers in old.argument if sum(powers) == 1}
             for option in sorted(options - {lead}):
                 summands = sorted(weights.keys() ^ {option})
-                new = Factor(old.family, (lead, *summands), max(0, old.owner))
-                values = [*given[:own], *(weights.get(powers, 0.0) for powers in summands)]
-                new = new if values else new._replace(owner=-1)
+                values = [*own_values, *(weights.get(powers, 0.0) for powers in summands)]
+                owner = max(0, old.owner) if values else NO_OWNER
+                new = Factor(old.family, (lead, *summands), owner)
                 yield self._replacing(old, new), dict(zip(new.constants, values, strict=True))
 
-    def divided(self) -> Iterator[Edit]:
-        """A term is divided by a saturation, or an encounter by the sum of the amounts."""
-        singles = [power_of(i, self.n) for i in self.amounts]
-        # Terms that already hold a function are the likeliest to hold another.
-        for term in sorted(self.rows, key=lambda term: (-len(term.factors), -sum(term.powers))):
-            row, held = self.rows[term], [p for p in singles if np.dot(p, term.powers)]
-            squares = [_times(p, p) for p in singles if term.factors or np.dot(p, term.powers) > 1]
-            factors = [Factor("saturation", (powers,), row) for powers in singles + squares]
-            for factor in factors if len(term.factors) < 2 else ():
-                yield {term: _with(term, factor)}, self._half_ways(factor)
-            for group in dict.fromkeys(
-                [*combinations(held, 2), tuple(singles)] if held[1:] else []
-            ):
-                total = Factor("inverse", group, row)
-                yield {term: _with(term, total)}, dict.fromkeys(total.constants, 1.0)
+    def share_denominators(self) -> Iterator[Edit]:
+        """A monomial gets the denominator of another term in its rate."""
+        for terms in self.form.rows:
+            saturations = [f for term in terms for f in term.factors if f.family == "saturation"]
+            for factor, term in product(dict.fromkeys(saturations), terms):
+                if any(term.powers) and not term.factors:
+                    yield {term: term.times(factor)}, {}
 
-    def suggestion(self, changes: Mapping[Term, Term], values: dict[Constant, float]) -> Suggestion:
-        rows, sizes = dict[int, list[Term]](), dict[Constant, float]()
-        for row, old in self.form.terms:
-            new, size = changes.get(old, old), self.known[old.coefficient(row)]
-            if new != old:
-                before, after = self._curve(old, self.known), self._curve(new, values)
-                size *= np.sum(before * after) / np.sum(after**2)
-            rows.setdefault(row, []).append(new)
-            sizes[new.coefficient(row)] = sizes.get(new.coefficient(row), 0.0) + size
-        return Suggestion(rows, values | sizes)
+    def add_denominators(self) -> Iterator[Edit]:
+        """A term is divided by a saturation, and a product of amounts also by their sum."""
+        amounts = [
+            power_of(i, self.n)
+            for i, x in enumerate(self.quantities)
+            if is_positive(x) and np.ptp(x) > 0
+        ]
+        # Terms that already hold a function are the likeliest to hold another.
+        for term in sorted(self.row_of, key=lambda term: (-len(term.factors), -sum(term.powers))):
+            row = self.row_of[term]
+            if len(term.factors) < 2:
+                squares = [
+                    times(x, x) for x in amounts if term.factors or np.dot(x, term.powers) > 1
+                ]
+                for powers in amounts + squares:
+                    factor = Factor("saturation", (powers,), row)
+                    yield {term: term.times(factor)}, self._half_saturations(factor)
+
+            held = [x for x in amounts if np.dot(x, term.powers)]
+            if len(held) > 1:
+                for group in dict.fromkeys([*combinations(held, 2), tuple(amounts)]):
+                    total = Factor("inverse", group, row)
+                    yield {term: term.times(total)}, dict.fromkeys(total.constants, 1.0)
 
     def _replacing(self, old: Factor, *new: Factor) -> dict[Term, Term]:
-        return {
-            term: _with(Term(term.powers, tuple(f for f in term.factors if f != old)), *new)
-            for term in self.rows
-            if old in term.factors
-        }
+        """Each term that holds `old`, and that term with the `new` factors in its place."""
+        changes = {}
+        for term in self.row_of:
+            if old in term.factors:
+                others = tuple(factor for factor in term.factors if factor != old)
+                changes[term] = Term(term.powers, others).times(*new)
+        return changes
 
     def _values(self, factor: Factor) -> list[float]:
-        return [self.known[constant] for constant in factor.constants]
+        return [self.fitted[constant] for constant in factor.constants]
 
-    def _half_ways(self, *saturations: Factor) -> Values:
-        return {f.constants[0]: float(self._along(f.argument[0]).mean()) for f in saturations}
+    def _half_saturations(self, *saturations: Factor) -> Values:
+        """A guess at K for each: the mean of its argument."""
+        return {
+            factor.constants[0]: float(self._monomial(factor.argument[0]).mean())
+            for factor in saturations
+        }
 
-    def _along(self, powers: Powers) -> np.ndarray:
+    def _monomial(self, powers: Powers) -> np.ndarray:
         return self._curve(Term(powers), {})
 
     def _curve(self, term: Term, values: Values) -> np.ndarray:
+        """The term's value at each sample, without its coefficient."""
         names = [Name(str(i)) for i in range(self.n)]
-        given = {name.name: x for name, x in zip(names, self.curves, strict=True)} | {TIME: self.t}
-        inner = {name_of(constant).name: values[constant] for constant in term.constants}
-        return compute(term_expr(term, names), {**given, **inner}) + 0 * self.t
-
-
-def _times(one: Powers, other: Powers) -> Powers:
-    return tuple(a + b for a, b in zip(one, other, strict=True))
-
-
-def _with(term: Term, *factors: Factor) -> Term:
-    return Term(term.powers, tuple(sorted((*term.factors, *factors))))
-
-
-def crossings(pool: Pool[Sketch], vocabulary: Vocabulary) -> Iterator[Suggestion]:
-    """Mixes of common rates. Two rates that make up for each other can only go together."""
-    ranked, frame = pool.ranked(), vocabulary.frame
-    limit, centred = pool.score(ranked[0]) + _WITHIN, ranked[0].draft.form.centred
-    donors = [f for f in ranked if pool.score(f) < limit and f.draft.form.centred == centred]
-
-    def options(row: int) -> list[tuple[float, PoolFit[Sketch]]]:
-        best = {donor.draft.form.rows[row]: donor for donor in reversed(donors)}
-        rated = [
-            (pool.score(donor) + 3 * sum(vocabulary.cost(term, row) for term in terms), donor)
-            for terms, donor in best.items()
-        ]
-        return sorted(rated, key=lambda option: option[0])[: 1 if row in frame.rate_of else _A_ROW]
-
-    mixes = product(*map(options, frame.rows))
-    for mix in sorted(mixes, key=lambda mix: sum(rating for rating, _ in mix)):
-        rows, values = {}, dict[Constant, float]()
-        for row, (_, donor) in zip(frame.rows, mix, strict=True):
-            rows[row], given = donor.draft.form.rows[row], values_of(donor)
-            own = {term.coefficient(row) for term in rows[row]}
-            values = given | values | {constant: given[constant] for constant in own}
-        yield Suggestion(rows, values)
-
-
-def mirrored(parent: PoolFit[Sketch], row: int, frame: Frame) -> Iterator[Suggestion]:
-    """Each other rate, with the variables shifted round so that it becomes the rate `row`."""
-    known, n = values_of(parent), len(frame.variables)
-
-    def shifted(powers: Powers, shift: int) -> Powers:
-        return (*np.roll(powers[:n], shift).tolist(), *powers[n:])
-
-    for source in set(frame.rows) - {row}:
-        shift, terms = row - source, []
-        values: dict[Constant, float] = {}
-        for term in parent.draft.form.rows[source]:
-            factors = []
-            for old in term.factors:
-                argument = [shifted(powers, shift) for powers in old.argument]
-                argument = argument if old.summands else sorted(argument, reverse=True)
-                factors.append(old._replace(argument=tuple(argument), owner=-1))
-                constants = factors[-1]._replace(owner=row).constants
-                values |= zip(constants, map(known.__getitem__, old.constants), strict=True)
-            terms.append(Term(shifted(term.powers, shift), tuple(factors)).owned_by(row))
-            values[terms[-1].coefficient(row)] = known[term.coefficient(source)]
-        if terms:
-            yield Suggestion({row: terms}, values)
+        known: dict[str, np.ndarray | float] = {TIME: self.t}
+        known |= {name.name: x for name, x in zip(names, self.quantities, strict=True)}
+        known |= {name_of(constant).name: values[constant] for constant in term.constants}
+        return compute(term_expr(term, names), known) + np.zeros_like(self.t)

@@ -1,4 +1,8 @@
-"""Sharing the search's work between laws of first and of second order."""
+"""Sharing the search's work between laws of first and of second order.
+
+Each order has a `LocalSearch` of its own. They take turns, most of the work goes to the one that is
+ahead, and one that has clearly lost is dropped.
+"""
 
 from __future__ import annotations
 
@@ -7,25 +11,28 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
-from physix.search.free.explorer import ASTRAY, Explorer
-from physix.search.free.forms import FittedForm, Frame
+from physix.search.free.form_fitter import FormFitter, allowed_work
+from physix.search.free.forms import FittedForm
+from physix.search.free.local_search import POOR_FIT, LocalSearch
 from physix.search.free.pool import Pool, best_scores
-from physix.search.free.trials import Trials, allowed_work
+from physix.search.free.space import SearchSpace
 from physix.selection.dataset import Dataset
 
-# A further share for each of the three last stages, so that none is starved.
-_CONCLUDING = 0.2
-# The second order is given up this many nats behind a law that leaves only noise.
+# Each of the three last stages gets this further share of the work, so that none is starved.
+_SHARE_PER_LAST_STAGE = 0.2
+# The second order is given up this many nats behind a first-order law that leaves only noise.
 _ORDER_MARGIN = 15.0
 # No second-order law betters a first-order one that fits at under this many nats a rate.
-_PLAIN_RATE = 9.0
+_SIMPLE_RATE = 9.0
+# While the second order is behind, its work counts this many times.
+_HANDICAP = 4
 
 Progress = Callable[[float, str], None]
-"""Told the share of the work allowed that is spent, and what is going on."""
+"""Is told the share of the allowed work that is spent, and what is going on."""
 
 
 class Scheduler:
-    """Most of the work goes to the order that is ahead."""
+    """`earlier` holds the forms of an earlier search, from which this one goes on."""
 
     def __init__(
         self,
@@ -35,74 +42,104 @@ class Scheduler:
         cancelled: Callable[[], bool],
         earlier: Sequence[FittedForm] = (),
     ) -> None:
-        self.dataset, self.earlier = dataset, earlier
-        self.progress, self.cancelled = progress, cancelled
-        work = self.work = allowed_work(dataset, effort)
-        self.allowed = self.limit = work
-        self.explorers: list[Explorer] = []
+        self.dataset = dataset
+        self.earlier = earlier
+        self.progress = progress
+        self.cancelled = cancelled
+        self.allowed = allowed_work(dataset, effort)
+        self.limit = self.allowed
+        self.searches: list[LocalSearch] = []
 
     @property
     def spent(self) -> float:
-        return sum(explorer.trials.work for explorer in self.explorers)
+        return sum(search.fitter.work for search in self.searches)
 
-    def allow(self) -> bool:
+    def has_work_left(self) -> bool:
+        """Raises `CancelledError` if the caller has cancelled."""
         if self.cancelled():
             raise CancelledError
         return self.spent < self.limit
 
+    def run(self, spaces: Sequence[SearchSpace]) -> list[Pool]:
+        """The pool of each order that has not lost. The first space is the one of first order."""
+        self._report("Looking for terms along a smooth curve")
+        first_order = self._begin(spaces[0])
+        self._give_head_start(first_order)
+        if len(spaces) > 1 and not self._suffices(first_order) and self.has_work_left():
+            self._begin(spaces[1])
+
+        running = self.searches
+        while self.has_work_left():
+            running, search = self._next_turn(running)
+            if search is None:
+                break
+            forms = sum(each.fitter.forms_fitted for each in self.searches)
+            self._report(f"Simulated {forms} forms")
+            search.advance(hurry=self.spent > self.allowed / 2)
+
+        self._report("Fitting the best forms")
+        for search in running:
+            for stage in (search.approximate, search.fitter.move_to_whole_runs, search.approximate):
+                self.limit = self.spent + _SHARE_PER_LAST_STAGE * self.allowed / len(running)
+                stage()
+        return [search.pool for search in running]
+
     def _report(self, activity: str) -> None:
         self.progress(min(1.0, self.spent / self.allowed), activity)
 
-    def _enter(self, frame: Frame) -> Explorer:
-        explorer = Explorer(Trials(self.dataset, frame, self.work, self.allow))
-        self.explorers.append(explorer)
-        explorer.start(self.earlier)
-        return explorer
+    def _begin(self, space: SearchSpace) -> LocalSearch:
+        search = LocalSearch(FormFitter(self.dataset, space, self.allowed, self.has_work_left))
+        self.searches.append(search)
+        search.start(self.earlier)
+        return search
 
-    def run(self, frames: Sequence[Frame]) -> list[Pool]:
-        self._report("Looking for terms along a smooth curve")
-        simplest, *longer = frames
-        first, n = self._enter(simplest), len(self.dataset.measured)
-        for _ in range(
-            n * (1 + first.trials.kinetic) if n > 1 or _unexplained(first) < ASTRAY else 0
-        ):
-            first.advance(hurry=False)
-        plain = n > 2 or first.trials.kinetic or first.pool.best.form_cost < _PLAIN_RATE * n
-        followed = first.trials.kinetic and _unexplained(first) < ASTRAY / 5
-        if longer and not (followed or (plain and first.pool.only_noise_left)) and self.allow():
-            self._enter(*longer)
+    def _give_head_start(self, first_order: LocalSearch) -> None:
+        """One round, or two for amounts. A lone variable that it cannot follow likely swings."""
+        variables = len(self.dataset.measured)
+        if variables == 1 and not _unexplained(first_order) < POOR_FIT:
+            return
+        rounds = 2 if first_order.fitter.kinetic else 1
+        for _ in range(rounds * variables):
+            first_order.advance(hurry=False)
 
-        running = self.explorers
-        while self.allow():
-            running, turn = self._next_turn(running)
-            if turn is None:
-                break
-            self._report(f"Simulated {sum(e.trials.count for e in self.explorers)} forms")
-            turn.advance(hurry=self.spent > self.allowed / 2)
-        self._report("Fitting the best forms")
-        for explorer in running:
-            for stage in (explorer.approximate, explorer.trials.make_whole, explorer.approximate):
-                self.limit = self.spent + _CONCLUDING * self.allowed / len(running)
-                stage()
-        return [explorer.pool for explorer in running]
+    def _suffices(self, first_order: LocalSearch) -> bool:
+        """Whether the second order is not worth trying."""
+        variables = len(self.dataset.measured)
+        kinetic = first_order.fitter.kinetic
+        is_simple = (
+            variables > 2 or kinetic or first_order.pool.best.form_cost < _SIMPLE_RATE * variables
+        )
+        if kinetic and _unexplained(first_order) < POOR_FIT / 5:
+            return True
+        return is_simple and first_order.pool.only_noise_left
 
-    def _next_turn(self, running: list[Explorer]) -> tuple[list[Explorer], Explorer | None]:
-        """Those that have not lost, and the one to advance."""
-        scores, first = best_scores([explorer.pool for explorer in running]), self.explorers[0]
+    def _next_turn(
+        self, running: list[LocalSearch]
+    ) -> tuple[list[LocalSearch], LocalSearch | None]:
+        """The searches that have not lost, and the one to advance, if any."""
+        first_order = self.searches[0]
+        scores = best_scores([search.pool for search in running])
         lead = min(scores, key=scores.__getitem__)
-        behind = {pool: score - scores[lead] for pool, score in scores.items()}
-        limit = max(ASTRAY, 10 * lead.best.unexplained.mean())
-        running = [e for e in running if e.pool is lead or _unexplained(e) <= limit]
+        worst_kept = max(POOR_FIT, 10 * lead.best.unexplained.mean())
+        running = [
+            each for each in running if each.pool is lead or _unexplained(each) <= worst_kept
+        ]
+
         # Any first-order law can be differentiated, so a second-order one proves less by leading.
-        settled = lead is first.pool and lead.only_noise_left
-        margin = _ORDER_MARGIN if settled else np.inf
-        waiting = [e for e in running if not e.finished and behind[e.pool] <= margin]
+        is_settled = lead is first_order.pool and lead.only_noise_left
+        margin = _ORDER_MARGIN if is_settled else np.inf
+        waiting = [
+            each
+            for each in running
+            if not each.finished and scores[each.pool] - scores[lead] <= margin
+        ]
 
-        def handicap(explorer: Explorer) -> float:
-            return 1 if explorer.pool is lead or explorer is first else 4
+        def counted_work(search: LocalSearch) -> float:
+            is_favoured = search.pool is lead or search is first_order
+            return search.fitter.work * (1 if is_favoured else _HANDICAP)
 
-        return running, min(waiting, key=lambda e: e.trials.work * handicap(e), default=None)
+        return running, min(waiting, key=counted_work, default=None)
 
 
-def _unexplained(explorer: Explorer) -> float:
-    return float(explorer.pool.best.unexplained.mean())
+def _unexplained(search: LocalSearch) -> float:
+    return float(search.pool.best.unexplained.mean())

@@ -1,4 +1,8 @@
-"""Choosing all rates at once: about a smooth curve, a full polynomial, or the best law so far."""
+"""Choosing all the rates of a form at once, where there is no good form to vary yet.
+
+The regression needs curves to work along. They come from a spline through the data, from a full
+polynomial law where the samples are too sparse for a spline, or from the best law so far.
+"""
 
 from __future__ import annotations
 
@@ -9,167 +13,197 @@ from itertools import islice
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from physix.numerics.program import compile_equation
+from physix.numerics.fitting.shooting import Estimate, Shooter, best_of
+from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.samples import NOISE_FLOOR, Samples
-from physix.numerics.shooting import Estimate, Shooter
-from physix.search.free.forms import Constant, Form, Frame, Sketch, Term, monomials
+from physix.search.free.form_fitter import FormFitter
+from physix.search.free.forms import Constant, Form, Suggestion, Term, monomials
+from physix.search.free.library import TermSet, with_inputs
 from physix.search.free.pool import Pool, PoolFit
-from physix.search.free.proposals import Suggestion
-from physix.search.free.trials import Trials
-from physix.search.free.vocabulary import Breadth, with_inputs
+from physix.search.free.space import FormDraft, SearchSpace
 
-# First suggestions tried for all rates together, before there is a law to vary.
+# So many leading suggestions are tried for all rates together, and then so many for each rate.
 _JOINT_SEEDS = 6
-# And then for each rate.
-_SEEDS = 10
+_SEEDS_PER_RATE = 10
 # On long data, a law that leaves less of the variance than this is as good a guide as any.
-_FOLLOWED = 0.01
+_GOOD_GUIDE = 0.01
 # A law that leaves under this many times what the full polynomial does cannot learn from it.
-_NEAR = 1.3
-_MOST_CONSTANTS, _VALUES_A_CONSTANT = 60, 6
+_NEAR_POLYNOMIAL = 1.3
+# The full polynomial may have so many constants, and needs so many values for each.
+_MOST_CONSTANTS = 60
+_VALUES_PER_CONSTANT = 6
 _RIDGE = 1e-2
 
 
 class Seeder:
-    def __init__(self, trials: Trials) -> None:
-        self.trials = trials
+    def __init__(self, fitter: FormFitter) -> None:
+        self.fitter = fitter
+        self.space = fitter.space
         self.seeds: dict[tuple[int, ...], dict[int, list[Suggestion]]] = {}
         """The latest suggestions for each rate, by the variables that they centre."""
-        self._polynomial_tried = False
+        self._has_tried_polynomial = False
 
-    def from_curve(
-        self, centred: tuple[int, ...], origins: Mapping[Constant, float], breadth: Breadth
+    def from_spline(
+        self, term_set: TermSet, origins: Mapping[Constant, float], centred: tuple[int, ...] = ()
     ) -> None:
-        trials = self.trials
-        blank = replace(trials.frame.blank, centred=centred)
-        self._try(
-            blank,
-            trials.proposer.from_curve(blank, {**origins, **trials.known}, trials.short, breadth),
-            origins,
-        )
+        """The variables in `centred` count from their `origins`."""
+        fitter = self.fitter
+        empty = replace(self.space.empty_form, centred=centred)
+        values = {**origins, **fitter.known_values}
+        by_row = fitter.proposer.about_spline(empty, values, fitter.short_segments, term_set)
+        self._try_seeds(empty, by_row, origins)
 
-    def from_polynomial(self) -> None:
-        """Where a smooth curve misses quick turns, a full polynomial law may follow them."""
-        trials = self.trials
-        followed = trials.long and trials.pool.best.unexplained.max() < _FOLLOWED
-        if self._polynomial_tried or followed or trials.frame.known:
+    def from_full_polynomial(self) -> None:
+        """Where a spline misses quick turns, a law with every monomial may follow them. Once."""
+        fitter = self.fitter
+        has_good_guide = fitter.is_long and fitter.pool.best.unexplained.max() < _GOOD_GUIDE
+        if self._has_tried_polynomial or has_good_guide or self.space.known_terms:
             return
-        self._polynomial_tried = True
-        empty = Pool[Sketch](trials.pool.shooter, trials.short, trials.pool.form_costs)
-        if (
-            len(trials.frame.names) > 1
-            and trials.allow()
-            and (pool := fit_polynomial(empty, trials.frame))
-        ):
-            trials.states = pool.best.estimate.predicted
-            within_reach = _NEAR * pool.best.unexplained.sum() + NOISE_FLOOR**2
-            for breadth in trials.breadths:
-                if trials.pool.best.unexplained.sum() > within_reach:
-                    self._about(pool, pool.best, breadth)
+        self._has_tried_polynomial = True
+        if len(self.space.names) == 1 or not fitter.has_work_left():
+            return
+        empty = Pool[FormDraft](fitter.pool.shooter, fitter.short_segments, fitter.pool.form_costs)
+        pool = _fit_full_polynomial(empty, self.space)
+        if pool is None:
+            return
+        fitter.states = pool.best.estimate.predicted
+        close_enough = _NEAR_POLYNOMIAL * pool.best.unexplained.sum() + NOISE_FLOOR**2
+        for term_set in fitter.term_sets:
+            if fitter.pool.best.unexplained.sum() > close_enough:
+                self._along_curves_of(pool, pool.best, term_set)
 
-    def from_law(self, law: PoolFit[Sketch], breadth: Breadth) -> None:
-        """About the curves of `law`, in short segments.
+    def from_law(self, law: PoolFit[FormDraft], term_set: TermSet) -> None:
+        """Along the curves of `law`, in short segments.
 
         Over long ones the linearised fit is unfair to a form that is stable in another way.
         """
-        trials = self.trials
-        trials.states = law.estimate.predicted
-        starts = trials.states[trials.short[:, 0]]
-        guide = replace(law, estimate=replace(law.estimate, segments=trials.short, starts=starts))
-        self._about(trials.pool, guide, breadth)
-        if len(seeds := self.seeds[()]) > 1 and not law.draft.form.centred:
+        fitter = self.fitter
+        fitter.states = law.estimate.predicted
+        segments = fitter.short_segments
+        in_segments = replace(law.estimate, segments=segments, starts=fitter.states[segments[:, 0]])
+        self._along_curves_of(fitter.pool, replace(law, estimate=in_segments), term_set)
+
+        seeds = self.seeds[()]
+        if len(seeds) > 1 and not law.draft.form.centred:
             for suggestions in seeds.values():
-                trials.substitute(law, suggestions, _SEEDS // 2, near=False)
+                fitter.try_suggestions(law, suggestions, _SEEDS_PER_RATE // 2, near=False)
 
     def from_common_forces(self) -> None:
-        """For a lone position, every pair of them."""
-        trials, frame = self.trials, self.trials.frame
-        if frame.hidden and len(frame.rows) == 1:
-            parent = next(f for f in trials.pool.ranked() if not f.draft.form.centred)
-            pairs = list(trials.proposer.common_pairs(*frame.rows))
-            trials.substitute(parent, pairs, len(pairs), near=False)
+        """For a lone position with a hidden rate: every pair of the commonest terms."""
+        fitter = self.fitter
+        if not self.space.hidden_rate_of or len(self.space.rows) != 1:
+            return
+        parent = next(fit for fit in fitter.pool.ranked() if not fit.draft.form.centred)
+        pairs = list(fitter.proposer.common_pairs(self.space.rows[0]))
+        fitter.try_suggestions(parent, pairs, len(pairs), near=False)
 
-    def _about(self, pool: Pool[Sketch], guide: PoolFit[Sketch], breadth: Breadth) -> None:
-        frame, propose = self.trials.frame, self.trials.proposer.from_law
-        found = {row: propose(pool, guide, [row], breadth, afresh=True) for row in frame.rows}
-        self._try(frame.blank, found, {})
-
-    def _try(
-        self, blank: Form, found: dict[int, Iterator[Suggestion]], origins: Mapping[Constant, float]
+    def _along_curves_of(
+        self, pool: Pool[FormDraft], guide: PoolFit[FormDraft], term_set: TermSet
     ) -> None:
-        """The leading suggestions for all rates together, and then the others one by one."""
-        trials, frame = self.trials, self.trials.frame
-        seeds = {row: list(islice(each, 6 * _SEEDS)) for row, each in found.items()}
-        for position in seeds.keys() & frame.rate_of.keys():
-            term = frame.link(position)
-            link = Suggestion({position: [term]}, {term.coefficient(position): 1.0})
-            seeds[position][:0] = [link] * _JOINT_SEEDS
-        self.seeds[blank.centred], ours = seeds, set()
-        for together in islice(zip(*seeds.values(), strict=False), _JOINT_SEEDS):
-            form, values = blank, dict(origins)
-            for suggestion in together:
+        proposer = self.fitter.proposer
+        by_row = {
+            row: proposer.about_law(pool, guide, [row], term_set, afresh=True)
+            for row in self.space.rows
+        }
+        self._try_seeds(self.space.empty_form, by_row, {})
+
+    def _try_seeds(
+        self,
+        empty: Form,
+        by_row: dict[int, Iterator[Suggestion]],
+        origins: Mapping[Constant, float],
+    ) -> None:
+        """The leading suggestions for all rates together, and then the others rate by rate."""
+        fitter = self.fitter
+        space = self.space
+        seeds = {row: list(islice(each, 6 * _SEEDS_PER_RATE)) for row, each in by_row.items()}
+        # Where a position's rate is measured, x' = v is the seed for all the joint attempts.
+        for position in seeds.keys() & space.rate_of.keys():
+            term = space.rate_term(position)
+            plain = Suggestion({position: [term]}, {term.coefficient(position): 1.0})
+            seeds[position][:0] = [plain] * _JOINT_SEEDS
+        self.seeds[empty.centred] = seeds
+
+        seeded: set[FormDraft] = set()
+        for one_for_each_rate in islice(zip(*seeds.values(), strict=False), _JOINT_SEEDS):
+            form = empty
+            values = dict(origins)
+            for suggestion in one_for_each_rate:
                 form = form.with_rows(suggestion.rows)
                 values.update(suggestion.values)
-            if frame.draft(form) not in ours and trials.worth_retrying(form):
-                trials.attempt(form, values, None, near=False)
-            ours.add(frame.draft(form))
+            if space.draft(form) not in seeded and fitter.is_worth_trying(form):
+                fitter.attempt(form, values, None, near=False)
+            seeded.add(space.draft(form))
+
         for row, suggestions in seeds.items():
-            if parent := next((f for f in trials.pool.ranked() if f.draft in ours), None):
-                before, count = (
-                    set(trials.pool.attempts),
-                    2 if row in frame.rate_of else _SEEDS,
-                )
-                trials.substitute(parent, suggestions, count, near=False)
-                ours |= set(trials.pool.attempts) - before
+            parent = next((fit for fit in fitter.pool.ranked() if fit.draft in seeded), None)
+            if parent is None:
+                continue
+            tried_before = set(fitter.pool.attempts)
+            fits = 2 if row in space.rate_of else _SEEDS_PER_RATE
+            fitter.try_suggestions(parent, suggestions, fits, near=False)
+            seeded |= set(fitter.pool.attempts) - tried_before
 
 
-def fit_polynomial(pool: Pool[Sketch], frame: Frame) -> Pool[Sketch] | None:
+def _fit_full_polynomial(pool: Pool[FormDraft], space: SearchSpace) -> Pool[FormDraft] | None:
     """A pool that holds only that law, on the segments of `pool` or else on shorter ones."""
-    samples, n = pool.samples, len(frame.names)
-    rows = [row for row in frame.rows if row not in frame.rate_of]
-    powers = [p for degree in range(4 if n <= 2 else 3) for p in monomials(n, degree)]
-    affordable = min(_MOST_CONSTANTS, np.count_nonzero(samples.weights) / _VALUES_A_CONSTANT)
-    if len(powers) * len(rows) > affordable:
+    samples = pool.samples
+    n = len(space.names)
+    highest_degree = 3 if n <= 2 else 2
+    terms = [
+        Term(powers) for degree in range(highest_degree + 1) for powers in monomials(n, degree)
+    ]
+    rows = [row for row in space.rows if row not in space.rate_of]
+    affordable = min(_MOST_CONSTANTS, np.count_nonzero(samples.weights) / _VALUES_PER_CONSTANT)
+    if len(terms) * len(rows) > affordable:
         return None
-    terms = {row: map(Term, powers) if row in rows else [frame.link(row)] for row in frame.rows}
-    draft = frame.draft(frame.blank.with_rows(terms))
+    by_row = {row: terms if row in rows else [space.rate_term(row)] for row in space.rows}
+    draft = space.draft(space.empty_form.with_rows(by_row))
+    program = compile_equation(draft.equation)
 
     # First over the shortest of segments, and by plain least squares. With few samples to a cycle
     # the smoother takes the signal for noise, so the samples as they are get a turn too.
-    program, segments = compile_equation(draft.equation), samples.short_segments(1.0, fewest=3)
-    shooter, fits = Shooter(samples, steps_per_sample=20, tolerance=1e-5), []
+    segments = samples.short_segments(time_constants=1.0, fewest_samples=3)
+    shooter = Shooter(samples, steps_per_sample=20, tolerance=1e-5)
     raw = np.where(samples.weights > 0, samples.observed, samples.states)
+    rough_fits = []
     for states, slopes in ((samples.states, samples.slopes), (raw, _raw_slopes(samples, raw))):
-        sizes = _regress(powers, with_inputs(states, samples.inputs), slopes)
-        values = {Term(p).coefficient(r): sizes[i, r] for i, p in enumerate(powers) for r in rows}
+        sizes = _ridge_regression(terms, with_inputs(states, samples.inputs), slopes)
+        values = {
+            term.coefficient(row): sizes[i, row] for i, term in enumerate(terms) for row in rows
+        }
         constants = np.array([values.get(draft.constants[name], 1.0) for name in program.constants])
         start = Estimate(constants, segments, states[segments[:, 0]])
-        fits.append(shooter.descend(program, start, iterations=2, enough=1.0))
-    best = min(fits, key=lambda fit: fit.misfit)
-    start = best if best.ok else Estimate(0 * constants, segments, raw[segments[:, 0]])
-    best = shooter.descend(program, start, iterations=20, enough=1.0)
+        rough_fits.append(shooter.minimise(program, start, iterations=2, min_gain=1.0))
+    start = best_of(*rough_fits)
+    if not start.ok:
+        start = Estimate(0 * constants, segments, raw[segments[:, 0]])
+    best = shooter.minimise(program, start, iterations=20, min_gain=1.0)
     pool.shooter.work += shooter.work
     if not best.ok:
         return None
-    named = dict(zip(program.constants, best.constants, strict=True))
-    for home in (pool, Pool[Sketch](pool.shooter, segments, pool.form_costs)):
-        if home.attempt(draft, named, best.predicted[home.segments[:, 0]], iterations=15):
-            return home
+
+    by_name = dict(zip(program.constants, best.constants, strict=True))
+    for target in (pool, Pool[FormDraft](pool.shooter, segments, pool.form_costs)):
+        if target.attempt(draft, by_name, best.predicted[target.segments[:, 0]], iterations=15):
+            return target
     return None
 
 
 def _raw_slopes(samples: Samples, states: np.ndarray) -> np.ndarray:
+    """Of a spline that passes through every sample."""
     slopes = samples.slopes.copy()
     for first, end in samples.stretches:
-        t, once = np.unique(samples.t[first:end], return_index=True)
+        t, distinct = np.unique(samples.t[first:end], return_index=True)
         if len(t) > 3:
-            slopes[first:end] = CubicSpline(t, states[first + once])(samples.t[first:end], 1)
+            slopes[first:end] = CubicSpline(t, states[first + distinct])(samples.t[first:end], 1)
     return slopes
 
 
-def _regress(powers: list[tuple[int, ...]], states: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    table = np.stack([(states**p).prod(axis=1) for p in powers], axis=1)
-    norms = np.abs(table).max(axis=0) + 1e-300
-    table /= norms
-    gram = table.T @ table + _RIDGE**2 * np.eye(len(powers))
-    return np.linalg.solve(gram, table.T @ slopes) / norms[:, None]
+def _ridge_regression(terms: list[Term], quantities: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """The coefficient of each monomial in each rate."""
+    table = np.stack([(quantities**term.powers).prod(axis=1) for term in terms], axis=1)
+    scales = np.abs(table).max(axis=0) + 1e-300
+    table /= scales
+    gram = table.T @ table + _RIDGE**2 * np.eye(len(terms))
+    return np.linalg.solve(gram, table.T @ slopes) / scales[:, None]

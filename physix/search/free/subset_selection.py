@@ -1,27 +1,30 @@
-"""Beam search for the few terms whose sum best explains a target."""
+"""Sparse regression: a beam search for the few terms whose sum best explains a target.
+
+Subsets grow by one term at a time, and the best of each size are kept. A subset's score is its
+misfit plus the prior cost of its terms, in nats. `dictionary.py` says what atoms are.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from physix.numerics.kernel.arrays import IndexTable, Indices, Matrices, Matrix, Vector
-from physix.numerics.kernel.jit import entry
+from physix.search.free.subset_kernel import COLUMNS_PER_ATOM, FIRST_COLUMN, score_additions
 
-# Beside the likeliest subsets, the beam keeps those that would be likeliest on this few samples.
-# Common terms often explain little until the last of them is in place.
-_SCEPTICAL_SAMPLES = 3.0
-DOUBTS = (1.0, 4.0, 20.0)
-"""Subsets are ranked as if the residual were worth its samples over each of these."""
-# From each such ranking, so many subsets have their terms exchanged in a round.
+SAMPLE_DISCOUNTS = (1.0, 4.0, 20.0)
+"""The linearisation is rough, so subsets are also ranked as if there were so many times fewer."""
+# Half of the beam is the subsets that would be likeliest on this few samples. Common terms often
+# explain little until the last of them is in place.
+_FEW_SAMPLES = 3.0
+# From each ranking, so many subsets have their terms exchanged in a round.
 _EXCHANGED = 2
 
 Subset = Mapping[int, tuple[int, int]]
-"""For each term in it, the first column of its atom, and how many columns are in use."""
-# A column with less than this share of its square left over is taken to repeat earlier ones.
-_DEPENDENT = 1e-12
+"""For each term in it: the first column of its atom, and how many of the atom's are in use."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,8 @@ class Scoring:
     """How many independent ones the residual is worth."""
     noise: float
     """The part of the sum of squares that no column can remove."""
-    terms: int = 7
-    """The most that a subset may hold."""
-    exchanges: int = 0
-    """Rounds in which the terms of the best subsets are exchanged."""
+    most_terms: int = 7
+    exchange_rounds: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,19 @@ class ScoredSubset:
         return samples * self.misfit + self.cost
 
 
+class TermSolution(NamedTuple):
+    coefficient: float
+    atom: int
+    moves: np.ndarray
+    """Of the term's inner constants from the atom's grid point, in steps of the grid."""
+
+
 Found = dict[frozenset[int], ScoredSubset]
-"""By their terms."""
+"""The best version of each subset so far, by its terms."""
 
 
 class Regression:
-    """`columns` is scaled in place. `shapes` gives each term's atoms, and the columns in each.
+    """`columns` is scaled in place. `shapes` is `Dictionary.shapes`.
 
     A term that has to be `positive` joins a subset only with a positive coefficient.
     """
@@ -66,87 +74,97 @@ class Regression:
         shapes: np.ndarray,
         positive: np.ndarray | None = None,
     ) -> None:
-        widths = shapes[:, 0] * shapes[:, 1]
-        signs = 0 * widths if positive is None else positive
-        self.layout = np.column_stack([np.cumsum(widths) - widths, shapes, signs])
+        atoms, columns_per_atom = shapes.T
+        widths = atoms * columns_per_atom
+        must_be_positive = np.zeros_like(widths) if positive is None else positive
+        self._layout = np.column_stack([np.cumsum(widths) - widths, shapes, must_be_positive])
+
+        # Each atom's value gets unit length, and its derivatives keep their size relative to it.
         lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
-        # An atom's slopes keep their size relative to its value.
-        sizes = np.repeat(shapes[:, 1], shapes[:, 0])
-        lengths = np.repeat(lengths[np.cumsum(sizes) - sizes], sizes)
-        self.scales = np.where((lengths > 0) & (lengths < np.inf), 1 / lengths, 0.0)
-        columns *= self.scales
-        self.columns, self.length = columns, float(np.linalg.norm(target)) or 1.0
-        self.target = target @ columns / self.length
-        self.norms = np.einsum("ij,ij->j", columns, columns)
-        self.neighbours = np.zeros((2, len(lengths)))
+        atom_widths = np.repeat(columns_per_atom, atoms)
+        lengths = np.repeat(lengths[np.cumsum(atom_widths) - atom_widths], atom_widths)
+        self._scales = np.where((lengths > 0) & (lengths < np.inf), 1 / lengths, 0.0)
+        columns *= self._scales
+        self.columns = columns
+
+        width = len(lengths)
+        self._target_length = float(np.linalg.norm(target)) or 1.0
+        self._with_target = target @ columns / self._target_length
+        self._squares = np.einsum("ij,ij->j", columns, columns)
+        self._with_neighbours = np.zeros((2, width))
         for k in (1, 2):
-            self.neighbours[k - 1, :-k] = np.einsum("ij,ij->j", columns[:, :-k], columns[:, k:])
-        self.gram, self.slots = np.empty((0, len(lengths))), np.full(len(lengths), -1)
+            self._with_neighbours[k - 1, :-k] = np.einsum(
+                "ij,ij->j", columns[:, :-k], columns[:, k:]
+            )
+
+        # The whole Gram matrix would be too large, so a row is computed when it is first needed.
+        self._gram = np.empty((0, width))
+        self._gram_row_of = np.full(width, -1)
         self.work = 3e-3 * columns.size
 
-    def whole(self, terms: Iterable[int]) -> Subset:
-        """The subset of these terms, each at its first atom."""
-        return {term: (self.layout[term, 0], self.layout[term, 2]) for term in terms}
-
-    def _load(self, columns: Iterable[int]) -> None:
-        if missing := sorted(c for c in set(columns) if self.slots[c] < 0):
-            first = self.slots.max() + 1
-            if (end := first + len(missing)) > len(self.gram):
-                loaded, self.gram = self.gram[:first], np.empty((2 * end + 200, len(self.slots)))
-                self.gram[:first] = loaded
-            self.slots[missing] = np.arange(first, end)
-            np.matmul(self.columns[:, missing].T, self.columns, out=self.gram[first:end])
-            self.work += (5e-5 * len(missing) + 5e-4) * self.columns.size
-
-    def solve(self, subset: Subset) -> dict[int, tuple[float, int, np.ndarray]]:
-        """For each term: its coefficient, its atom, and the steps by which its constants move."""
-        chosen = _columns(subset)
-        self._load(chosen)
-        gram = self.gram[self.slots[chosen]][:, chosen] + 1e-14 * np.eye(len(chosen))
-        amounts = np.linalg.solve(gram, self.target[chosen])
-        solution, at = {}, 0
-        for term, (first, used) in subset.items():
-            start, _, count, _ = self.layout[term]
-            moves = np.zeros(count - 1)
-            moves[: used - 1] = np.nan_to_num(amounts[at + 1 : at + used] / amounts[at]).clip(-1, 1)
-            size = float(amounts[at] * self.scales[first] * self.length)
-            solution[term], at = (size, (first - start) // count, moves), at + used
-        return solution
+    def subset_of(self, terms: Iterable[int]) -> Subset:
+        """With each of these terms at its first atom."""
+        layout = self._layout
+        return {
+            term: (layout[term, FIRST_COLUMN], layout[term, COLUMNS_PER_ATOM]) for term in terms
+        }
 
     def search(
         self, scoring: Scoring, width: int, seeds: Sequence[Subset] = ()
     ) -> list[ScoredSubset]:
-        """Good subsets of each size. `seeds` join the beam at their own size."""
+        """Good subsets of each size, from a beam of that width. `seeds` join it at their size."""
         found: Found = {}
         beam: list[Subset] = [{}]
-        best, stale = np.inf, 0
-        for size in range(scoring.terms + 1):
-            beam += [seed for seed in seeds if len(seed) == size and size]
+        best_score = np.inf
+        sizes_without_gain = 0
+        least_size = max([3, *map(len, seeds)])
+        for size in range(scoring.most_terms + 1):
+            if size:
+                beam += [seed for seed in seeds if len(seed) == size]
             if not beam:
                 continue
-            is_last = size == scoring.terms
+            is_last = size == scoring.most_terms
             scored, beam = self._step(beam, scoring, 0 if is_last else width, found)
             lowest = min(each.score(scoring.samples) for each in scored)
-            best, stale = min(best, lowest), (stale + 1) * (lowest >= best)
-            if stale >= 2 and size >= max([3, *map(len, seeds)]):
+            sizes_without_gain = sizes_without_gain + 1 if lowest >= best_score else 0
+            best_score = min(best_score, lowest)
+            if sizes_without_gain >= 2 and size >= least_size:
                 break
         self._exchange(scoring, width, found)
         return list(found.values())
+
+    def solve(self, subset: Subset) -> dict[int, TermSolution]:
+        """By least squares. Raises `LinAlgError` if its terms repeat each other."""
+        chosen = _columns(subset)
+        self._compute_gram_rows(chosen)
+        gram = self._gram[self._gram_row_of[chosen]][:, chosen] + 1e-14 * np.eye(len(chosen))
+        weights = np.linalg.solve(gram, self._with_target[chosen])
+
+        solution = {}
+        position = 0
+        for term, (column, used) in subset.items():
+            on_value = weights[position]
+            on_derivatives = weights[position + 1 : position + used]
+            position += used
+            first_column, _, per_atom, _ = self._layout[term]
+            moves = np.zeros(per_atom - 1)
+            moves[: used - 1] = np.nan_to_num(on_derivatives / on_value).clip(-1, 1)
+            coefficient = float(on_value * self._scales[column] * self._target_length)
+            solution[term] = TermSolution(coefficient, (column - first_column) // per_atom, moves)
+        return solution
 
     def _exchange(self, scoring: Scoring, width: int, found: Found) -> None:
         """Replace one term at a time in the best subsets (Efroymson's stepwise selection).
 
         A term that joined early was chosen to stand in for those that were still missing.
         """
-        exchanged: set[ScoredSubset] = set()
-        for _ in range(scoring.exchanges):
+        done: set[ScoredSubset] = set()
+        for _ in range(scoring.exchange_rounds):
             leaders: list[ScoredSubset] = []
-            for doubt in DOUBTS:
-                ranked = sorted(
-                    found.values(), key=lambda each: each.score(scoring.samples / doubt)
-                )
-                leaders += [each for each in ranked[:_EXCHANGED] if each not in exchanged]
-                exchanged.update(leaders)
+            for discount in SAMPLE_DISCOUNTS:
+                ranked = ranked_subsets(found.values(), scoring.samples / discount)
+                leaders += [each for each in ranked[:_EXCHANGED] if each not in done]
+                done.update(leaders)
             smaller = {
                 frozenset(leader.subset.keys() - {term}): _without(leader.subset, term)
                 for leader in leaders
@@ -161,40 +179,66 @@ class Regression:
     def _step(
         self, beam: Sequence[Subset], scoring: Scoring, width: int, found: Found
     ) -> tuple[list[ScoredSubset], list[Subset]]:
-        """Score `beam` and enter it in `found`. Also gives the best subsets of one term more."""
-        noise = scoring.noise / self.length**2 + 1e-13
-        rests, left, picks = self._extend(beam)
-        spent = np.array([scoring.costs[list(subset)].sum() for subset in beam])
-        misfits = 0.5 * np.log(np.abs(rests) + noise)
-        scored = list(map(ScoredSubset, beam, misfits.tolist(), spent.tolist()))
+        """Score `beam` and enter it in `found`. Also gives `width` subsets of one term more."""
+        noise = scoring.noise / self._target_length**2 + 1e-13
+        left, left_with_term, best_atoms = self._score_additions(beam)
+        costs = np.array([scoring.costs[list(subset)].sum() for subset in beam])
+        misfits = 0.5 * np.log(np.abs(left) + noise)
+        scored = list(map(ScoredSubset, beam, misfits.tolist(), costs.tolist()))
         for each in scored:
             key = frozenset(each.subset)
             if key not in found or each.misfit < found[key].misfit:
                 found[key] = each
+        if not width:
+            return scored, []
 
+        child_misfits = 0.5 * np.log(np.abs(left_with_term) + noise)
+        child_costs = costs[:, None] + scoring.costs
         children: dict[frozenset[int], Subset] = {}
-        if width:
-            fits, costs = 0.5 * np.log(np.abs(left) + noise), spent[:, None] + scoring.costs
-            for samples in (scoring.samples, _SCEPTICAL_SAMPLES):
-                _adopt(children, beam, samples * fits + costs, picks, width // 2)
+        for samples in (scoring.samples, _FEW_SAMPLES):
+            child_scores = samples * child_misfits + child_costs
+            _add_best_children(children, beam, child_scores, best_atoms, width // 2)
         return scored, list(children.values())
 
-    def _extend(self, beam: Sequence[Subset]) -> tuple[list[float], np.ndarray, np.ndarray]:
-        chosen = [_columns(subset) for subset in beam]
-        self._load(c for columns in chosen for c in columns)
-        left = np.empty((len(beam), len(self.layout)))
-        picks = np.zeros((*left.shape, 2), dtype=np.int64)
-        rests, rows = [], np.zeros((max(map(len, chosen)) + 4, len(self.norms) + 2))
-        for i, columns in enumerate(chosen):
-            rests.append(
-                extend(
-                    self.gram, self.slots, np.array(columns, dtype=np.int64), self.target,
-                    self.norms, self.neighbours, self.layout, rows, left[i], picks[i],
-                )
+    def _score_additions(
+        self, beam: Sequence[Subset]
+    ) -> tuple[list[float], np.ndarray, np.ndarray]:
+        """The kernel's three results, each with an entry for each subset."""
+        columns_by_subset = [_columns(subset) for subset in beam]
+        self._compute_gram_rows(chain.from_iterable(columns_by_subset))
+        width = len(self._squares)
+        work = np.zeros((max(map(len, columns_by_subset)) + 4, width + 2))
+        left = []
+        left_with_term = np.empty((len(beam), len(self._layout)))
+        best_atoms = np.zeros((*left_with_term.shape, 2), dtype=np.int64)
+        for i, columns in enumerate(columns_by_subset):
+            share = score_additions(
+                self._gram, self._gram_row_of, np.array(columns, dtype=np.int64),
+                self._with_target, self._squares, self._with_neighbours, self._layout,
+                work, left_with_term[i], best_atoms[i],
             )  # fmt: skip
-            left[i, list(beam[i])] = np.inf
-            self.work += 25 + 1e-3 * len(self.norms) * (8 + 2 * len(columns))
-        return rests, left, picks
+            left.append(share)
+            left_with_term[i, list(beam[i])] = np.inf
+            self.work += 25 + 1e-3 * width * (8 + 2 * len(columns))
+        return left, left_with_term, best_atoms
+
+    def _compute_gram_rows(self, columns: Iterable[int]) -> None:
+        missing = sorted(column for column in set(columns) if self._gram_row_of[column] < 0)
+        if not missing:
+            return
+        first = self._gram_row_of.max() + 1
+        end = first + len(missing)
+        if end > len(self._gram):
+            larger = np.empty((2 * end + 200, len(self._gram_row_of)))
+            larger[:first] = self._gram[:first]
+            self._gram = larger
+        self._gram_row_of[missing] = np.arange(first, end)
+        np.matmul(self.columns[:, missing].T, self.columns, out=self._gram[first:end])
+        self.work += (5e-5 * len(missing) + 5e-4) * self.columns.size
+
+
+def ranked_subsets(subsets: Iterable[ScoredSubset], samples: float) -> list[ScoredSubset]:
+    return sorted(subsets, key=lambda each: each.score(samples))
 
 
 def _columns(subset: Subset) -> list[int]:
@@ -205,133 +249,26 @@ def _without(subset: Subset, term: int) -> Subset:
     return {other: atom for other, atom in subset.items() if other != term}
 
 
-def _adopt(
+def _add_best_children(
     children: dict[frozenset[int], Subset],
     beam: Sequence[Subset],
     scores: np.ndarray,
-    picks: np.ndarray,
-    count: int,
+    best_atoms: np.ndarray,
+    how_many: int,
 ) -> None:
-    """Add to `children` the `count` best subsets that it lacks, of one term more than `beam`'s."""
-    flat, wanted = scores.ravel(), len(children) + count
-    order = np.argpartition(flat, min(8 * count, len(flat) - 1))[: 8 * count]
-    order = order[np.argsort(flat[order], kind="stable")]
-    for index in order[flat[order] < np.inf].tolist():
+    """Add the best subsets that `children` lacks. `scores[i, j]` is for beam[i] with term j."""
+    wanted = len(children) + how_many
+    flat = scores.ravel()
+    # Several parents may lead to the same child, so more are looked at than are wanted.
+    looked_at = 8 * how_many
+    best = np.argpartition(flat, min(looked_at, len(flat) - 1))[:looked_at]
+    best = best[np.argsort(flat[best], kind="stable")]
+    for index in best[flat[best] < np.inf].tolist():
         parent, term = divmod(index, scores.shape[1])
         key = frozenset([*beam[parent], term])
-        if key not in children:
-            first, used = picks[parent, term].tolist()
-            children[key] = {**beam[parent], term: (first, used)}
-            if len(children) == wanted:
-                return
-
-
-@entry
-def propagate(
-    carry: Matrices,
-    push: Matrix,
-    columns: Matrix,
-    weights: Matrix,
-    shifts: Matrices,
-    out: Matrix,
-) -> None:
-    """How the samples move if a column is added to one rate, for each column.
-
-    In each cell, shift <- carry @ shift + push * column. Every variable that has weight at the
-    cell's end gives the next row of `out`. `shifts` is zero, of shape (2, variables, columns).
-    """
-    n, width = carry.shape[1], columns.shape[1]
-    shift, previous = shifts[0], shifts[1]
-    row = 0
-    for cell in range(len(carry)):
-        shift, previous = previous, shift
-        for i in range(n):
-            amount = push[cell, i]
-            for c in range(width):
-                shift[i, c] = amount * columns[cell, c]
-            for j in range(n):
-                amount = carry[cell, i, j]
-                if amount != 0:
-                    for c in range(width):
-                        shift[i, c] += amount * previous[j, c]
-            amount = weights[cell, i]
-            if amount > 0:
-                for c in range(width):
-                    out[row, c] = amount * shift[i, c]
-                row += 1
-
-
-@entry
-def extend(
-    gram: Matrix,
-    slots: Indices,
-    chosen: Indices,
-    target: Vector,
-    norms: Vector,
-    neighbours: Matrix,
-    layout: IndexTable,
-    rows: Matrix,
-    left: Vector,
-    picks: IndexTable,
-) -> float:
-    """The share of the target that the columns `chosen` leave, and would with each term added.
-
-    Row `slots[c]` of `gram` holds the products of column c with all the others, `target` theirs
-    with the target, and `neighbours[k, c]` that of columns c and c + 1 + k. A term's `layout` is
-    (first column, atoms, columns in each, whether it has to be positive). Its best atom goes to
-    `picks`, as (first column, count).
-    `rows` is room to work in: four rows more than are chosen, and two columns of zeros more.
-    """
-    width = len(norms)
-    square, along, next_to, beyond = rows[-1], rows[-2], rows[-3], rows[-4]
-    for c in range(width):
-        square[c], along[c] = norms[c], target[c]
-        next_to[c], beyond[c] = neighbours[0, c], neighbours[1, c]
-    rest = 1.0
-    for k in range(len(chosen)):
-        pivot, row = chosen[k], rows[k]
-        if square[pivot] < _DEPENDENT:
-            for c in range(width):
-                row[c] = 0.0
+        if key in children:
             continue
-        scale = 1 / np.sqrt(square[pivot])
-        share = along[pivot] * scale
-        rest -= share * share
-        for c in range(width):
-            row[c] = gram[slots[pivot], c] * scale
-        for earlier in range(k):
-            amount = rows[earlier, pivot] * scale
-            for c in range(width):
-                row[c] -= amount * rows[earlier, c]
-        for c in range(width):
-            square[c] -= row[c] * row[c]
-            along[c] -= row[c] * share
-            next_to[c] -= row[c] * row[c + 1]
-            beyond[c] -= row[c] * row[c + 2]
-
-    for term in range(len(layout)):
-        first, count, best = layout[term, 0], layout[term, 2], -np.inf
-        for c in range(first, first + layout[term, 1] * count, count):
-            if square[c] < 100 * _DEPENDENT or (layout[term, 3] and along[c] < 0):
-                continue
-            size = along[c] / square[c]
-            gain, used = size * along[c], 1
-            if count > 1:
-                # The slopes let the constants leave the grid point, but by no more than a step.
-                lean, tilt = next_to[c] / square[c], beyond[c] / square[c]
-                a, u = (
-                    square[c + 1] - lean * next_to[c] + _DEPENDENT,
-                    along[c + 1] - lean * along[c],
-                )
-                b, d, v = 0.0, 1.0, 0.0
-                if count > 2:
-                    b, v = next_to[c + 1] - lean * beyond[c], along[c + 2] - tilt * along[c]
-                    d = square[c + 2] - tilt * beyond[c] + _DEPENDENT
-                determinant = a * d - b * b
-                p, q = (u * d - v * b) / determinant, (v * a - u * b) / determinant
-                if determinant > 0 and max(abs(p), abs(q)) < abs(size - lean * p - tilt * q):
-                    gain, used = gain + p * u + q * v, count
-            if gain > best:
-                best, picks[term, 0], picks[term, 1] = gain, c, used
-        left[term] = rest - best
-    return rest
+        first, used = best_atoms[parent, term].tolist()
+        children[key] = {**beam[parent], term: (first, used)}
+        if len(children) == wanted:
+            return

@@ -1,4 +1,4 @@
-"""The catalogue of laws that have names: presets/laws.toml, and a user's own file."""
+"""Reading and checking the catalogue of named laws: presets/laws.toml, and a user's own file."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from physix.equations.equation import Equation
 from physix.equations.reader import read_equation, read_model
 from physix.equations.tree import PI, Expr, names_in
 from physix.errors import InputError
@@ -37,11 +38,13 @@ class NamedLaw:
     baseline: Literal["none", "optional"] = "none"
     """With "optional" it often has one, which then costs little and is always tried."""
     derive: Mapping[str, str] = field(default_factory=dict)
+    """Formulas of its constants that people report, by their names."""
     curve: Literal["rises", "falls"] | None = None
     """What its fitted curve must do from its start, before anything else that it does."""
     swings: bool | None = None
     """Whether its curves oscillate. None if they may or may not."""
     common: bool = False
+    """Whether people try it first, which raises its prior."""
     field: str = OWN_FIELD
     unit: str = ""
     """Of what it measures, where it would otherwise be taken for a plainer law."""
@@ -58,33 +61,43 @@ class NamedLaw:
         words = re.findall(r"[A-Za-z]\w+", self.equation)
         equation = read_model(self.equation, self.measured, inputs, dict.fromkeys(words, 1.0))
 
-        def formula(text: str, *further: str) -> Expr:
-            known = dict.fromkeys((*equation.variables, *equation.constants, *further), 1.0)
-            read = read_equation(f"derived' = {text}", params=known).rates[0]
-            if strangers := [name for name in names_in(read) if name not in (*known, PI)]:
-                raise InputError(f"'{strangers[0]}' in '{text}' is not in its equation.")
-            return read
+        conditions = tuple(_read_inequality(text, equation) for text in self.requires)
+        formulas = {
+            name: _read_formula(text, equation, DELAY_TIME) for name, text in self.derive.items()
+        }
+        return NamedForm(equation, self.measured, conditions, formulas)
 
-        conditions = []
-        for text in self.requires:
-            if len(sides := re.split("[<>]=?", text)) != 2:
-                raise InputError(f"Write '{text}' as one inequality, such as k > 0.")
-            left, right = map(formula, sides)
-            conditions.append((left, right) if ">" in text else (right, left))
-        formulas = {name: formula(text, DELAY_TIME) for name, text in self.derive.items()}
-        return NamedForm(equation, self.measured, tuple(conditions), formulas)
+
+def _read_formula(text: str, equation: Equation, *further_names: str) -> Expr:
+    """It may use the variables and constants of `equation`."""
+    names = (*equation.variables, *equation.constants, *further_names)
+    formula = read_equation(f"derived' = {text}", params=dict.fromkeys(names, 1.0)).rates[0]
+    for name in names_in(formula):
+        if name not in (*names, PI):
+            raise InputError(f"'{name}' in '{text}' is not in its equation.")
+    return formula
+
+
+def _read_inequality(text: str, equation: Equation) -> tuple[Expr, Expr]:
+    """Its larger side, and its smaller one."""
+    sides = re.split("[<>]=?", text)
+    if len(sides) != 2:
+        raise InputError(f"Write '{text}' as one inequality, such as k > 0.")
+    left = _read_formula(sides[0], equation)
+    right = _read_formula(sides[1], equation)
+    return (left, right) if ">" in text else (right, left)
 
 
 def laws() -> dict[str, NamedLaw]:
     """The named laws by id, with those in the file that `PHYSIX_LAWS` names."""
-    found: dict[str, NamedLaw] = {}
+    catalogue: dict[str, NamedLaw] = {}
     for path in filter(None, (str(_SHIPPED), os.environ.get(OWN_LAWS))):
         try:
-            found |= _read(Path(path).read_text("utf-8-sig"))
+            catalogue |= _read(Path(path).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
             raise InputError(f"Cannot use the laws in {path}: {cause}.") from None
-    return found
+    return catalogue
 
 
 def fields() -> list[str]:
@@ -96,12 +109,15 @@ def check_field(name: str | None) -> str | None:
     """The field as the catalogue spells it. Letter case and the mark between words are free."""
     if not name:
         return None
-    by_letters = {re.sub(r"[\W_]", "", each.lower()): each for each in fields()}
-    found = by_letters.get(re.sub(r"[\W_]", "", str(name).lower()))
-    if found is None:
+    by_letters = {_letters_of(each): each for each in fields()}
+    if _letters_of(str(name)) not in by_letters:
         known = ", ".join(by_letters.values())
         raise InputError(f"There is no field {name!r:.40}. Choose from: {known}.", ("field",))
-    return found
+    return by_letters[_letters_of(str(name))]
+
+
+def _letters_of(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
 
 
 def own_ids() -> set[str]:
@@ -113,9 +129,10 @@ def own_ids() -> set[str]:
 @lru_cache(maxsize=8)
 def _read(text: str) -> dict[str, NamedLaw]:
     tables = tomllib.loads(text)
-    for table in (table for table in tables.values() if isinstance(table, dict)):
-        # Files of 0.3 have a pattern for headers, which no longer count.
-        table.pop("columns", None)
+    for table in tables.values():
+        if isinstance(table, dict):
+            # Files of release 0.3 have this key, which has no meaning now.
+            table.pop("columns", None)
     try:
         entries = TypeAdapter(dict[str, NamedLaw]).validate_python(tables)
     except ValidationError as errors:

@@ -1,4 +1,7 @@
-"""The likeliest named laws, each with the plain terms that would help it most."""
+"""Named laws with one plain term added, for data that a named law almost explains.
+
+A score test says which terms would help most, and only those are fitted.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,77 +10,93 @@ import numpy as np
 
 from physix.equations.equation import Equation
 from physix.equations.tree import TIME, Expr, Name, Number, call
-from physix.numerics.fitter import NEAREST, fit_equation
-from physix.numerics.knowledge import Knowledge
+from physix.numerics.fitting.budgets import NEAREST
+from physix.numerics.fitting.fitter import fit_equation
+from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.noise_models import with_noise_model
 from physix.numerics.samples import Runs
-from physix.selection.added_terms import AddedTerms, with_terms
+from physix.selection.added_terms import AddedTerm, score_test, with_terms
 from physix.selection.candidate import Candidate
 from physix.selection.ranking import Ranking
 
-ONE_MORE = ", plus one term"
 # Minus the log prior that a named law lacks a term. Which term it is costs the rest.
-LACKS_A_TERM = 1.5
-_LAWS_EXTENDED, _TERMS_FITTED = 2, 2
+_MISSING_TERM_COST = 1.5
+_LAWS_EXTENDED = 2
+_TERMS_FITTED = 2
 # In standard errors.
 _SIGNIFICANT = 2.5
 
 
 @np.errstate(all="ignore")
 def with_one_more_term(named: Ranking, runs: Runs) -> list[Candidate]:
-    """`named` ranks named laws that are fitted to `runs`."""
+    """Extensions of the likeliest laws in `named`, which are fitted to `runs`."""
     extended: list[Candidate] = []
     for answer in named.answers()[:_LAWS_EXTENDED]:
         fit = answer.candidate.fit
         if fit.per_run:
             continue
-        alike = [candidate for candidate in named.candidates if candidate.fit is fit]
+        sharing_fit = [candidate for candidate in named.candidates if candidate.fit is fit]
         weighted = Runs.of(with_noise_model(runs, fit.curves, named.evidence.noise_model))
-        extended += _extended(alike, weighted)
+        extended += _extensions(sharing_fit, weighted)
     return extended
 
 
 @np.errstate(all="ignore")
-def lacks_a_term(candidate: Candidate, runs: Runs) -> bool:
-    """Whether a score test finds a plain term that would help. `candidate` is fitted to `runs`."""
-    if candidate.per_run:
-        return True
-    terms = list(_plain_terms(candidate.equation))
-    added = AddedTerms.to(candidate.equation, candidate.unknowns, terms, runs)
-    return added is None or not np.abs(added.estimates).max() < _SIGNIFICANT
+def leaves_nothing_to_explain(candidate: Candidate, runs: Runs) -> bool:
+    """Whether it is a common law that leaves only noise, in which no plain term is significant.
+
+    No other law can then do better. `candidate` is fitted to `runs`.
+    """
+    is_common = candidate.base_law and candidate.base_law.common
+    if not is_common or candidate.per_run or not candidate.fit.only_noise_left:
+        return False
+    test = score_test(
+        candidate.equation, candidate.unknowns, _plain_terms(candidate.equation), runs
+    )
+    return test is not None and bool(np.abs(test.z_scores).max() < _SIGNIFICANT)
 
 
-def _extended(alike: Sequence[Candidate], runs: Runs) -> Iterator[Candidate]:
-    """`alike` share a fit, and so do their extensions."""
-    first = alike[0]
-    terms = list(_plain_terms(first.equation))
-    added = AddedTerms.to(first.equation, first.unknowns, terms, runs)
-    if added is None:
+def _extensions(sharing_fit: Sequence[Candidate], runs: Runs) -> Iterator[Candidate]:
+    """The candidates share a fit, and so do their extensions."""
+    first = sharing_fit[0]
+    terms = _plain_terms(first.equation)
+    test = score_test(first.equation, first.unknowns, terms, runs)
+    if test is None:
         return
-    taken = {name for each in alike for name in (*each.equation.variables, *each.equation.names)}
-    name = next(name for name in ("eps", "eps_1", "eps_2") if name not in taken)
-    start = [run | {name: 0.0} for run in first.unknowns]
-    for index in np.argsort(-added.gains)[:_TERMS_FITTED]:
-        term = {name: terms[index]}
-        equation, knowledge = with_terms(first.equation, term), Knowledge(bounds=first.bounds)
+    taken = {
+        name for each in sharing_fit for name in (*each.equation.variables, *each.equation.names)
+    }
+    coefficient = next(name for name in ("eps", "eps_1", "eps_2") if name not in taken)
+    start = [run | {coefficient: 0.0} for run in first.unknowns]
+    knowledge = Knowledge(bounds=first.bounds)
+
+    for index in np.argsort(-test.gains)[:_TERMS_FITTED]:
+        added = {coefficient: terms[index]}
+        equation = with_terms(first.equation, added)
         fit = fit_equation(equation, runs, knowledge, start=start, budget=NEAREST)
-        for each in alike:
+        for candidate in sharing_fit:
             yield replace(
-                each,
+                candidate,
                 fit=fit,
-                equation=with_terms(each.equation, term),
-                source=f"{each.name}{ONE_MORE}",
-                cost=each.cost + LACKS_A_TERM + np.log(len(terms)),
+                equation=with_terms(candidate.equation, added),
+                source=f"{candidate.name}, plus one term",
+                cost=candidate.cost + _MISSING_TERM_COST + np.log(len(terms)),
                 name=None,
                 formulas={},
             )
 
 
-def _plain_terms(equation: Equation) -> Iterator[tuple[str, Expr]]:
-    states: list[Expr] = [*map(Name, equation.variables)]
-    for variable in (x for x in equation.variables if x not in equation.rate_of):
+def _plain_terms(equation: Equation) -> list[AddedTerm]:
+    """For each rate: a constant, two frictions, a drift, powers, and products with its variable."""
+    states: list[Expr] = [Name(name) for name in equation.variables]
+    added = []
+    for variable in equation.variables:
+        if variable in equation.rate_of:
+            continue
         own = Name(variable)
         terms: list[Expr] = [Number(1.0), own * call("abs", own), call("sign", own), Name(TIME)]
-        terms += [x**n if n > 1 else x for x in states for n in (1, 2, 3)]
+        for x in states:
+            terms += [x, x**2, x**3]
         terms += [own * x for x in states if x != own]
-        yield from ((variable, term) for term in terms)
+        added += [(variable, term) for term in terms]
+    return added

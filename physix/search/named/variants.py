@@ -1,4 +1,4 @@
-"""Which named laws may describe a dataset, and whether a fit of one meets what it requires."""
+"""Which named laws may describe a dataset, and whether a fit of one meets what its law requires."""
 
 from __future__ import annotations
 
@@ -13,23 +13,29 @@ from physix.equations.dimensions import clashes
 from physix.equations.equation import Equation
 from physix.equations.tree import compute, names_in
 from physix.equations.units import factor, is_angle
-from physix.numerics.fit_result import Fit
-from physix.numerics.knowledge import ALL
+from physix.numerics.fitting.fit_result import Fit
+from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.unit_conversion import need_kelvin
 from physix.search.named.catalogue import NamedLaw, laws, own_ids
 from physix.search.named.modifiers import BASELINE, INPUT, LAG, LAG_TIME, OWN_LEVELS, NamedForm
-from physix.selection.candidate import OWN_FIELD, Candidate, Origin
+from physix.selection.candidate import OWN_FIELD, BaseLaw, Candidate
 from physix.selection.dataset import Dataset
 from physix.signals.cycles import swings_and_period
 from physix.signals.noise import noise_level
 
 SOURCE = "the catalogue of named laws"
-# Prices, as minus a log prior: of a baseline under a law that often has one, of any other
-# modifier, and of a law for one kind of quantity where the column's unit does not confirm it.
-USUAL_BASELINE, MODIFIER, UNCONFIRMED_UNIT = 1.0, 2.5, 2.5
+
+# Prices, as minus a log prior.
+USUAL_BASELINE = 1.0
+"""For a baseline under a law that often has one."""
+_OTHER_MODIFIER = 2.5
+# For a law of one kind of quantity, where the column's unit does not confirm that kind.
+_UNCONFIRMED_UNIT = 2.5
+
 # A curve rises if it climbs above its start by this share of its range, and likewise falls.
 _VISIBLE_CHANGE = 0.1
+# Noise can pass for a cycle or two, so only more rule out the laws that never oscillate.
 _CLEAR_CYCLES = 2.5
 # A lag of over this share of the record is no effect of the sensor, and makes another law.
 _LONGEST_LAG = 0.2
@@ -39,9 +45,9 @@ _LONGEST_LAG = 0.2
 class Variant:
     """A named law in the data's names, with some modifiers."""
 
-    origin: Origin
+    base_law: BaseLaw
     entry: NamedLaw
-    plain: NamedForm
+    unmodified: NamedForm
     unit_cost: float
     modifiers: frozenset[str] = frozenset()
     asked_per_run: Collection[str] = ()
@@ -49,13 +55,21 @@ class Variant:
 
     @cached_property
     def form(self) -> NamedForm:
-        return self.plain.with_modifiers(self.modifiers)
+        return self.unmodified.with_modifiers(self.modifiers)
 
     @cached_property
     def per_run(self) -> tuple[str, ...]:
-        equation, asked = self.form.equation, self.asked_per_run
-        free = [c for c in equation.constants if c not in names_in(*equation.delays.values())]
-        return tuple(c for c in free if ALL in asked or c in (*asked, *self.form.per_run))
+        """The constants with a value for each run. A dead time is always shared."""
+        equation = self.form.equation
+        dead_times = names_in(*equation.delays.values())
+        wanted = (
+            equation.constants
+            if ALL in self.asked_per_run
+            else (*self.asked_per_run, *self.form.per_run)
+        )
+        return tuple(
+            name for name in equation.constants if name in wanted and name not in dead_times
+        )
 
     def with_modifier(self, modifier: str) -> Variant:
         return replace(self, modifiers=self.modifiers | {modifier})
@@ -63,46 +77,55 @@ class Variant:
     @cached_property
     def key(self) -> object:
         """The same for variants that differ only in the names of their constants."""
-        equation = self.form.equation
-        numbered = {name: f"c{i}" for i, name in enumerate(equation.constants)}
-        plain = equation.rename(numbered)
-        bounds = sorted((numbered.get(x, x), ends) for x, ends in self.form.bounds.items())
-        own = [numbered[name] for name in self.per_run]
-        return plain, *plain.outputs.values(), *plain.delays.values(), *bounds, *own
+        numbered = {name: f"c{i}" for i, name in enumerate(self.form.equation.constants)}
+        equation = self.form.equation.rename(numbered)
+        bounds = sorted((numbered.get(name, name), ends) for name, ends in self.form.bounds.items())
+        per_run = [numbered[name] for name in self.per_run]
+        return equation, *equation.outputs.values(), *equation.delays.values(), *bounds, *per_run
 
     def candidate(self, fit: Fit) -> Candidate:
-        is_usual = BASELINE in self.modifiers and self.entry.baseline == "optional"
-        prices = USUAL_BASELINE * is_usual + MODIFIER * (len(self.modifiers) - is_usual)
+        """`fit` is of this variant, or of another with the same key."""
+        modifiers_cost = _OTHER_MODIFIER * len(self.modifiers)
+        if BASELINE in self.modifiers and self.entry.baseline == "optional":
+            modifiers_cost += USUAL_BASELINE - _OTHER_MODIFIER
         return Candidate(
-            fit,
-            replace(self.form.equation, between=fit.equation.between),
-            SOURCE,
-            self.unit_cost + prices,
-            self.origin,
-            self.form.called(self.entry.name),
-            self.form.derived,
-            self.form.bounds,
+            fit=fit,
+            equation=replace(self.form.equation, between=fit.equation.between),
+            source=SOURCE,
+            cost=self.unit_cost + modifiers_cost,
+            base_law=self.base_law,
+            name=self.form.full_name(self.entry.name),
+            formulas=self.form.derived,
+            bounds=self.form.bounds,
         )
 
     @np.errstate(all="ignore")
-    def is_met_by(self, candidate: Candidate) -> bool:
-        """A constant that ends on its bound has switched its term off, and so fails too."""
+    def requirements_met_by(self, candidate: Candidate) -> bool:
+        """Whether its constants meet the law's inequalities, and its curve has the law's shape."""
         if not candidate.fit.ok:
             return False
-        # Where each run has its own constants, the first may be a blank.
-        runs, conditions = candidate.unknowns[: None if self.per_run else 1], self.form.conditions
-        if not any(all(compute(a, run) > compute(b, run) for a, b in conditions) for run in runs):
+        # Where each run has its own constants, the first may be a blank, so any run will do.
+        runs = candidate.unknowns if self.per_run else candidate.unknowns[:1]
+        if not any(map(self._meets_conditions, runs)):
             return False
         samples = candidate.fit.samples
         if LAG in self.modifiers and runs[0].get(LAG_TIME, 0) > _LONGEST_LAG * samples.span:
             return False
+
         predicted = candidate.fit.predicted[:, samples.variables.index(self.form.measured[0])]
         curves = [(samples.t[first:end], predicted[first:end]) for first, end in samples.runs]
         if self.entry.swings and not any(_cycles(t, y, noise=0.0) for t, y in curves):
             return False
-        sign = {None: 0, "rises": 1, "falls": -1}[self.entry.curve]
-        return not sign or any(
-            (sign * (y - y[0])).max() > _VISIBLE_CHANGE * np.ptp(y) for _, y in curves
+        if self.entry.curve is None:
+            return True
+        sign = 1 if self.entry.curve == "rises" else -1
+        return any((sign * (y - y[0])).max() > _VISIBLE_CHANGE * np.ptp(y) for _, y in curves)
+
+    def _meets_conditions(self, unknowns: Mapping[str, float]) -> bool:
+        """Strictly: a constant that ends on its bound has switched its term off."""
+        return all(
+            compute(larger, unknowns) > compute(smaller, unknowns)
+            for larger, smaller in self.form.conditions
         )
 
 
@@ -113,42 +136,40 @@ def variants_for(
 
     `runs` may be fewer samples of the dataset. With `law_id`, only that law is tried.
     """
-    own = own_ids()
-    cycles = max(_cycles(run.t, run.values[dataset.positions[0]]) for run in runs)
-    # Noise can pass for a swing or two, so only more rule out the laws that never swing.
-    may_suit = {None: True, True: cycles > 0, False: cycles < _CLEAR_CYCLES}
-    for each_id, entry in laws().items():
-        is_tried = each_id == law_id if law_id else not entry.variant_of
-        if not is_tried or not (law_id or may_suit[entry.swings]):
-            continue
-        field = OWN_FIELD if each_id in own else entry.field
-        origin = Origin(each_id, entry.name, entry.about, field, entry.common)
+    users_own = own_ids()
+    for each_id, entry in _entries_to_try(dataset, runs, law_id).items():
+        field = OWN_FIELD if each_id in users_own else entry.field
+        base_law = BaseLaw(each_id, entry.name, entry.about, field, entry.common)
         for form in _in_the_datas_names(entry, dataset):
-            is_thermal = field in ("heat", OWN_FIELD)
-            form = form.in_kelvin(dataset.units) if is_thermal else form
+            if field in ("heat", OWN_FIELD):
+                form = form.in_kelvin(dataset.units)
             form = form.in_degrees(dataset.units)
             if not suits(form.equation, dataset):
                 continue
             is_confirmed = _has_unit(entry.unit, dataset.units.get(form.measured[0], ""))
-            unit_cost = 0.0 if is_confirmed else UNCONFIRMED_UNIT
-            variant = Variant(origin, entry, form, unit_cost, asked_per_run=per_run)
+            unit_cost = 0.0 if is_confirmed else _UNCONFIRMED_UNIT
+            variant = Variant(base_law, entry, form, unit_cost, asked_per_run=per_run)
             yield variant
-            may_differ = len(runs) > 1 and not per_run and (entry.common or law_id)
-            if may_differ and form.may_take(OWN_LEVELS):
+
+            runs_may_differ = len(runs) > 1 and not per_run and (entry.common or law_id)
+            if runs_may_differ and form.may_take(OWN_LEVELS):
                 yield variant.with_modifier(OWN_LEVELS)
             if entry.baseline == "optional" and form.may_take(BASELINE):
                 yield variant.with_modifier(BASELINE)
                 if ALL in per_run:
                     # The wells of a plate share their medium, and so may share one baseline.
-                    constants = form.equation.constants
-                    yield replace(variant, asked_per_run=constants).with_modifier(BASELINE)
+                    all_but_baseline = replace(variant, asked_per_run=form.equation.constants)
+                    yield all_but_baseline.with_modifier(BASELINE)
 
 
 def suits(equation: Equation, dataset: Dataset) -> bool:
-    measured, modelled = {*dataset.measured}, {*equation.variables, *equation.outputs}
-    if len({*equation.variables}) < len(equation.variables) or not modelled >= measured:
+    """Whether it models all that was measured, in units that agree."""
+    measured = {*dataset.measured}
+    modelled = {*equation.variables, *equation.outputs}
+    has_name_clash = len({*equation.variables}) < len(equation.variables)
+    if has_name_clash or not modelled >= measured:
         return False
-    if modelled > measured and not dataset.may_hide_rates:
+    if modelled > measured and not dataset.may_hide_states:
         return False
     return not (need_kelvin(equation, dataset.units) or clashes(equation, dataset.units))
 
@@ -158,36 +179,61 @@ def field_from_units(dataset: Dataset) -> str | None:
     units = [dataset.units.get(name, "") for name in dataset.positions]
     if all(unit in ("°C", "°F") for unit in units):
         return "heat"
-    return "radioactivity" if all(unit.endswith(("Bq", "Ci")) for unit in units) else None
+    if all(unit.endswith(("Bq", "Ci")) for unit in units):
+        return "radioactivity"
+    return None
+
+
+def _entries_to_try(
+    dataset: Dataset, runs: Sequence[Trajectory], law_id: str
+) -> dict[str, NamedLaw]:
+    if law_id:
+        return {each_id: entry for each_id, entry in laws().items() if each_id == law_id}
+    cycles = max(_cycles(run.t, run.values[dataset.positions[0]]) for run in runs)
+    # By `NamedLaw.swings`.
+    may_suit = {None: True, True: cycles > 0, False: cycles < _CLEAR_CYCLES}
+    return {
+        each_id: entry
+        for each_id, entry in laws().items()
+        if not entry.variant_of and may_suit[entry.swings]
+    }
 
 
 def _in_the_datas_names(entry: NamedLaw, dataset: Dataset) -> Iterator[NamedForm]:
-    form, inputs = entry.form, dataset.inputs
-    if len(form.measured) != len(dataset.positions) or len(form.equation.inputs) != len(inputs):
+    """Once for each way to match the law's x, y and z with the measured columns."""
+    form = entry.form
+    if len(form.measured) != len(dataset.positions):
         return
-    for order in permutations(dataset.positions):
-        names: Mapping[str, str] = dict(
-            zip((*form.measured, INPUT), (*order, *inputs), strict=False)
-        )
+    if len(form.equation.inputs) != len(dataset.inputs):
+        return
+    for columns in permutations(dataset.positions):
+        names = dict(zip(form.measured, columns, strict=True))
+        if dataset.inputs:
+            names[INPUT] = dataset.inputs[0]
         yield form.renamed(names)
 
 
 def _has_unit(wanted: str, unit: str) -> bool:
-    if not (wanted and unit):
-        return not wanted
+    if not wanted:
+        return True
+    if not unit:
+        return False
     return is_angle(unit) if is_angle(wanted) else factor(unit, wanted) is not None
 
 
 def _cycles(t: np.ndarray, y: np.ndarray, noise: float | None = None) -> float:
     """How many it goes through. `noise` is a share of its range, and by default is estimated."""
-    t, y = t[np.isfinite(y)], y[np.isfinite(y)]
+    kept = np.isfinite(y)
+    t = t[kept]
+    y = y[kept]
     if len(y) < 3 or not np.ptp(y):
         return 0.0
     y = y / np.ptp(y)
-    noise = noise_level(t, y) if noise is None else noise
+    if noise is None:
+        noise = noise_level(t, y)
     swings, period = swings_and_period(t, y, noise)
     if not period:
         return 0.0
     # Noise crosses often and quickly, but does not go far.
-    crossings = np.count_nonzero(np.diff(np.sign(swings[np.abs(swings) > _VISIBLE_CHANGE])))
-    return max(1.0, crossings / 2)
+    sides = np.sign(swings[np.abs(swings) > _VISIBLE_CHANGE])
+    return max(1.0, np.count_nonzero(np.diff(sides)) / 2)

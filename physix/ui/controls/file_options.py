@@ -11,7 +11,7 @@ from physix.errors import InputError
 from physix.lab.cuts import cuts_to_try
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import FORMAT, OPTIONS, Options
-from physix.numerics.knowledge import ALL
+from physix.numerics.fitting.knowledge import ALL
 from physix.tables.table import Column
 from physix.ui.loaded_files import LoadedFiles
 from physix.ui.sessions import Updates

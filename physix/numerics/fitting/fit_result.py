@@ -12,20 +12,23 @@ import numpy as np
 
 from physix.equations.equation import Equation
 from physix.equations.tree import Number
+from physix.numerics.fitting.continuation import CHAOTIC_GROWTH, is_chaotic
+from physix.numerics.fitting.covariance import estimate_uncertainty
+from physix.numerics.fitting.multistart import is_as_good
+from physix.numerics.fitting.shooting import Estimate, Shooter
+from physix.numerics.integration.assembler import compile_equation
+from physix.numerics.integration.program import Program
 from physix.numerics.law import CHAOTIC, NOT_CONVERGED, NOT_SIMULATED, POOR, Law, simulated_law
-from physix.numerics.multistart import is_as_good
 from physix.numerics.noise_models import CONSTANT, with_noise_model
-from physix.numerics.program import Program, compile_equation
 from physix.numerics.samples import Runs, Samples
-from physix.numerics.shooting import CHAOTIC_GROWTH, Estimate, Shooter, is_chaotic
 from physix.numerics.simulation import Simulation
 from physix.numerics.trajectory import Trajectory
-from physix.numerics.uncertainty import uncertainty
 
 Values = Mapping[str, float]
 
-# Standard errors by which a second, equally good fit must differ to be reported.
+# A second, equally good fit is reported if a constant differs by so many standard errors.
 _TWIN_DISTANCE = 6
+# In search of one, at most so many pairs of constants exchange their values.
 _MOST_SWAPS = 28
 _MOST_DECADES = 30
 # No data is taken to have less than this share of its variance as noise.
@@ -40,9 +43,10 @@ class Fit:
     held: Values
     shooter: Shooter
     program: Program
-    """`equation` with `held` filled in. Constants of each run are variables in it."""
+    """Of `equation` with `held` filled in. Constants of each run are variables in it."""
     estimate: Estimate
     equally_good: Sequence[Estimate] = ()
+    """Other optima that the multistart search met."""
     converged: bool = True
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     noise_model: str = CONSTANT
@@ -56,14 +60,15 @@ class Fit:
         held: Values | None = None,
         per_run: Collection[str] = (),
     ) -> Fit:
-        """At exactly these starts and constants, one set for each run."""
-        free = equation.filled(held or {})
+        """With no fitting: at exactly these starts and constants, one set for each run."""
+        held = held or {}
+        free = equation.filled(held)
         form = with_per_run(free, [name for name in free.constants if name in per_run])
         program = compile_equation(form)
-        shooter = Shooter(Runs.of(runs).samples_under(form), implicit=True)
-        given = Estimate.named(program, shooter.samples.runs, unknowns)
+        shooter = Shooter(Runs.of(runs).samples_for(form), allows_stiff=True)
+        given = Estimate.from_names(program, shooter.samples.runs, unknowns)
         with np.errstate(all="ignore"):
-            return cls(equation, held or {}, shooter, program, shooter.evaluate(program, given))
+            return cls(equation, held, shooter, program, shooter.evaluate(program, given))
 
     @property
     def samples(self) -> Samples:
@@ -77,8 +82,8 @@ class Fit:
     @property
     def params(self) -> dict[str, float]:
         """Those of the first run, where runs differ."""
-        first = unknowns_of(self)[0]
-        return {name: first[name] for name in self.equation.constants}
+        first_run = unknowns_of(self)[0]
+        return {name: first_run[name] for name in self.equation.constants}
 
     @property
     def per_run(self) -> tuple[str, ...]:
@@ -94,30 +99,37 @@ class Fit:
 
     @property
     def only_noise_left(self) -> bool:
-        return self.ok and self.samples.only_noise_left(self.estimate.predicted)
+        return self.ok and self.samples.only_noise_left(self.predicted)
 
     @property
     def predicted(self) -> np.ndarray:
-        """Shape (samples, columns), with the rows and columns of `samples`."""
+        """With the rows and columns of `samples`."""
         return self.estimate.predicted
 
     @property
     def explained(self) -> float:
         """Nearly `match`, but from the fit's own curves, with no new simulation."""
-        return 1 - float(self.samples.unexplained(self.predicted).mean()) if self.ok else 0.0
+        if not self.ok:
+            return 0.0
+        return 1 - float(self.samples.unexplained(self.predicted).mean())
 
     @cached_property
     def jacobian(self) -> np.ndarray | None:
-        """The slopes of `predicted`: by the start of a sample's own run, then by the constants."""
+        """Of `predicted`, with shape (samples, variables, unknowns). None if the simulation fails.
+
+        The unknowns are the start of a sample's own run, and then the constants.
+        """
         with np.errstate(all="ignore"):
-            out = self.shooter.tangents(self.program, self.estimate)
-        count, n = self.samples.observed.shape
-        return None if out is None else out[:, n:].reshape(count, n, -1)
+            out = self.shooter.shoot_with_tangents(self.program, self.estimate)
+        if out is None:
+            return None
+        sample_count, n = self.samples.observed.shape
+        return out[:, n:].reshape(sample_count, n, -1)
 
     @cached_property
     def without_errors(self) -> Law:
         """As a `Law`, before the slower work on its uncertainty."""
-        params = {**self.held, **self.estimate.by_name(self.program)[0]}
+        params = unknowns_of(self)[0]
         with np.errstate(all="ignore"):
             law = simulated_law(self.equation, params, self.samples, self.estimate.starts)
         return replace(law, held=tuple(self.held), noise_model=self.noise_model)
@@ -130,59 +142,84 @@ class Fit:
             return replace(
                 law,
                 status=self._status(law),
-                at_bounds=self._at_bounds(law),
+                at_bounds=self._constants_at_bounds(law),
                 twin=self._twin(law),
-                excess=self._excess(),
+                excess=self._excess_over_noise(),
             )
 
     def with_errors(self) -> Law:
         """`without_errors`, with the covariance of its unknowns."""
         with np.errstate(all="ignore"):
-            found = uncertainty(self.shooter, self.program, self.estimate)
-        if found is None:
+            uncertainty = estimate_uncertainty(self.shooter, self.program, self.estimate)
+        if uncertainty is None:
             return self.without_errors
         names = self.equation.constants
         # Each run's own constants are judged run by run, in `Law.undetermined_in`.
         shared = [name for name in names if name not in self.per_run or len(self.curves) == 1]
         return replace(
             self.without_errors,
-            errors=found.errors(names),
-            inseparable=found.inseparable(shared),
-            uncertainty=found,
+            errors=uncertainty.errors(names),
+            inseparable=uncertainty.inseparable(shared),
+            uncertainty=uncertainty,
         )
+
+    def without_runaways(self) -> Fit:
+        """If it cannot be simulated, with each constant as many decades smaller as fits as well.
+
+        A rate that is too quick for the samples to show may grow beyond the simulator's reach.
+        """
+        if not self.ok or self.without_errors.status != NOT_SIMULATED:
+            return self
+        best = self.shooter.evaluate(self.program, self.estimate)
+        current = best
+        for i in range(len(self.program.constants)):
+            for _ in range(_MOST_DECADES):
+                constants = current.constants.copy()
+                constants[i] *= 0.1
+                smaller = self.shooter.evaluate(self.program, replace(current, constants=constants))
+                if not is_as_good(smaller, best):
+                    break
+                current = smaller
+        return replace(self, estimate=current)
 
     def _status(self, law: Law) -> str:
         if law.ok and not self.converged:
             return NOT_CONVERGED
-        is_lost = law.status == POOR and not self.ok
-        if is_lost and is_chaotic(self.shooter, self.program, self.estimate, CHAOTIC_GROWTH):
+        has_lost_the_data = law.status == POOR and not self.ok
+        if has_lost_the_data and is_chaotic(
+            self.shooter, self.program, self.estimate, CHAOTIC_GROWTH
+        ):
             return CHAOTIC
         return law.status
 
-    def _at_bounds(self, law: Law) -> tuple[str, ...]:
-        def reaches(name: str, ends: tuple[float, float]) -> bool:
-            return any(value in ends for value in law.per_run.get(name, [law.params[name]]))
+    def _constants_at_bounds(self, law: Law) -> tuple[str, ...]:
+        names = []
+        for name, ends in self.bounds.items():
+            if name not in law.params or name in self.held:
+                continue
+            values = law.per_run.get(name, [law.params[name]])
+            if any(value in ends for value in values):
+                names.append(name)
+        return tuple(names)
 
-        fitted = law.params.keys() - self.held.keys()
-        return tuple(c for c, ends in self.bounds.items() if c in fitted and reaches(c, ends))
-
-    def _excess(self) -> float:
+    def _excess_over_noise(self) -> float:
+        """See `Law.excess`."""
         if not self.ok:
             return 1.0
-        # Second differences take out a smooth misfit, and leave six times the white noise.
-        ratios = [
-            np.mean(residual**2) / (np.mean(np.diff(residual, 2) ** 2) / 6 + _LEAST_NOISE)
-            for residual in self.samples.residuals(self.estimate.predicted)
-        ]
+        ratios = []
+        for residual in self.samples.residuals(self.predicted):
+            # Second differences take out a smooth misfit, and leave six times the white noise.
+            white_noise = np.mean(np.diff(residual, 2) ** 2) / 6
+            ratios.append(np.mean(residual**2) / (white_noise + _LEAST_NOISE))
         return float(np.sqrt(max(1.0, *ratios)))
 
     def _twin(self, law: Law) -> dict[str, float]:
         """The constants in which an equally good fit lies far outside the errors of `law`."""
         if not law.ok:
             return {}
-        for other in (*self._swapped(list(law.errors)), *self.equally_good):
+        for other in (*self._equally_good_swaps(list(law.errors)), *self.equally_good):
             values = other.by_name(self.program)[0]
-            apart = {
+            far_apart = {
                 name: values[name]
                 for name, error in law.errors.items()
                 if not math.isclose(
@@ -192,41 +229,24 @@ class Fit:
                     abs_tol=_TWIN_DISTANCE * error,
                 )
             }
-            if apart:
-                return apart
+            if far_apart:
+                return far_apart
         return {}
 
-    def _swapped(self, names: Sequence[str]) -> Iterator[Estimate]:
+    def _equally_good_swaps(self, names: Sequence[str]) -> Iterator[Estimate]:
         """The fits that are as good with the values of two of `names` exchanged."""
         best = self.shooter.evaluate(self.program, self.estimate)
         unknowns = self.estimate.by_name(self.program)
         for a, b in islice(combinations(names, 2), _MOST_SWAPS):
-            exchanged = [run | {a: run[b], b: run[a]} for run in unknowns]
-            trial = Estimate.named(self.program, self.estimate.segments, exchanged)
+            swapped = [run | {a: run[b], b: run[a]} for run in unknowns]
+            trial = Estimate.from_names(self.program, self.estimate.segments, swapped)
             trial = self.shooter.evaluate(self.program, trial)
             if is_as_good(trial, best):
                 yield trial
 
-    def without_runaways(self) -> Fit:
-        """If it cannot be simulated, with each constant as many decades smaller as fits as well.
-
-        A rate that is too quick for the samples to show may run off beyond the simulator's reach.
-        """
-        if not self.ok or self.without_errors.status != NOT_SIMULATED:
-            return self
-        best = current = self.shooter.evaluate(self.program, self.estimate)
-        for factors in 0.1 ** np.eye(len(self.program.constants)):
-            for _ in range(_MOST_DECADES):
-                smaller = replace(current, constants=current.constants * factors)
-                smaller = self.shooter.evaluate(self.program, smaller)
-                if not is_as_good(smaller, best):
-                    break
-                current = smaller
-        return replace(self, estimate=current)
-
 
 def unknowns_of(fitted: Law | Fit) -> list[dict[str, float]]:
-    """Each run's start and constants."""
+    """Each run's start and constants, by name."""
     if isinstance(fitted, Fit):
         return [{**fitted.held, **run} for run in fitted.estimate.by_name(fitted.program)]
     return [{**start, **fitted.params_of(run)} for run, start in enumerate(fitted.initials)]
@@ -242,8 +262,7 @@ def with_per_run(form: Equation, names: Sequence[str]) -> Equation:
 
 def with_errors(law: Law, runs: Sequence[Trajectory]) -> Law:
     """`law`, with the errors that these samples give at exactly its constants and starts."""
-    held = {name: law.params[name] for name in law.held}
     with np.errstate(all="ignore"):
         weighted = with_noise_model(runs, law.curves, law.noise_model)
-    fit = Fit.at(law.equation, weighted, unknowns_of(law), held, law.per_run)
+    fit = Fit.at(law.equation, weighted, unknowns_of(law), law.held_values, law.per_run)
     return law.with_errors_of(fit.with_errors())

@@ -1,0 +1,1 @@
+"""The prior of a form that has no name: a description length, in which rare terms cost more."""
