@@ -135,7 +135,7 @@ def trial(folder: Path, case: Case, kind: str) -> tuple[list[str], float | None]
     except InputError as error:
         print(f"{case.file:28} {error}", flush=True)
         return ["failed"], None
-    law, seconds = finding.law, time.perf_counter() - started
+    law, seconds = finding.discovery, time.perf_counter() - started
     match = pooled_match(finding) if finding.measurements.further else law.match
     field, right = RIGHT[case.file]
     counts = ["R² reached"] if match >= case.match - MATCH_SLACK else []

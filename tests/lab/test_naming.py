@@ -92,7 +92,7 @@ def curve(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_answer_does_not_depend_on_a_header_a_scale_or_the_clock_s_zero(seed):
     x, rng = curve(seed), np.random.default_rng(seed)
-    plain = fitted(csv_of(x, t=T)).law
+    plain = fitted(csv_of(x, t=T)).discovery
     size, second = 10 ** rng.uniform(-3, 3, 2)
     header = rng.choice(["Angle range", "Plasma concentration", "Counts", "Infected cells"])
     for text in (
@@ -100,7 +100,7 @@ def test_the_answer_does_not_depend_on_a_header_a_scale_or_the_clock_s_zero(seed
         csv_of(size * x, t=second * T),
         csv_of(x, t=T + 500),
     ):
-        law = fitted(text).law
+        law = fitted(text).discovery
         assert (law.id, law.probability) == (plain.id, approx(plain.probability, abs=0.05))
 
 
@@ -112,7 +112,7 @@ def decay():
 def test_another_field_ranks_the_same_fits_again(decay, monkeypatch):
     monkeypatch.delattr("physix.search.discover.named_candidates")
     drug = reranked(decay, "pharmacokinetics")
-    assert (decay.law.id, drug.law.id) == ("exponential_decay", "one_compartment")
+    assert (decay.discovery.id, drug.discovery.id) == ("exponential_decay", "one_compartment")
     assert drug.law.params == approx(decay.law.params)
     assert drug.to_dict()["field"] == "pharmacokinetics"
     assert "in radioactivity as" in decay.other_names
