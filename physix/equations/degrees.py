@@ -1,13 +1,13 @@
-"""A form that takes the sine of an angle, rewritten for columns that hold that angle in degrees.
+"""Rewrites a law that assumes radians for columns that hold their angles in degrees.
 
 The data stays in degrees, and the constants keep the values that they would have in radians:
-`x'' = -k*sin(x)` becomes `x'' = -180*k*sin(pi*x/180)/pi`.
+`x'' = -k*sin(x)` becomes `x'' = -180*k*sin(pi*x/180)/pi`. The method is to track the power of a
+degree in the unit of each subexpression, and to multiply by pi/180 where that power is wrong.
 """
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,86 +26,105 @@ from physix.equations.tree import (
 )
 from physix.equations.units import DEGREE, HALF_TURN, powers
 
-_CIRCULAR = ("sin", "cos", "tan", "cot")
-# sin(x/2) takes a bare angle. With a smaller factor, such as pi/180, the law converts it itself.
-_LEAST_BARE_FACTOR = 0.1
+_TRIG_FUNCTIONS = ("sin", "cos", "tan", "cot")
+# sin(x/2) still needs converting. A smaller factor, such as pi/180, is itself the conversion.
+_LARGEST_CONVERSION_FACTOR = 0.1
+
+
+class _Converted(NamedTuple):
+    expr: Expr
+    """An expression whose functions all get their arguments in radians."""
+    power: float
+    """The power of a degree in its unit."""
 
 
 def angles_to_convert(equation: Equation, units: Mapping[str, str]) -> set[str]:
-    """The names in degrees, or in degrees over a time. Empty unless one stands bare in a sine."""
+    """The names whose unit holds a degree, and their rates.
+
+    The set is empty unless the law passes one of them to a trigonometric function unconverted.
+    """
     angles = {
         x for x, unit in units.items() if x != TIME and unit and powers(unit).get(DEGREE) == 1
     }
-    if not any(_is_bare_in_a_sine(x, side) for x in angles for side in equation.sides):
+    if not any(_is_used_as_radians(x, side) for x in angles for side in equation.sides):
         return set()
     return angles | {rate for x, rate in equation.rate_of.items() if x in angles}
 
 
 def for_degrees(equation: Equation, angles: Collection[str]) -> Equation:
-    """`equation` is written for radians, and `angles` are in degrees."""
-    rates = (with_power(rate, angles, x in angles) for x, rate in equation.items())
-    outputs = {x: with_power(side, angles, x in angles) for x, side in equation.outputs.items()}
-    return replace(equation, rates=tuple(rates), outputs=outputs)
+    """Rewrite `equation`, which assumes radians, for `angles` that are in degrees."""
+
+    def right_side(name: str, side: Expr) -> Expr:
+        return _with_power(side, angles, 1 if name in angles else 0)
+
+    rates = tuple(right_side(name, rate) for name, rate in equation.items())
+    outputs = {name: right_side(name, formula) for name, formula in equation.outputs.items()}
+    return replace(equation, rates=rates, outputs=outputs)
 
 
 def formula_for_degrees(formula: Expr, angles: Collection[str]) -> Expr:
-    """A formula that is itself an angle stays in degrees."""
-    return with_power(formula, angles, _rewritten(formula, angles)[1] == 1)
+    """Rewrite `formula` as `for_degrees` does. If it is itself an angle, it stays in degrees."""
+    is_angle = _convert(formula, angles).power == 1
+    return _with_power(formula, angles, 1 if is_angle else 0)
 
 
-def with_power(expr: Expr, angles: Collection[str], power: float) -> Expr:
-    """`expr` as a quantity whose unit has that power of a degree."""
-    if {*angles}.isdisjoint(names_in(expr)) and not power:
+def _with_power(expr: Expr, angles: Collection[str], power: float) -> Expr:
+    """Convert `expr`, and scale it so that its unit has that power of a degree."""
+    if not power and set(angles).isdisjoint(names_in(expr)):
         return expr
-    rewritten, own = _rewritten(expr, angles)
-    if own == power or rewritten == Number(0.0):
-        return rewritten
+    converted = _convert(expr, angles)
+    if converted.power == power or converted.expr == Number(0.0):
+        return converted.expr
     terms = signed_terms(expr)
-    if len(terms) > 1 and not own:
-        return _sum([(sign, with_power(term, angles, power)) for sign, term in terms])
-    return _scaled(rewritten, own - power)
+    if len(terms) > 1 and not converted.power:
+        return _sum([(sign, _with_power(term, angles, power)) for sign, term in terms])
+    return _scaled(converted.expr, converted.power - power)
 
 
-def _rewritten(expr: Expr, angles: Collection[str]) -> tuple[Expr, float]:
-    """With its functions taking radians, and the power of a degree that its unit then has."""
+def _convert(expr: Expr, angles: Collection[str]) -> _Converted:
     if not isinstance(expr, Call):
-        return expr, float(isinstance(expr, Name) and expr.name in angles)
-    arguments, exponents = zip(*(_rewritten(each, angles) for each in expr.arguments), strict=True)
-    same = Call(expr.function, arguments)
-    match expr.function, expr.arguments:
-        case "*", _:
-            return same, exponents[0] + exponents[1]
-        case "/", _:
-            return same, exponents[0] - exponents[1]
-        case "neg" | "abs", _:
-            return same, exponents[0]
-        case "sign", _:
-            return same, 0.0
-        case "**", (_, Number(exponent)):
-            return same, exponents[0] * exponent
-        case "+" | "-", _:
-            # A lone constant beside an angle, as in x - x_0, is an angle in the user's unit.
-            others = [e for a, e in zip(arguments, exponents, strict=True) if e or not _is_level(a)]
-            if others and {*others} == {1}:
-                return same, 1.0
-    return Call(expr.function, tuple(with_power(a, angles, 0) for a in expr.arguments)), 0.0
+        is_angle = isinstance(expr, Name) and expr.name in angles
+        return _Converted(expr, 1.0 if is_angle else 0.0)
+
+    operands = [_convert(argument, angles) for argument in expr.arguments]
+    rebuilt = Call(expr.function, tuple(operand.expr for operand in operands))
+    match expr:
+        case Call("*"):
+            return _Converted(rebuilt, operands[0].power + operands[1].power)
+        case Call("/"):
+            return _Converted(rebuilt, operands[0].power - operands[1].power)
+        case Call("neg" | "abs"):
+            return _Converted(rebuilt, operands[0].power)
+        case Call("sign"):
+            return _Converted(rebuilt, 0.0)
+        case Call("**", (_, Number(exponent))):
+            return _Converted(rebuilt, operands[0].power * exponent)
+        case Call("+" | "-"):
+            # A named constant beside an angle, as in x - x_0, is an angle in the user's unit.
+            known_powers = {operand.power for operand in operands if not _is_offset(operand)}
+            if known_powers == {1}:
+                return _Converted(rebuilt, 1.0)
+    in_radians = tuple(_with_power(argument, angles, 0) for argument in expr.arguments)
+    return _Converted(Call(expr.function, in_radians), 0.0)
 
 
-def _is_level(expr: Expr) -> bool:
-    return isinstance(expr, Name) and expr.name not in (PI, TIME)
+def _is_offset(operand: _Converted) -> bool:
+    """Whether it is a lone name that can take the unit of whatever it is added to."""
+    expr = operand.expr
+    return not operand.power and isinstance(expr, Name) and expr.name not in (PI, TIME)
 
 
 def _scaled(expr: Expr, power: float) -> Expr:
-    """Times the size of a degree in radians, to that power."""
-    factors: list[Expr] = [Name(PI), Number(HALF_TURN)]
-    above, below = factors if power > 0 else factors[::-1]
+    """`expr` times (pi/180)**power."""
+    top: Expr = Name(PI) if power > 0 else Number(HALF_TURN)
+    bottom: Expr = Number(HALF_TURN) if power > 0 else Name(PI)
     if abs(power) != 1:
-        return (above / below) ** abs(power) * expr
-    return _times(above, expr) / below
+        return (top / bottom) ** abs(power) * expr
+    return _times(top, expr) / bottom
 
 
 def _times(factor: Expr, expr: Expr) -> Expr:
-    """With `factor` first in a product, after any sign."""
+    """The product, written with `factor` first and any minus sign before it."""
     match expr:
         case Call("neg", (operand,)):
             return _times(-factor, operand)
@@ -115,22 +134,28 @@ def _times(factor: Expr, expr: Expr) -> Expr:
 
 
 def _sum(terms: list[tuple[int, Expr]]) -> Expr:
-    (sign, first), *rest = terms
-    start = first if sign > 0 else -first
-    return reduce(lambda total, t: total + t[1] if t[0] > 0 else total - t[1], rest, start)
+    """The inverse of `signed_terms`."""
+    first_sign, first = terms[0]
+    total = first if first_sign > 0 else -first
+    for sign, term in terms[1:]:
+        total = total + term if sign > 0 else total - term
+    return total
 
 
-def _is_bare_in_a_sine(angle: str, expr: Expr) -> bool:
-    """With no factor that could convert it, such as pi/180."""
+def _is_used_as_radians(angle: str, expr: Expr) -> bool:
+    """Whether a trigonometric function takes `angle` with no factor that could convert it."""
+    for node in walk(expr):
+        if isinstance(node, Call) and node.function in _TRIG_FUNCTIONS and angle in names_in(node):
+            slope = _slope(node.arguments[0], angle, other_names=1.0)
+            # A factor that changes with another name, as in sin(a*x), can be fitted to convert.
+            is_fixed = np.isclose(slope, _slope(node.arguments[0], angle, other_names=2.0))
+            if is_fixed and slope > _LARGEST_CONVERSION_FACTOR:
+                return True
+    return False
 
-    def slope(argument: Expr, others: float) -> float:
-        values: dict[str, Any] = dict.fromkeys(names_in(argument), others)
-        return float(np.ptp(evaluate(argument, values | {angle: np.array([0.0, 1.0])})))
 
-    arguments = (
-        node.arguments[0]
-        for node in walk(expr)
-        if isinstance(node, Call) and node.function in _CIRCULAR and angle in names_in(node)
-    )
-    slopes = ((slope(argument, 1.0), slope(argument, 2.0)) for argument in arguments)
-    return any(a > _LEAST_BARE_FACTOR and np.isclose(a, b) for a, b in slopes)
+def _slope(argument: Expr, angle: str, other_names: float) -> float:
+    """How far `argument` moves as `angle` goes from 0 to 1, with one value for all other names."""
+    values: dict[str, Any] = dict.fromkeys(names_in(argument), other_names)
+    values[angle] = np.array([0.0, 1.0])
+    return float(np.ptp(evaluate(argument, values)))

@@ -1,4 +1,4 @@
-"""A checked set of first-order differential equations."""
+"""`Equation`, a checked set of first-order differential equations, and the ways to write one."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from numbers import Real
+from typing import NamedTuple
 
 from physix.equations.printing import LatexPrinter, quoted, symbol, to_text
 from physix.equations.tree import (
@@ -26,17 +27,35 @@ from physix.equations.tree import (
 )
 from physix.errors import InputError
 
+# What an input does between its samples: it changes linearly, or keeps its last value.
+RAMP = "ramp"
+HOLD = "hold"
+BETWEEN = (RAMP, HOLD)
+
+# The usual names of an angle, such as `theta`, `phi2` and `angle_1`.
 _ANGLE = re.compile(r"(theta|phi|psi|alpha|angle)_?\d*")
+# Templates for the left side of a line, indexed by the order of its derivative.
+_LEIBNIZ_NOTATION = ("{}", "d{}/dt", "d2{}/dt2")
+_PRIME_NOTATION = ("{}", "{}'", "{}''")
 
 
-RAMP, HOLD = BETWEEN = "ramp", "hold"
+class Line(NamedTuple):
+    """One line of an equation as it is printed."""
+
+    name: str
+    order: int
+    """The order of the derivative on the left: 1 or 2, or 0 for an output."""
+    right_side: Expr
 
 
 def rate_name(position: str, variables: Collection[str] = ()) -> str:
     """`vx` for `x` and `dtheta` for `theta`, unless `variables` holds the other spelling."""
-    usual, other = f"v{position}", f"d{position}"
     if _ANGLE.fullmatch(position):
-        usual, other = other, usual
+        usual = f"d{position}"
+        other = f"v{position}"
+    else:
+        usual = f"v{position}"
+        other = f"d{position}"
     return other if other in variables and usual not in variables else usual
 
 
@@ -69,7 +88,7 @@ class Equation:
         return cls(tuple(rates), tuple(rates.values())).driven_by(inputs)
 
     def driven_by(self, names: Iterable[str]) -> Equation:
-        """With those of `names` that it uses as its inputs."""
+        """A copy whose inputs are those of `names` that the equation uses."""
         used = tuple(name for name in names if name in self.names and name not in self.variables)
         return self if used == self.inputs else replace(self, inputs=used)
 
@@ -78,7 +97,7 @@ class Equation:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """All that the right sides mention, in order of appearance."""
+        """Every name in the right sides and the delays, in order of appearance."""
         return tuple(names_in(*self.sides, *self.delays.values()))
 
     @property
@@ -103,27 +122,34 @@ class Equation:
 
     @cached_property
     def derivatives(self) -> dict[str, str]:
-        """Each variable that is named as another's rate, and is that: `{"vx": "x"}`."""
-        return {v: x for x, v in self.rate_of.items() if v == rate_name(x, self.variables)}
+        """The inverse of `rate_of`, for the rates that bear their `rate_name`: `{"vx": "x"}`."""
+        return {rate: x for x, rate in self.rate_of.items() if rate == rate_name(x, self.variables)}
 
     @cached_property
     def size(self) -> int:
-        """Names, numbers and operations. Minus signs and `x' = vx` are free."""
-        return sum(
-            not (isinstance(node, Call) and node.function == "neg")
-            for variable, rate in self.items()
-            if variable not in self.rate_of
-            for node in walk(rate)
-        )
+        """The count of names, numbers and operations. Minus signs and `x' = vx` do not count."""
+        size = 0
+        for variable, rate in self.items():
+            if variable in self.rate_of:
+                continue
+            for node in walk(rate):
+                if not (isinstance(node, Call) and node.function == "neg"):
+                    size += 1
+        return size
 
     def substitute(self, replacements: Mapping[str, Expr | float]) -> Equation:
         return self._mapped(lambda side: substitute(side, replacements))
 
     def _mapped(self, rewrite: Callable[[Expr], Expr]) -> Equation:
-        rates = tuple(map(rewrite, self.rates))
-        outputs = {name: rewrite(formula) for name, formula in self.outputs.items()}
-        delays = {name: rewrite(delay) for name, delay in self.delays.items()}
-        return Equation(self.variables, rates, {}, self.inputs, outputs, delays, self.between)
+        """A copy with `rewrite` applied to each expression, and without the stated values."""
+        return Equation(
+            variables=self.variables,
+            rates=tuple(map(rewrite, self.rates)),
+            inputs=self.inputs,
+            outputs={name: rewrite(formula) for name, formula in self.outputs.items()},
+            delays={name: rewrite(delay) for name, delay in self.delays.items()},
+            between=self.between,
+        )
 
     def rename(self, names: Mapping[str, str]) -> Equation:
         renamed = self.substitute({old: Name(new) for old, new in names.items()})
@@ -136,24 +162,28 @@ class Equation:
         )
 
     def with_delays_written(self) -> Equation:
-        """For printing alone: each delayed input as a call, `u(t - d)`."""
+        """A copy with each delayed input as a call, `u(t - d)`. It is only for printing."""
         calls = {u: call(u, Name(TIME) - delay) for u, delay in self.delays.items()}
         return self.substitute(calls) if calls else self
 
     def filled(self, params: Mapping[str, float]) -> Equation:
-        """With numbers in place of the constants that `params` holds."""
+        """A copy with numbers in place of the constants that `params` holds."""
         return self.substitute({name: params[name] for name in self.constants if name in params})
 
     def with_numbers_named(self) -> tuple[Equation, dict[str, float]]:
-        """With a new constant for each written number but exponents, 0 and 1; and their values."""
+        """A copy with a new constant in place of each number, and those constants' values.
+
+        Exponents, 0 and 1 stay as they are.
+        """
         taken = {*self.variables, *self.outputs, *self.names}
-        fresh = (f"c{n}" for n in count(1) if f"c{n}" not in taken)
+        unused_names = (f"c{n}" for n in count(1) if f"c{n}" not in taken)
         numbers: dict[str, float] = {}
 
         def named(expr: Expr) -> Expr:
             match expr:
                 case Number(value) if value not in (0, 1):
-                    numbers[name := next(fresh)] = value
+                    name = next(unused_names)
+                    numbers[name] = value
                     return Name(name)
                 case Call("**", (base, exponent)):
                     return Call("**", (named(base), exponent))
@@ -168,44 +198,55 @@ class Equation:
         filled = self.filled(params or {}).with_delays_written()
         return {variable: to_text(rate) for variable, rate in filled.items()}
 
-    def lines(self) -> list[tuple[str, int, Expr]]:
-        """(variable, order, right side), with `x' = vx; vx' = f` joined into `x'' = f`."""
+    def lines(self) -> list[Line]:
+        """A line for each law, with `x' = vx; vx' = f` joined into `x'' = f`."""
         rates = dict(self.with_delays_written().items())
-        pairs = {x: v for v, x in self.derivatives.items()}
-        pairs = {x: v for x, v in pairs.items() if x not in pairs.values()}
-        return [
-            (variable, 2, rates[pairs[variable]]) if variable in pairs else (variable, 1, rate)
-            for variable, rate in rates.items()
-            if variable not in pairs.values()
-        ]
+        velocities = {x: velocity for velocity, x in self.derivatives.items()}
+        # In a chain such as x' = vx, vx' = vvx, only the first two are joined.
+        joined = {x: v for x, v in velocities.items() if x not in velocities.values()}
+        lines = []
+        for variable, rate in rates.items():
+            if variable in joined:
+                lines.append(Line(variable, 2, rates[joined[variable]]))
+            elif variable not in joined.values():
+                lines.append(Line(variable, 1, rate))
+        return lines
 
     def text(self, digits: int | None = None) -> str:
         """As a player would write it: `d2x/dt2 = -k*x`."""
-        return self._written(("{}", "d{}/dt", "d2{}/dt2"), {}, digits)
+        return self._written(_LEIBNIZ_NOTATION, {}, digits)
 
     def shown(self, digits: int | None = None) -> str:
         """As people write it, with a rate as a derivative: `x'' = -k*x - c*x'`."""
         primed = {rate: Name(f"{x}'") for rate, x in self.derivatives.items()}
-        return self._mapped(_with_steps)._written(("{}", "{}'", "{}''"), primed, digits)
+        return self._mapped(_with_heaviside)._written(_PRIME_NOTATION, primed, digits)
 
-    def _written(self, left: tuple[str, ...], names: Mapping[str, Expr], digits: int | None) -> str:
-        lines = [*self.lines(), *((name, 0, formula) for name, formula in self.outputs.items())]
-        return "; ".join(
-            f"{left[order].format(name)} = "
-            + to_text(substitute(side, names) if names else side, digits)
-            for name, order, side in lines
-        )
+    def _written(
+        self, notation: tuple[str, ...], replacements: Mapping[str, Expr], digits: int | None
+    ) -> str:
+        texts = []
+        for name, order, side in _lines_and_outputs(self):
+            if replacements:
+                side = substitute(side, replacements)
+            texts.append(f"{notation[order].format(name)} = {to_text(side, digits)}")
+        return "; ".join(texts)
 
     def __str__(self) -> str:
         return self.text()
 
 
-def _with_steps(expr: Expr) -> Expr:
-    """For printing alone: with `heaviside` where the reader has spelled it out."""
-    if (argument := step_argument(expr)) is not None:
-        return call("heaviside", _with_steps(argument))
+def _lines_and_outputs(equation: Equation) -> list[Line]:
+    outputs = [Line(name, 0, formula) for name, formula in equation.outputs.items()]
+    return equation.lines() + outputs
+
+
+def _with_heaviside(expr: Expr) -> Expr:
+    """Turn `(1 + sign(x))/2` back into `heaviside(x)`. The result is only for printing."""
+    argument = step_argument(expr)
+    if argument is not None:
+        return call("heaviside", _with_heaviside(argument))
     if isinstance(expr, Call):
-        return Call(expr.function, tuple(map(_with_steps, expr.arguments)))
+        return Call(expr.function, tuple(map(_with_heaviside, expr.arguments)))
     return expr
 
 
@@ -220,8 +261,7 @@ def to_latex(
 ) -> list[str]:
     """One line for each law, with the values in `params` filled in."""
     dotted = {rate: x for x, rate in equation.rate_of.items() if rate == rate_name(x, [rate])}
-    filled = equation.filled(params or {})
-    lines = [*filled.lines(), *((name, 0, formula) for name, formula in filled.outputs.items())]
+    lines = _lines_and_outputs(equation.filled(params or {}))
     printer = LatexPrinter(dotted, digits)
     return [f"{symbol(name, dots=order)} = {printer.expr(rate)}" for name, order, rate in lines]
 
@@ -244,6 +284,7 @@ def constant_values(equation: Equation, params: Mapping[str, float] | None) -> d
 
 def _is_finite(value: object) -> bool:
     try:
+        # `float` comes first because the check for the abstract `Real` is slow.
         return isinstance(value, (float, Real)) and math.isfinite(value)
     except OverflowError:
         return False

@@ -7,22 +7,17 @@
     power     = atom ["^" signed]
     atom      = number | name | function arguments | "(" sum ")" | "|" sum "|"
 
-A derivative comes out as a name that ends in primes.
+A derivative comes out as a name that ends in primes. A product may be implicit, as in `2 k x`.
+Text that people read in two ways, such as `1/2x`, is refused with a request for brackets.
 """
 
 import math
 
-from physix.equations.notation import GREEK
+from physix.equations.greek import GREEK
 from physix.equations.printing import quoted
-from physix.equations.tokens import (
-    LISTED_FUNCTIONS,
-    Scope,
-    Token,
-    ambiguous,
-    apply_function,
-    looks_like_symbol,
-    tokenize,
-)
+from physix.equations.scope import Scope
+from physix.equations.tokenizer import ambiguous, tokenize
+from physix.equations.tokens import LISTED_FUNCTIONS, Token, apply_function, looks_like_symbol
 from physix.equations.tree import (
     MAX_NESTING,
     PI,
@@ -37,7 +32,7 @@ from physix.equations.tree import (
 from physix.errors import InputError
 
 _CLOSING = {"(": ")", "[": "]"}
-_END = Token("end", "", False)
+_END = Token("end", "", adjacent=False)
 
 
 def parse_statement(text: str, scope: Scope) -> tuple[Expr, Expr]:
@@ -49,10 +44,13 @@ class _Parser:
     def __init__(self, text: str, scope: Scope) -> None:
         self._text = text
         self._scope = scope
+        # The padding lets `_peek` look past the last token.
         self._tokens = [*tokenize(text, scope), _END, _END, _END]
-        self._at = 0
+        self._position = 0
+        # The kind of the next token. It is read so often that it is kept at hand.
         self._kind = self._tokens[0].kind
         self._depth = 0
+        # Inside |...|, a bar closes the absolute value and does not open another.
         self._in_bars = False
 
     def _error(self, problem: str, remedy: str) -> InputError:
@@ -62,15 +60,17 @@ class _Parser:
         return ambiguous(what, self._text)
 
     def _peek(self, ahead: int = 0) -> Token:
-        return self._tokens[self._at + ahead]
+        return self._tokens[self._position + ahead]
 
     def _next(self) -> Token:
-        at = self._at = self._at + 1
-        self._kind = self._tokens[at].kind
-        return self._tokens[at - 1]
+        position = self._position
+        self._position = position + 1
+        self._kind = self._tokens[position + 1].kind
+        return self._tokens[position]
 
-    def _skip_of_time(self) -> None:
-        for _ in "(t)":
+    def _skip_time_argument(self) -> None:
+        """Skip the three tokens of `(t)`."""
+        for _ in range(3):
             self._next()
 
     def _expect(self, kind: str) -> None:
@@ -99,7 +99,8 @@ class _Parser:
     def _sum(self) -> Expr:
         total = self._product()
         while self._kind in ("+", "-"):
-            total = Call(self._next().kind, (total, self._product()))
+            operator = self._next().kind
+            total = Call(operator, (total, self._product()))
         return total
 
     def _product(self) -> Expr:
@@ -109,37 +110,44 @@ class _Parser:
             if kind in ("*", "/"):
                 self._next()
                 if kind == "/":
-                    self._check_divisor(self._peek(), self._peek(1))
+                    self._refuse_unclear_divisor(self._peek(), self._peek(1))
                 product = Call(kind, (product, self._signed()))
             elif kind in ("name", "function", "(", "[") or (kind == "|" and not self._in_bars):
+                # An implicit product.
                 self._refuse_prose(self._peek(-1), self._peek())
                 self._refuse_label()
                 product = Call("*", (product, self._power()))
             else:
                 return product
 
-    def _check_divisor(self, first: Token, second: Token) -> None:
+    def _refuse_unclear_divisor(self, first: Token, second: Token) -> None:
+        """Refuse `1/2x` and `x/2π`, in which the divisor may be one token or two."""
         if first.kind not in ("number", "name") or second.kind != "name":
             return
         if first.kind == "number":
-            unclear = second.adjacent or second.text == PI
-        else:  # Spelling out `x/Lω` or `x/R_{1}C` has put a space into the divisor.
+            is_unclear = second.adjacent or second.text == PI
+        else:
+            # `to_plain` puts a space into `x/Lω` and `x/R_{1}C`, which were written without one.
             names = (first.text, second.text)
-            spelled_out = "_" in first.text or any(n.split("_")[0] in GREEK for n in names)
-            unclear = spelled_out and not any(map(self._scope.is_varying, names))
-        if unclear:
-            divisor = first.text + ("" if second.adjacent else " ") + second.text
-            raise self._ambiguous(f"the '/' before '{divisor}'")
+            has_greek = any(name.split("_")[0] in GREEK for name in names)
+            are_constants = not any(map(self._scope.is_varying, names))
+            is_unclear = are_constants and (has_greek or "_" in first.text)
+        if is_unclear:
+            space = "" if second.adjacent else " "
+            raise self._ambiguous(f"the '/' before '{first.text}{space}{second.text}'")
 
     def _refuse_label(self) -> None:
-        rest = [self._peek(ahead) for ahead in range(4)]
-        bracketed = [token.kind for token in rest] == ["(", "number", ")", "end"]
-        if bracketed and rest[1].text.isdigit() and not rest[0].adjacent:
+        """Refuse a final ` (2)`, which may be a factor or the equation's number."""
+        if [self._peek(ahead).kind for ahead in range(4)] != ["(", "number", ")", "end"]:
+            return
+        number = self._peek(1).text
+        if number.isdigit() and not self._peek().adjacent:
             raise self._error(
-                f"'({rest[1].text})' may be a label", "Leave it out, or write * for a product."
+                f"'({number})' may be a label", "Leave it out, or write * for a product."
             )
 
     def _refuse_prose(self, *neighbours: Token) -> None:
+        """Refuse a word, such as `because`, as a factor of an implicit product."""
         for token in neighbours:
             name = token.text.rstrip("'")
             if token.kind == "name" and not (name in self._scope.known or looks_like_symbol(name)):
@@ -169,22 +177,23 @@ class _Parser:
         return self._raised(base) if self._kind == "^" else base
 
     def _raised(self, base: Expr) -> Expr:
+        """Read the `^` and the exponent after `base`. A power of an undefined `e` is `exp`."""
         self._next()
         exponent = self._signed()
         name = base.name if isinstance(base, Name) else ""
-        of_time = self._kind == "(" and (self._peek(1).text, self._peek(2).text) == (TIME, ")")
+        of_time = self._kind == "(" and self._peek(1).text == TIME and self._peek(2).text == ")"
         if of_time and name != TIME and self._scope.is_varying(name):
-            self._skip_of_time()  # x^2(t)
+            self._skip_time_argument()  # x^2(t)
         if name != "e" or "e" in self._scope.known:
             return Call("**", (base, exponent))
-        if self._peek(-1).kind not in (")", "]") and self._may_go_on(exponent):
-            raise self._ambiguous("the exponent of e")
+        if self._peek(-1).kind not in (")", "]") and self._may_extend(exponent):
+            raise self._ambiguous("the exponent of e")  # e^-k t
         return Call("exp", (exponent,))
 
     def _varies(self, expr: Expr) -> bool:
         return any(map(self._scope.is_varying, names_within_limits(expr)))
 
-    def _may_go_on(self, argument: Expr) -> bool:
+    def _may_extend(self, argument: Expr) -> bool:
         """Whether a factor follows a constant `argument`, and so may be meant as part of it."""
         return self._kind in ("name", "(", "[") and not self._varies(argument)
 
@@ -194,10 +203,11 @@ class _Parser:
             if token.text == "dt":
                 raise self._error("A derivative cannot be read", "Write it as dx/dt or d2x/dt2.")
             if self._kind in _CLOSING and self._peek().adjacent:
-                self._bracket_after(token.text)
+                self._check_bracket_after(token.text)
             return Name(token.text)
         if token.kind == "number":
-            if math.isinf(value := float(token.text)):
+            value = float(token.text)
+            if math.isinf(value):
                 raise self._error("A number is too large", "Keep numbers below 1e308.")
             return Number(value)
         if token.kind == "function":
@@ -209,42 +219,48 @@ class _Parser:
         raise self._unexpected(token)
 
     def _enclosed(self, closing: str, *, several: bool = False) -> list[Expr]:
-        outer, self._in_bars = self._in_bars, closing == "|"
+        """Read up to and including `closing`: one sum, or `several` with commas between them."""
+        was_in_bars = self._in_bars
+        self._in_bars = closing == "|"
         items = [self._sum()]
         while several and self._kind == ",":
             self._next()
             items.append(self._sum())
         self._expect(closing)
-        self._in_bars = outer
+        self._in_bars = was_in_bars
         return items
 
-    def _bracket_after(self, name: str) -> None:
+    def _check_bracket_after(self, name: str) -> None:
         """Drop the `(t)` of `x(t)`, let `k(x - 2)` be a product, and refuse what is neither."""
-        scope, first, second = self._scope, self._peek(1), self._peek(2)
-        alone = second.kind in (")", "]")
-        varying = scope.is_varying(name) and name != TIME
-        if first.text == TIME and alone and (varying or name in scope.defined):
-            self._skip_of_time()
-        elif varying and (
-            (first.text == TIME and second.kind in "+-") or (alone and first.kind == "number")
-        ):
-            raise self._error(
-                f"'{name}' is taken at another time",
-                "A law may use only the present state. Write * if a product is meant.",
-            )
-        elif (alone and first.text == TIME) or (
-            not varying
-            and name not in scope.known
-            and (
-                not looks_like_symbol(name)
-                or (alone and first.kind == "name")
-                or second.kind == ","
-            )
-        ):
-            raise self._error(
-                f"Unknown function '{name}'",
-                f"Write * if a product is meant, or use one of: {LISTED_FUNCTIONS}.",
-            )
+        scope = self._scope
+        first = self._peek(1)
+        second = self._peek(2)
+        holds_one_token = second.kind in (")", "]")
+        is_variable = scope.is_varying(name) and name != TIME
+
+        if holds_one_token and first.text == TIME:
+            if not is_variable and name not in scope.defined:
+                raise self._unknown_function(name)
+            self._skip_time_argument()
+        elif is_variable:
+            is_shifted = first.text == TIME and second.kind in ("+", "-")  # x(t - 1)
+            is_at_an_instant = holds_one_token and first.kind == "number"  # x(0)
+            if is_shifted or is_at_an_instant:
+                raise self._error(
+                    f"'{name}' is taken at another time",
+                    "A law may use only the present state. Write * if a product is meant.",
+                )
+        elif name not in scope.known:
+            # f(x) or f(x, y)
+            looks_like_call = (holds_one_token and first.kind == "name") or second.kind == ","
+            if looks_like_call or not looks_like_symbol(name):
+                raise self._unknown_function(name)
+
+    def _unknown_function(self, name: str) -> InputError:
+        return self._error(
+            f"Unknown function '{name}'",
+            f"Write * if a product is meant, or use one of: {LISTED_FUNCTIONS}.",
+        )
 
     def _function(self, name: str) -> Expr:
         exponent = None
@@ -254,9 +270,9 @@ class _Parser:
         if self._kind in _CLOSING:
             opening = self._next()
             arguments = self._enclosed(_CLOSING[opening.kind], several=True)
-            # What `\cos \frac{\pi}{2} t` becomes.
-            spaced = not opening.adjacent and name != "sqrt" and len(arguments) == 1
-            if spaced and self._may_go_on(arguments[0]):
+            # `\cos \frac{\pi}{2} t` arrives as `cos (pi/2) t`, where t may be inside the cosine.
+            is_spaced = not opening.adjacent and name != "sqrt" and len(arguments) == 1
+            if is_spaced and self._may_extend(arguments[0]):
                 raise self._ambiguous(f"the argument of '{name}'")
         else:
             arguments = [self._bare_argument(name)]
@@ -276,11 +292,12 @@ class _Parser:
         while not varies and function != "sqrt" and self._kind == "name":
             varies = self._scope.is_varying(self._peek().text)
             argument = Call("*", (argument, self._power()))
+
         following = self._peek()
-        if (
-            (following.kind in ("*", "/") and not varies)
-            or (following.kind == "/" and self._peek(1).kind == "number")
-            or (self._may_go_on(argument) and (following.adjacent or function != "sqrt"))
-        ):
+        operator_after_constant = following.kind in ("*", "/") and not varies  # sin 2*x
+        divided_by_number = following.kind == "/" and self._peek(1).kind == "number"  # sin x/2
+        # cos ω(t - 1). After a root, a space ends the argument: √2 x.
+        factor_follows = self._may_extend(argument) and (following.adjacent or function != "sqrt")
+        if operator_after_constant or divided_by_number or factor_follows:
             raise self._ambiguous(f"the argument of '{function}'")
         return argument

@@ -1,37 +1,46 @@
-"""From the text of an equation to a checked `Equation`."""
+"""From the text of an equation to a checked `Equation`.
+
+The text is put into plain notation and split into statements, and values such as `k = 4` are set
+aside. The other statements are parsed, and then solved for the rate of each variable.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from physix.equations.equation import Equation, rate_name
+from physix.equations.inputs import check_input, separate_delays, with_delays
 from physix.equations.notation import to_plain, with_primes
+from physix.equations.ordering import in_listed_order
 from physix.equations.parser import parse_statement
 from physix.equations.printing import quoted
+from physix.equations.scope import Scope
 from physix.equations.solving import Statement, expand_definitions, solve, to_first_order
-from physix.equations.tokens import Scope, looks_like_symbol
-from physix.equations.tree import PI, TIME, Expr, Name, Number, names_in
-from physix.equations.units import NUMBER, si_value
+from physix.equations.tokens import looks_like_symbol
+from physix.equations.tree import PI, TIME, Expr, Name
+from physix.equations.units import si_value
 from physix.errors import InputError
 
 MAX_EQUATION_CHARS = 4_000
 MAX_VARIABLES = 16
 
 DIFFERENTIATED = re.compile(r"(?<![A-Za-z_])([A-Za-z]\w{0,100}+)('+)")
-_DEFINED = re.compile(r"\s*([A-Za-z]\w*)(?:\(t\))?\s*=")
-_INITIAL_CONDITION = re.compile(r"\s*\w+'*\s*\(\s*(?:t\s*=\s*)?0\s*\)\s*=")
-
+"""A name and its primes, as two groups: `x''`."""
+_DEFINITION = re.compile(r"\s*([A-Za-z]\w*)(?:\(t\))?\s*=")  # `w =` or `F(t) =`
+_INITIAL_CONDITION = re.compile(r"\s*\w+'*\s*\(\s*(?:t\s*=\s*)?0\s*\)\s*=")  # `x'(0) =`
 
 _CONNECTIVE = r"(?:where|with|and)\b"
 _NEXT_IS_EQUATION = r"(?=\s*[\w'()/^]+\s*=)"
-_BREAK = re.compile(rf"(?=[;,\nwa])(?:[;,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION})")
+# Punctuation, or the `where` of `where k = 4`. The first lookahead only speeds up the search.
+_SEPARATOR = re.compile(rf"(?=[;,\nwa])(?:[;,\n]|\b{_CONNECTIVE}:?{_NEXT_IS_EQUATION})")
 _SPACES = re.compile(r"[ \t][ \t]+")
-_BRACKETED_VALUES = re.compile(rf"\s\(\s*(?:{_CONNECTIVE})?\s*(\w+\s*=[^()]*)\)")
+_BRACKETED_VALUES = re.compile(rf"\s\(\s*(?:{_CONNECTIVE})?\s*(\w+\s*=[^()]*)\)")  # (with k = 4)
+# An equation's number, such as `(2)`: before a statement, after it, or alone.
 _LABEL = re.compile(r"^\(\d\)\s+(?=[A-Za-z])|(?<=[\w')|])\s+\(\d\)$|^\(\d\)$")
 # The `F =` of `F = m x'' = -k x`.
 _NAMED_SIDE = re.compile(r"^(?:a|F)(?:_?[xyz]|_net)?\s*=\s*(?=[A-Za-z][^=]*(?:''|/\s*dt)[^=]*=)")
-# These are units even without a space, and on the right of a law.
-_RATE_UNIT = re.compile(r"(=\s*[-+]?[\d.]+)\s*((?:m|rad)/s(?:\^2|\^\(2\))?)$")
+# The end of `y'' = -9.81m/s^2`. These are units even without a space, and on the right of a law.
+_RATE_UNIT = re.compile(r"(?P<value>=\s*[-+]?[\d.]+)\s*(?P<unit>(?:m|rad)/s(?:\^2|\^\(2\))?)$")
+# A left side that may be a derivative: `a_y =`, `dx =`, `xdot =`, or one with a sign, as `y'' =`.
 _MAY_BE_A_LAW = re.compile(r"(?:a_?\w?|[dv]\w+|.*(?:dot|dt|[^\w\s]\S*))\s*=")
 
 
@@ -47,9 +56,17 @@ def read_equation(
     law, follow. Constants need no values, but the names in `params` settle spellings like `kx`.
     """
     listed = list(variables or ())
-    texts, stated = _statements(text, listed)
-    names = listed or _differentiated(texts)
-    return _read(texts, stated, listed, names, params, list(inputs), [])
+    texts, stated = _statements_and_values(text, listed)
+    return _read(
+        texts,
+        stated,
+        params,
+        listed=listed,
+        variables=listed or _differentiated(texts),
+        inputs=list(inputs),
+        outputs=[],
+        needs_a_law=True,
+    )
 
 
 def read_model(
@@ -59,191 +76,62 @@ def read_model(
     params: Mapping[str, float] | None = None,
     needs_a_law: bool = True,
 ) -> Equation:
-    """Read `text` as an account of the `measured` columns, each by a law or by a formula.
+    """Read `text` as a model of the `measured` columns, each given by a law or by a formula.
 
-    A variable that has a law and is not measured is hidden. Unless it `needs_a_law`, it may be all
-    formulas.
+    A variable that has a law and is not measured is a hidden state. If `needs_a_law` is false,
+    the text may consist of formulas alone.
     """
-    columns, inputs = list(measured), list(inputs)
-    texts, stated = _statements(text, columns)
-    known = Scope(columns + inputs, [*stated, *map(str, params or ())], ())
+    columns = list(measured)
+    inputs = list(inputs)
+    texts, stated = _statements_and_values(text, columns)
+    scope = Scope(columns + inputs, valued=_valued(stated, params), defined=())
 
-    def meant(spelling: str) -> str:
-        return known.resolve(spelling, beside_operator=False)[-1].rstrip("'")
+    def resolved(spelling: str) -> str:
+        """The variable that is meant: x for `cx'`."""
+        return scope.resolve(spelling, beside_operator=False)[-1].rstrip("'")
 
-    moving = [meant(f"{name}'") for name in _differentiated(texts)]
-    defined = [meant(found[1]) for text in texts if (found := _DEFINED.match(text))]
-    outputs = [name for name in columns if name in defined and name not in moving]
+    differentiated = [resolved(f"{name}'") for name in _differentiated(texts)]
+    defined = [resolved(name) for name in _defined(texts)]
+    outputs = [name for name in columns if name in defined and name not in differentiated]
     listed = [name for name in columns if name not in outputs]
-    names = dict.fromkeys([*listed, *(x for x in moving if x not in ("v", *inputs))] or moving)
-    needs_a_law = needs_a_law or not outputs
-    return _read(texts, stated, listed, list(names), params, inputs, outputs, needs_a_law)
+    # A lone `v` is taken for the rate of another variable, unless there is no other.
+    states = listed + [x for x in differentiated if x != "v" and x not in inputs]
+    return _read(
+        texts,
+        stated,
+        params,
+        listed=listed,
+        variables=list(dict.fromkeys(states or differentiated)),
+        inputs=inputs,
+        outputs=outputs,
+        needs_a_law=needs_a_law or not outputs,
+    )
 
 
-def _statements(text: str, listed: list[str]) -> tuple[list[str], dict[str, float]]:
+def check_length(text: str, limit: int, what: str) -> None:
+    if len(text) > limit:
+        raise InputError(f"The {what} is too long: {len(text):,} characters, limit {limit:,}.")
+
+
+# From text to statements.
+
+
+def _statements_and_values(text: str, listed: list[str]) -> tuple[list[str], dict[str, float]]:
     """Laws and definitions with primes for derivatives, and the values stated beside them."""
     if not isinstance(text, str):
         raise InputError(f"An equation is text, such as \"x'' = -k*x\", not {type(text).__name__}.")
     check_length(text, MAX_EQUATION_CHARS, "equation")
-    texts, stated = separate_values(_with_accelerations(split_statements(text), listed))
-    texts = [t for t in dict.fromkeys(map(with_primes, texts)) if not _INITIAL_CONDITION.match(t)]
-    if fragment := next((t for t in texts if "=" not in t), None):
-        raise InputError(
-            f"{quoted(fragment)} is not an equation. Write it like d2x/dt2 = -k*x, "
-            "with a point for decimals."
-        )
-    return texts, stated
-
-
-def _differentiated(texts: list[str]) -> list[str]:
-    return list(dict.fromkeys(x for x, _ in DIFFERENTIATED.findall(" ".join(texts))))
-
-
-def _read(
-    texts: list[str],
-    stated: dict[str, float],
-    listed: list[str],
-    names: list[str],
-    params: Mapping[str, float] | None,
-    inputs: list[str],
-    outputs: list[str],
-    needs_a_law: bool = True,
-) -> Equation:
-    texts, delays = _without_delays(texts, inputs)
-    scope = _scope(texts, names, [*stated, *map(str, params or ())], inputs + outputs)
-    statements = [Statement(*parse_statement(t, scope), t) for t in texts]
-    for name in inputs:
-        _check_input(name, statements, stated)
-    laws, definitions = expand_definitions(statements, names, needs_a_law)
-    laws, positions = to_first_order(laws, names)
-    solved = solve(laws) | positions
-    formulas = {name: _of_the_state(definitions[name], solved) for name in outputs}
-    equation = _assemble(solved, listed, stated, formulas).driven_by(inputs)
-    if not delays:
-        return equation
-    moving = {*equation.variables, *inputs, TIME}
-    if delays.keys() & {*names_in(*formulas.values())} or moving & {*names_in(*delays.values())}:
-        raise InputError("A dead time is a constant, and delays an input in a rate: u(t - d).")
-    return replace(equation, delays={u: delays[u] for u in equation.inputs if u in delays})
-
-
-def _without_delays(texts: list[str], inputs: list[str]) -> tuple[list[str], dict[str, Expr]]:
-    """With `u` for each `u(t - d)`, and the dead time of each such input."""
-    delays: dict[str, Expr] = {}
-    for name in inputs:
-        use = re.compile(rf"\b{re.escape(name)}\b(?:\s*\(\s*t\s*-\s*([A-Za-z]\w*|{NUMBER})\s*\))?")
-        found = {delay for text in texts for delay in use.findall(text)}
-        if len(found) > 1:
-            raise InputError(f"The input '{name}' may have one dead time, the same at every use.")
-        if delay := "".join(found):
-            delays[name] = Name(delay) if delay[0].isalpha() else Number(float(delay))
-            texts = [use.sub(name, text) for text in texts]
-    return texts, delays
-
-
-def _check_input(name: str, statements: list[Statement], stated: Mapping[str, float]) -> None:
-    if name in stated or any(statement.subject == name for statement in statements):
-        raise InputError(f"'{name}' is a measured input, so it takes no value or formula.")
-    if any(used.rstrip("'") == name for s in statements for used in s.derivatives):
-        raise InputError(f"'{name}' is a measured input: it has no law, and no rate to use.")
-
-
-def _of_the_state(definition: Statement, solved: Mapping[str, Expr]) -> Expr:
-    """The right side of `I = C*V'`, with each derivative replaced by its law."""
-    rates = {f"{x}'": rate for x, rate in solved.items()}
-    rates |= {
-        f"{x}''": solved[rate.name]
-        for x, rate in solved.items()
-        if isinstance(rate, Name) and rate.name in solved
-    }
-    formula = definition.substitute(rates)
-    if formula.derivatives:
-        raise InputError(f"{quoted(formula.text)} uses {formula.derivatives[0]}, which has no law.")
-    return formula.right
-
-
-def _with_accelerations(statements: list[str], variables: list[str]) -> list[str]:
-    """Where nothing is differentiated, `a = -k*x` and `a_x = -k*x` are laws for `x''`."""
-    if "'" in with_primes("; ".join(statements)):
-        return statements
-    positions = [x for x in variables if rate_name(x, variables) in variables]
-    spelled = {f"{prefix}{x}": x for x in positions for prefix in ("a", "a_", "dd", "d2")}
-    if len(positions) == 1:
-        spelled["a"] = positions[0]
-    sides = (statement.partition("=") for statement in statements)
-    return [
-        (f"{spelled[left.strip()]}'' " if left.strip() in spelled else left) + equals + right
-        for left, equals, right in sides
-    ]
-
-
-def separate_values(statements: list[str]) -> tuple[list[str], dict[str, float]]:
-    """The statements that are not of the kind `k = 4`, and the values of those that are."""
-    others = []
-    values: dict[str, float] = {}
+    statements = _with_accelerations(split_statements(text), listed)
+    statements, stated = separate_values(statements)
+    distinct = dict.fromkeys(map(with_primes, statements))
+    statements = [statement for statement in distinct if not _INITIAL_CONDITION.match(statement)]
     for statement in statements:
-        if (found := stated_value(statement)) is None:
-            others.append(statement)
-        elif values.setdefault(*found) != found[1]:
-            raise InputError(f"'{found[0]}' is given two different values. Keep one.")
-    return others, values
-
-
-def _scope(texts: list[str], variables: list[str], valued: list[str], measured: list[str]) -> Scope:
-    # No derivative lies past the last prime.
-    differentiated = DIFFERENTIATED.findall(" ".join([t[: t.rfind("'") + 1] for t in texts]))
-    rates = [
-        rate_name(x, variables) for x, primes in differentiated if x in variables and primes != "'"
-    ]
-    defined = [found[1] for text in texts if (found := _DEFINED.match(text))]
-    if not differentiated:  # Then `dx = -x` is the law itself.
-        defined = [name for name in defined if name.lstrip("d2") not in variables]
-    if unlisted := [x for x, _ in differentiated if x not in variables]:
-        no_variables = {"v", *(constant + x for constant in valued for x in variables)}  # c_1x'
-        defined += [x for x in unlisted if looks_like_symbol(x) and x not in no_variables]
-    return Scope(list(dict.fromkeys(variables + rates + measured)), valued, defined)
-
-
-def _assemble(
-    solved: dict[str, Expr], listed: list[str], stated: dict[str, float], outputs: dict[str, Expr]
-) -> Equation:
-    if reserved := solved.keys() & {TIME, PI}:
-        raise InputError(f"'{min(reserved)}' cannot be a variable. Choose another name.")
-    if len(solved) > MAX_VARIABLES:
-        raise InputError(f"The law has {len(solved)} variables. The limit is {MAX_VARIABLES}.")
-    equation = Equation(tuple(solved), tuple(solved.values()), stated, (), outputs)
-    if [*solved] == listed:
-        return equation
-    # In `theta' = omega; omega' = ...`, omega is the listed dtheta under another name.
-    aliases = {
-        rate: proper
-        for x, rate in equation.rate_of.items()
-        if rate not in listed
-        and (proper := rate_name(x, listed)) in listed
-        and proper not in solved
-    }
-    if aliases:
-        equation = equation.rename(aliases)
-        solved = dict(equation.items())
-    unlisted = [name for name in solved if name not in listed]
-    if missing := [name for name in listed if name not in solved]:
-        unknown = ", ".join(x for x in unlisted if x not in equation.derivatives)
-        raise InputError(
-            (f"This problem has no variable {unknown}. " if unknown else "")
-            + f"There is no equation for {', '.join(missing)}. The variables are "
-            f"{', '.join(listed)}, and each needs one; a second-order equation covers a position "
-            "and its rate."
-        )
-    if not listed:
-        unlisted = _positions_before_rates(equation)
-    order = (*listed, *unlisted)
-    return Equation(order, tuple(solved[name] for name in order), stated, (), equation.outputs)
-
-
-def _positions_before_rates(equation: Equation) -> list[str]:
-    position_of = {rate: x for x, rate in equation.rate_of.items()}
-    pairs = ((position_of.get(name, name), name) for name in equation.variables)
-    return list(dict.fromkeys(name for pair in pairs for name in pair))
+        if "=" not in statement:
+            raise InputError(
+                f"{quoted(statement)} is not an equation. Write it like d2x/dt2 = -k*x, "
+                "with a point for decimals."
+            )
+    return statements, stated
 
 
 def split_statements(text: str) -> list[str]:
@@ -251,55 +139,180 @@ def split_statements(text: str) -> list[str]:
     text = to_plain(_SPACES.sub(" ", text)).replace("==", "=").replace(":=", "=")
     if "(" in text:
         text = _BRACKETED_VALUES.sub(r"; \1", text)
-    statements: list[str] = []
-    start = at = depth = 0
-    for found in _BREAK.finditer(text):
-        passed, at = text[at : found.start()], found.start()
-        depth += sum(map(passed.count, "([")) - sum(map(passed.count, ")]"))
-        if depth <= 0 and not (found[0] == "\n" and _continues(text, at)):
-            statements.append(text[start:at])
-            start = found.end()
-    statements.append(text[start:])
-    statements = [statement.strip().removesuffix(".").strip() for statement in statements]
+    statements = [piece.strip().removesuffix(".").strip() for piece in _split_at_separators(text)]
     if "(1)" in text:
         statements = _without_labels(statements)
     if "/s" in text:
-        statements = [_rate_unit_apart(statement) for statement in statements]
+        statements = [_with_rate_unit_apart(statement) for statement in statements]
     return [_NAMED_SIDE.sub("", s) if s.count("=") > 1 else s for s in statements if s]
 
 
-def _rate_unit_apart(statement: str) -> str:
-    """A value keeps its unit, which may be what shows that the `50 cm` beside it means 0.5."""
-    return _RATE_UNIT.sub(r"\1" if _MAY_BE_A_LAW.match(statement) else r"\1 \2", statement)
-
-
-def _without_labels(statements: list[str]) -> list[str]:
-    """Bracketed numbers are labels, and no factors, if they count up from (1)."""
-    labels = [found[0].strip() for found in map(_LABEL.search, statements) if found]
-    if labels != [f"({n})" for n in range(1, len(labels) + 1)]:
-        return statements
-    return [_LABEL.sub("", statement, count=1) for statement in statements]
+def _split_at_separators(text: str) -> list[str]:
+    """A separator inside brackets does not count, nor does a line break inside a formula."""
+    pieces = []
+    piece_start = 0
+    counted_to = 0
+    depth = 0
+    for separator in _SEPARATOR.finditer(text):
+        position = separator.start()
+        passed = text[counted_to:position]
+        depth += passed.count("(") + passed.count("[") - passed.count(")") - passed.count("]")
+        counted_to = position
+        if depth > 0 or (separator[0] == "\n" and _continues(text, position)):
+            continue
+        pieces.append(text[piece_start:position])
+        piece_start = separator.end()
+    pieces.append(text[piece_start:])
+    return pieces
 
 
 def _continues(text: str, newline: int) -> bool:
-    """Whether the line break falls inside one long formula."""
+    """Whether the line break at the index `newline` falls inside one long formula."""
     following = text[newline:].lstrip().partition("\n")[0]
     if following.startswith(tuple("+-*/")) and "=" not in following:
         return True
     return text[:newline].rstrip().endswith(tuple("+-*/="))
 
 
-def stated_value(statement: str) -> tuple[str, float] | None:
-    """The name and number in `k = 4`. None for any other statement."""
-    name, _, right = statement.partition("=")
-    name = name.strip()
-    # `xdot = 2` and `dx_dt = 2` are laws.
-    if not name.isidentifier() or name.endswith(("dot", "dt", "dt2")):
-        return None
-    value = si_value(right)
-    return None if value is None else (name, value)
+def _without_labels(statements: list[str]) -> list[str]:
+    """Drop numbers in brackets if they count up from (1). Otherwise they may be factors."""
+    labels = [found[0].strip() for found in map(_LABEL.search, statements) if found]
+    if labels != [f"({n})" for n in range(1, len(labels) + 1)]:
+        return statements
+    return [_LABEL.sub("", statement, count=1) for statement in statements]
 
 
-def check_length(text: str, limit: int, what: str) -> None:
-    if len(text) > limit:
-        raise InputError(f"The {what} is too long: {len(text):,} characters, limit {limit:,}.")
+def _with_rate_unit_apart(statement: str) -> str:
+    """Drop a unit such as m/s^2 from a law, and put a space before it in a value.
+
+    A value keeps its unit, which may be what shows that the `50 cm` beside it means 0.5.
+    """
+    if _MAY_BE_A_LAW.match(statement):
+        return _RATE_UNIT.sub(r"\g<value>", statement)
+    return _RATE_UNIT.sub(r"\g<value> \g<unit>", statement)
+
+
+def _with_accelerations(statements: list[str], variables: list[str]) -> list[str]:
+    """Where nothing is differentiated, rewrite `a = -k*x` and `a_x = -k*x` as laws for `x''`."""
+    if "'" in with_primes("; ".join(statements)):
+        return statements
+    positions = [x for x in variables if rate_name(x, variables) in variables]
+    position_of = {f"{prefix}{x}": x for x in positions for prefix in ("a", "a_", "dd", "d2")}
+    if len(positions) == 1:
+        position_of["a"] = positions[0]
+    rewritten = []
+    for statement in statements:
+        left, equals, right = statement.partition("=")
+        if left.strip() in position_of:
+            left = f"{position_of[left.strip()]}'' "
+        rewritten.append(left + equals + right)
+    return rewritten
+
+
+def separate_values(statements: list[str]) -> tuple[list[str], dict[str, float]]:
+    """The statements that are not of the kind `k = 4`, and the values of those that are."""
+    others = []
+    values: dict[str, float] = {}
+    for statement in statements:
+        left, _, right = statement.partition("=")
+        name = left.strip()
+        # `xdot = 2` and `dx_dt = 2` are laws.
+        is_constant = name.isidentifier() and not name.endswith(("dot", "dt", "dt2"))
+        value = si_value(right) if is_constant else None
+        if value is None:
+            others.append(statement)
+        else:
+            add_value(values, name, value)
+    return others, values
+
+
+def add_value(values: dict[str, float], name: str, value: float) -> None:
+    """Raises `InputError` if `values` already holds another value for `name`."""
+    if values.setdefault(name, value) != value:
+        raise InputError(f"'{name}' is given two different values. Keep one.")
+
+
+# From statements to an equation.
+
+
+def _read(
+    texts: list[str],
+    stated: dict[str, float],
+    params: Mapping[str, float] | None,
+    *,
+    listed: list[str],
+    variables: list[str],
+    inputs: list[str],
+    outputs: list[str],
+    needs_a_law: bool,
+) -> Equation:
+    """Parse and solve the statements. The `listed` variables must each have a law."""
+    texts, delays = separate_delays(texts, inputs)
+    scope = _scope(texts, variables, _valued(stated, params), measured=inputs + outputs)
+    statements = [Statement(*parse_statement(text, scope), text) for text in texts]
+    for name in inputs:
+        check_input(name, statements, stated)
+
+    laws, definitions = expand_definitions(statements, variables, needs_a_law)
+    laws, rates_of_positions = to_first_order(laws, variables)
+    rates = solve(laws) | rates_of_positions
+    formulas = {name: _output_formula(definitions[name], rates) for name in outputs}
+    _check_variables(rates)
+
+    equation = Equation(tuple(rates), tuple(rates.values()), stated=stated, outputs=formulas)
+    equation = in_listed_order(equation, listed).driven_by(inputs)
+    return with_delays(equation, delays, inputs) if delays else equation
+
+
+def _valued(stated: Mapping[str, float], params: Mapping[str, float] | None) -> list[str]:
+    return [*stated, *map(str, params or ())]
+
+
+def _differentiated(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(name for name, _ in DIFFERENTIATED.findall(" ".join(texts))))
+
+
+def _defined(texts: list[str]) -> list[str]:
+    return [found[1] for found in map(_DEFINITION.match, texts) if found]
+
+
+def _scope(texts: list[str], variables: list[str], valued: list[str], measured: list[str]) -> Scope:
+    # For speed, search each statement only as far as its last prime.
+    derivatives = DIFFERENTIATED.findall(" ".join([t[: t.rfind("'") + 1] for t in texts]))
+    rates = []
+    unlisted = []
+    for name, primes in derivatives:
+        if name not in variables:
+            unlisted.append(name)
+        elif primes != "'":
+            rates.append(rate_name(name, variables))
+
+    defined = _defined(texts)
+    if not derivatives:  # Then `dx = -x` is the law itself.
+        defined = [name for name in defined if name.lstrip("d2") not in variables]
+    if unlisted:
+        # These are new variables, but for a lone v' and for products such as c_1x'.
+        products = {constant + x for constant in valued for x in variables}
+        defined += [x for x in unlisted if looks_like_symbol(x) and x != "v" and x not in products]
+    return Scope(list(dict.fromkeys(variables + rates + measured)), valued, defined)
+
+
+def _output_formula(definition: Statement, rates: Mapping[str, Expr]) -> Expr:
+    """The right side of `I = C*V'`, with each derivative replaced by its law."""
+    derivatives = {}
+    for name, rate in rates.items():
+        derivatives[f"{name}'"] = rate
+        if isinstance(rate, Name) and rate.name in rates:
+            derivatives[f"{name}''"] = rates[rate.name]
+    formula = definition.substitute(derivatives)
+    if formula.derivatives:
+        raise InputError(f"{quoted(formula.text)} uses {formula.derivatives[0]}, which has no law.")
+    return formula.right
+
+
+def _check_variables(rates: Mapping[str, Expr]) -> None:
+    reserved = rates.keys() & {TIME, PI}
+    if reserved:
+        raise InputError(f"'{min(reserved)}' cannot be a variable. Choose another name.")
+    if len(rates) > MAX_VARIABLES:
+        raise InputError(f"The law has {len(rates)} variables. The limit is {MAX_VARIABLES}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Final
 
@@ -62,7 +62,7 @@ class _Arithmetic:
         return call("neg", self)
 
 
-# Nodes never change. `Final` says so, since a frozen one takes three times as long to make.
+# Nodes never change. They use `Final`, since a frozen dataclass takes three times as long to make.
 @dataclass(slots=True, unsafe_hash=True)
 class Number(_Arithmetic):
     value: Final[float]
@@ -77,7 +77,7 @@ class Name(_Arithmetic):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Call(_Arithmetic):
-    """One of + - * / ** and neg, or of `UNARY_FUNCTIONS` or `BINARY_FUNCTIONS`, applied."""
+    """An operation on arguments: + - * / **, neg, or one of the unary and binary functions."""
 
     function: Final[str]
     arguments: Final[tuple[Expr, ...]]
@@ -97,7 +97,7 @@ def call(function: str, *arguments: _Arithmetic | float) -> Call:
 
 
 def heaviside(argument: Expr) -> Call:
-    """The unit step. It is written with `sign`, at whose switches the integrator lands."""
+    """The unit step, written with `sign` because the integrator locates the jumps of that."""
     return (1 + call("sign", argument)) / 2
 
 
@@ -157,9 +157,9 @@ def too_nested() -> InputError:
 
 
 def names_within_limits(expr: Expr) -> list[str]:
-    """The names in `expr` in order, repeats included, unless it is too large."""
+    """The names in `expr` in order, repeats included. Raises `InputError` if it is too large."""
     names: list[str] = []
-    if _room_after(expr, names, MAX_DEPTH, MAX_NODES) >= 0:
+    if _collect_names(expr, names, MAX_DEPTH, MAX_NODES) >= 0:
         return names
     raise InputError(
         f"The equation is too large: the limits are {MAX_NODES:,} symbols and {MAX_DEPTH} "
@@ -167,20 +167,20 @@ def names_within_limits(expr: Expr) -> list[str]:
     )
 
 
-def _room_after(expr: Expr, names: list[str], depth: int, room: int) -> int:
-    """How many more nodes are allowed once `expr` has been added to `names`, or less than none."""
-    if not depth or room <= 0:
+def _collect_names(expr: Expr, names: list[str], depth_left: int, nodes_left: int) -> int:
+    """Append the names in `expr` to `names`. Returns the nodes still allowed, or -1 if too many."""
+    if not depth_left or nodes_left <= 0:
         return -1
-    room -= 1
+    nodes_left -= 1
     if type(expr) is Name:
         names.append(expr.name)
     elif type(expr) is Call:
         for argument in expr.arguments:
-            room = _room_after(argument, names, depth - 1, room)
-    return room
+            nodes_left = _collect_names(argument, names, depth_left - 1, nodes_left)
+    return nodes_left
 
 
-_FUNCTIONS = {
+_NUMPY_FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power,
     "neg": np.negative, "sin": np.sin, "cos": np.cos, "tan": np.tan,
     "cot": lambda angle: 1 / np.tan(angle), "asin": np.arcsin, "acos": np.arccos,
@@ -191,7 +191,7 @@ _FUNCTIONS = {
 
 
 def evaluate(expr: Expr, values: Mapping[str, np.ndarray | float]) -> np.ndarray:
-    """`expr`, in the shape that all of `values` broadcast to. NaN where it is undefined."""
+    """The value of `expr`, in the shape that all `values` broadcast to. NaN where undefined."""
     with np.errstate(all="ignore"):
         result = np.asarray(compute(expr, values), dtype=float)
     shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
@@ -204,4 +204,5 @@ def compute(expr: Expr, values: Mapping[str, np.ndarray | float]) -> np.ndarray 
         return np.pi if expr.name == PI else values[expr.name]
     if isinstance(expr, Number):
         return expr.value
-    return _FUNCTIONS[expr.function](*[compute(a, values) for a in expr.arguments])  # type: ignore[operator]
+    arguments = [compute(argument, values) for argument in expr.arguments]
+    return _NUMPY_FUNCTIONS[expr.function](*arguments)

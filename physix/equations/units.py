@@ -5,7 +5,7 @@ A unit that pint does not know is a label, which equals only itself.
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -20,19 +20,21 @@ if TYPE_CHECKING:
 Powers = Mapping[str, Fraction]
 """The exponent of each symbol: m/s² is {"m": 1, "s": -2}."""
 
-RADIAN, DEGREE = "rad", "deg"
+RADIAN = "rad"
+DEGREE = "deg"
 HALF_TURN = 180.0
 """In degrees."""
-_ANGLES = {"radian", "degree", "turn", "grade", "arcminute", "arcsecond", "milliradian"}
-# pint works out powers, so it gets only short text whose exponents are single digits.
-_SAFE = re.compile(r"(?:[^\W\d]|[ °%‰/*·()⁻]|\^\(?-?\d\)?(?![\d^])|\b1(?= ?/)){1,40}")
-# As loggers write them: W/m2, kg m-3. After a capital, as in N2, a digit is chemistry.
-_BARE_POWER = re.compile(r"(?:(?<=[a-z])[2-4]|(?<=[A-Za-z])-[1-4])(?!\w)")
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
+"""The length of each of these units of time."""
+PREFIXES = {
+    "p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2,
+    "": 1.0, "k": 1e3, "M": 1e6, "G": 1e9,
+}  # fmt: skip
+NUMBER = r"[-+]?(?:\d{1,30}+(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d+)?"
+"""The pattern of a number such as `-1.5e3`. Its possessive parts limit backtracking."""
 
 
-PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2}
-PREFIXES |= {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
+# Spellings.
 
 _TIME_SPELLINGS = {
     "s": "s|secs?|seconds?|sekunden?|segundos?|secondes?",
@@ -46,36 +48,23 @@ _TIME_SPELLINGS = {
     "month": "months?",
     "year": "yrs?|years?|jahre?|años?|années?",
 }
-SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
 _TIME_UNITS = {
     unit: re.compile(pattern, re.IGNORECASE) for unit, pattern in _TIME_SPELLINGS.items()
 }
 _DEGREES = "[°º˚]|deg(?:rees?|r[eé]s?)?|grad(?:os?|i|en)?|graus"
 # pint reads these as other units, or not at all.
-_RESPELLED = {"℃": "°C", "℉": "°F", "RPM": "rpm", "Nm": "N·m", "volt": "V", "volts": "V"}
-_RESPELLED |= dict.fromkeys(("Ohm", "Ohms"), "ohm")
-_LABELS = ("pH", "%RH", "RH", "AU", "au", "OD", "a.u.")
-_NAMED = ("F", "\N{GREEK CAPITAL LETTER OMEGA}", "H", "g", "N", "J", "W", "V", "A", "Pa")
+_RESPELLED = {
+    "℃": "°C", "℉": "°F", "RPM": "rpm", "Nm": "N·m",
+    "volt": "V", "volts": "V", "Ohm": "ohm", "Ohms": "ohm",
+}  # fmt: skip
+# One common unit, with any prefix and power: `mV`, `degrees C` or `s^-2`.
 _ATOM = (
     r"(?:[pnuµμmckMGh]?(?:m|s|g|V|A|N|K|T|W|J|F|Hz|Pa|Ω|L|mol|bar|rad|lx)|[°º*] ?[CF]?|%|C"
     rf"|℃|℉|(?i:volts?|amps?|amperes?|ohms?|(?:{_DEGREES}) ?[cf]?|radians?|met(?:er|re)s?|celsius"
     r"|kelvin|counts?|px|pixels?|lux|ppm|rpm|db|min|a\.u\.))(?:\^?-?\d|[²³])?"
 )
+# One of those, or a product or quotient of them: `m/s²` or `1/s`.
 _COMMON_UNIT = re.compile(rf"(?:1|{_ATOM})(?:[/·*]{_ATOM})+|{_ATOM}")
-
-
-NUMBER = r"[-+]?(?:\d{1,30}+(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d+)?"
-
-_SI_UNIT = (
-    r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
-    r"|N\s?[ms]|[msNJWKCVAFHT])(?:\s*(?:\^|\*\*)\s*\(?-?\d\)?|\d)?"
-)
-# Prefixed units, degrees and percent are left out: dropping them would change the number.
-_SI_UNITS = rf"(?:(?:1?\s*/|per)\s*)?{_SI_UNIT}(?:\s*(?:[*/]|per|\s)\s*\(?{_SI_UNIT}\)?){{0,5}}"
-_VALUE = r"([-+]?(?:\d++\.?\d*+|\.\d+))(?:[eE]([-+]?\d+)|\s*[*x]\s*10\^\(?([-+]?\d+)\)?)?"
-_SI_VALUE = re.compile(rf"{_VALUE}(?:\s+[(\[]?{_SI_UNITS}[)\]]?|°C)?")
-_WITH_ANY_UNIT = re.compile(rf"{_VALUE}\s*(?:[(\[](.+)[)\]]|((?:[^\W\d]|[°%/]|1 ?/).*))")
-_PREFIX_NAMES = {"mu ": "µ", "mu": "µ", " Omega": "Ω", "Omega": "Ω", "per ": "/", "° ": "°"}
 
 
 def time_unit(text: str) -> str:
@@ -91,11 +80,28 @@ def is_unit(text: str) -> bool:
 def standard_unit(text: str) -> str:
     """The usual spelling: `s` for `sec`, `°C` for `degC`. An unknown unit stays as it is."""
     text = text.strip("()[] ").replace("*C", "°C")
-    if respelled := _RESPELLED.get(text) or _RESPELLED.get(text.lower()):
+    respelled = _RESPELLED.get(text) or _RESPELLED.get(text.lower())
+    if respelled:
         return respelled
-    if found := re.fullmatch(rf"(?:{_DEGREES}) ?([CF]?)", text, re.IGNORECASE):
-        return text if text == "deg" else f"°{found[1].upper()}"
-    return (len(text) > 1 and time_unit(text)) or text
+    if text == DEGREE:
+        return text
+    degrees = re.fullmatch(rf"(?:{_DEGREES}) ?(?P<scale>[CF]?)", text, re.IGNORECASE)
+    if degrees:
+        return f"°{degrees['scale'].upper()}"
+    if len(text) == 1:  # S is the siemens and H the henry, and neither is a time.
+        return text
+    return time_unit(text) or text
+
+
+# Reading and writing a unit as powers of symbols.
+
+# These are labels, though pint would read some as units: pH as the picohenry.
+_LABELS = ("pH", "%RH", "RH", "AU", "au", "OD", "a.u.")
+# pint works out powers, so it gets only short text whose exponents are single digits.
+_SAFE_FOR_PINT = re.compile(r"(?:[^\W\d]|[ °%‰/*·()⁻]|\^\(?-?\d\)?(?![\d^])|\b1(?= ?/)){1,40}")
+# A power as loggers write it: W/m2, kg m-3. After a capital, as in N2, a digit is chemistry.
+_BARE_POWER = re.compile(r"(?:(?<=[a-z])[2-4]|(?<=[A-Za-z])-[1-4])(?!\w)")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @cache
@@ -107,13 +113,16 @@ def _registry() -> "pint.UnitRegistry":
 
 @lru_cache(maxsize=256)
 def _parsed(unit: str) -> "pint.Quantity | None":
-    text = (unit if "(" in unit else standard_unit(unit)).replace("**", "^")
-    text = _BARE_POWER.sub(r"^\g<0>", re.sub(r"\bN(?=(m|s|ms)\b)", "N·", text))
+    """One of `unit`, as pint's quantity. None for a label."""
+    text = unit if "(" in unit else standard_unit(unit)
+    text = text.replace("**", "^")
+    text = re.sub(r"\bN(?=(m|s|ms)\b)", "N·", text)  # Nm, Ns and Nms are products.
+    text = _BARE_POWER.sub(r"^\g<0>", text)
     # To pint, a px is 1/96 inch. A pixel has no fixed size.
     text = re.sub(r"\b(px|pix)\b", "pixel", text)
-    if unit in _LABELS or not _SAFE.fullmatch(text):
+    if unit in _LABELS or not _SAFE_FOR_PINT.fullmatch(text):
         return None
-    # Outside the guard, so that a pint which cannot be imported is no unknown unit.
+    # Outside the `try`, so that a failure to import pint is not taken for an unknown unit.
     registry = _registry()
     try:
         return registry.Quantity(1.0, registry.parse_units(text, as_delta=False))
@@ -121,32 +130,43 @@ def _parsed(unit: str) -> "pint.Quantity | None":
         return None
 
 
+def _names(unit: str) -> dict[str, float]:
+    """The exponent of each of pint's names: `{"meter": 1, "second": -2}`. Empty for a label."""
+    parsed = _parsed(unit)
+    return {} if parsed is None else cast(dict[str, float], dict(parsed.unit_items()))
+
+
 def powers(unit: str) -> Powers:
+    """A label counts as one symbol."""
     if _parsed(unit) is None:
         return {unit: Fraction(1)}
-    symbols = ((_registry().get_symbol(name), name, n) for name, n in _names(unit).items())
-    return {_spelled(symbol, name): Fraction(n) for symbol, name, n in symbols}
+    return {_symbol(name): Fraction(n) for name, n in _names(unit).items()}
 
 
-def _spelled(symbol: str, name: str) -> str:
+def _symbol(name: str) -> str:
+    """The symbol for one of pint's names: `mL` for `milliliter`."""
+    symbol = _registry().get_symbol(name)
     if name.endswith("liter"):
         return symbol[:-1] + "L"
     return "px" if name == "pixel" else normalize("NFC", symbol)
 
 
 def written(unit: Powers) -> str:
-    """`m/s²`. Empty for a pure number."""
+    """The unit as text, such as `m/s²`. Empty for a pure number."""
 
     def raised(symbol: str, n: Fraction) -> str:
-        compound_label = re.search(r"[ /*·]", symbol) and unit != {symbol: 1}
-        return (f"({symbol})" if compound_label else symbol) + _exponent(n)
+        # A label such as foxes/plot needs brackets, unless it is the whole unit.
+        if re.search(r"[ /*·]", symbol) and unit != {symbol: 1}:
+            symbol = f"({symbol})"
+        return symbol + _exponent(n)
 
-    def product(sign: int) -> list[str]:
-        return [raised(symbol, sign * n) for symbol, n in unit.items() if sign * n > 0]
-
-    above, below = product(1), product(-1)
-    divisor = "·".join(below) if len(below) == 1 else f"({'·'.join(below)})"
-    return f"{'·'.join(above) or 1}/{divisor}" if below else "·".join(above)
+    above = [raised(symbol, n) for symbol, n in unit.items() if n > 0]
+    below = [raised(symbol, -n) for symbol, n in unit.items() if n < 0]
+    numerator = "·".join(above)
+    if not below:
+        return numerator
+    denominator = below[0] if len(below) == 1 else f"({'·'.join(below)})"
+    return f"{numerator or 1}/{denominator}"
 
 
 def _exponent(n: Fraction) -> str:
@@ -155,9 +175,9 @@ def _exponent(n: Fraction) -> str:
     return "" if n == 1 else str(n).translate(_SUPERSCRIPTS)
 
 
-def _names(unit: str) -> dict[str, float]:
-    parsed = _parsed(unit)
-    return {} if parsed is None else cast(dict[str, float], dict(parsed.unit_items()))
+# What a unit measures.
+
+_ANGLES = {"radian", "degree", "turn", "grade", "arcminute", "arcsecond", "milliradian"}
 
 
 def is_degrees(unit: str) -> bool:
@@ -175,14 +195,13 @@ def has_dimension(unit: str) -> bool:
 
 
 def dimension(unit: str) -> str:
+    """A key that two units share if they measure the same thing. A label is its own key."""
     parsed = _parsed(unit)
     if parsed is None:
         return unit
-    # pint writes the same dimension in the order of the units that it came from.
-    return str(
-        sorted((name, complex(n).real) for name, n in parsed.dimensionality.items())
-        or "dimensionless"
-    )
+    # Sorted, since pint lists a dimension's parts in the order of the units that it came from.
+    exponents = sorted((name, complex(n).real) for name, n in parsed.dimensionality.items())
+    return str(exponents) if exponents else "dimensionless"
 
 
 def is_of_time(unit: str) -> bool:
@@ -202,32 +221,54 @@ def is_temperature_scale(unit: str) -> bool:
     return _names(unit) in ({"degree_Celsius": 1}, {"degree_Fahrenheit": 1})
 
 
+# Conversion.
+
+# The named units that `simplest` may give, in the order in which it tries them.
+_NAMED_UNITS = ("F", "\N{GREEK CAPITAL LETTER OMEGA}", "H", "g", "N", "J", "W", "V", "A", "Pa")
+_DERIVED_UNITS = tuple(name for name in _NAMED_UNITS if name != "g")
+
+
 def factor(unit: str, target: str) -> float | None:
-    """For a difference or a rate in `unit`, the same in `target`. None as for `converted`."""
+    """The factor that converts a difference or a rate from `unit` to `target`.
+
+    None if either is a label, or they measure different things. An empty unit is a pure number.
+    """
     if unit == target:
         return 1.0
-    sizes = [size_in_si(each) if each else 1.0 for each in (unit, target)]
-    kinds = {dimension(each) if each else "dimensionless" for each in (unit, target)}
-    if sizes[0] is None or sizes[1] is None or len(kinds) > 1:
+    size = size_in_si(unit) if unit else 1.0
+    target_size = size_in_si(target) if target else 1.0
+    dimensions = {dimension(each) if each else "dimensionless" for each in (unit, target)}
+    if size is None or target_size is None or len(dimensions) > 1:
         return None
+    ratio = size / target_size
+    if not (_holds_angle(unit) or _holds_angle(target)):
+        return ratio
     # A hertz is a turn a second, where pint takes it for a radian a second.
-    names = [_names(each) if each else {} for each in (unit, target)]
-    turns = [any("hertz" in name for name in each) for each in names]
-    angular = any(name in _ANGLES or "revolution" in name for each in names for name in each)
-    return sizes[0] / sizes[1] * (2 * math.pi) ** ((turns[0] - turns[1]) * angular)
+    turns = int(_holds_hertz(unit)) - int(_holds_hertz(target))
+    return ratio * (2 * math.pi) ** turns
+
+
+def _holds_angle(unit: str) -> bool:
+    return bool(unit) and any(name in _ANGLES or "revolution" in name for name in _names(unit))
+
+
+def _holds_hertz(unit: str) -> bool:
+    return bool(unit) and any("hertz" in name for name in _names(unit))
 
 
 def simplest(unit: str) -> str:
     """`µF` for `ms/kΩ`. A unit that is no such quotient of named ones stays as it is."""
     if unit == "N·m":  # A torque is never given in joules.
         return unit
-    if len(symbols := powers(unit)) < 2 or not any(
-        symbol.endswith(_NAMED[:3] + _NAMED[4:]) for symbol in symbols
-    ):
+    symbols = powers(unit)
+    if len(symbols) < 2 or not any(symbol.endswith(_DERIVED_UNITS) for symbol in symbols):
         return unit
-    for name in (name for name in _NAMED if dimension(name) == dimension(unit)):
-        for prefix in ("", *"pnµmkM"):
-            if math.isclose(factor(unit, prefix + name) or 0, 1):
+    for name in _NAMED_UNITS:
+        if dimension(name) != dimension(unit):
+            continue
+        for prefix in ("", "p", "n", "µ", "m", "k", "M"):
+            size = factor(unit, prefix + name)
+            if size is not None and math.isclose(size, 1):
                 return prefix + name
     return unit
 
@@ -237,42 +278,75 @@ def in_base_units(unit: str) -> str:
     if _parsed(unit) is None:
         return unit
     # One at a time, since pint refuses a product that holds °C.
-    bases = (_registry().get_base_units(name)[1] ** n for name, n in _names(unit).items())
-    return written(powers(f"{math.prod(bases, start=_registry().dimensionless):~C}"))
+    registry = _registry()
+    bases = [registry.get_base_units(name)[1] ** n for name, n in _names(unit).items()]
+    product = math.prod(bases, start=registry.dimensionless)
+    return written(powers(f"{product:~C}"))  # pint's compact format, with symbols.
 
 
 def in_si_units(unit: str) -> str:
     """`m/s²` for `cm/ms²`, and `V/s` for `mV/min`. A longer mixture is given in base units."""
-    symbols = {s: n for s, n in powers(unit).items() if not is_angle(s)}
-    named = {dimension(name): name for name in _NAMED if name != "g"}
-    total: Counter[str] = Counter()
+    symbols = {symbol: n for symbol, n in powers(unit).items() if not is_angle(symbol)}
+    derived_by_dimension = {dimension(name): name for name in _DERIVED_UNITS}
+    total: dict[str, Fraction] = defaultdict(Fraction)
     for symbol, n in symbols.items():
-        plain = named.get(dimension(symbol)) if len(symbols) <= 2 else None
-        total.update({s: n * m for s, m in powers(plain or in_base_units(symbol)).items()})
-    return written({s: Fraction(n) for s, n in total.items() if n and s != RADIAN})
+        derived = derived_by_dimension.get(dimension(symbol)) if len(symbols) <= 2 else None
+        for si_symbol, m in powers(derived or in_base_units(symbol)).items():
+            total[si_symbol] += n * m
+    return written({symbol: n for symbol, n in total.items() if n and symbol != RADIAN})
 
 
 def converted(values: np.ndarray, unit: str, target: str) -> np.ndarray | None:
-    """None if either is unknown, or they measure different things."""
-    unit, target = standard_unit(unit), standard_unit(target)
+    """`values` in the unit `target`. None if either is a label, or they measure other things."""
+    unit = standard_unit(unit)
+    target = standard_unit(target)
     if unit == target:
         return values
     if unit in SECONDS and target in SECONDS:  # Exactly, so that equal times stay equal.
         return values * SECONDS[unit] / SECONDS[target]
-    source, goal, size = _parsed(unit), _parsed(target), factor(unit, target)
-    if source is None or goal is None or size is None:
+    parsed = _parsed(unit)
+    parsed_target = _parsed(target)
+    size = factor(unit, target)
+    if parsed is None or parsed_target is None or size is None:
         return None
     if not (is_temperature_scale(unit) or is_temperature_scale(target)):
         return values * size
-    return np.asarray(_registry().Quantity(values, source.units).to(goal.units).magnitude)
+    quantity = _registry().Quantity(values, parsed.units)
+    return np.asarray(quantity.to(parsed_target.units).magnitude)
 
 
 def size_in_si(unit: str) -> float | None:
     """0.01 for `cm`. None for a label."""
     if _parsed(unit) is None:
         return None
-    sizes = ((_registry().get_base_units(name)[0], n) for name, n in _names(unit).items())
-    return float(f"{math.prod(cast(float, size) ** n for size, n in sizes):.15g}")
+    size: float = 1
+    for name, n in _names(unit).items():
+        size *= cast(float, _registry().get_base_units(name)[0]) ** n
+    return float(f"{size:.15g}")  # Rounded, so that the size of g/mL is exactly 1000.
+
+
+# Values that are written with a unit.
+
+# One SI unit, with any power: `kg`, `N m` or `s^-2`.
+_SI_UNIT = (
+    r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
+    r"|N\s?[ms]|[msNJWKCVAFHT])(?:\s*(?:\^|\*\*)\s*\(?-?\d\)?|\d)?"
+)
+# Up to six of those: `kg m/s^2` or `per second`. Prefixed units, degrees and percent are left
+# out, since dropping them would change the number.
+_SI_UNITS = rf"(?:(?:1?\s*/|per)\s*)?{_SI_UNIT}(?:\s*(?:[*/]|per|\s)\s*\(?{_SI_UNIT}\)?){{0,5}}"
+# `1.5`, `1.5e-3` or `1.5 x 10^(-3)`.
+_VALUE = (
+    r"(?P<mantissa>[-+]?(?:\d++\.?\d*+|\.\d+))"
+    r"(?:[eE](?P<exponent>[-+]?\d+)|\s*[*x]\s*10\^\(?(?P<power_of_ten>[-+]?\d+)\)?)?"
+)
+_SI_VALUE = re.compile(rf"{_VALUE}(?:\s+[(\[]?{_SI_UNITS}[)\]]?|°C)?")
+# `5 [cm]`, `5 cm` or `5 1/s`.
+_VALUE_WITH_ANY_UNIT = re.compile(
+    rf"{_VALUE}\s*(?:[(\[](?P<bracketed>.+)[)\]]|(?P<bare>(?:[^\W\d]|[°%/]|1 ?/).*))"
+)
+# Plain notation spells these out, and pint needs the signs.
+_SIGNS = {"mu ": "µ", "mu": "µ", " Omega": "Ω", "Omega": "Ω", "per ": "/", "° ": "°"}
 
 
 def si_value(text: str) -> float | None:
@@ -282,18 +356,19 @@ def si_value(text: str) -> float | None:
 
 
 def _number(found: re.Match[str]) -> float:
-    return float(f"{found[1]}e{found[2] or found[3] or 0}")
+    exponent = found["exponent"] or found["power_of_ten"] or 0
+    return float(f"{found['mantissa']}e{exponent}")
 
 
 def number_and_unit(text: str, names: Collection[str] = ()) -> tuple[float, str] | None:
-    """The number and the unit. The `g` of `2 g` is none where it is one of the law's `names`."""
-    found = _WITH_ANY_UNIT.fullmatch(text.strip())
+    """The number and the unit in `5 cm`, or None. `2 g` is a product if g is among `names`."""
+    found = _VALUE_WITH_ANY_UNIT.fullmatch(text.strip())
     if found is None:
         return None
-    unit = (found[4] or found[5]).strip()
+    unit = (found["bracketed"] or found["bare"]).strip()
     if re.fullmatch(r"\w+", unit) and unit in (*names, "pi", "e"):
         return None
-    for spelled, sign in _PREFIX_NAMES.items():
+    for spelled, sign in _SIGNS.items():
         unit = unit.replace(spelled, sign)
     unit = re.sub("^/", "1/", unit)
     return None if size_in_si(unit) is None else (_number(found), unit)
