@@ -1,123 +1,168 @@
-"""Markdown and LaTeX as plain lines, with the values in tables and sentences written `k = 4`."""
+"""Rewrites a reply's Markdown and LaTeX as plain lines, by a series of substitutions.
+
+Values that are given in a table or in words, as in "k is about 4", come out as `k = 4`.
+"""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable
 
-from physix.equations.notation import GREEK, to_plain
-from physix.equations.tokens import FUNCTIONS
+from physix.equations.greek import GREEK
+from physix.equations.notation import to_plain
 from physix.equations.units import NUMBER, number_and_unit
 from physix.errors import InputError
+from physix.replies.words import has_words
 
 EDGE = "\0"
-"""Where markup ends a formula."""
+"""Marks a place where markup, such as a `$`, began or ended a formula."""
 HEADING = "§"
+"""Marks the start of a heading."""
 
 _DISPLAY = r"\{(?:align|equation|gather)\*?\}"
+# One character, or a group in braces with at most one level of groups inside it.
 _BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})"
+# `\boxed{x'' = -4x}$ m/s^2`: the content, any `$`, and the text after, which may be a unit.
 _BOXED = re.compile(rf"\\boxed\{{({_BRACED}{{1,2000}}+)\}}(\$?)((?:(?!\\[\])])[^$\n]){{0,60}})")
-_IS_A_LAW = re.compile(r"'|dot|d ?t")
+_DERIVATIVE = re.compile(r"'|dot|d ?t")
+# A final `\,\mathrm{m/s^2}`. For speed it is sought only among the last few characters.
 _UPRIGHT_END = re.compile(r"(?:\\[ ,;]|\\quad|[~ ])*+\\(?:text|mathrm)\{" + _BRACED + r"{1,40}\}$")
-_SPAN = re.compile(
+_MAX_UPRIGHT_CHARS = 80
+# A block of code, or displayed mathematics: `$$...$$`, `\[...\]` or `\begin{align}...`.
+_BLOCK = re.compile(
     r"```[a-z]*\n(?P<code>.*?)(?:```|\Z)|\$\$(?P<display>.*?)\$\$|"
     r"\\\[(?P<bracketed>(?:(?!\\\[).){0,4000}?)\\\]"
     rf"|(?P<environment>\\begin{_DISPLAY}(?:(?!\\begin{_DISPLAY}).)*?\\end{_DISPLAY})",
     re.DOTALL,
 )
+# `\(...\)`, `$...$`, or text in backticks or in double quotes.
 _INLINE = re.compile(
     r"\\\((.{0,1000}?)\\\)|\$([^$\n]+)\$|`([^`\n]+)`|(?<![\w'])[\"“]([^\"”\n]+)[\"”]"
 )
+# `**bold**`, but not the powers in `x**2 + y**2`.
 _BOLD = re.compile(r"(?<![\w)'])\*\*(?=\S)([^\n]{1,400}?)(?<=\S)\*\*(?![\w(-])")
+# The start of `## Title`, or of a line that is all bold and holds no formula.
 _TITLE = re.compile(r"^ ?(?:#+ |\*\*(?=[^=\n*]+\*\*:? ?$))", re.MULTILINE)
-_BULLET = re.compile(r" ?(?:[-*•>]|\d+[.)]) ")
+_BULLET = re.compile(r" ?(?:[-*•>]|\d+[.)]) ")  # `- `, `> ` or `1. `
+# A space before `^`, `:` or `)`, or after `(`.
+_NEEDLESS_SPACE = re.compile(r" (?=[\^:])|(?<=\() | (?=\))")
 # A list has more than one item, so a lone dash at the start is a minus sign.
 _LONE_DASH = re.compile(r"\A\s*- (?!.*\n ?- )", re.DOTALL)
-_TABLE = re.compile(r"^(.+)\n ?\|? ?:?-+:? ?\|[-:| ]*\n((?:(?=.*\|).*\n?)+)", re.MULTILINE)
-_IGNORED_COLUMN = re.compile(r"previous|old|last|before|was|error|uncertainty|range|unit", re.I)
 
+# A row of titles, a rule such as `|---|:-:|`, and the rows below it.
+_TABLE = re.compile(
+    r"^(?P<titles>.+)\n ?\|? ?:?-+:? ?\|[-:| ]*\n(?P<rows>(?:(?=.*\|).*\n?)+)", re.MULTILINE
+)
+_IGNORED_COLUMN = re.compile(r"previous|old|last|before|was|error|uncertainty|range|unit", re.I)
+_STARTS_WITH_NUMBER = re.compile(r"[=~ ]*[-+]?\.?\d")
+
+# One letter, Latin or Greek, with any index: `k`, `omega_0` or `c2`.
 _SYMBOL = rf"(?<![\w'^/*])(?:[A-Za-z]|{'|'.join(sorted(GREEK))})(?:_\w{{1,20}}|\d{{1,3}})?"
 _ABOUT = r"(?:about|around|approx(?:imately|\.)?|roughly|near|close to|~)"
 _LINKING = r"(?:is|equals|should be|must be|becomes|comes out(?: at| as| to)?|of)"
 
-
+# Patterns and their replacements, applied in order while the text still holds its LaTeX.
 _BEFORE_NOTATION = (
+    # Every arrow becomes →.
     (r"\\(?:(?:Long)?[rR]ightarrow|longrightarrow|implies|to|iff)(?![a-z])|[⇒⟹⟶]|[-=]>", "→"),
     (r"\\(?:therefore)\b|∴|\bi\.e\.", " so "),
     (r"\be\.g\.", " say "),
     (r"\\(?:sim|simeq|cong|equiv)(?![a-z])|≡", "="),
+    # Every inequality becomes <, so that none is taken for an equation.
     (r"\\[lg]eq?(?![a-z])|\\(?:neq?|ll|gg|propto)(?![a-z])|[≤≥≠≪≫∝]|[<>!]=", "<"),
     (r"\\pm(?![a-z])|\+/-", "±"),
     (r"\^\{?\\circ\}?|\\degree", "°"),
     (r"\\text(?:bf|it)|\\emph|\\mbox", r"\\text"),
     (r"\\%", "%"),
+    # "Replace A with B" becomes "Replace A, now B", whose cue words mark A as past.
     (r"\b([Rr]eplac(?:e|ing) [^\n]{1,200}?) (?:with|by)\b", r"\1, now"),
+    # Text that is struck through is dropped.
     (r"~~[^~\n]+~~", EDGE),
-    # Thousands, where a decimal comma would end in idle zeros or come twice.
+    # 1,234,567 and 2,500 lose their commas. A decimal has only one, and would not end in 00.
     (r"(?<![\d.,(])([1-9]\d{0,2})(?:,|\{,\})(\d\d\d),(\d\d\d)(?![\d,]\d)", r"\1\2\3"),
     (r"(?<![\d.,(])([1-9]\d{0,2})(?:,|\{,\})(\d00)(?!\d|,\d)", r"\1\2"),
+    # A dash beside words is punctuation, and no minus sign.
     (r" [—–] (?=[A-Za-z]+ [a-z]{2})|(?<=[a-z]{2})—|—(?=[a-z]{2})", f" {EDGE} "),
+    # The # of "option #2" begins no comment.
     (r"#(?=\d)", ""),
+    # A box leaves the cue word "boxed" before its formula.
     (r"\\boxed(?=\{)", f"{EDGE}boxed{EDGE}" + r"\\boxed"),
 )
+# The same, applied once the text is in plain notation.
 _VALUES_IN_WORDS = (
+    # `4 ± 0.1` becomes `4`.
     (rf" ?± ?{NUMBER}%?", ""),
+    # `0.1 → 0.3` becomes `0.3`, and any other arrow becomes "so".
     (rf"(?<![\w.]){NUMBER} ?→ ?(?={NUMBER}(?![\w'*]| ?[A-Za-z]\w*'* ?=))", ""),
     (r" ?→ ?", " so "),
+    # `Stiffness (k):` becomes `Stiffness k:`, and `k (stiffness):` becomes `k:`.
     (rf" \(({_SYMBOL})\)(?= ?[:=])", r" \1"),
     (rf"({_SYMBOL}) \([A-Za-z][a-z]+[a-z ]*\)(?= ?[:=])", r"\1"),
+    # `k: 4` becomes `k = 4`.
     (rf"({_SYMBOL}|^ ?\w+): ?(?={NUMBER}(?![\w'*(]|\.\d|[^,;(\n]*=))", r"\1 = "),
+    # So do `k is 4`, `k from 3 to 4` and `k about 4`.
     (
         rf"({_SYMBOL}) (?:(?:from {NUMBER} )?to|{_LINKING}|(?={_ABOUT})) ?(?={_ABOUT}|[-.]?\d)",
         r"\1 = ",
     ),
     (rf"= ?{_ABOUT} ?", "= "),
+    # `(k, c) = (4, 0.3)` becomes `k, c = (4, 0.3)`, which `_TUPLE` matches.
     (rf"\(?({_SYMBOL}(?:, ?{_SYMBOL}){{1,12}})\)? ?= ?\((?=[-\d.,e ]+\))", r"\1 = ("),
 )
 _TUPLE = re.compile(rf"({_SYMBOL}(?:, ?{_SYMBOL}){{1,12}}) = \(?({NUMBER}(?:, {NUMBER})+)\)?")
 
 
-COMMON_WORDS = frozenset(
-    """about after again also an and approximately are as at be because before but by can could
-    for from gave give gives had has have here if in instead into is it its let my no not now of
-    on or our roughly should since so than that the then this thus to too try until use was we
-    were when where which while will with would""".split()  # noqa: SIM905
-)
-_LETTERS = re.compile(
-    r"(?<![\w\\.])(?:(?:I|[A-Za-z]{2,})'(?:s|t|ll|d|m|re|ve)\b|[Ia](?= [a-z]{2,}\b)"
-    r"|[A-Za-z]{2,}(?:-[a-z]{3,})*(?![\w'(]))"
-)
-_OPERATOR_BEFORE, _OPERATOR_AFTER = re.compile(r"[-+*/^=(|] ?$"), re.compile(r" ?[-+*/^=|]")
-
-
 def plain_lines(text: str) -> list[str]:
-    text = _LONE_DASH.sub("-", re.sub(r"[ \t]+", " ", text.replace("\r", "")))
-    text = _BOXED.sub(_without_unit, _TABLE.sub(_table, text))
+    """The lines of `text` in plain notation, with the marks `EDGE` and `HEADING`."""
+    text = re.sub(r"[ \t]+", " ", text.replace("\r", ""))
+    text = _LONE_DASH.sub("-", text)
+    text = _TABLE.sub(_table_as_lines, text)
+    text = _BOXED.sub(_boxed_without_unit, text)
     text = _rewritten(text, _BEFORE_NOTATION)
-    pieces, position = [], 0
-    for span in _SPAN.finditer(text):
-        content = span[span.lastgroup or 0]
-        pieces.append(_prose(_TITLE.sub(HEADING, text[position : span.start()])))
-        pieces.append(_prose(content) if span["code"] else _plain(content.replace("\n", " ")))
-        position = span.end()
-    pieces.append(_prose(_TITLE.sub(HEADING, text[position:])))
-    text = _rewritten(re.sub(" +", " ", "\n".join(pieces)), _VALUES_IN_WORDS)
-    return _TUPLE.sub(_one_by_one, text).splitlines()
+    text = re.sub(" +", " ", _without_markup(text))
+    text = _rewritten(text, _VALUES_IN_WORDS)
+    return _TUPLE.sub(_tuple_as_values, text).splitlines()
 
 
-def _without_unit(boxed: re.Match[str]) -> str:
-    """A unit after a boxed law, or set upright at its end, is no factor of it."""
+def _without_markup(text: str) -> str:
+    pieces = []
+    position = 0
+    for block in _BLOCK.finditer(text):
+        pieces.append(_plain_prose(_TITLE.sub(HEADING, text[position : block.start()])))
+        if block["code"]:
+            pieces.append(_plain_prose(block["code"]))
+        else:
+            # LaTeX breaks its lines with `\\`, so a newline there is only a space.
+            mathematics = block[block.lastgroup or 0]
+            pieces.append(_plain(mathematics.replace("\n", " ")))
+        position = block.end()
+    pieces.append(_plain_prose(_TITLE.sub(HEADING, text[position:])))
+    return "\n".join(pieces)
+
+
+def _boxed_without_unit(boxed: re.Match[str]) -> str:
+    """Drop a unit that follows a boxed law or is set upright at its end, since it is no factor."""
     law, dollar, after = boxed.groups()
-    if not _IS_A_LAW.search(law.partition("=")[0]):
+    if not _DERIVATIVE.search(law.partition("=")[0]):
         return boxed[0]
+    law = _without_upright_unit(law.rstrip())
+    if _is_unit(after):
+        after = " "
+    return rf"\boxed{{{law}}}{dollar}{after}"
 
-    def is_unit(text: str) -> bool:
-        return number_and_unit(f"1 {_plain(text).rstrip('.,')}") is not None
 
-    upright = _UPRIGHT_END.search(law := law.rstrip(), max(0, len(law) - 80))
-    if upright and law[: upright.start()][-1:] not in "+-*/=" and is_unit(upright[0]):
-        # One letter, as in `-\mathrm{g}`, may be a constant.
-        law = law[: upright.start()] if len(_plain(upright[0])) > 2 else law
-    return rf"\boxed{{{law}}}{dollar}{' ' if is_unit(after) else after}"
+def _without_upright_unit(law: str) -> str:
+    upright = _UPRIGHT_END.search(law, max(0, len(law) - _MAX_UPRIGHT_CHARS))
+    if not upright:
+        return law
+    before = law[: upright.start()]
+    is_operand = not before or before[-1] in "+-*/="
+    # One letter or two, as in `2\mathrm{g}`, may be a constant.
+    if is_operand or not _is_unit(upright[0]) or len(_plain(upright[0])) <= 2:
+        return law
+    return before
+
+
+def _is_unit(text: str) -> bool:
+    return number_and_unit(f"1 {_plain(text).rstrip('.,')}") is not None
 
 
 def _rewritten(text: str, rules: Iterable[tuple[str, str]]) -> str:
@@ -134,95 +179,87 @@ def _plain(text: str) -> str:
         return text
 
 
-def _prose(text: str) -> str:
-    return "\n".join(map(_line, _BOLD.sub(r"\1", text).split("\n")))
+def _plain_prose(text: str) -> str:
+    lines = _BOLD.sub(r"\1", text).split("\n")
+    return "\n".join(map(_plain_line, lines))
 
 
-def _line(line: str) -> str:
+def _plain_line(line: str) -> str:
     if line.startswith(HEADING):
         line = line.replace("**", "")
-    # Without words or a value, a dash begins a negative term of the line above.
-    if (bullet := _BULLET.match(line)) and (re.search("[=≈:]", line) or has_words(line)):
+    # Without words or a value, a dash is no bullet. It begins a negative term of the line above.
+    bullet = _BULLET.match(line)
+    if bullet and (re.search("[=≈:]", line) or has_words(line)):
         line = line[bullet.end() :]
-    pieces, position = [], 0
-    for span in _INLINE.finditer(line):
-        content = _plain(span[span.lastindex or 0])
-        edge = EDGE if "=" in content else ""
-        pieces += [_plain(line[position : span.start()]), edge + content + edge]
-        position = span.end()
-    return re.sub(r" (?=[\^:])|(?<=\() | (?=\))", "", " ".join([*pieces, _plain(line[position:])]))
+
+    pieces = []
+    position = 0
+    for inline in _INLINE.finditer(line):
+        pieces.append(_plain(line[position : inline.start()]))
+        content = _plain(inline[inline.lastindex or 0])
+        pieces.append(EDGE + content + EDGE if "=" in content else content)
+        position = inline.end()
+    pieces.append(_plain(line[position:]))
+    return _NEEDLESS_SPACE.sub("", " ".join(pieces))
 
 
-def _one_by_one(found: re.Match[str]) -> str:
-    names, values = found[1].split(","), found[2].split(",")
+def _tuple_as_values(found: re.Match[str]) -> str:
+    """`k, c = (4, 0.3)` as `k = 4, c = 0.3`."""
+    names = found[1].split(",")
+    values = found[2].split(",")
     if len(names) != len(values):
         return found[0]
     return ", ".join(f"{name} = {value}" for name, value in zip(names, values, strict=True))
 
 
-def _table(found: re.Match[str]) -> str:
-    """Names may run down a column or along the top."""
-    header, *rows = map(_cells, (found[1], *found[2].splitlines()))
-    if len(rows) == 1 and not any(map(_name_in, rows[0])):
-        return "\n".join(_row(["", ""], list(pair)) for pair in zip(header, rows[0], strict=False))
-    return "\n".join(_row(header, row) for row in rows) + "\n"
+def _table_as_lines(table: re.Match[str]) -> str:
+    """A line for each constant. The names may run down a column or along the top."""
+    titles = _cells(table["titles"])
+    rows = [_cells(line) for line in table["rows"].splitlines()]
+    names_are_on_top = len(rows) == 1 and not any(map(_name_in, rows[0]))
+    if names_are_on_top:
+        pairs = zip(titles, rows[0], strict=False)
+        return "\n".join(_row_as_line(["", ""], [name, value]) for name, value in pairs)
+    return "\n".join(_row_as_line(titles, row) for row in rows) + "\n"
 
 
 def _cells(line: str) -> list[str]:
+    """The cells of a row, without the marks for mathematics, code and bold."""
     cells = re.sub(r"^ ?\||\| ?$|[$`]", "", line).split("|")
     return [re.sub(r"^\*\*|\*\*$", "", cell.strip()) for cell in cells]
 
 
-def _row(header: list[str], cells: list[str]) -> str:
-    columns = list(zip(header, cells, strict=False))
-    fresh = [cell for title, cell in columns if not _IGNORED_COLUMN.search(title)]
-    runs = (list(run) for numeric, run in groupby(fresh, _is_number) if numeric)
-    values, name = next(runs, []), next(filter(None, map(_name_in, fresh)), None)
-    if not (values and name):
+def _row_as_line(titles: list[str], cells: list[str]) -> str:
+    """`k = 4 N/m` if the row holds a name and a number. Otherwise its cells, kept apart."""
+    columns = list(zip(titles, cells, strict=False))
+    relevant = [cell for title, cell in columns if not _IGNORED_COLUMN.search(title)]
+    name = next(filter(None, map(_name_in, relevant)), None)
+    value = _value_among(relevant)
+    if not (name and value):
         return f" {EDGE} ".join(cells)
     unit = next((cell for title, cell in columns if "unit" in title.lower()), "")
-    return f"{name} = {values[-1]} {unit.strip('-—–') if unit.isprintable() else ''}"
+    unit = unit.strip("-—–") if unit.isprintable() else ""
+    return f"{name} = {value} {unit}"
 
 
-def _is_number(cell: str) -> bool:
-    return re.match(r"[=~ ]*[-+]?\.?\d", _plain(cell)) is not None and _name_in(cell) is None
+def _value_among(cells: list[str]) -> str | None:
+    """The last cell in the first run of numbers, since successive estimates run to the right."""
+    value = None
+    for cell in cells:
+        if _STARTS_WITH_NUMBER.match(_plain(cell)) and _name_in(cell) is None:
+            value = cell
+        elif value:
+            break
+    return value
 
 
 def _name_in(cell: str) -> str | None:
-    """The `k` of `k`, `k (stiffness)` and `Stiffness, k`, and the whole of `k/m`."""
+    """The `k` of `k`, `k (stiffness)` and `Stiffness, k`, and the whole of `k/m` or `tau_fast`."""
     plain = _plain(cell)
     if re.fullmatch(rf"\d?\s*{_SYMBOL}(?:\s*[*/^]\s*\(?\w+\)?)+|[a-z]+_\w+", plain):
         return plain
-    if re.match(r"[=~ ]*[-+]?\.?\d", plain):
+    if _STARTS_WITH_NUMBER.match(plain):
         return None
+    # A symbol at the start and before a bracket or a comma, or else one at the end.
     found = re.search(rf"^{_SYMBOL}(?= ?[(\[,]|$)|{_SYMBOL}(?=\)?$)", plain)
     return found[0] if found else None
-
-
-def words_in(line: str, symbols: Collection[str] = ()) -> Iterator[re.Match[str]]:
-    """A run of letters is a word if it is a common one, or long and next to no operator."""
-    for found in _LETTERS.finditer(line):
-        text, start, end = found[0], found.start(), found.end()
-        if text in ("I", "a"):
-            following = _LETTERS.match(line, end + 1)
-            operand = _OPERATOR_BEFORE.search(line[max(start - 2, 0) : start])
-            if following and _may_be_word(following[0], symbols) and not operand:
-                yield found
-        elif _may_be_word(text, symbols):
-            assigned = line[end : end + 2].strip().startswith("=")
-            operand = _OPERATOR_BEFORE.search(line[max(start - 2, 0) : start])
-            if (
-                "'" in text
-                or (text.lower() in COMMON_WORDS and not assigned and text[1:].islower())
-                or (not operand and not _OPERATOR_AFTER.match(line, end))
-            ):
-                yield found
-
-
-def _may_be_word(text: str, symbols: Collection[str]) -> bool:
-    named = text in GREEK or text in FUNCTIONS or text in symbols or text.endswith(("dot", "dt"))
-    return not named and (len(text) > 2 or text.lower() in COMMON_WORDS)
-
-
-def has_words(line: str) -> bool:
-    return any(words_in(line))

@@ -1,274 +1,269 @@
-"""The values and definitions in a reply that go with its law."""
+"""Collects the values and definitions in a reply that go with its law.
+
+A reply may give a constant as a value (`k = 4 N/m`), as a definition (`k = w^2`), or through a
+relation (`k/m = 4`). Formulas are read from the least trusted to the most, so the last one wins.
+"""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from math import isclose, log
+from collections.abc import Collection, Mapping, Sequence
+from math import isclose
+from typing import NamedTuple
 
 from physix.equations.equation import Equation
 from physix.equations.expansion import expand
-from physix.equations.forms import same_form
-from physix.equations.notation import GREEK, with_primes
-from physix.equations.reader import DIFFERENTIATED, read_equation
-from physix.equations.tokens import FUNCTIONS, looks_like_symbol
+from physix.equations.greek import GREEK
+from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import PI, TIME
-from physix.equations.units import (
-    NUMBER,
-    dimension,
-    has_dimension,
-    is_angle,
-    is_electrical,
-    is_of_time,
-    number_and_unit,
-    powers,
-    si_value,
-    size_in_si,
-)
+from physix.equations.units import NUMBER, number_and_unit, si_value
 from physix.errors import InputError
-from physix.replies.formulas import Formula, Stance
-from physix.replies.markup import COMMON_WORDS, has_words
+from physix.replies.comparison import ROUNDING_RTOL, agree, derivative_orders, try_reading
+from physix.replies.formulas import Formula
+from physix.replies.markup import EDGE
+from physix.replies.stance import Stance
+from physix.replies.words import COMMON_WORDS, has_words
 
 _NAME = re.compile(r"(?<![A-Za-z_])[A-Za-z]\w*")
-_ASSIGNED = re.compile(r"([A-Za-z]\w*)(?:\(t\))?")
-_BEGINS_WITH_NUMBER = re.compile(rf"{NUMBER}(?:\s*[*x]\s*10\^\(?-?\d+\)?)?")
+_ASSIGNED = re.compile(r"([A-Za-z]\w*)(?:\(t\))?")  # `k` or `F(t)`
+_NUMBER = re.compile(rf"{NUMBER}(?:\s*[*x]\s*10\^\(?-?\d+\)?)?")  # `0.3` or `3 x 10^-1`
+_RANGE = re.compile(rf"{NUMBER} ?[-,] ?[\d.]+")  # `3-5` or `0,3`
+# What the words after a number may add to it: `per second`, or `or 5`.
 _UNIT_IN_WORDS = re.compile(r"[ \0]*((?:per )?[\w°%/^()*-]+)")
 _SECOND_NUMBER = re.compile(r"[ \0]*(?:or|to) [-.]?\d[\d.]*")
-_RANGE = re.compile(rf"{NUMBER} ?[-,] ?[\d.]+")
-_TRIG_CALL = re.compile(r"\b(?:sin|cos|tan)\s*\((?:[^()]|\([^()]*\))*\)")
-_TRUST = {Stance.FINAL: 3, Stance.PLAIN: 2, Stance.OPTION: 2, Stance.PAST: 1}
+_NOT_UNITS = COMMON_WORDS | {"a", "I"}
+
+_TRUST = {
+    Stance.FINAL: 3,
+    Stance.PLAIN: 2,
+    Stance.OPTION: 2,
+    Stance.PAST: 1,
+    Stance.ASIDE: 0,
+    Stance.RETRACTED: 0,
+}
 
 
-ROUNDING = 0.05
-"""How far apart two writings of one number may be."""
+class _Relation(NamedTuple):
+    """`expression = value`, as in `k/m = 4`."""
+
+    expression: str
+    value: float
 
 
 class StatedValues:
-    """All that the reply says of each name. The last word on it counts."""
+    """All that `formulas` say of each name. `law` holds the chosen ones, once they are known."""
 
     def __init__(self, formulas: Sequence[Formula], law: Sequence[Formula] = ()) -> None:
         self._law = "; ".join(" = ".join(formula.primed) for formula in law)
-        self._variables = {*differentiated(self._law), *(formula.sides[0] for formula in law)}
+        self._names_in_law = set(_NAME.findall(self._law))
+        self._variables = {*derivative_orders(self._law), *(formula.sides[0] for formula in law)}
+        # Each value as text, with its unit, and the formula that gave it.
+        self._quantities: dict[str, str] = {}
+        self._sources: dict[str, Formula] = {}
+        self._definitions: dict[str, list[Formula]] = {}
+        self._relations: list[_Relation] = []
+
+        law_passages = {formula.passage for formula in law}
         if "''" in self._law:
             self._variables |= {f"{v}{x}" for x in self._variables for v in ("v", "v_", "d")}
-        self._names = set(_NAME.findall(self._law))
-        self.quantities: dict[str, str] = {}
-        self._definitions: dict[str, list[Formula]] = {}
-        self._relations: list[tuple[str, float]] = []
-        own = {formula.passage for formula in law}
-        # The 0.3 of "it starts at v = 0.3" is no value for the v of a second-order law.
-        if "''" in self._law:
-            formulas = [m for m in formulas if m.sides[0] != "v" or m.passage in own]
-        rivals = {m.passage for m in formulas if "'" in m.primed[0]} - own if law else set()
-
-        def trust(formula: Formula) -> int:
-            level = _TRUST.get(formula.role, 0)
-            if formula.passage in own:
-                return max(level, _TRUST[Stance.PLAIN])
-            return min(level, _TRUST[Stance.PAST]) if formula.passage in rivals else level
-
-        self._sources: dict[str, Formula] = {}
-        for formula in sorted(formulas, key=trust):
+            # The 0.3 of "it starts at v = 0.3" is no value for the v of a second-order law.
+            formulas = [f for f in formulas if f.sides[0] != "v" or f.passage in law_passages]
+        for formula in _by_rising_trust(formulas, law_passages):
             if formula.answer is None and "'" not in formula.primed[0]:
-                self._note(formula)
+                self._record(formula)
 
     @property
     def numbers(self) -> dict[str, float]:
-        found = {name: si_value(text) for name, text in self.quantities.items()}
+        """The values that are plain numbers, or in SI units."""
+        found = {name: si_value(text) for name, text in self._quantities.items()}
         return {name: number for name, number in found.items() if number is not None}
-
-    def _note(self, formula: Formula) -> None:
-        quantity = self._quantity(formula)
-        for side in formula.sides[: -1 if quantity else 1]:
-            assigned = _ASSIGNED.fullmatch(side)
-            if not assigned:
-                if quantity and (number := si_value(quantity)) is not None:
-                    self._relations.append((side, number))
-            elif assigned[1] not in (*self._variables, TIME, PI):
-                if quantity:
-                    self._give(assigned[1], quantity, formula)
-                elif not has_words(formula.sides[-1]):
-                    self._definitions.setdefault(assigned[1], []).append(formula.between(0, -1))
-
-    def _quantity(self, formula: Formula) -> str | None:
-        """The right side if it is a value, with a unit or a second number that words add."""
-        text = formula.sides[-1].rstrip(" -")
-        if _BEGINS_WITH_NUMBER.fullmatch(text):
-            if second := _SECOND_NUMBER.match(formula.tail):
-                return text + second[0].replace("\0", "")
-            unit = _UNIT_IN_WORDS.match(formula.tail)
-            has_unit = unit and unit[1] not in COMMON_WORDS | {"a", "I"}
-            return (
-                f"{text} {unit[1]}"
-                if unit and has_unit and number_and_unit(f"{text} {unit[1]}", self._names)
-                else text
-            )
-        if _RANGE.fullmatch(text) or si_value(text) is not None:
-            return text
-        if number_and_unit(text, self._names):
-            return text
-        number = _BEGINS_WITH_NUMBER.match(text)
-        described = (
-            number and has_words(rest := text[number.end() :]) and rest.strip(" -").isalpha()
-        )
-        return number[0] if number and described else None
-
-    def _give(self, name: str, quantity: str, formula: Formula) -> None:
-        source, old, new = self._sources.get(name), self.numbers.get(name), si_value(quantity)
-        side_by_side = source and (
-            source.passage == formula.passage or formula.lead.strip() == "or"
-        )
-        differ = old is not None and new is not None and not isclose(old, new, rel_tol=ROUNDING)
-        if side_by_side and differ and self._is_used(name, self._law):
-            raise InputError(f"'{name}' is given two different values. Keep one.")
-        self.quantities[name], self._sources[name] = quantity, formula
 
     def for_law(self, keep_unused: bool) -> tuple[list[str], dict[str, str]]:
         """The definitions that the law needs, and the text of each value."""
         definitions: dict[str, str] = {}
         text = self._law
-        while added := {
-            name: each.text
-            for name in self._definitions.keys() - definitions.keys()
-            if (keep_unused or self._is_used(name, text)) and (each := self._definition(name))
-        }:
-            definitions |= dict(sorted(added.items()))
+        # A definition may use names that need definitions in their turn.
+        while True:
+            added = {}
+            for name in sorted(self._definitions.keys() - definitions.keys()):
+                if keep_unused or self._is_used(name, text):
+                    definition = self._best_definition(name)
+                    if definition:
+                        added[name] = definition.text
+            if not added:
+                break
+            definitions |= added
             text = "; ".join([self._law, *definitions.values()])
+
         quantities = {
             name: quantity
-            for name, quantity in self.quantities.items()
+            for name, quantity in self._quantities.items()
             if name not in definitions and (keep_unused or self._is_used(name, text))
         }
-        solved = {name: repr(value) for name, value in self._solved(text, definitions).items()}
-        return list(definitions.values()), quantities | solved
+        for name, value in self._from_relations(text, definitions).items():
+            quantities[name] = repr(value)
+        return list(definitions.values()), quantities
+
+    def _record(self, formula: Formula) -> None:
+        quantity = self._quantity(formula)
+        if not quantity:
+            self._record_definition(formula)
+            return
+        # In a chain such as `w = 2*pi/T = 3.4`, every side has the value.
+        for side in formula.sides[:-1]:
+            assigned = _ASSIGNED.fullmatch(side)
+            if not assigned:
+                number = si_value(quantity)
+                if number is not None:
+                    self._relations.append(_Relation(side, number))
+            elif self._can_be_given(assigned[1]):
+                self._record_quantity(assigned[1], quantity, formula)
+
+    def _can_be_given(self, name: str) -> bool:
+        return name not in self._variables and name not in (TIME, PI)
+
+    def _record_definition(self, formula: Formula) -> None:
+        assigned = _ASSIGNED.fullmatch(formula.sides[0])
+        if assigned and self._can_be_given(assigned[1]) and not has_words(formula.sides[-1]):
+            self._definitions.setdefault(assigned[1], []).append(formula.between(0, -1))
+
+    def _record_quantity(self, name: str, quantity: str, formula: Formula) -> None:
+        """A later value replaces an earlier one, unless the two are offered side by side."""
+        source = self._sources.get(name)
+        is_side_by_side = source is not None and (
+            source.passage == formula.passage or formula.lead.strip() == "or"
+        )
+        conflicts = is_side_by_side and _are_different(self._quantities[name], quantity)
+        if conflicts and self._is_used(name, self._law):
+            raise InputError(f"'{name}' is given two different values. Keep one.")
+        self._quantities[name] = quantity
+        self._sources[name] = formula
+
+    def _quantity(self, formula: Formula) -> str | None:
+        """The right side if it is a value. A range counts, so that it can be refused later."""
+        text = formula.sides[-1].rstrip(" -")
+        if _NUMBER.fullmatch(text):
+            return self._extended_by_words(text, formula.tail)
+        if _RANGE.fullmatch(text) or si_value(text) is not None:
+            return text
+        if number_and_unit(text, self._names_in_law):
+            return text
+        number = _NUMBER.match(text)
+        if not number:
+            return None
+        # One word may describe the number: `k = 4 - stiffness`.
+        rest = text[number.end() :]
+        return number[0] if has_words(rest) and rest.strip(" -").isalpha() else None
+
+    def _extended_by_words(self, number: str, tail: str) -> str:
+        """`number`, with the unit or the second number that the words after it begin with."""
+        second = _SECOND_NUMBER.match(tail)
+        if second:
+            return number + second[0].replace(EDGE, "")
+        unit = _UNIT_IN_WORDS.match(tail)
+        if not unit or unit[1] in _NOT_UNITS:
+            return number
+        with_unit = f"{number} {unit[1]}"
+        return with_unit if number_and_unit(with_unit, self._names_in_law) else number
 
     def _is_used(self, name: str, text: str) -> bool:
-        """Whole, or as a factor of a product such as `kx`."""
-        whole = {*self.quantities, *self._definitions, *FUNCTIONS, *GREEK}
-        bare = name.replace("_", "")
-        return any(
-            bare == used.replace("_", "")
-            or (name in used.replace(f"{name}_", "") and used not in whole)
-            for used in _NAME.findall(text)
-        )
+        """Whether `text` holds `name`, whole or as a factor of a product such as `kx`."""
+        whole_names = {*self._quantities, *self._definitions, *FUNCTIONS, *GREEK}
+        for used in _NAME.findall(text):
+            if used.replace("_", "") == name.replace("_", ""):
+                return True
+            # The k of `k_x` is no factor.
+            if used not in whole_names and name in used.replace(f"{name}_", ""):
+                return True
+        return False
 
-    def _definition(self, name: str) -> Formula | None:
-        """A number counts over a formula, unless that follows the state, as `r` does."""
-        given = self._definitions[name]
-        closed = [each for each in given if self._is_closed(each)]
-        if name in self.quantities:
-            closed = [f for f in closed if self._variables & set(_NAME.findall(f.sides[1]))]
-            return closed[-1] if closed and "'" not in closed[-1].primed[1] else None
-        return (closed or given)[-1]
+    def _best_definition(self, name: str) -> Formula | None:
+        """The last definition of `name`, for preference one that uses only known names.
 
-    def _is_closed(self, each: Formula) -> bool:
-        known = {*self.quantities, *self._definitions, *self._variables, *FUNCTIONS, TIME, PI}
+        None if `name` has a value too, unless it depends on the state, as `r = sqrt(1 + x^2)` does.
+        """
+        definitions = self._definitions[name]
+        complete = [each for each in definitions if self._uses_only_known_names(each)]
+        if name not in self._quantities:
+            return (complete or definitions)[-1]
+        varying = [f for f in complete if self._variables & set(_NAME.findall(f.sides[1]))]
+        if varying and "'" not in varying[-1].primed[1]:
+            return varying[-1]
+        return None
+
+    def _uses_only_known_names(self, definition: Formula) -> bool:
+        known = {*self._quantities, *self._definitions, *self._variables, *FUNCTIONS, TIME, PI}
         known = {name.replace("_", "") for name in known}
-        return all(name.replace("_", "") in known for name in _NAME.findall(each.primed[1]))
+        return all(name.replace("_", "") in known for name in _NAME.findall(definition.primed[1]))
 
-    def _solved(self, text: str, definitions: Collection[str]) -> dict[str, float]:
-        """Constants that only `2*gamma = 0.6` or `k/m = 4` gives, where that fixes the law."""
-        numbers = self.numbers
-        if not self._relations or not (law := try_reading(text, numbers)):
+    def _from_relations(self, text: str, defined: Collection[str]) -> dict[str, float]:
+        """The constants of the law `text` that only `2*gamma = 0.6` or `k/m = 4` gives.
+
+        `k/m = 4` leaves m free. So the relations are solved twice, with different values for the
+        free constants, and the solution is used only if both give the same law.
+        """
+        if not self._relations:
             return {}
-        missing = set(law.constants) - {*self.quantities, *self._variables, *definitions}
-        one, other = (dict(self._solutions(missing, numbers, free)) for free in (1.0, 2.0))
-        generic = dict.fromkeys(set(law.constants) - set(one), 1.5)
-        same = one == other or agree(law.filled(generic | one), law.filled(generic | other), 1e-9)
-        return one if same else {}
+        numbers = self.numbers
+        law = try_reading(text, numbers)
+        if not law:
+            return {}
+        missing = set(law.constants) - {*self._quantities, *self._variables, *defined}
+        one = self._solve_relations(missing, numbers, free_value=1.0)
+        other = self._solve_relations(missing, numbers, free_value=2.0)
+        if one == other:
+            return one
+        unsolved = dict.fromkeys(set(law.constants) - set(one), 1.5)  # Any value will do.
+        is_same_law = agree(law.filled(unsolved | one), law.filled(unsolved | other), 1e-9)
+        return one if is_same_law else {}
 
-    def _solutions(
-        self, missing: set[str], numbers: Mapping[str, float], free: float
-    ) -> Iterator[tuple[str, float]]:
-        """Each relation gives one constant. Any other that it mentions is set to `free`."""
-        known = dict(numbers)
-        for side, value in self._relations[::-1]:
-            relation = try_reading(f"relation' = {side}", known)
+    def _solve_relations(
+        self, missing: set[str], numbers: Mapping[str, float], free_value: float
+    ) -> dict[str, float]:
+        """Each relation gives one constant. Any other that it mentions is set to `free_value`."""
+        solved: dict[str, float] = {}
+        for expression, value in reversed(self._relations):
+            # The reader takes only laws, so the expression is read as the rate of a dummy.
+            relation = try_reading(f"relation' = {expression}", {**numbers, **solved})
             if not relation or not relation.constants or set(relation.constants) - missing:
                 continue
             name, *others = relation.constants
-            chosen = dict.fromkeys(others, free)
-            try:
-                ((factors, coefficient),) = expand(relation.filled(chosen).rates[0])
-                ((base, power, _),) = factors
-                solution = (value / coefficient.real) ** (1 / power.real)
-            except (ArithmeticError, ValueError):
-                continue  # No plain power of the one name.
-            if base.kind == "name" and isinstance(solution, float):
-                known |= chosen | {name: solution}
-                yield from (chosen | {name: solution}).items()
+            free = dict.fromkeys(others, free_value)
+            solution = _solve_power(relation.filled(free), value)
+            if solution is not None:
+                solved |= free
+                solved[name] = solution
+        return solved
 
 
-def differentiated(text: str) -> dict[str, int]:
-    """The highest order of each variable in `text`, which has primes. `mx'' + kx` has only x."""
-    orders: dict[str, int] = {}
-    alone = set(re.findall(r"(?:^|;) ?(\w+)' ?=", text))
-    for name, primes in DIFFERENTIATED.findall(text):
-        if name not in alone and name[0] not in "vd" and looks_like_symbol(name[1:]):
-            name = name if name in GREEK else name[1:]
-        orders[name] = max(len(primes), orders.get(name, 0))
-    return orders
+def _are_different(one: str, other: str) -> bool:
+    """Whether both quantities are numbers, and further apart than rounding explains."""
+    first = si_value(one)
+    second = si_value(other)
+    if first is None or second is None:
+        return False
+    return not isclose(first, second, rel_tol=ROUNDING_RTOL)
 
 
-def try_reading(text: str, values: Mapping[str, float]) -> Equation | None:
-    """The law with `values` filled in, or None if it cannot be read on its own."""
+def _by_rising_trust(formulas: Sequence[Formula], law_passages: set[int]) -> list[Formula]:
+    """A value is trusted more beside the chosen law, and less beside any other law."""
+    passages_with_laws = {formula.passage for formula in formulas if "'" in formula.primed[0]}
+
+    def trust(formula: Formula) -> int:
+        level = _TRUST[formula.stance]
+        if formula.passage in law_passages:
+            return max(level, _TRUST[Stance.PLAIN])
+        if law_passages and formula.passage in passages_with_laws:
+            return min(level, _TRUST[Stance.PAST])
+        return level
+
+    return sorted(formulas, key=trust)
+
+
+def _solve_power(relation: Equation, value: float) -> float | None:
+    """The real k for which the relation's rate, a*k**n, is `value`. None for any other form."""
     try:
-        return read_equation(text, differentiated(with_primes(text)), values).filled(values)
-    except InputError:
+        (term,) = expand(relation.rates[0])
+        (factor,) = term.factors
+        solution = (value / term.coefficient.real) ** (1 / factor.exponent.real)
+    except (ArithmeticError, ValueError):
         return None
-
-
-def agree(one: Equation | None, other: Equation | None, tolerance: float = ROUNDING) -> bool:
-    """In form where either has constants without values, and otherwise in their numbers too."""
-    if one is None or other is None:
-        return False
-    if not same_form(_generic(one), _generic(other), one.variables):
-        return False
-    if one.constants or other.constants:
-        return True
-    rates = dict(other.items())
-    return all(
-        isclose(abs(ours.coefficient), abs(theirs.coefficient), rel_tol=tolerance)
-        and (ours.coefficient / theirs.coefficient).real > 0
-        for x, rate in one.items()
-        for ours, theirs in zip(expand(rate), expand(rates[x]), strict=False)
-    )
-
-
-def _generic(equation: Equation) -> Equation:
-    """Values at which no terms cancel by accident."""
-    return equation.filled({name: log(n + 3) for n, name in enumerate(equation.constants)})
-
-
-def values_with_units(given: Mapping[str, str], law: str) -> dict[str, float]:
-    """Those of the law's constants whose unit leaves no doubt about the number that is meant.
-
-    A lone unit of time, such as minutes, is the data's own. Units that are mixed, as in 50 cm and
-    9.81 m/s², go to SI. So do degrees in a phase, and electrical units, whose formulas hold only
-    in SI. A lone `5 cm` could mean 5 or 0.05.
-    """
-    names = set(re.findall(r"[A-Za-z]\w*", law))
-    found = {name: number_and_unit(text, names) for name, text in given.items()}
-    quantities = {name: pair for name, pair in found.items() if pair}
-    written = [unit for _, unit in quantities.values()]
-    physical = [unit for unit in written if has_dimension(unit)]
-    physical = [unit for unit in physical if not is_of_time(unit)]
-    scaled = {symbol for unit in written for symbol in powers(unit)}
-    one_of_each = len({dimension(symbol) for symbol in scaled}) == len(scaled)
-    outside_trig = re.findall(r"[A-Za-z]\w*", _TRIG_CALL.sub("", law))
-    values: dict[str, float] = {}
-    for name, (number, unit) in quantities.items():
-        size = size_in_si(unit) or 1.0
-        if is_angle(unit):
-            values |= {} if size != 1 and name in outside_trig else {name: number * size}
-        elif size == 1 or (one_of_each and (is_of_time(unit) or _shared(unit, written))):
-            values[name] = number
-        elif len(physical) > 1 or is_of_time(unit) or is_electrical(unit):
-            values[name] = number * size
-    return values
-
-
-def _shared(unit: str, written: list[str]) -> bool:
-    """Whether other values use its symbols too, as in `2 mg/L` and `0.5 mg/(L h)`."""
-    return all(
-        is_of_time(symbol) or sum(symbol in powers(other) for other in written) > 1
-        for symbol in powers(unit)
-    )
+    return solution if factor.base.kind == "name" and isinstance(solution, float) else None
