@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from physix.errors import InputError
 
-# A module of each package that an extra brings.
+# For each extra, the import names of the packages that it installs.
 _MODULES = {
     "gym": ("gymnasium",),
     "inspect": ("inspect_ai",),
@@ -17,6 +17,7 @@ _MODULES = {
 
 
 def missing(extra: str) -> list[str]:
+    """The extra's modules that are not installed. None of them is imported."""
     return [name for name in _MODULES[extra] if not find_spec(name)]
 
 
@@ -25,5 +26,7 @@ def how_to_install(extra: str) -> str:
 
 
 def require(extra: str, feature: str) -> None:
-    if lacking := missing(extra):
+    """Raises `InputError`, with the command to install it, if `feature` lacks its extra."""
+    lacking = missing(extra)
+    if lacking:
         raise InputError(f"{feature} needs {', '.join(lacking)}. {how_to_install(extra)}")

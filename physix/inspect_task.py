@@ -3,6 +3,8 @@
 inspect eval physix/physix_2 --model PROVIDER/MODEL
 """
 
+from typing import Any
+
 from physix import extras
 
 extras.require("inspect", "The Inspect task")
@@ -23,20 +25,24 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import LimitExceededError
 
 from physix.bench.floor import floor_rate
+from physix.bench.intervals import rate
+from physix.bench.outcome import Outcome
 from physix.bench.plan import Job, Plan, read_seeds
 from physix.bench.playing import Entrant, play_job
-from physix.bench.summary import Outcome, rate
+from physix.bench.summary import rates_by_level
 from physix.episode.episode import DEFAULT_TURNS
 from physix.episode.turn import Observation
+from physix.players.language_model import LanguageModel
 from physix.players.player import Reply
-from physix.players.remote.player import LanguageModel
 from physix.players.request import AMPLE, DEFAULT_TEMPERATURE, Sampling, TokenBudget
 from physix.problems.catalogue import TEST_SUITE, get_system
 from physix.problems.problem import DEFAULT_NOISE
 from physix.verifier.rules import EXPERIMENT, SCORING_VERSION
 from physix.verifier.verdict import GRADED, LABELS, RECOVERED
 
-_RECORD = "physix_record"
+# The key under which the solver leaves an episode's record for the scorer.
+_RECORD_KEY = "physix_record"
+_TRANSCRIPT_FIELDS = ("turn", "equation", "params", "experiment", "mismatch_summary")
 
 
 @task
@@ -50,9 +56,10 @@ def physix_2(
 
     `context_tokens` is the model's context, within which the prompt and the reply are kept.
     """
-    plan = Plan(TEST_SUITE, EXPERIMENT, noise, max_turns=max_turns)
+    plan = _plan(noise, max_turns)
     budget = AMPLE.within(context_tokens)
-    jobs = plan.jobs([""], read_seeds(str(seeds)))
+    # Inspect chooses the model later, so the jobs name none.
+    jobs = plan.jobs(models=[""], seeds=read_seeds(str(seeds)))
     return Task(
         dataset=[_sample(job) for job in jobs],
         solver=play_episode(noise, max_turns, context_tokens),
@@ -65,14 +72,18 @@ def physix_2(
     )
 
 
+def _plan(noise: float, max_turns: int) -> Plan:
+    return Plan(TEST_SUITE, EXPERIMENT, noise, max_turns=max_turns)
+
+
 def _sample(job: Job) -> Sample:
     system = get_system(job.system_id)
-    facts = {"system_id": job.system_id, "seed": job.seed, "level": system.level}
-    return Sample(system.hint, id=f"{job.system_id}-{job.seed}", metadata=facts)
+    metadata = {"system_id": job.system_id, "seed": job.seed, "level": system.level}
+    return Sample(system.hint, id=f"{job.system_id}-{job.seed}", metadata=metadata)
 
 
 class _InspectPlayer(LanguageModel):
-    """Each turn is a fresh prompt, as on the page. The sample's messages list them all."""
+    """Plays through Inspect's model. Each turn is a fresh prompt, as on the page."""
 
     def __init__(self, state: TaskState, budget: TokenBudget) -> None:
         super().__init__(str(state.model), budget, Sampling())
@@ -97,89 +108,99 @@ class _InspectPlayer(LanguageModel):
                 output.error or "The prompt is too long for this model. Lower -T context_tokens."
             )
 
-        is_first = observation.turn == 1
-        earlier = prompt[:1] if is_first else self._state.messages
-        self._state.messages = [*earlier, prompt[1], output.message]
+        # The sample's log shows the system message once, and then every prompt and reply.
+        system_message, user_message = prompt
+        earlier = [system_message] if observation.turn == 1 else self._state.messages
+        self._state.messages = [*earlier, user_message, output.message]
         self._state.output = output
+
         parts = output.message.content_list
         thoughts = (part.reasoning for part in parts if isinstance(part, ContentReasoning))
         reply = self._completion
         reply.add(output.completion, "".join(thoughts))
         reply.finish_reason = "length" if output.stop_reason == "max_tokens" else "stop"
-        if usage := output.usage:
+        if output.usage:
             reply.usage = {
-                "prompt_tokens": usage.input_tokens,
-                "completion_tokens": usage.output_tokens,
+                "prompt_tokens": output.usage.input_tokens,
+                "completion_tokens": output.usage.output_tokens,
             }
 
 
 @solver
 def play_episode(noise: float, max_turns: int, context_tokens: int) -> Solver:
-    plan = Plan(TEST_SUITE, EXPERIMENT, noise, max_turns=max_turns)
+    plan = _plan(noise, max_turns)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         job = Job(str(state.model), state.metadata["system_id"], state.metadata["seed"], plan)
         player = _InspectPlayer(state, AMPLE.within(context_tokens))
         record = await play_job(job, Entrant(lambda: player))
         for turn in record["turns"]:
-            shown = ("turn", "equation", "params", "experiment", "mismatch_summary")
-            transcript().info({key: turn[key] for key in shown}, source="verifier")
-        state.store.set(_RECORD, record)
+            transcript().info({key: turn[key] for key in _TRANSCRIPT_FIELDS}, source="verifier")
+        state.store.set(_RECORD_KEY, record)
         return state
 
     return solve
 
 
 def _metrics_of(scores: list[SampleScore]) -> dict[str, float]:
-    values = [each.score.as_dict() for each in scores]
-
-    def column(name: str, rows: list[int] | None = None) -> list[float]:
-        return [float(values[i][name] or 0) for i in rows or range(len(values))]
-
-    recovered = rate(column(RECOVERED)) or {}
-    found = {
-        RECOVERED: recovered["value"],
-        f"{RECOVERED}_low": recovered["low"],
-        f"{RECOVERED}_high": recovered["high"],
+    """The rate of recovery with its interval and by level, and the mean of every other value."""
+    recovered = _values(scores, RECOVERED)
+    overall = rate(recovered) or {}
+    metrics = {
+        RECOVERED: overall["value"],
+        f"{RECOVERED}_low": overall["low"],
+        f"{RECOVERED}_high": overall["high"],
     }
-    levels = [(each.sample_metadata or {})["level"] for each in scores]
-    for level in sorted(set(levels)):
-        own = column(RECOVERED, [i for i, each in enumerate(levels) if each == level])
-        found[f"{RECOVERED}_level_{level}"] = sum(own) / len(own)
-    for name in (*LABELS[1:], "converged", *GRADED):
-        found[name] = sum(column(name)) / len(values)
-    return found
+    for level, at_level in rates_by_level(recovered, _metadata(scores, "level")).items():
+        metrics[f"{RECOVERED}_level_{level}"] = at_level["value"]
+    other_labels = [label for label in LABELS if label != RECOVERED]
+    for name in (*other_labels, "converged", *GRADED):
+        metrics[name] = sum(_values(scores, name)) / len(scores)
+    return metrics
+
+
+def _values(scores: list[SampleScore], name: str) -> list[float]:
+    return [float(sample.score.as_dict()[name] or 0) for sample in scores]
+
+
+def _metadata(scores: list[SampleScore], name: str) -> list[Any]:
+    return [(sample.sample_metadata or {})[name] for sample in scores]
 
 
 @metric
 def bench_metrics(noise: float, max_turns: int) -> Metric:
-    """Those of `physix bench`, with what the baseline `template` recovers of the same problems."""
-    settings = Plan(TEST_SUITE, EXPERIMENT, noise, max_turns=max_turns).settings()
+    """The figures of `physix bench`, and what the baseline `template` recovers of the problems."""
+    settings = _plan(noise, max_turns).settings()
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         if not scores:
             return {}
-        systems = [(each.sample_metadata or {})["system_id"] for each in scores]
-        floor = floor_rate(settings, systems)
-        return _metrics_of(scores) | ({"template_recovered": floor["value"]} if floor else {})
+        metrics = _metrics_of(scores)
+        floor = floor_rate(settings, _metadata(scores, "system_id"))
+        if floor:
+            metrics["template_recovered"] = floor["value"]
+        return metrics
 
     return compute
 
 
 def verdict(noise: float, max_turns: int) -> Scorer:
+    """The scorer. It is defined in here because its metrics depend on these settings."""
+
     @scorer(metrics=[bench_metrics(noise, max_turns)], name="verdict")
     def judged() -> Scorer:
         async def score(state: TaskState, target: Target) -> Score:
-            record = state.store.get(_RECORD)
+            record = state.store.get(_RECORD_KEY)
             if record is None:
                 raise RuntimeError("The episode was stopped before its verdict.")
             outcome = Outcome.of(record)
             values = {name: float(success) for name, success in outcome.successes.items()}
             values |= {name: outcome.measures[name] or 0.0 for name in GRADED}
-            law = record["turns"][record["best_turn"] - 1] if record["best_turn"] else {}
+            best_turn = record["best_turn"]
+            equation = record["turns"][best_turn - 1]["equation"] if best_turn else None
             return Score(
                 value=values,
-                answer=law.get("equation"),
+                answer=equation,
                 explanation=f"{outcome.label}: {record['verdict']['meaning']}",
             )
 

@@ -1,28 +1,41 @@
-"""What the baseline `template` scores. A model must beat that to have shown anything."""
+"""The floor of a benchmark: what the baseline `template`, which reads no samples, recovers.
+
+A model must beat that to have shown anything. It is looked up in the results that ship with PhysiX.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from physix.bench.folder import SHIPPED, read_json
-from physix.bench.summary import Summary, rate, verdicts
+from physix.bench.intervals import rate
+from physix.bench.summary import Summary, verdicts
 from physix.verifier.verdict import RECOVERED
 
 FLOOR = "template"
-_MUST_AGREE = ("suite", "rules", "noise", "blind", "max_turns", "scoring_version")
+_SETTINGS_THAT_MUST_AGREE = ("suite", "rules", "noise", "blind", "max_turns", "scoring_version")
 
 
 def floor_rate(settings: Mapping[str, Any], systems: Collection[str]) -> dict[str, float] | None:
-    """Its share of `systems` recovered, if it was measured under these settings and ships."""
+    """The share of `systems` that the baseline recovers. None if no results fit these settings."""
     shipped = read_json(SHIPPED / str(settings["suite"]) / "summary.json")
-    if not shipped or any(shipped[key] != settings.get(key) for key in _MUST_AGREE):
+    if not shipped:
         return None
-    labels = next((verdicts(p) for p in shipped["players"] if p["model"] == FLOOR), {})
-    return rate([label == RECOVERED for (system, _), label in labels.items() if system in systems])
+    if any(shipped[key] != settings.get(key) for key in _SETTINGS_THAT_MUST_AGREE):
+        return None
+    baseline = _baseline_in(shipped)
+    if not baseline:
+        return None
+    recovered = [
+        label == RECOVERED
+        for (system_id, _seed), label in verdicts(baseline).items()
+        if system_id in systems
+    ]
+    return rate(recovered)
 
 
 def floor_note(summary: Summary) -> str:
-    """Empty if the summary holds the baseline itself, or there is no figure for it."""
-    if any(player["model"] == FLOOR for player in summary["players"]):
+    """The floor in words. Empty if the summary holds the baseline itself, or it is unknown."""
+    if _baseline_in(summary):
         return ""
     floor = floor_rate(summary, summary["systems"])
     if not floor:
@@ -31,3 +44,7 @@ def floor_note(summary: Summary) -> str:
         f"The baseline {FLOOR}, which reads no samples, recovers {floor['value']:.0%} of these "
         "problems. A model must beat that to have shown anything."
     )
+
+
+def _baseline_in(summary: Summary) -> Mapping[str, Any] | None:
+    return next((player for player in summary["players"] if player["model"] == FLOOR), None)

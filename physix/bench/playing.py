@@ -1,10 +1,12 @@
-"""Playing a benchmark's episodes, here or on an executor, and keeping their records."""
+"""Playing a benchmark's episodes, and saving each record as soon as its episode ends.
+
+Built-in players are bound by the CPU, and run in a process pool. Models and agents mostly wait, and
+share this process's event loop. An executor that the caller gives takes every episode instead.
+"""
 
 import asyncio
-import inspect
-import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,15 +16,16 @@ from typing import Any
 import loky
 
 import physix
+from physix.bench.agent import Agent, AgentPlayer
 from physix.bench.folder import Folder, default_folder
-from physix.bench.plan import Job, Plan, digest, read_seeds, usual_play
-from physix.bench.summary import Outcome, Summary, summary_of
+from physix.bench.outcome import Outcome
+from physix.bench.plan import Job, Plan, digest, read_seeds, suite_defaults
+from physix.bench.summary import Summary, summary_of
 from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.episode.record import Record
-from physix.episode.turn import Observation
-from physix.errors import InputError, PlayerError
+from physix.errors import InputError
 from physix.players.factory import BUILT_IN_PLAYERS, make_player
-from physix.players.player import Player, Reply
+from physix.players.player import Player
 from physix.players.prompts.chat import build_messages
 from physix.players.run import Run
 from physix.problems.catalogue import TEST_SUITE, get_system
@@ -33,13 +36,10 @@ from physix.verifier.rules import RULES
 
 DEFAULT_CONCURRENCY = 8
 
-Agent = Callable[[Observation], Any]
-"""Plain or async. It gives a reply as text or as a dict, or None to stop."""
-
 
 @dataclass(frozen=True)
 class Entrant:
-    """A player of the bench. One that goes to an executor has to pickle."""
+    """A player that is entered in a benchmark. It must pickle, if it is sent to an executor."""
 
     make: Callable[[], Player]
     """Gives a new player for each episode."""
@@ -49,28 +49,6 @@ class Entrant:
     @classmethod
     def of(cls, agent: Agent, name: str) -> "Entrant":
         return cls(partial(AgentPlayer, agent, name))
-
-
-class AgentPlayer:
-    activity = ""
-
-    def __init__(self, agent: Agent, name: str) -> None:
-        self._agent, self.name = agent, name
-
-    async def propose(self, observation: Observation) -> Reply | None:
-        try:
-            reply = await asyncio.to_thread(self._agent, observation)
-            reply = await reply if inspect.isawaitable(reply) else reply
-            if isinstance(reply, Mapping):
-                reply = json.dumps(reply, default=float)
-        except Exception as error:  # It is the user's code, and may fail in any way.
-            raise PlayerError(f"The agent raised {type(error).__name__}: {error}") from error
-        if not isinstance(reply, str | None):
-            raise PlayerError(f"The agent gave a {type(reply).__name__}, and not text or a dict.")
-        return None if reply is None else Reply(reply)
-
-    async def close(self) -> None:
-        pass
 
 
 def evaluate(
@@ -93,20 +71,30 @@ def evaluate(
     """
     if not callable(agent):
         raise InputError("The agent must be a function from an observation to a reply.")
-    usual_rules, usual_seeds = usual_play(suite)
-    listed = seeds if isinstance(seeds, int | str | None) else f"{','.join(map(str, seeds))},"
-    seed_list = read_seeds(str(usual_seeds if listed is None else listed))
-    plan = Plan(suite, rules or usual_rules, noise, blind, max_turns)
+    defaults = suite_defaults(suite)
+    seed_list = _seed_list(defaults.seeds if seeds is None else seeds)
+    plan = Plan(suite, rules or defaults.rules, noise=noise, blind=blind, max_turns=max_turns)
     name = name or str(getattr(agent, "__name__", type(agent).__name__))
+    entrants = {name: Entrant.of(agent, name)}
     folder = Folder(Path(out or default_folder(plan, time.time_ns())))
-    work = run_bench(plan, {name: Entrant.of(agent, name)}, seed_list, folder, executor, 1)
+    return _run_to_end(run_bench(plan, entrants, seed_list, folder, executor, concurrency=1))
+
+
+def _seed_list(seeds: int | str | Sequence[int]) -> list[int]:
+    if isinstance(seeds, int | str):
+        return read_seeds(str(seeds))
+    # The last comma makes a list of one seed differ from a count.
+    return read_seeds(",".join(map(str, seeds)) + ",")
+
+
+def _run_to_end(benchmark: Coroutine[Any, Any, Summary]) -> Summary:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run(work)
-    # A notebook has a loop of its own running.
+        return asyncio.run(benchmark)
+    # A notebook already runs a loop on this thread, and `asyncio.run` cannot be nested.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, work).result()
+        return thread.submit(asyncio.run, benchmark).result()
 
 
 async def run_bench(
@@ -118,51 +106,66 @@ async def run_bench(
     concurrency: int = DEFAULT_CONCURRENCY,
     report: Callable[[int, int], object] = lambda *_: None,
 ) -> Summary:
-    """The summary of the episodes that were asked for. `report` is told how many are done."""
+    """Play the episodes that `folder` lacks, and summarise all those that were asked for.
+
+    `report` is called with the number of episodes that are done, and the number in all.
+    """
     jobs = plan.jobs(list(entrants), seeds)
     folder.claim(plan, {name: entrant.endpoint for name, entrant in entrants.items()})
-    outcomes = {number: found for number, job in enumerate(jobs) if (found := folder.finished(job))}
-    pending = {number: job for number, job in enumerate(jobs) if number not in outcomes}
-    local = [job for job in pending.values() if job.model in BUILT_IN_PLAYERS]
-    if local:
+    outcomes: dict[int, Outcome] = {}
+    pending: dict[int, Job] = {}
+    for number, job in enumerate(jobs):
+        outcome = folder.finished(job)
+        if outcome:
+            outcomes[number] = outcome
+        else:
+            pending[number] = job
+
+    n_built_in = sum(job.model in BUILT_IN_PLAYERS for job in pending.values())
+    if n_built_in:
         # Compiled once here, so that workers load the cache and no episode's time includes it.
         warm_up()
-    pool: Any = process_pool(max(1, min(len(local), loky.cpu_count())), warm_up)
-    places = asyncio.Semaphore(concurrency)
+    n_workers = max(1, min(n_built_in, loky.cpu_count()))
+    pool: Any = process_pool(n_workers, warm_up)
+    concurrency_limit = asyncio.Semaphore(concurrency)
 
-    async def play(number: int, job: Job) -> None:
+    async def play(job: Job) -> Record:
         entrant = entrants[job.model]
-        if workers := executor or (pool if job.model in BUILT_IN_PLAYERS else None):
-            record = await asyncio.wrap_future(workers.submit(_play_here, job, entrant))
-        else:
-            async with places:
-                record = await play_job(job, entrant)
+        if executor or job.model in BUILT_IN_PLAYERS:
+            workers = executor or pool
+            return await asyncio.wrap_future(workers.submit(_play_in_worker, job, entrant))
+        async with concurrency_limit:
+            return await play_job(job, entrant)
+
+    async def play_and_save(number: int, job: Job) -> None:
+        record = await play(job)
         folder.save(record)
         outcomes[number] = Outcome.of(record)
         report(len(outcomes), len(jobs))
 
     report(len(outcomes), len(jobs))
     try:
-        await asyncio.gather(*(play(number, job) for number, job in pending.items()))
+        await asyncio.gather(*(play_and_save(number, job) for number, job in pending.items()))
     finally:
         pool.shutdown(kill_workers=True)
     folder.write_summary()
-    return summary_of(folder.settings, [outcomes[number] for number in sorted(outcomes)], entrants)
+    in_order = [outcomes[number] for number in sorted(outcomes)]
+    return summary_of(folder.settings, in_order, entrants)
 
 
 async def play_job(
     job: Job, entrant: Entrant | None = None, watch: Callable[[Run], object] = lambda _: None
 ) -> Record:
-    """The record, with the bench's own facts under "bench". `watch` gets the run as it starts."""
+    """Play one episode. Its record gains a "bench" entry. `watch` gets the run as it starts."""
     player = entrant.make() if entrant else make_player(job.model)
     run = Run(await asyncio.to_thread(job.episode), player)
     watch(run)
     started = time.perf_counter()
     record = await run.finish()
-    facts = {
+    facts: dict[str, Any] = {
         "model": job.model,
         "seconds": round(time.perf_counter() - started, 3),
-        "endpoint": entrant and entrant.endpoint,
+        "endpoint": entrant.endpoint if entrant else None,
         "version": physix.__version__,
         "suite_hash": job.plan.suite_hash,
         "prompt_hash": _prompt_hash(),
@@ -170,17 +173,19 @@ async def play_job(
     if job.odebench:
         best = run.episode.best_turn
         facts |= job.odebench.scores(best.law if best else None)
-    elif level := get_system(job.system_id).level:
-        facts["level"] = level
+    else:
+        level = get_system(job.system_id).level
+        if level:
+            facts["level"] = level
     return record | {"bench": facts}
 
 
-def _play_here(job: Job, entrant: Entrant) -> Record:
+def _play_in_worker(job: Job, entrant: Entrant) -> Record:
     return asyncio.run(play_job(job, entrant))
 
 
 @cache
 def _prompt_hash() -> str:
-    """Of the prompts for one fixed problem, which any change of wording or layout alters."""
+    """A digest of the prompts for one fixed problem. Any change of wording or layout alters it."""
     prompts = [build_messages(Episode(seed=0, rules=rules).observation) for rules in RULES]
     return digest(repr(prompts).encode())

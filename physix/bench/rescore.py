@@ -9,7 +9,7 @@ from physix.verifier.rules import SCORING_VERSION
 
 
 def rescore_folder(folder: Folder, out: Path) -> Folder:
-    """A new folder at `out`. The old one stays as it is."""
+    """Write the rescored records to a new folder at `out`. The old one stays as it is."""
     outcomes = folder.outcomes()
     if not outcomes:
         raise InputError(f"{folder.path} holds no records of `physix bench`.")

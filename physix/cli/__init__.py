@@ -1,4 +1,4 @@
-"""The `physix` command."""
+"""The `physix` command: it registers the verbs, and reports their errors in one sentence."""
 
 import io
 import sys
@@ -14,6 +14,8 @@ from physix.errors import InputError, PlayerError
 
 
 class _OneSentenceErrors(TyperGroup):
+    """Exits with 2 after a bad input, and with 1 after a failure of a player or of the system."""
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -21,6 +23,7 @@ class _OneSentenceErrors(TyperGroup):
             warn(f"Error: {error}")
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
         except BrokenPipeError:
+            # As after `physix laws | head`. Typer exits quietly.
             raise
         except OSError as error:
             place = f": {error.filename}" if error.filename else ""
@@ -50,7 +53,7 @@ def _before_any_verb(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    pass  # It exists only to declare --version.
 
 
 cli.command()(play.app)

@@ -1,4 +1,4 @@
-"""`physix bench` and `physix rescore`."""
+"""`physix bench` and `physix rescore`: their flags, the progress bar and the printed table."""
 
 import asyncio
 import pkgutil
@@ -13,12 +13,14 @@ from rich.table import Table
 from rich.text import Text
 from typer import Argument, Context, Exit, Option
 
+from physix.bench.agent import Agent
 from physix.bench.floor import floor_note
 from physix.bench.folder import DEFAULT_ROOT, Folder, default_folder
-from physix.bench.plan import Plan, digest, is_file_suite, read_seeds, usual_play
-from physix.bench.playing import DEFAULT_CONCURRENCY, Agent, Entrant, run_bench
+from physix.bench.plan import Plan, digest, is_file_suite, read_seeds, suite_defaults
+from physix.bench.playing import DEFAULT_CONCURRENCY, Entrant, run_bench
+from physix.bench.report import Cell, comparisons, figures, warnings
 from physix.bench.rescore import rescore_folder
-from physix.bench.summary import Summary, comparisons, figures, warnings
+from physix.bench.summary import Summary
 from physix.cli import options
 from physix.cli.output import print_json, say, warn
 from physix.episode.episode import DEFAULT_TURNS
@@ -101,21 +103,29 @@ def bench(
     """Measure players over many systems and seeds. Exits with 1 if an episode was lost."""
     if suite_seed and (systems or suite not in (None, TEST_SUITE)):
         raise InputError(f"--suite-seed draws a suite like {TEST_SUITE}, and takes no other.")
-    suite = suite or (
-        TEST_SUITE if suite_seed else ",".join(own_systems()) if systems else BUILT_IN
-    )
-    usual_rules, usual_seeds = usual_play(suite)
-    sampling = (temperature, max_tokens or None, reasoning_effort or None)
-    seed_list = read_seeds(usual_seeds if seeds is None else seeds)
+    if not suite:
+        suite = _default_suite(suite_seed, systems)
+    defaults = suite_defaults(suite)
+    seed_list = read_seeds(defaults.seeds if seeds is None else seeds)
     if base_url and not model:
-        raise InputError("--base-url needs --model: the name of a model on that server.")
+        raise InputError(options.BASE_URL_NEEDS_MODEL)
+    reasoning_effort = reasoning_effort or None
 
-    entrants, endpoint = {}, base_url and digest(clean_url(base_url).encode())
-    for name in model or ([] if agent else [SEARCH]):
-        make = partial(options.player_for, name, base_url, *sampling)
+    models = model or []
+    agents = agent or []
+    if not models and not agents:
+        models = [SEARCH]
+    endpoint = digest(clean_url(base_url).encode()) if base_url else base_url
+    entrants = {}
+    for name in models:
+        make = partial(
+            options.player_for, name, base_url, temperature, max_tokens, reasoning_effort
+        )
         make()  # A misspelt model should fail now, not an hour in.
         entrants[name] = Entrant(make, None if name in BUILT_IN_PLAYERS else endpoint)
-    entrants |= {name: Entrant.of(_imported(name), name) for name in agent or ()}
+    for name in agents:
+        entrants[name] = Entrant.of(_import_agent(name), name)
+
     if max(seed_list) in TRAINING_SEEDS and not is_file_suite(suite):
         warn(
             f"Seeds from {TRAINING_SEEDS.start:,} up are those of `physix train`, so a trained "
@@ -124,22 +134,24 @@ def bench(
     if suite_seed:
         options.use_file(context, OWN_SYSTEMS, _private_suite(suite_seed, out or DEFAULT_ROOT))
         suite = ",".join(own_systems())
-    plan = Plan(suite, rules or usual_rules, noise, blind, max_turns, *sampling)
+    plan = Plan(
+        suite=suite,
+        rules=rules or defaults.rules,
+        noise=noise,
+        blind=blind,
+        max_turns=max_turns,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        reasoning_effort=reasoning_effort,
+    )
     folder = Folder(out or default_folder(plan, endpoint))
+    if concurrency is None:
+        # A user's agent may not be safe to call from several threads.
+        concurrency = 1 if agents else DEFAULT_CONCURRENCY
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True)) as progress:
-        bar = progress.add_task("Episodes", total=None)
-
-        def report(done: int, total: int) -> None:
-            if progress.tasks[bar].total is None:
-                say(f"{total - done} episodes to play, {done} already in {folder.path}", err=True)
-            progress.update(bar, completed=done, total=total)
-
-        at_once = concurrency or (1 if agent else DEFAULT_CONCURRENCY)
-        summary = asyncio.run(run_bench(plan, entrants, seed_list, folder, None, at_once, report))
+    summary = _run_with_progress_bar(plan, entrants, seed_list, folder, concurrency)
     _report(folder, summary, as_json)
-    raise Exit(not summary["complete"])
+    raise Exit(0 if summary["complete"] else 1)
 
 
 def rescore(
@@ -155,7 +167,16 @@ def rescore(
     _report(copy, copy.summary(), as_json)
 
 
-def _imported(name: str) -> Agent:
+def _default_suite(suite_seed: int | None, systems_file: Path | None) -> str:
+    if suite_seed:
+        return TEST_SUITE
+    if systems_file:
+        return ",".join(own_systems())
+    return BUILT_IN
+
+
+def _import_agent(name: str) -> Agent:
+    """The function that `module:function` names. The module may be in the current folder."""
     sys.path.append(str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(name)
@@ -167,13 +188,35 @@ def _imported(name: str) -> Agent:
 
 
 def _private_suite(seed: int, folder: Path) -> Path:
-    if not (path := folder / f"suite-{seed}.toml").is_file():
-        count, console = sum(PROBLEMS.values()) + 1, Console(stderr=True)
-        write_whole(path, "".join(track(suite_text(seed), "Drawing", count, console=console)))
+    """The file of the suite that `seed` draws. It is drawn once, and kept in `folder`."""
+    path = folder / f"suite-{seed}.toml"
+    if not path.is_file():
+        n_pieces = sum(PROBLEMS.values()) + 1  # A header, and then a piece for each system.
+        pieces = track(suite_text(seed), "Drawing", total=n_pieces, console=Console(stderr=True))
+        write_whole(path, "".join(pieces))
     return path
 
 
+def _run_with_progress_bar(
+    plan: Plan, entrants: dict[str, Entrant], seeds: list[int], folder: Folder, concurrency: int
+) -> Summary:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        bar = progress.add_task("Episodes", total=None)
+
+        def report(done: int, total: int) -> None:
+            is_first_report = progress.tasks[bar].total is None
+            if is_first_report:
+                say(f"{total - done} episodes to play, {done} already in {folder.path}", err=True)
+            progress.update(bar, completed=done, total=total)
+
+        return asyncio.run(
+            run_bench(plan, entrants, seeds, folder, concurrency=concurrency, report=report)
+        )
+
+
 def _report(folder: Folder, summary: Summary, as_json: bool) -> None:
+    """Print `summary`, and save a figure of the whole folder, which may hold further players."""
     from physix.plots.figures import bench_figure, figure_bytes
 
     write_whole(folder.path / "summary.png", figure_bytes(bench_figure(folder.summary())))
@@ -181,8 +224,11 @@ def _report(folder: Folder, summary: Summary, as_json: bool) -> None:
         print_json(summary)
     else:
         Console().print(_table(summary))
-        for sentence in filter(None, [*comparisons(summary), floor_note(summary)]):
+        for sentence in comparisons(summary):
             say(sentence)
+        note = floor_note(summary)
+        if note:
+            say(note)
         say(f"Records, results.csv, summary.json and summary.png are in {folder.path}")
     for warning in warnings(summary):
         warn(warning)
@@ -194,5 +240,9 @@ def _table(summary: Summary) -> Table:
     for player in summary["players"]:
         table.add_column(Text(player["model"]))
     for name, cells in figures(summary).items():
-        table.add_row(name, *(" ".join(filter(None, cell)) for cell in cells))
+        table.add_row(name, *(_cell_text(cell) for cell in cells))
     return table
+
+
+def _cell_text(cell: Cell) -> str:
+    return " ".join(part for part in cell if part)

@@ -1,10 +1,13 @@
-"""The `discover` verb: from laboratory files to a law, printed for people or as JSON."""
+"""`physix discover`, which finds the law behind laboratory files, and `physix laws`.
+
+Most flags of `discover` are not written here. They are generated from `physix.lab.options.OPTIONS`,
+which the page and the library share.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
-import os
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -16,7 +19,8 @@ import typer
 from typer.core import TyperCommand
 
 from physix.cli import options as shared
-from physix.cli.output import print_json, progress_line, say
+from physix.cli.output import print_json, say
+from physix.cli.progress import progress_line
 from physix.episode.turn import Turn
 from physix.errors import InputError
 from physix.lab.options import OPTIONS, Option, Options, with_flags
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
     from physix.lab.finding import Finding
     from physix.lab.report.text import Line
 
-# The type and the placeholder of each kind of option.
+# For each kind of option, its Python type and its placeholder in --help.
 _KINDS: dict[str, tuple[Any, str]] = {
     "text": (str, "TEXT"),
     "choice": (str, ""),
@@ -41,20 +45,27 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "names": (list[str], "NAME..."),
     "statements": (list[str], ""),
 }
-_LISTS = [option.flag for option in OPTIONS.values() if option.kind in ("columns", "names")]
+_LIST_FLAGS = [option.flag for option in OPTIONS.values() if option.kind in ("columns", "names")]
+# Asking the file system about a longer name would raise an error.
+_MAX_FILE_NAME = 255
 
 
 class ColumnsInARow(TyperCommand):
     """Reads `--columns a b` as `--columns a --columns b`, which is all that click knows."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread: list[str] = []
+        expanded: list[str] = []
         for arg in args:
-            follows_an_item = len(spread) > 1 and spread[-2] in _LISTS
-            if follows_an_item and not arg.startswith("-") and not Path(arg[:255]).is_file():
-                spread.append(spread[-2])
-            spread.append(arg)
-        return super().parse_args(ctx, spread)
+            follows_list_item = len(expanded) > 1 and expanded[-2] in _LIST_FLAGS
+            if follows_list_item and not _is_flag_or_file(arg):
+                list_flag = expanded[-2]
+                expanded.append(list_flag)
+            expanded.append(arg)
+        return super().parse_args(ctx, expanded)
+
+
+def _is_flag_or_file(arg: str) -> bool:
+    return arg.startswith("-") or Path(arg[:_MAX_FILE_NAME]).is_file()
 
 
 def discover(
@@ -77,29 +88,43 @@ def discover(
     **given: Any,
 ) -> None:
     """Find the equation behind measured files. What you leave out is guessed, with a note."""
-    if given["equation"] is not None and (given["model"] != SEARCH or base_url):
-        raise InputError("Give your own form (--equation) or a model (--model), not both.")
-    if given["equation"] is not None and not given["equation"].strip():
-        raise InputError("The equation is empty. Write one like x'' = -k*x.")
-    if base_url and given["model"] == SEARCH:
-        raise InputError("--base-url needs --model: the name of a model on that server.")
-    if given["inputs"] and no_inputs:
-        raise InputError("Give --inputs or --no-inputs, not both.")
-    given["inputs"] = () if no_inputs else given["inputs"] or None
+    _check_flags(given, base_url, no_inputs)
+    # An empty tuple means that there are no inputs, and None that they are to be guessed.
+    if no_inputs:
+        given["inputs"] = ()
+    elif not given["inputs"]:
+        given["inputs"] = None
     if plot or export:
         from physix.plots.report import check_outputs, save
 
         check_outputs(files, plot, export)
     try:
-        finding = _find(files, Options(**given), base_url, as_json)
+        finding = _find_and_print(files, Options(**given), base_url, as_json)
     except InputError as error:
         raise InputError(with_flags(error)) from None
     if plot or export:
         save(finding, plot, export)
 
 
-def _parameter(option: Option) -> inspect.Parameter:
-    kind, placeholder = _KINDS[option.kind]
+def _check_flags(given: dict[str, Any], base_url: str | None, no_inputs: bool) -> None:
+    equation = given["equation"]
+    has_model = given["model"] != SEARCH
+    if equation is not None:
+        if has_model or base_url:
+            raise InputError("Give your own form (--equation) or a model (--model), not both.")
+        if not equation.strip():
+            raise InputError("The equation is empty. Write one like x'' = -k*x.")
+    if base_url and not has_model:
+        raise InputError(shared.BASE_URL_NEEDS_MODEL)
+    if given["inputs"] and no_inputs:
+        raise InputError("Give --inputs or --no-inputs, not both.")
+
+
+def _as_parameter(option: Option) -> inspect.Parameter:
+    """The keyword parameter from which Typer makes the option's flag."""
+    value_type, placeholder = _KINDS[option.kind]
+    if value_type is not bool:
+        value_type = value_type | None
     flag = typer.Option(
         option.flag,
         help=option.help,
@@ -110,15 +135,20 @@ def _parameter(option: Option) -> inspect.Parameter:
         option.name,
         inspect.Parameter.KEYWORD_ONLY,
         default=None if option.default in ("", ()) else option.default,
-        annotation=Annotated[kind if kind is bool else kind | None, flag],
+        annotation=Annotated[value_type, flag],
     )
 
 
-# Typer reads a verb's flags from its signature, where `OPTIONS` take the place of `**given`.
-*_own, _ = inspect.signature(discover, eval_str=True).parameters.values()
-_parameters = [*_own, *map(_parameter, OPTIONS.values())]
-discover.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-defined]
-discover.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}
+def _declare_options(verb: Any) -> None:
+    """Put `OPTIONS` in place of `**given` in the verb's signature, from which Typer reads flags."""
+    written = inspect.signature(verb, eval_str=True).parameters.values()
+    parameters = [parameter for parameter in written if parameter.name != "given"]
+    parameters += [_as_parameter(option) for option in OPTIONS.values()]
+    verb.__signature__ = inspect.Signature(parameters)
+    verb.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+
+
+_declare_options(discover)
 
 
 def laws(as_json: shared.Json = False, laws: shared.LawsFile = None) -> None:
@@ -133,34 +163,38 @@ def laws(as_json: shared.Json = False, laws: shared.LawsFile = None) -> None:
             say(f"  {law_id}: {entry.name}\n    {entry.equation}")
 
 
-def _find(files: list[Path], options: Options, base_url: str | None, as_json: bool) -> Finding:
+def _find_and_print(
+    files: list[Path], options: Options, base_url: str | None, as_json: bool
+) -> Finding:
     # Loaded here, so that the other verbs start without the file readers.
     from physix.lab.measuring.reading import measure, open_files
     from physix.lab.pipeline import Progress, find_law
     from physix.lab.report.text import finding_lines, measurement_lines
 
-    token = os.environ.get("PHYSIX_API_KEY") if base_url else None
+    token = shared.api_key_for(base_url)
     player = options.player(base_url=base_url, token=token, use_saved_token=True)
-    read = measure(open_files([_content(file) for file in files], options), options)
+    contents = [_content_and_name(file) for file in files]
+    measurements = measure(open_files(contents, options), options)
     if not as_json:
-        _print(measurement_lines(read))
+        _print_lines(measurement_lines(measurements))
 
     def print_turn(turn: Turn) -> None:
-        line.stop()
+        # The progress line is taken down meanwhile, or it would be drawn over the turn.
+        status_line.stop()
         _print_turn(turn)
-        line.start()
+        status_line.start()
 
     progress = Progress() if as_json else Progress(print_turn)
-    with progress_line(lambda: progress.activity) as line:
-        finding = asyncio.run(find_law(read, options, player, progress))
+    with progress_line(lambda: progress.activity) as status_line:
+        finding = asyncio.run(find_law(measurements, options, player, progress))
     if as_json:
         print_json(finding.to_dict(with_flags))
     else:
-        _print(finding_lines(finding, said=read.notes))
+        _print_lines(finding_lines(finding, said=measurements.notes))
     return finding
 
 
-def _content(file: Path) -> tuple[bytes, str]:
+def _content_and_name(file: Path) -> tuple[bytes, str]:
     from physix.tables.document import read_bytes
     from physix.tables.sheet import MAX_BYTES
 
@@ -176,6 +210,6 @@ def _print_turn(turn: Turn) -> None:
     say(f"Turn {turn.turn}  R² {turn.reward.match:.4f}  {law}")
 
 
-def _print(lines: Iterable[Line]) -> None:
+def _print_lines(lines: Iterable[Line]) -> None:
     for line in lines:
         say(line.text, bold=line.is_heading, colour="yellow" if line.is_warning else None)

@@ -1,4 +1,4 @@
-"""The options that several verbs share."""
+"""The options that several verbs share, and the player that they describe."""
 
 import os
 from collections.abc import Callable
@@ -20,6 +20,7 @@ MODEL_HELP = (
     "Hugging Face router or, with --base-url, a model's name. "
     f"With no language model: {', '.join(BUILT_IN_PLAYERS)}."
 )
+BASE_URL_NEEDS_MODEL = "--base-url needs --model: the name of a model on that server."
 
 Model = Annotated[str | None, Option(help=MODEL_HELP, show_default="one that needs no token")]
 BaseUrl = Annotated[
@@ -52,24 +53,34 @@ Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 
 
 def use_file(context: Context, variable: str, path: Path) -> None:
-    """Add it to a catalogue until the verb ends, in workers too."""
+    """Add the user's file to a catalogue until the verb ends.
+
+    The catalogue reads its path from the environment `variable`, which worker processes inherit.
+    """
     earlier = os.environ.get(variable, "")
     context.find_root().call_on_close(lambda: os.environ.update({variable: earlier}))
     os.environ[variable] = str(path.absolute())
 
 
-def _own_file(flag: str, variable: str, read: Callable[[], object], preset: str) -> Any:
+def _file_option(flag: str, variable: str, read: Callable[[], object], preset: str) -> Any:
+    """An option that acts as it is parsed, so a verb need only declare it."""
+
     def add(context: Context, path: Path | None) -> Path | None:
         if path:
             use_file(context, variable, path)
-            read()
+            read()  # A faulty file is refused before the verb starts.
         return path
 
     return Option(flag, callback=add, help=f"Your own, written like presets/{preset}.toml.")
 
 
-SystemsFile = Annotated[Path | None, _own_file("--systems", OWN_SYSTEMS, own_systems, "systems")]
-LawsFile = Annotated[Path | None, _own_file("--laws", OWN_LAWS, laws, "laws")]
+SystemsFile = Annotated[Path | None, _file_option("--systems", OWN_SYSTEMS, own_systems, "systems")]
+LawsFile = Annotated[Path | None, _file_option("--laws", OWN_LAWS, laws, "laws")]
+
+
+def api_key_for(base_url: str | None) -> str | None:
+    """PHYSIX_API_KEY is sent only to a server that the user named."""
+    return os.environ.get("PHYSIX_API_KEY") if base_url else None
 
 
 def player_for(
@@ -80,11 +91,11 @@ def player_for(
     reasoning_effort: str | None = None,
 ) -> Player:
     if base_url and not model:
-        raise InputError("--base-url needs --model: the name of a model on that server.")
+        raise InputError(BASE_URL_NEEDS_MODEL)
     return make_player(
         model or default_model(),
         base_url=base_url,
-        token=os.environ.get("PHYSIX_API_KEY") if base_url else None,
+        token=api_key_for(base_url),
         temperature=temperature,
         use_saved_token=True,
         max_tokens=max_tokens,

@@ -17,11 +17,11 @@ from physix.cli.output import (
     print_turn,
     say,
     warn,
-    with_activity,
 )
+from physix.cli.progress import with_activity
 from physix.episode.audit import UNCHECKED
 from physix.episode.episode import DEFAULT_TURNS, Episode
-from physix.episode.record import Record
+from physix.episode.record import EpisodeRecord, Record
 from physix.players.cards import SEARCH
 from physix.players.comparison import audit_file, standing
 from physix.players.comparison import compare as play_both
@@ -81,10 +81,9 @@ def run(
     systems: options.SystemsFile = None,
 ) -> None:
     """Play one episode. Exits with 1 if the model's endpoint fails."""
-    game = Episode(system, seed, max_turns, rules, noise=noise, blind=blind)
-    played = Run(
-        game, options.player_for(model, base_url, temperature, max_tokens, reasoning_effort)
-    )
+    episode = Episode(system, seed, max_turns, rules, noise=noise, blind=blind)
+    player = options.player_for(model, base_url, temperature, max_tokens, reasoning_effort)
+    played = Run(episode, player)
     record = asyncio.run(played.finish() if as_json else _narrate(played))
     if as_json:
         print_json(record)
@@ -92,19 +91,25 @@ def run(
         from physix.plots.figures import record_figure, save_figure
 
         save_figure(record_figure(played.record), plot)
-    raise typer.Exit(bool(record["error"]))
+    raise typer.Exit(1 if record["error"] else 0)
 
 
 async def _narrate(played: Run) -> Record:
     """Play to the end, printing each turn as it comes."""
     print_heading(played.record)
-    shown = 0
+    n_printed = 0
     async for _ in with_activity(played.play(), {"": played.player}):
-        for turn in played.record.turns[shown:]:
-            print_turn(turn, played.player.name)
-            shown += 1
+        n_printed = _print_new_turns(played, n_printed)
     print_ending(played.record)
     return played.to_dict()
+
+
+def _print_new_turns(played: Run, n_printed: int, side: str = "") -> int:
+    """Print the turns after the first `n_printed`, and return how many are printed by now."""
+    turns = played.record.turns
+    for turn in turns[n_printed:]:
+        print_turn(turn, side + played.player.name)
+    return len(turns)
 
 
 def compare(
@@ -125,39 +130,46 @@ def compare(
     systems: options.SystemsFile = None,
 ) -> None:
     """Set two players on the same problem. Exits with 1 if an endpoint fails."""
-    seed = catalogue.random_seed() if seed is None else seed
-    a, b = (
-        Run(
-            Episode(system, seed, max_turns, rules, noise=noise, blind=blind),
-            options.player_for(model, base_url, temperature, max_tokens, reasoning_effort),
-        )
-        for model in (model_a, model_b)
-    )
-    both = asyncio.run(_contest(a, b, quiet=as_json))
+    if seed is None:
+        seed = catalogue.random_seed()
+
+    def run_of(model: str | None) -> Run:
+        episode = Episode(system, seed, max_turns, rules, noise=noise, blind=blind)
+        player = options.player_for(model, base_url, temperature, max_tokens, reasoning_effort)
+        return Run(episode, player)
+
+    a = run_of(model_a)
+    b = run_of(model_b)
     if as_json:
-        print_json(both)
+        print_json(asyncio.run(_finish_both(a, b)))
+    else:
+        asyncio.run(_narrate_both(a, b))
     if plot:
         from physix.plots.figures import comparison_figure, save_figure
 
         save_figure(comparison_figure(a.record, b.record), plot)
-    raise typer.Exit(bool(a.error or b.error))
+    raise typer.Exit(1 if a.error or b.error else 0)
 
 
-async def _contest(a: Run, b: Run, *, quiet: bool) -> dict[str, Any]:
-    if quiet:
-        return [both async for both in play_both(a, b)][-1]
+async def _finish_both(a: Run, b: Run) -> dict[str, Any]:
+    """Play both to the end, and return the final standing."""
+    standings = [update async for update in play_both(a, b)]
+    return standings[-1]
+
+
+async def _narrate_both(a: Run, b: Run) -> None:
+    """Play both to the end, printing each turn as it comes, and then who won."""
     print_heading(a.record)
-    sides, shown = {"A: ": a, "B: ": b}, {a: 0, b: 0}
-    async for _ in with_activity(play_both(a, b), {"A: ": a.player, "B: ": b.player}):
-        for side, played in sides.items():
-            for turn in played.record.turns[shown[played] :]:
-                print_turn(turn, side + played.player.name)
-                shown[played] += 1
-    for side, played in sides.items():
+    runs = {"A: ": a, "B: ": b}
+    players = {side: played.player for side, played in runs.items()}
+    n_printed = dict.fromkeys(runs, 0)
+    async for _ in with_activity(play_both(a, b), players):
+        for side, played in runs.items():
+            n_printed[side] = _print_new_turns(played, n_printed[side], side)
+    for side, played in runs.items():
         print_ending(played.record, side)
-    both = standing(a.record, b.record)
-    say(f"\n{both['reason']}", bold=True)
-    return both
+    reason = standing(a.record, b.record)["reason"]
+    say(f"\n{reason}", bold=True)
 
 
 def replay(
@@ -170,19 +182,23 @@ def replay(
     if as_json:
         print_json(audit.record)
     else:
-        print_heading(next(iter(records.values())))
-        for side, record in records.items():
-            for turn in record.turns:
-                print_turn(turn, side + (turn.player or record.player or "player"))
-            print_ending(record, side)
-            print_finding(record)
+        _print_records(records)
     limits = [*audit.notes, UNCHECKED, f"In all, not checked: {', '.join(audit.unchecked)}."]
-    say("\n".join(["", *limits]), err=as_json)
+    say("\n" + "\n".join(limits), err=as_json)
     if audit.discrepancies:
-        warn(
-            "\n  ".join(
-                [f"The scores in {file} do not follow from its data:", *audit.discrepancies]
-            )
-        )
+        heading = f"The scores in {file} do not follow from its data:"
+        warn("\n  ".join([heading, *audit.discrepancies]))
         raise typer.Exit(1)
     say(f"\nEvery score in {file} follows from its data.", colour="green", err=as_json)
+
+
+def _print_records(records: dict[str, EpisodeRecord]) -> None:
+    """One record, or both of a comparison, each by its side's prefix."""
+    first = next(iter(records.values()))
+    print_heading(first)
+    for side, record in records.items():
+        for turn in record.turns:
+            player = turn.player or record.player or "player"
+            print_turn(turn, side + player)
+        print_ending(record, side)
+        print_finding(record)

@@ -1,4 +1,4 @@
-"""`physix train`."""
+"""`physix train`: it turns the flags into a recipe, and hands that to a trainer."""
 
 import os
 import sys
@@ -11,7 +11,6 @@ from typer import Option
 
 from physix import extras
 from physix.cli import options
-from physix.cli.options import SystemsFile
 from physix.cli.output import print_json, say
 from physix.errors import InputError
 from physix.players.prompts.chat import MAX_REPLY_TOKENS
@@ -49,8 +48,8 @@ def train(
         Option(help="The budget of a sampled reply.", show_default=str(MAX_REPLY_TOKENS)),
     ] = None,
     reasoning_effort: options.ReasoningEffort = None,
-    systems: SystemsFile = None,
-    small: Annotated[
+    systems: options.SystemsFile = None,
+    small_recipe: Annotated[
         str | None,
         Option(
             "--recipe",
@@ -76,19 +75,27 @@ def train(
         max_tokens=max_tokens,
         reasoning_effort=reasoning_effort,
     )
-    if small and replace(recipe, out=Recipe.out, bf16=True) != Recipe():
+    if small_recipe and _has_custom_settings(recipe):
         raise InputError("--recipe takes its settings from its file. Change them in a copy of it.")
     extras.require("train", "Training")
+    if small_recipe:
+        folder = out or Path("out", Path(small_recipe).stem)
+        _train_small(small_recipe, folder, bf16, as_json)
+    else:
+        _train_with_grpo(recipe, as_json)
 
-    if small:
-        _train_small(small, out or Path("out", Path(small).stem), bf16, as_json)
-        return
 
-    from physix.training.trainer import train as run
+def _has_custom_settings(recipe: Recipe) -> bool:
+    """Whether any flag but --out and --bf16 differs from its default."""
+    return replace(recipe, out=Recipe.out, bf16=Recipe.bf16) != Recipe()
+
+
+def _train_with_grpo(recipe: Recipe, as_json: bool) -> None:
+    from physix.training.trainer import train as run_training
 
     # Transformers prints its log, which would spoil the JSON.
     with redirect_stdout(sys.stderr):
-        weights = run(recipe)
+        weights = run_training(recipe)
     if os.environ.get("RANK", "0") != "0":  # Of several processes, only the first reports.
         return
     if as_json:

@@ -1,4 +1,8 @@
-"""One problem, played turn by turn."""
+"""One problem, played turn by turn.
+
+Each reply is parsed, the experiment that it asks for is run, and its law is simulated and scored.
+When the episode is over, the best law is judged on experiments that the player never saw.
+"""
 
 from __future__ import annotations
 
@@ -33,8 +37,13 @@ from physix.verifier.trial import assess, try_fitted, try_proposal, with_fitted_
 from physix.verifier.verdict import Verdict, judge
 
 DEFAULT_TURNS = 8
-_IN_DOUBT = " Your reply held further equations, which were not scored. Give the one law as JSON."
-_NONE_LEFT = 'No experiments are left. Give your law without "experiment".'
+_FURTHER_EQUATIONS = (
+    " Your reply held further equations, which were not scored. Give the one law as JSON."
+)
+_NO_EXPERIMENTS_LEFT = 'No experiments are left. Give your law without "experiment".'
+
+_LawMaker = Callable[[Problem, Proposal], Law]
+"""Gives a proposal its constants and simulates it. Raises `InputError` if it cannot."""
 
 
 class Episode:
@@ -59,7 +68,8 @@ class Episode:
         scoring_version: int = SCORING_VERSION,
     ) -> None:
         self.scoring_version = self._checked_version(scoring_version)
-        self.rules, self.ruleset = rules, rules_named(rules)
+        self.rules = rules
+        self.ruleset = rules_named(rules)
         self.max_turns = check_whole_number(max_turns, "The turn budget", 1, MAX_TURNS)
         if isinstance(system_id, Problem):
             self.problem = self.ruleset.check(system_id)
@@ -93,16 +103,16 @@ class Episode:
 
     @property
     def observation(self) -> Observation:
-        problem, history = self.problem, tuple(turn.as_attempt() for turn in self.turns)
+        problem = self.problem
         return Observation(
-            problem.hint,
-            problem.variables,
-            problem.experiments,
-            self.rules,
-            self.max_turns,
-            history,
-            problem.allowed if self.ruleset.chooses_experiments else None,
-            self.experiments_left,
+            hint=problem.hint,
+            variables=problem.variables,
+            experiments=problem.experiments,
+            rules=self.rules,
+            max_turns=self.max_turns,
+            history=tuple(turn.as_attempt() for turn in self.turns),
+            allowed=problem.allowed if self.ruleset.chooses_experiments else None,
+            experiments_left=self.experiments_left,
         )
 
     @property
@@ -111,8 +121,11 @@ class Episode:
 
     @property
     def status(self) -> Status:
-        if self.turns and (last := self.turns[-1]).done:
-            return "converged" if last.converged else "ended" if last.final else "out_of_turns"
+        if self.turns and self.turns[-1].done:
+            last = self.turns[-1]
+            if last.converged:
+                return "converged"
+            return "ended" if last.final else "out_of_turns"
         return "ended" if self._ended else "running"
 
     @property
@@ -121,10 +134,11 @@ class Episode:
 
     @property
     def best_turn(self) -> Turn | None:
-        """The one that the verdict is of. None until a reply has been readable."""
+        """The turn that the verdict judges. None until a reply has been readable."""
         readable = [turn for turn in self.turns if turn.law]
         if self.ruleset.chooses_experiments:
-            del readable[:-1]
+            # Earlier laws were scored on fewer experiments, so only the last one counts.
+            return readable[-1] if readable else None
         return max(readable, key=lambda turn: (turn.converged, turn.merit), default=None)
 
     @property
@@ -149,27 +163,28 @@ class Episode:
     ) -> Turn:
         """Score a reply. An unreadable one is an ordinary turn, and `fault` may say why it is."""
         self._check_open()
-        turn, problem = self._answer(text, self._try, in_earnest=True, fault=fault)
-        told = replace(
+        turn, problem = self._answer(text, self._law_from, fault=fault)
+        turn = replace(
             turn,
             latency_s=latency_s,
             tokens=tokens,
-            reasoning=reasoning.encode(errors="replace").decode(),
+            reasoning=_valid_unicode(reasoning),
             usage=usage,
             cut_off=cut_off,
             player=player,
             note=note,
         )
-        return self._take(told, problem)
+        return self._commit(turn, problem)
 
     def adopt(self, law: Law, rationale: str = "") -> Turn:
-        """A turn that holds `law` as it was fitted elsewhere, to these experiments."""
+        """Play `law`, which was fitted to these experiments elsewhere, without fitting it again."""
 
         def as_fitted(problem: Problem, proposal: Proposal) -> Law:
             return try_fitted(problem, proposal, law)
 
         reply = write_reply(law.equation, law.params, rationale)
-        return self._take(*self._answer(reply, as_fitted, in_earnest=True))
+        turn, problem = self._answer(reply, as_fitted)
+        return self._commit(turn, problem)
 
     def preview(self, text: str, params: Mapping[str, float] | None = None) -> Turn:
         """What `step` would answer, at no cost. `params` overrides the reply's own values.
@@ -177,11 +192,12 @@ class Episode:
         It runs no experiment, and takes no law as final.
         """
 
-        def overridden(problem: Problem, proposal: Proposal) -> Law:
+        def with_params(problem: Problem, proposal: Proposal) -> Law:
             values = {**proposal.params, **(params or {})}
-            return self._try(problem, replace(proposal, params=values))
+            return self._law_from(problem, replace(proposal, params=values))
 
-        return self._answer(text, overridden, in_earnest=False)[0]
+        turn, _ = self._answer(text, with_params, is_preview=True)
+        return turn
 
     def end(self) -> None:
         with self._lock:
@@ -189,10 +205,11 @@ class Episode:
 
     @property
     def record(self) -> EpisodeRecord:
-        verdict, problem = self.verdict, self.problem
+        verdict = self.verdict
+        problem = self.problem
         best = self.best_turn.turn if self.best_turn else None
         return EpisodeRecord(
-            format=self._format,
+            format=self._lowest_format(),
             episode_id=self.episode_id,
             system_id=problem.system_id,
             seed=problem.seed,
@@ -218,110 +235,146 @@ class Episode:
         digest = hashlib.sha256(self.rules.encode())
         for run in self._first_experiments:
             for name, values in run.values.items():
-                digest.update(name.encode() + np.where(np.isnan(values), np.nan, values).tobytes())
+                # NaN has many bit patterns, so all gaps are given the same one.
+                canonical = np.where(np.isnan(values), np.nan, values)
+                digest.update(name.encode() + canonical.tobytes())
         return digest.hexdigest()[:8]
-
-    def _answer(
-        self,
-        text: str,
-        trial: Callable[[Problem, Proposal], Law],
-        in_earnest: bool,
-        fault: str | None = None,
-    ) -> tuple[Turn, Problem]:
-        """The turn, and the problem with the experiment that it asked for. A bad turn runs none."""
-        if not isinstance(text, str):
-            raise InputError(f"A reply is text, not {type(text).__name__}.")
-        # One character past the limit is kept, so that a replay refuses the reply too.
-        text = text[: MAX_REPLY_CHARS + 1].encode(errors="replace").decode()
-        number, problem = len(self.turns) + 1, self.problem
-        may_ask = in_earnest and self.ruleset.chooses_experiments
-        try:
-            if may_ask and self.scoring_version > 1 and (start := experiment_alone(text)):
-                problem = self.with_experiment(start)
-                ran, feedback = problem.experiments[-1].initial, "The experiment was run."
-                return Turn(number, text, Reward(), feedback, experiment=ran), problem
-            proposal = self._read(text)
-        except InputError as error:
-            # Of a reply that is blank or cut short, the reader could only say so again.
-            return Turn(number, text, Reward(), fault or str(error)), problem
-        rationale = proposal.rationale
-        try:
-            if start := proposal.experiment if may_ask else None:
-                problem = self.with_experiment(start)
-            law = trial(problem, proposal)
-        except InputError as error:
-            feedback = f"{fault} {error}" if fault else str(error)
-            return Turn(number, text, Reward(), feedback, rationale=rationale), self.problem
-        if fitted := self.ruleset.fits_constants:
-            # Taken at the very constants that the record holds, so that an audit can take them too.
-            law = with_errors(law, problem.experiments)
-        final = may_ask and proposal.final
-        last = final or (may_ask and number == self.max_turns)
-        best_match = max((turn.reward.match for turn in self.turns), default=0.0)
-        found = assess(
-            problem, self.rules, law, best_match, last=last, version=self.scoring_version
-        )
-        feedback = found.feedback + (_IN_DOUBT if proposal.in_doubt else "")
-        turn = Turn(
-            number, text, found.reward, feedback, law, rationale, found.converged, found.merit
-        )
-        turn = replace(turn, residual=found.residual)
-        ran = problem.experiments[-1].initial if start else None
-        return replace(turn, experiment=ran, final=final, constants_fitted=fitted), problem
-
-    def _take(self, turn: Turn, problem: Problem) -> Turn:
-        turn = replace(
-            turn,
-            done=turn.converged or turn.final or turn.turn == self.max_turns,
-            fitted=self._at_its_best(turn.law) if turn.law and self._show_fitted else None,
-        )
-        with self._lock:
-            self._check_open()
-            self.problem = problem
-            self.turns.append(turn)
-        return turn
-
-    def _at_its_best(self, law: Law) -> Law | None:
-        return with_fitted_constants(self.problem, law)
-
-    def _read(self, text: str) -> Proposal:
-        return parse_reply(text)
 
     def with_experiment(self, start: Mapping[str, float]) -> Problem:
         """The problem as that experiment would leave it. Raises `InputError` if it cannot run."""
         if not self.experiments_left:
-            raise InputError(_NONE_LEFT)
+            raise InputError(_NO_EXPERIMENTS_LEFT)
         problem = self.problem.with_experiment(start)
         moves = any(np.ptp(y) for y in problem.experiments[-1].values.values())
         if not moves:
             raise InputError("The experiment was not run: nothing moves from that start.")
         return problem
 
-    def _try(self, problem: Problem, proposal: Proposal) -> Law:
+    def _answer(
+        self, text: str, make_law: _LawMaker, *, is_preview: bool = False, fault: str | None = None
+    ) -> tuple[Turn, Problem]:
+        """The turn for a reply, and the problem as that turn would leave it. Changes no state.
+
+        A reply that cannot be scored earns nothing, and its experiment is not run.
+        """
+        if not isinstance(text, str):
+            raise InputError(f"A reply is text, not {type(text).__name__}.")
+        # One character past the limit is kept, so that a replay refuses the reply too.
+        text = _valid_unicode(text[: MAX_REPLY_CHARS + 1])
+        number = len(self.turns) + 1
+        problem = self.problem
+        # The two requests are to run an experiment, and to take a law as final.
+        takes_requests = self.ruleset.chooses_experiments and not is_preview
+
+        try:
+            # Since scoring version 2, a reply may ask for an experiment and give no law.
+            if takes_requests and self.scoring_version > 1:
+                start = experiment_alone(text)
+                if start:
+                    problem = self.with_experiment(start)
+                    turn = Turn(number, text, Reward(), "The experiment was run.")
+                    return replace(turn, experiment=problem.experiments[-1].initial), problem
+            proposal = self._parse(text)
+        except InputError as error:
+            # If the reply was blank or cut short, the reader's error only repeats the fault.
+            return Turn(number, text, Reward(), fault or str(error)), problem
+
+        experiment = None
+        try:
+            if takes_requests and proposal.experiment:
+                problem = self.with_experiment(proposal.experiment)
+                experiment = problem.experiments[-1].initial
+            law = make_law(problem, proposal)
+        except InputError as error:
+            feedback = f"{fault} {error}" if fault else str(error)
+            turn = Turn(number, text, Reward(), feedback, rationale=proposal.rationale)
+            return turn, self.problem
+
+        if self.ruleset.fits_constants:
+            # Computed at exactly the recorded constants, so that an audit gets the same errors.
+            law = with_errors(law, problem.experiments)
+        is_last = takes_requests and (proposal.final or number == self.max_turns)
+        best_match = max((turn.reward.match for turn in self.turns), default=0.0)
+        assessment = assess(
+            problem, self.rules, law, best_match, last=is_last, version=self.scoring_version
+        )
+        feedback = assessment.feedback
+        if proposal.in_doubt:
+            feedback += _FURTHER_EQUATIONS
+        turn = Turn(
+            turn=number,
+            raw_completion=text,
+            reward=assessment.reward,
+            mismatch_summary=feedback,
+            law=law,
+            rationale=proposal.rationale,
+            converged=assessment.converged,
+            merit=assessment.merit,
+            residual=assessment.residual,
+            experiment=experiment,
+            final=takes_requests and proposal.final,
+            constants_fitted=self.ruleset.fits_constants,
+        )
+        return turn, problem
+
+    def _commit(self, turn: Turn, problem: Problem) -> Turn:
+        """Add the turn to the episode, and go on with `problem`."""
+        fitted = None
+        if turn.law and self._show_fitted:
+            fitted = self._fitted_for_display(turn.law)
+        done = turn.converged or turn.final or turn.turn == self.max_turns
+        turn = replace(turn, done=done, fitted=fitted)
+        with self._lock:
+            self._check_open()
+            self.problem = problem
+            self.turns.append(turn)
+        return turn
+
+    # `rescoring.Replay` overrides the next three methods, to take their results from a record.
+
+    def _parse(self, text: str) -> Proposal:
+        return parse_reply(text)
+
+    def _law_from(self, problem: Problem, proposal: Proposal) -> Law:
         return try_proposal(problem, proposal, self.rules)
 
-    @property
-    def _format(self) -> int:
-        """The lowest that can hold this episode."""
-        problem, laws = self.problem, [turn.law for turn in self.turns if turn.law]
-        runs = (*problem.experiments, *problem.held_out)
-        gaps = any(np.isnan(y).any() for run in runs for y in run.values.values())
-        hidden = any(
-            {*law.equation.variables} - {*problem.variables, *law.equation.rate_of.values()}
-            or law.equation.outputs
-            or law.per_run
-            for law in laws
-        )
-        driven = any(run.inputs for run in runs)
-        return 2 if self.ruleset.chooses_experiments or gaps or hidden or driven else 1
+    def _fitted_for_display(self, law: Law) -> Law | None:
+        return with_fitted_constants(self.problem, law)
+
+    def _lowest_format(self) -> int:
+        """The lowest record format that can hold this episode."""
+        problem = self.problem
+        if self.ruleset.chooses_experiments:
+            return 2
+        for run in (*problem.experiments, *problem.held_out):
+            has_gaps = any(np.isnan(y).any() for y in run.values.values())
+            if has_gaps or run.inputs:
+                return 2
+        for turn in self.turns:
+            if turn.law and _needs_format_2(turn.law, problem):
+                return 2
+        return 1
 
     def _check_open(self) -> None:
         if self.done:
             raise InputError(f"This episode is over ({self.status}). Start a new one.")
 
     def _judge(self) -> Verdict:
-        problem, best = self.problem, self.best_turn
+        problem = self.problem
+        best = self.best_turn
         law = best.law if best else None
         if not problem.truth:
             return forecast(problem, law)
         return judge(problem, problem.truth, law, self.scoring_version)
+
+
+def _needs_format_2(law: Law, problem: Problem) -> bool:
+    """Whether the law has hidden states, outputs, or constants that differ from run to run."""
+    equation = law.equation
+    hidden_states = set(equation.variables) - {*problem.variables, *equation.rate_of.values()}
+    return bool(hidden_states or equation.outputs or law.per_run)
+
+
+def _valid_unicode(text: str) -> str:
+    """Replaces lone surrogates, which cannot be written as UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -1,13 +1,10 @@
-"""The record: what an episode writes, what every front end shows, and what the audit reads.
+"""The schema of a record, which an episode writes, the front ends show and the audit reads.
 
 Fields with a default came after the first release, or belong to one set of rules. Unknown fields
 are kept, so that a record may carry more than the episode needs.
 """
 
-import json
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -21,15 +18,11 @@ from pydantic import (
 )
 
 from physix.errors import InputError
-from physix.numerics.simulation import Simulation
 from physix.numerics.trajectory import Trajectory
-from physix.problems.problem import Problem
-from physix.replies.proposal import Proposal
 from physix.verifier.rules import SCORING_VERSION, Rules, rules_named
-from physix.verifier.trial import read_proposal, simulate_runs
 
 FORMAT = 2
-"""The newest. A record has format 1 where that can hold it."""
+"""The newest format. A record is written in format 1 where that can hold it."""
 MAX_TURNS = 32
 # Enough for a plate of 384 wells.
 MAX_EXPERIMENTS = 400
@@ -39,25 +32,30 @@ Record = dict[str, Any]
 """An `EpisodeRecord` as JSON holds it, which is how exported functions take and give it."""
 
 Symbol = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+"""The name of a variable or a constant, such as `vx` or `T_room`."""
 State = dict[Symbol, float]
 Columns = dict[Symbol, list[float | None]]
-"""None marks a gap."""
+"""The samples of each variable. None marks a gap."""
 Status = Literal["running", "paused", "converged", "out_of_turns", "ended", "error"]
 
 
-class Part(BaseModel):
+class RecordPart(BaseModel):
+    """The base of a record and of each object within it."""
+
     model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True, extra="allow")
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)
 
 
-class ExperimentRecord(Part):
+class ExperimentRecord(RecordPart):
     t: list[float] = Field(min_length=3)
     values: Columns = Field(min_length=1)
     initial: State | None
+    """The exact start, where it is known."""
     inputs: Columns = {}
     sigma: Columns = {}
+    """The stated uncertainty of each sample."""
 
     @model_validator(mode="after")
     def _is_a_time_series(self) -> Self:
@@ -69,18 +67,22 @@ class ExperimentRecord(Part):
         return self
 
     @property
-    def is_plain(self) -> bool:
-        """With no inputs and no gaps, as format 1 demands."""
-        return not self.inputs and not any(None in column for column in self.values.values())
+    def has_gaps_or_inputs(self) -> bool:
+        return bool(self.inputs) or any(None in column for column in self.values.values())
 
     def trajectory(self, order: Sequence[str] = ()) -> Trajectory:
-        """With the variables in that `order`, which JSON does not promise to keep."""
-        values, inputs, sigma = (
-            {name: np.array(column, dtype=float) for name, column in columns.items()}
-            for columns in (self.values, self.inputs, self.sigma)
-        )
-        values = {name: values[name] for name in order or values}
+        """The run as arrays, with its variables in `order`, since JSON need not keep an order."""
+        values = _as_arrays(self.values)
+        if order:
+            values = {name: values[name] for name in order}
+        inputs = _as_arrays(self.inputs)
+        sigma = _as_arrays(self.sigma)
         return Trajectory(np.array(self.t), values, self.initial, inputs, sigma)
+
+
+def _as_arrays(columns: Columns) -> dict[str, np.ndarray]:
+    """Gaps become NaN."""
+    return {name: np.array(column, dtype=float) for name, column in columns.items()}
 
 
 class HeldOutRecord(ExperimentRecord):
@@ -88,16 +90,17 @@ class HeldOutRecord(ExperimentRecord):
     """None past where the law stopped. Empty if there was no law."""
 
 
-class ProblemRecord(Part):
+class ProblemRecord(RecordPart):
     hint: str
     variables: list[Symbol]
     noise: float | None = Field(ge=0)
     blind: bool
     experiments: list[ExperimentRecord] = Field(min_length=1, max_length=MAX_EXPERIMENTS)
     allowed: dict[Symbol, Annotated[list[float], Field(min_length=2, max_length=2)]] | None = None
+    """Under experiment rules, the lowest and the highest start of each variable."""
 
 
-class RewardRecord(Part):
+class RewardRecord(RecordPart):
     match: float
     progress: float
     simplicity: float
@@ -108,27 +111,34 @@ class RewardRecord(Part):
     amplitude: float
 
 
-class FittedRecord(Part):
+class FittedRecord(RecordPart):
+    """Under classic rules, what a turn's form would score with fitted constants."""
+
     match: float
     params: State
     latex: list[str]
 
 
-class TurnRecord(Part):
+class TurnRecord(RecordPart):
     turn: int
     equation: str
     params: dict[str, float]
     rationale: str
     raw_completion: str
+    """The reply, as the player wrote it."""
     latency_s: float
     mismatch_summary: str
+    """The feedback that the player was given."""
     done: bool
     reward: RewardRecord
     error: str | None
+    """Why the reply could not be scored."""
     latex: list[str]
     rhs: dict[Symbol, str]
     initials: list[State]
+    """The start of each experiment's curve."""
     errors: State
+    """The standard errors of the fitted constants."""
     fitted: FittedRecord | None
     tokens: int | None
     reasoning: str = ""
@@ -147,16 +157,16 @@ class TurnRecord(Part):
     player: str | None = None
     """Who played it, where that was a model or a built-in player."""
     note: str = ""
-    """On how the player was used."""
+    """A remark on how the player was used, which is shown with the turn."""
 
 
-class TruthRecord(Part):
+class TruthRecord(RecordPart):
     equation: str
     params: State
     latex: list[str]
 
 
-class VerdictRecord(Part):
+class VerdictRecord(RecordPart):
     label: str
     same_form: bool | None
     held_out_match: float
@@ -168,7 +178,9 @@ class VerdictRecord(Part):
     term_recall: float | None = None
 
 
-class FoundLawRecord(Part):
+class FoundLawRecord(RecordPart):
+    """A law that `physix discover` reports for a file."""
+
     equation: str
     params: State
     rhs: dict[Symbol, str]
@@ -188,13 +200,15 @@ class RivalRecord(FoundLawRecord):
     tied: bool
 
 
-class CheckRecord(Part):
+class CheckRecord(RecordPart):
+    """How well a found law forecast the part of the data that was held out."""
+
     label: str
     held_out_match: float | None
     weak: bool
 
 
-class FindingRecord(Part):
+class FindingRecord(RecordPart):
     """What the audit reads of `Finding.to_dict`."""
 
     law: FoundLawRecord
@@ -207,7 +221,7 @@ class FindingRecord(Part):
     """Whether the held-out run is among those that `law` was fitted to."""
 
 
-class EpisodeRecord(Part):
+class EpisodeRecord(RecordPart):
     format: int = Field(ge=1)
     episode_id: str
     system_id: str
@@ -217,7 +231,7 @@ class EpisodeRecord(Part):
     max_turns: int = Field(ge=1, le=MAX_TURNS)
     status: Status
     error: str | None
-    """How the player's endpoint failed, if that is the last that was heard of it."""
+    """How the player's endpoint failed, unless it has answered since."""
     scoring_version: int = Field(ge=1)
     problem: ProblemRecord
     turns: list[TurnRecord] = Field(max_length=MAX_TURNS)
@@ -228,10 +242,11 @@ class EpisodeRecord(Part):
 
     @classmethod
     def read(cls, record: object) -> Self:
-        """From any value that JSON can hold. Raises `InputError`, which locates the damage."""
+        """Validate any value that JSON can hold. Raises `InputError`, which locates the damage."""
         if not isinstance(record, Mapping) or "format" not in record:
             raise InputError('This is not a PhysiX record: it has no "format" field.')
-        for field, newest in (("format", FORMAT), ("scoring_version", SCORING_VERSION)):
+        newest_known = {"format": FORMAT, "scoring_version": SCORING_VERSION}
+        for field, newest in newest_known.items():
             if isinstance(record.get(field), int) and record[field] > newest:
                 raise InputError(
                     f"The record has {field} {record[field]}, and this PhysiX knows {newest}. "
@@ -242,18 +257,19 @@ class EpisodeRecord(Part):
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))[:80] or "the top"
-            problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-            raise InputError(f"The record is damaged at {place}: {problem}.") from None
+            reason = first["msg"].removeprefix("Value error, ").rstrip(".")
+            raise InputError(f"The record is damaged at {place}: {reason}.") from None
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        rules_named(self.rules)
+        rules_named(self.rules)  # Raises if they are unknown.
+        is_simulated = bool(self.truth) or self.seed is not None
         held_out = self.verdict.experiments if self.verdict else []
         for run in (*self.problem.experiments, *held_out):
             if run.values.keys() != set(self.problem.variables):
                 raise ValueError("an experiment holds other variables than the problem")
-            if self.truth or self.seed is not None:
-                if not run.is_plain:
+            if is_simulated:
+                if run.has_gaps_or_inputs:
                     raise ValueError("only measurements have gaps or inputs")
                 if run.initial is not None and run.initial.keys() != run.values.keys():
                     raise ValueError("a start and its values name different variables")
@@ -266,10 +282,11 @@ class EpisodeRecord(Part):
         return rules_named(self.rules)
 
     @property
-    def predates_reader(self) -> bool:
-        """Whether its replies were read by the first release, whose turns had fewer fields."""
-        later = {name for name, field in TurnRecord.model_fields.items() if not field.is_required()}
-        return self.format == 1 and not any(later & turn.model_fields_set for turn in self.turns)
+    def is_from_first_release(self) -> bool:
+        """That release wrote format 1, and none of the optional fields of a turn."""
+        fields = TurnRecord.model_fields
+        optional = {name for name, field in fields.items() if not field.is_required()}
+        return self.format == 1 and not any(optional & turn.model_fields_set for turn in self.turns)
 
     @property
     def experiments_left(self) -> int:
@@ -277,14 +294,15 @@ class EpisodeRecord(Part):
 
     @property
     def best(self) -> TurnRecord | None:
-        """The turn that the verdict is, or would be, of."""
+        """The turn that the verdict judges, or would judge if the episode ended now."""
         return next((turn for turn in self.turns if turn.turn == self.best_turn), None)
 
     @property
     def turn_on_show(self) -> TurnRecord | None:
         """The best turn once the episode is over. Until then, the latest that could be read."""
-        latest = next((turn for turn in reversed(self.turns) if turn.equation), None)
-        return (self.best if self.verdict else None) or latest
+        if self.verdict and self.best:
+            return self.best
+        return next((turn for turn in reversed(self.turns) if turn.equation), None)
 
     @property
     def hides_its_system(self) -> bool:
@@ -294,29 +312,3 @@ class EpisodeRecord(Part):
     @property
     def best_match(self) -> float:
         return max((turn.reward.match for turn in self.turns), default=0.0)
-
-
-def dump_record(record: EpisodeRecord | Mapping[str, Any]) -> str:
-    """Strict JSON: no NaN, so that any language can read it."""
-    return json.dumps(record, allow_nan=False, default=Part.to_dict)
-
-
-def file_name(record: EpisodeRecord) -> str:
-    """For a download. Two episodes, or two stages of one, get different names."""
-    seed = "" if record.seed is None else f"seed{record.seed}"
-    stage = f"{record.status}{len(record.turns)}"
-    system = "blind" if record.hides_its_system else record.system_id
-    parts = (system, seed, record.rules, record.player, stage, record.episode_id)
-    words = (re.sub(r"[^A-Za-z0-9.]+", "_", part)[:40] for part in parts if part)
-    return f"physix-{'-'.join(words)}.json"
-
-
-def predictions(record: EpisodeRecord, turn: TurnRecord) -> list[Simulation]:
-    """The curves that `turn` was scored on, one for each experiment that there was by then."""
-    if not turn.equation:
-        return []
-    runs = [run.trajectory(record.problem.variables) for run in record.problem.experiments]
-    problem = Problem(record.system_id, record.seed, "", tuple(runs[: len(turn.initials)]))
-    equation = read_proposal(problem, Proposal(turn.equation, turn.params))
-    equation = replace(equation, between=turn.between)
-    return simulate_runs(problem, equation, turn.params, turn.initials, turn.per_run)

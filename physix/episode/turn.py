@@ -38,6 +38,8 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
+    """All that a player may see. It holds neither the true law nor the held-out data."""
+
     hint: str
     variables: tuple[str, ...]
     """The measured variables, main one first."""
@@ -59,6 +61,9 @@ class Observation:
         return len(self.history) + 1
 
     def to_dict(self) -> dict[str, Any]:
+        allowed = None
+        if self.allowed is not None:
+            allowed = {name: list(limits) for name, limits in self.allowed.items()}
         return {
             "hint": self.hint,
             "variables": list(self.variables),
@@ -67,7 +72,7 @@ class Observation:
             "turn": self.turn,
             "max_turns": self.max_turns,
             "history": [asdict(attempt) for attempt in self.history],
-            "allowed": self.allowed and {name: list(span) for name, span in self.allowed.items()},
+            "allowed": allowed,
             "experiments_left": self.experiments_left,
         }
 
@@ -80,29 +85,49 @@ def write_reply(
     experiment: Mapping[str, float] | None = None,
     final: bool = False,
 ) -> str:
-    """In the form that the prompt asks for, which `parse_reply` reads back."""
-    extras = {"rationale": rationale, "experiment": dict(experiment or {}), "final": final}
-    reply = {"equation": str(equation), "params": dict(params)}
-    return json.dumps(reply | {k: v for k, v in extras.items() if v}, ensure_ascii=False)
+    """A reply in the JSON form that the prompt asks for, which `parse_reply` reads back."""
+    reply: dict[str, Any] = {"equation": str(equation), "params": dict(params)}
+    if rationale:
+        reply["rationale"] = rationale
+    if experiment:
+        reply["experiment"] = dict(experiment)
+    if final:
+        reply["final"] = final
+    return json.dumps(reply, ensure_ascii=False)
 
 
-_NO_LAW: dict[str, Any] = {
-    "equation": "", "params": {}, "latex": [], "rhs": {}, "initials": [], "errors": {},
-    "per_run": {}, "held": [], "between": "ramp", "noise_model": "constant",
-}  # fmt: skip
+# The fields that a turn's record takes from `Law.to_dict`, with their values if there is no law.
+_LAW_FIELDS: dict[str, Any] = {
+    "equation": "",
+    "params": {},
+    "latex": [],
+    "rhs": {},
+    "initials": [],
+    "errors": {},
+    "per_run": {},
+    "held": [],
+    "between": "ramp",
+    "noise_model": "constant",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Turn:
+    """A reply, and the episode's answer to it."""
+
     turn: int
+    """Its number, counted from 1."""
     raw_completion: str
+    """The reply, as the player wrote it."""
     reward: Reward
     mismatch_summary: str
+    """The feedback for the player."""
     law: Law | None = None
     """Exactly what was scored. None if the reply held no readable law."""
     rationale: str = ""
     converged: bool = False
     merit: float = -math.inf
+    """Ranks the turns of an episode. Higher is better."""
     done: bool = False
     """Whether this turn ended the episode, by converging, or as the final or the last one."""
     fitted: Law | None = None
@@ -112,10 +137,11 @@ class Turn:
     reasoning: str = ""
     usage: Mapping[str, int] | None = None
     cut_off: bool = False
+    """Whether the reply ran into its token budget."""
     experiment: Mapping[str, float] | None = None
     """The start of the experiment that was run for this turn, before its law was fitted."""
     final: bool = False
-    """Whether the player stood by this law, under rules that let it."""
+    """Whether the player declared this law final, under rules that allow that."""
     constants_fitted: bool = False
     player: str | None = None
     note: str = ""
@@ -136,20 +162,20 @@ class Turn:
 
     def as_attempt(self) -> Attempt:
         return Attempt(
-            self.equation,
-            self.params,
-            self.reward.match,
-            self.mismatch_summary,
-            self.experiment,
-            self.residual,
+            equation=self.equation,
+            params=self.params,
+            match=self.reward.match,
+            feedback=self.mismatch_summary,
+            experiment=self.experiment,
+            residual=self.residual,
         )
 
     @cached_property
     def record(self) -> TurnRecord:
-        law = self.law.to_dict() if self.law else _NO_LAW
+        law = self.law.to_dict() if self.law else _LAW_FIELDS
         return TurnRecord(
             turn=self.turn,
-            **{key: law[key] for key in _NO_LAW},
+            **{key: law[key] for key in _LAW_FIELDS},
             rationale=self.rationale,
             raw_completion=self.raw_completion,
             latency_s=self.latency_s,

@@ -50,8 +50,8 @@ def test_an_agent_that_raises_loses_that_episode_and_the_run_is_incomplete(tmp_p
     result = physix(
         *BENCH, "--agent", "math:sqrt", "--agent", f"{__name__}:hooke", "--out", tmp_path
     )
-    failing, sound = json.loads(result.stdout)["players"]
-    assert (result.exit_code, failing["endpoint_failures"], sound["episodes"]) == (1, 3, 3)
+    failing, working = json.loads(result.stdout)["players"]
+    assert (result.exit_code, failing["endpoint_failures"], working["episodes"]) == (1, 3, 3)
     assert "TypeError" in result.stderr
     assert "Cannot import" in physix(*BENCH, "--agent", "no_such:agent").stderr
 

@@ -4,7 +4,7 @@ import pytest
 
 from physix import InputError
 from physix.bench.folder import Folder, folders_in
-from physix.bench.summary import figures, warnings
+from physix.bench.report import figures, warnings
 from tests.support.bench import Reciter, bench_folder
 
 RIGHT = '{"equation": "d2x/dt2 = -k*x - c*vx", "final": true}'
@@ -40,7 +40,8 @@ def test_a_folder_shows_every_command_that_wrote_to_it_and_skips_damage(tmp_path
     bench_folder(tmp_path, "everything")
     (tmp_path / "records/everything/damped_spring-9.json").write_text('{"format": 1')
     (folder,) = folders_in(tmp_path)
-    lines = lines_of(summary := folder.summary())
+    summary = folder.summary()
+    lines = lines_of(summary)
     assert (lines["recovered"], lines["mean tokens"]) == (["0%", "100%"], ["-", "70"])
     assert warnings(summary) == ["These players have not all met the same problems."]
     assert json.loads(folder.record("org/m", "damped_spring", 1).read_text())["seed"] == 1

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from physix import Episode, replay
+from physix.bench.intervals import mean, rate
 from physix.bench.plan import read_seeds
-from physix.bench.summary import mean, rate
 from tests.support.command import physix
 from tests.support.endpoint import eventually, hang, status
 from tests.support.laws import true_reply
@@ -85,13 +85,10 @@ def test_seeds_are_a_count_a_range_or_a_list(text, seeds):
 def test_intervals_agree_with_scipy():
     from scipy import stats
 
-    ours, wilson = (
-        rate([True] * 3 + [False] * 9),
-        stats.binomtest(3, 12).proportion_ci(method="wilson"),
-    )
+    ours = rate([True] * 3 + [False] * 9)
+    wilson = stats.binomtest(3, 12).proportion_ci(method="wilson")
     assert (ours["low"], ours["high"]) == pytest.approx(tuple(wilson))
-    ours, student = (
-        mean([4, 5, 9, 6], "turns"),
-        stats.ttest_1samp([4, 5, 9, 6], 0).confidence_interval(),
-    )
+
+    ours = mean([4, 5, 9, 6], "turns")
+    student = stats.ttest_1samp([4, 5, 9, 6], 0).confidence_interval()
     assert (ours["low"], ours["high"]) == pytest.approx(tuple(student))

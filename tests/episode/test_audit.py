@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from physix import Episode, InputError, replay
-from physix.episode.record import TurnRecord, dump_record
+from physix.episode.record import TurnRecord
+from physix.episode.record_file import dump_record
 from physix.verifier.verdict import GRADED
 from tests.support.laws import play, true_reply
 
@@ -28,20 +29,19 @@ def changed(record, path, value):
 
 
 def leaves(value, path=()):
-    """The way to every field, and to the first item of each list."""
-    items = (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value[:2])
-        if isinstance(value, list)
-        else ()
-    )
+    """The path of every field, and of the first two items of each list."""
+    if isinstance(value, dict):
+        items = value.items()
+    elif isinstance(value, list):
+        items = enumerate(value[:2])
+    else:
+        return
     for key, item in items:
         yield (*path, key)
         yield from leaves(item, (*path, key))
 
 
-def test_a_sound_record_scores_the_same_again(record):
+def test_an_unedited_record_scores_the_same_again(record):
     audit = replay(dump_record(record))
     assert audit.discrepancies == []
     assert audit.record["turns"][2]["reward"] == pytest.approx(record["turns"][2]["reward"])
@@ -50,14 +50,16 @@ def test_a_sound_record_scores_the_same_again(record):
 @pytest.mark.parametrize("name", ["format1-classic.json", "format1-discovery.json"])
 def test_a_stored_format_1_record_opens_whole(name):
     path = Path(__file__).with_name("records") / name
-    stored, audit = json.loads(path.read_text()), replay(path)
+    stored = json.loads(path.read_text())
+    audit = replay(path)
     assert audit.discrepancies == []
     assert set(leaves(stored)) <= set(leaves(audit.record))
 
 
 def test_an_unknown_system_is_a_note(record):
     audit = replay(record | {"system_id": "retired", "seed": 99})
-    assert (audit.discrepancies, "unknown" in audit.notes[0]) == ([], True)
+    assert audit.discrepancies == []
+    assert "unknown" in audit.notes[0]
     assert {"seed", "problem", "truth"} <= set(audit.unchecked)
 
 
@@ -73,9 +75,10 @@ def test_the_order_of_keys_is_no_claim(record):
 
 
 def test_text_has_the_size_limit_of_a_file(record, tmp_path, monkeypatch):
-    text, path = dump_record(record), tmp_path / "record.json"
+    text = dump_record(record)
+    path = tmp_path / "record.json"
     path.write_text(text)
-    monkeypatch.setattr("physix.episode.audit.MAX_RECORD_BYTES", len(text) - 1)
+    monkeypatch.setattr("physix.episode.record_file.MAX_RECORD_BYTES", len(text) - 1)
     for source in (text, path):
         with pytest.raises(InputError, match="larger than"):
             replay(source)
@@ -89,13 +92,14 @@ def as_first_released(record):
 
 
 def test_only_an_older_record_may_hold_another_of_its_replys_laws(record):
-    said = record["turns"][1]["raw_completion"]
+    reply = record["turns"][1]["raw_completion"]
     edited = changed(
-        record, ("turns", 1, "raw_completion"), f'{said}\n{{"equation": "x\'\' = -x"}}'
+        record, ("turns", 1, "raw_completion"), f'{reply}\n{{"equation": "x\'\' = -x"}}'
     )
     assert "Turn 2: equation" in " ".join(replay(edited).discrepancies)
     audit = replay(as_first_released(edited))
-    assert (audit.discrepancies, "turn 2" in audit.notes[0]) == ([], True)
+    assert audit.discrepancies == []
+    assert "turn 2" in audit.notes[0]
     assert audit.record["turns"][1]["equation"] == record["turns"][1]["equation"]
 
 
@@ -111,18 +115,17 @@ def test_errors_with_no_method_or_another_are_listed_as_unchecked():
     assert "Turn 1: error of k" in replay(edited).discrepancies[0]
     for other in (as_first_released(edited), changed(edited, ("turns", 0, "errors_method"), "new")):
         audit = replay(other)
-        assert (audit.discrepancies, "turns.*.errors" in audit.unchecked) == ([], True)
+        assert audit.discrepancies == []
+        assert "turns.*.errors" in audit.unchecked
 
 
 def test_an_unfinished_record_stays_unfinished():
     episode = Episode(seed=1)
     episode.step("x'' = -x")
     audit = replay(episode.to_dict() | {"status": "paused"})
-    assert (audit.record["status"], audit.record["verdict"], audit.discrepancies) == (
-        "paused",
-        None,
-        [],
-    )
+    assert audit.record["status"] == "paused"
+    assert audit.record["verdict"] is None
+    assert audit.discrepancies == []
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import pytest
 
 from physix import Episode, InputError
 from physix.episode import EpisodeRecord
-from physix.episode.record import dump_record, predictions
+from physix.episode.curves import predictions
+from physix.episode.record_file import dump_record
 from tests.support.laws import play, true_reply
 
 
@@ -79,11 +80,9 @@ def test_the_record_is_strict_json_even_when_a_law_diverges():
 def test_the_curves_can_be_drawn_from_the_record_alone():
     episode = Episode(seed=1, rules="discovery")
     record = play(episode, "m*x'' + k*x = 0")
-    for curve, scored in zip(
-        predictions(stored := EpisodeRecord.read(record), stored.turns[0]),
-        episode.turns[0].law.curves,
-        strict=True,
-    ):
+    stored = EpisodeRecord.read(record)
+    curves = predictions(stored, stored.turns[0])
+    for curve, scored in zip(curves, episode.turns[0].law.curves, strict=True):
         np.testing.assert_allclose(curve.values["x"], scored.values["x"], atol=1e-9)
 
 

@@ -34,13 +34,15 @@ def built_in(rules):
 
 def driven():
     """With an input, gaps and a hidden state."""
-    t, law = np.linspace(0, 10, 60), "x' = y - x; y' = k*(u - y)"
+    t = np.linspace(0, 10, 60)
+    law = "x' = y - x; y' = k*(u - y)"
     u = np.sin(t)
     x = simulate(law, {"k": 2}, {"x": 1, "y": 0}, t, inputs={"u": u}).values["x"]
     x += 0.01 * np.random.default_rng(0).standard_normal(len(t))
     x[[7, 8, 55]] = np.nan
     run = Trajectory(t, {"x": x}, inputs={"u": u})
-    shown, held_out = run.rows(slice(48)), run.rows(slice(48, None))
+    shown = run.rows(slice(48))
+    held_out = run.rows(slice(48, None))
     return play(Episode.on(Problem("measured", None, "", (shown,), (held_out,))), law)
 
 
@@ -55,11 +57,12 @@ def measured(folder):
 
 
 def leaves(value, path=()):
-    """Of a series of numbers, one."""
+    """The path of every value. Of a series of numbers, only the middle one is taken."""
     if isinstance(value, list) and value and isinstance(value[0], float):
         yield (*path, len(value) // 2)
     elif isinstance(value, dict | list) and value:
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in items:
             yield from leaves(item, (*path, key))
     else:
         yield path
@@ -98,25 +101,23 @@ def is_caught(record, path, value):
 def test_an_edit_to_any_field_is_caught_or_the_field_is_listed(kind, tmp_path):
     makers = {"driven": driven, "measured": lambda: measured(tmp_path)}
     record = makers[kind]() if kind in makers else built_in(kind)
-    sound = replay(record)
-    assert (sound.discrepancies, sound.record["format"]) == (
-        [],
-        1 + (kind in ("experiment", "driven")),
-    )
+    unedited = replay(record)
+    assert unedited.discrepancies == []
+    assert unedited.record["format"] == (2 if kind in ("experiment", "driven") else 1)
     missed = [
         (path, value)
         for path in leaves(record)
-        if not is_listed(path, sound.unchecked)
+        if not is_listed(path, unedited.unchecked)
         for value in edits(reduce(getitem, path, record))
         if not is_caught(record, path, value)
     ]
     assert missed == []
     if kind in makers:
-        assert not is_listed(("discovery", "law", "params"), sound.unchecked)
-        assert not is_listed(("turns", 0, "errors"), sound.unchecked)
+        assert not is_listed(("discovery", "law", "params"), unedited.unchecked)
+        assert not is_listed(("turns", 0, "errors"), unedited.unchecked)
         assert record["verdict"]["label"] == "predicts"
     else:
-        assert {field.split(".")[-1] for field in sound.unchecked} <= WORDS_AND_COSTS
+        assert {field.split(".")[-1] for field in unedited.unchecked} <= WORDS_AND_COSTS
 
 
 @pytest.mark.parametrize("known", [Knowledge(fixed={"T_room": 19.0}), Knowledge(per_run=["k"])])

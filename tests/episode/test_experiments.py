@@ -4,7 +4,7 @@ import pytest
 
 from physix import Episode, InputError
 from physix.episode import EpisodeRecord, write_reply
-from physix.episode.record import predictions
+from physix.episode.curves import predictions
 from physix.players.comparison import standing
 from tests.support.exploits import obeying_the_feedback, played
 from tests.support.laws import play, true_reply
