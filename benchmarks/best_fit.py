@@ -10,6 +10,7 @@ import argparse
 import re
 import time
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +27,25 @@ from tests.support.catalogue import DURATION, draw
 SLACK = 1.0
 
 
-def trial(law_id: str, seed: int) -> tuple[float, float, str]:
-    """The log likelihood that the fit is behind, its CPU seconds, and the case in words."""
+class Trial(NamedTuple):
+    behind: float
+    """How far the log likelihood is below that of the fit from the truth."""
+    cpu_s: float
+    description: str
+
+    @property
+    def is_as_good(self) -> bool:
+        return self.behind <= SLACK
+
+
+def run_trial(law_id: str, seed: int) -> Trial:
     rng = np.random.default_rng([zlib.crc32(law_id.encode()), seed])
     drawn = draw(law_id, rng, factor=2.0)
     fewest = 80 if drawn.entry.swings or drawn.equation.inputs else 15
-    t = np.linspace(0, DURATION, int(fewest * (300 / fewest) ** rng.random()))
-    clean, inputs = drawn.curves(t), drawn.inputs(t)
+    n_samples = int(fewest * (300 / fewest) ** rng.random())  # Log-uniform, up to 300.
+    t = np.linspace(0, DURATION, n_samples)
+    clean = drawn.curves(t)
+    inputs = drawn.inputs(t)
     is_positive = min(y.min() for y in clean.values()) > 0
     model = RELATIVE if is_positive and rng.random() < 0.5 else CONSTANT
     noise = 10 ** rng.uniform(-2.7, -1.3)
@@ -43,22 +56,26 @@ def trial(law_id: str, seed: int) -> tuple[float, float, str]:
 
     # The fit from the truth is made in the law's own units, which changes no likelihood ratio.
     run = Trajectory(t, observed, inputs=inputs)
-    told = Knowledge(between="hold", noise_model=model)
+    knowledge = Knowledge(between="hold", noise_model=model)
     truth = [drawn.start | drawn.params]
-    reference = fit_equation(drawn.equation, [run], told, start=truth, budget=NEAREST)
+    reference = fit_equation(drawn.equation, [run], knowledge, start=truth, budget=NEAREST)
 
-    second, size = 10 ** rng.uniform(-3, 3, 2)
-    size = size if drawn.is_scale_free else 1.0
-    scaled = Trajectory(second * t, {x: size * y for x, y in observed.items()}, inputs=inputs)
+    time_scale, value_scale = 10 ** rng.uniform(-3, 3, 2)
+    if not drawn.is_scale_free:
+        value_scale = 1.0
+    scaled_values = {name: value_scale * y for name, y in observed.items()}
+    scaled = Trajectory(time_scale * t, scaled_values, inputs=inputs)
     started = time.process_time()
     law = physix.fit(
         drawn.equation, scaled.t, scaled.values, inputs=inputs, between="hold", noise_model=model
     )
     seconds = time.process_time() - started
     cost = noise_likelihood([scaled], law.curves, model).cost
-    cost -= len(t) * len(observed) * np.log(size)
+    # The Jacobian of the scaling brings the likelihood back to the law's own units.
+    cost -= len(t) * len(observed) * np.log(value_scale)
     behind = cost - noise_likelihood([run], reference.curves, model).cost
-    return behind, seconds, f"{law_id} {seed}: {len(t)} samples, {noise:.1%} {model} noise"
+    description = f"{law_id} {seed}: {len(t)} samples, {noise:.1%} {model} noise"
+    return Trial(behind, seconds, description)
 
 
 def main() -> None:
@@ -69,14 +86,17 @@ def main() -> None:
     arguments = parser.parse_args()
     warm_up()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.draws)
-    results = []
-    for law_id in (each for each in physix.laws() if re.search(arguments.only, each)):
+    law_ids = [law_id for law_id in physix.laws() if re.search(arguments.only, law_id)]
+    trials = []
+    for law_id in law_ids:
         for seed in seeds:
-            behind, seconds, case = trial(law_id, seed)
-            results.append((behind <= SLACK, seconds))
-            if not behind <= SLACK:
-                print(f"{case}, {behind:.1f} behind after {seconds:.2f} s", flush=True)
-    good, seconds = np.transpose(results)
+            trial = run_trial(law_id, seed)
+            trials.append(trial)
+            if not trial.is_as_good:
+                shortfall = f"{trial.behind:.1f} behind after {trial.cpu_s:.2f} s"
+                print(f"{trial.description}, {shortfall}", flush=True)
+    good = np.array([trial.is_as_good for trial in trials])
+    seconds = np.array([trial.cpu_s for trial in trials])
     print(f"{good.sum():.0f} of {len(good)} are as good ({good.mean():.1%})")
     print(f"CPU s: median {np.median(seconds):.3f}, worst {seconds.max():.1f}")
 

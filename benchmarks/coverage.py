@@ -14,7 +14,11 @@ from scipy.signal import lfilter
 from physix import fit
 
 T = np.linspace(0, 300, 300)
-TAU, ROOM, START, NOISE = 80.0, 20.0, 80.0, 0.3
+TAU = 80.0
+ROOM = 20.0
+START = 80.0
+NOISE = 0.3
+
 Noise = Callable[[np.random.Generator], np.ndarray]
 
 
@@ -22,24 +26,31 @@ def cooling(t: np.ndarray, tau: float, room: float, start: float) -> np.ndarray:
     return room + (start - room) * np.exp(-t / tau)
 
 
-def autoregressive(random: np.random.Generator, kept: float) -> np.ndarray:
-    """Stationary, with unit variance. Each sample keeps the share `kept` of the one before."""
-    shocks = random.normal(size=len(T))
-    shocks[1:] *= np.sqrt(1 - kept**2)
-    return lfilter([1], [1, -kept], shocks)
-
-
 CLEAN = cooling(T, TAU, ROOM, START)
+
+
+def autoregressive(rng: np.random.Generator, correlation: float) -> np.ndarray:
+    """Stationary AR(1) noise with unit variance, and that `correlation` between neighbours."""
+    shocks = rng.normal(size=len(T))
+    shocks[1:] *= np.sqrt(1 - correlation**2)
+    return lfilter([1], [1, -correlation], shocks)
+
+
+def white(rng: np.random.Generator) -> np.ndarray:
+    return autoregressive(rng, correlation=0.0)
+
+
 NOISES: dict[str, Noise] = {
-    "white": partial(autoregressive, kept=0.0),
-    "AR(1) at 0.95": partial(autoregressive, kept=0.95),
-    "white + half a drift at 0.98": lambda r: autoregressive(r, 0) + autoregressive(r, 0.98) / 2,
-    "in proportion to the value": lambda r: autoregressive(r, 0) * CLEAN / ROOM,
-    "as that of counts": lambda r: autoregressive(r, 0) * np.sqrt(CLEAN / ROOM),
+    "white": white,
+    "AR(1) at 0.95": partial(autoregressive, correlation=0.95),
+    "white + half a drift at 0.98": lambda rng: white(rng) + autoregressive(rng, 0.98) / 2,
+    "in proportion to the value": lambda rng: white(rng) * CLEAN / ROOM,
+    "as that of counts": lambda rng: white(rng) * np.sqrt(CLEAN / ROOM),
 }
 
 
 def by_physix(measured: np.ndarray) -> tuple[float, float]:
+    """The time constant and its standard error."""
     law = fit("T' = -(T - room)/tau", T, {"T": measured})
     return law.params["tau"], law.errors["tau"]
 
@@ -55,10 +66,9 @@ def main() -> None:
     trials = parser.parse_args().trials
     print(f"Of {trials} curves: the share covered, and the median error over the true scatter")
     for name, noise in NOISES.items():
-        randoms = map(np.random.default_rng, range(trials))
-        curves = [CLEAN + NOISE * noise(random) for random in randoms]
+        curves = [CLEAN + NOISE * noise(np.random.default_rng(seed)) for seed in range(trials)]
         for fitter in (by_physix, by_curve_fit):
-            values, errors = np.transpose(list(map(fitter, curves)))
+            values, errors = np.transpose([fitter(curve) for curve in curves])
             covered = np.mean(np.abs(values - TAU) < 1.96 * errors)
             width = np.median(errors) / np.std(values)
             print(f"{name:30}{fitter.__name__.removeprefix('by_'):10}{covered:7.1%}{width:6.2f}")

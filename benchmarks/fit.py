@@ -6,7 +6,6 @@ python -m benchmarks.fit strogatz_extended.json
 import argparse
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -27,19 +26,23 @@ Fitter = Callable[[BenchSystem, Trajectory], Law]
 
 def plain_fit(equation: Equation, run: Trajectory, start: Mapping[str, float]) -> Law:
     """SciPy's least squares on the constants and the initial state, with the same kernel."""
-    samples, program = Samples.of([run], equation.variables, {}), compile_equation(equation)
-    shooter, n = Shooter(samples, tolerance=1e-8), len(equation.variables)
+    samples = Samples.of([run], equation.variables, {})
+    program = compile_equation(equation)
+    shooter = Shooter(samples, tolerance=1e-8)
+    n_states = len(equation.variables)
 
     def residual(unknowns: np.ndarray) -> np.ndarray:
-        starts = unknowns[None, :n].copy()
-        curves = shooter.shoot(program, unknowns[n:], starts, starts, samples.runs, samples.t, 0)
+        """The unknowns are the initial state, and then the constants."""
+        starts = unknowns[None, :n_states].copy()
+        constants = unknowns[n_states:]
+        curves = shooter.shoot(program, constants, starts, starts, samples.runs, samples.t, 0)
         misses = np.inf if curves is None else curves - samples.observed
         return (samples.weights * misses).clip(-1e3, 1e3).ravel()
 
-    unknowns = np.array([*samples.observed[0], *(start[name] for name in program.constants)])
-    found = least_squares(residual, unknowns, diff_step=1e-5, max_nfev=100).x
-    params = dict(zip(program.constants, found[n:].tolist(), strict=True))
-    return simulated_law(equation, params, samples, found[None, :n])
+    guess = np.array([*samples.observed[0], *(start[name] for name in program.constants)])
+    found = least_squares(residual, guess, diff_step=1e-5, max_nfev=100).x
+    params = dict(zip(program.constants, found[n_states:].tolist(), strict=True))
+    return simulated_law(equation, params, samples, found[None, :n_states])
 
 
 def from_ones(system: BenchSystem, run: Trajectory) -> Law:
@@ -50,11 +53,12 @@ def from_truth(system: BenchSystem, run: Trajectory) -> Law:
     return plain_fit(system.truth.equation, run, system.truth.params)
 
 
-def physix(system: BenchSystem, run: Trajectory) -> Law:
+def by_physix(system: BenchSystem, run: Trajectory) -> Law:
     return fit_equation(system.truth.equation, [run]).law
 
 
 def score(fitter: Fitter, system: BenchSystem, seed: int) -> tuple[bool, float]:
+    """Whether the fit follows the noise-free curve, and its CPU seconds."""
     (run,) = system.pose(seed, NOISE).experiments
     start = time.process_time()
     law = fitter(system, run)
@@ -72,15 +76,19 @@ def main() -> None:
     warm_up()
     print(f"R² > {SUCCESS} of {len(systems)} at {NOISE:.0%} noise, by seed; CPU seconds a fit")
     fitters = {
-        "physix.fit": physix,
+        "physix.fit": by_physix,
         "least_squares from 1": from_ones,
         "from the truth": from_truth,
     }
     for name, fitter in fitters.items():
-        seeds = range(arguments.seeds)
-        table = np.array([list(map(partial(score, fitter, seed=seed), systems)) for seed in seeds])
-        counts, times = table[:, :, 0].sum(axis=1).astype(int), table[:, :, 1]
-        print(f"{name:22}{counts}  median {np.median(times):.3f}, worst {times.max():.2f}")
+        counts = np.zeros(arguments.seeds, dtype=int)
+        times = []
+        for seed in range(arguments.seeds):
+            for system in systems:
+                succeeded, cpu_s = score(fitter, system, seed)
+                counts[seed] += succeeded
+                times.append(cpu_s)
+        print(f"{name:22}{counts}  median {np.median(times):.3f}, worst {max(times):.2f}")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import psutil
@@ -35,9 +36,10 @@ from tests.support.endpoint import (  # noqa: E402
 )
 from tests.support.visitor import Visitor  # noqa: E402
 
-TURNS, CHUNKS = 4, 50
+TURNS = 4
+CHUNKS = 50
 MODEL = "qwen-3b"
-TUNINGS = ["skip_call_statistics", "skip_deep_link_copies"]
+PATCHES = ["skip_call_statistics", "skip_deep_link_copies"]
 # What a small model offers for a damped spring. None converges, so every episode has four turns.
 REPLIES = [
     ("d2x/dt2 = -k*x", {"k": 1.0}),
@@ -56,13 +58,17 @@ class Model:
 
     def __call__(self, exchange: Exchange) -> None:
         prompt = str(exchange.seen.body["messages"])
-        turn = sum(equation in prompt for equation in ("-k*x", "- c*vx", "sin(x)"))
+        # The prompt repeats the earlier replies, and each of them brings one of these new terms.
+        turn = sum(term in prompt for term in ("-k*x", "- c*vx", "sin(x)"))
         equation, params = REPLIES[turn]
         reply = json.dumps({"equation": equation, "params": params, "rationale": "A try."})
         written = [reply[start : start + 8] for start in range(0, len(reply), 8)]
         chunks = [*[thought("It swings. ")] * (CHUNKS - len(written)), *written]
         pause_s = self.latency_s / CHUNKS
-        exchange.play(streamed(*(piece for chunk in chunks for piece in (pause_s, chunk))))
+        script = []
+        for chunk in chunks:
+            script += [pause_s, chunk]
+        exchange.play(streamed(*script))
 
 
 @contextmanager
@@ -91,9 +97,17 @@ def running_app(model_url: str, without: list[str]) -> Iterator[tuple[str, psuti
             app.terminate()
 
 
+class Timing(NamedTuple):
+    wall_s: float
+    server_cpu_s: float
+
+
 class Crowd:
+    """Makes callers for a running app, and times them."""
+
     def __init__(self, url: str, server: psutil.Process) -> None:
-        self._url, self._server = url, server
+        self._url = url
+        self._server = server
         self._config = Visitor(url).config
         self._seeds = iter(range(10**9))
 
@@ -119,24 +133,26 @@ class Crowd:
 
         return visit
 
-    def at_once(self, make: Callable[[], Callable[[], None]], count: int) -> tuple[float, float]:
-        """Seconds until the last has finished, and the server's CPU seconds."""
+    def at_once(self, make: Callable[[], Callable[[], None]], count: int) -> Timing:
+        """Start `count` callers from `make` together, and wait until the last has finished."""
         with ThreadPoolExecutor(count) as pool:
             callers = [make() for _ in range(count)]
-            started, cpu = time.perf_counter(), self._cpu_s()
+            started = time.perf_counter()
+            cpu_before = self._cpu_s()
             list(pool.map(lambda call: call(), callers))
-            return time.perf_counter() - started, self._cpu_s() - cpu
+            return Timing(time.perf_counter() - started, self._cpu_s() - cpu_before)
 
     def memory_mb_after(self, episodes: int) -> float:
         """Half through the API and half through the page, each in a session of its own."""
 
         def episode(number: int) -> None:
             if number % 2:
-                return self.page_visitor()()
+                visit = self.page_visitor()
+                visit()
+                return
             visitor = Visitor(self._url, self._config)
             with visitor.http:
                 visitor.call_api("run", "damped_spring", MODEL, next(self._seeds), TURNS)
-            return None
 
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(episode, range(episodes)))
@@ -154,25 +170,24 @@ class Crowd:
         with ThreadPoolExecutor(1) as pool:
             heavy = pool.submit(keep_fitting)
             try:
-                return self.at_once(self.page_visitor, 1)[0]
+                return self.at_once(self.page_visitor, 1).wall_s
             finally:
                 stop.set()
                 heavy.result()
 
-    def discovering_beside_greed(self, greedy_calls: int) -> float:
+    def discover_beside_flood(self, n_calls: int) -> float:
         """Seconds for one /discover, while another caller has that many open."""
-        greedy, ordinary = (
-            Client(self._url, verbose=False, ssl_verify=False, max_workers=200) for _ in range(2)
-        )
+        flooder = Client(self._url, verbose=False, ssl_verify=False, max_workers=200)
+        ordinary = Client(self._url, verbose=False, ssl_verify=False, max_workers=200)
         slow = handle_file(REPOSITORY / "presets/examples/hares_and_foxes.csv")
-        jobs = [greedy.submit(slow, api_name="/discover") for _ in range(greedy_calls)]
-        # Those past its share are refused first.
+        jobs = [flooder.submit(slow, api_name="/discover") for _ in range(n_calls)]
+        # Wait until the server has refused the calls beyond one caller's limit.
         eventually(lambda: sum(not job.done() for job in jobs) <= 25, timeout_s=120)
         started = time.perf_counter()
         handout = handle_file(REPOSITORY / "presets/examples/ringing_circuit.csv")
         ordinary.predict(handout, api_name="/discover")
         seconds = time.perf_counter() - started
-        for client in (greedy, ordinary):
+        for client in (flooder, ordinary):
             client.close()
         return seconds
 
@@ -184,32 +199,33 @@ class Crowd:
 def report_crowds(crowd: Crowd, repeats: int) -> None:
     print("| Load | Alone | Together | Ratio | Server CPU a turn |")
     print("|---|---|---|---|---|")
-    for name, make, count in (
-        ("API callers", crowd.api_caller, 50),
-        ("page visitors", crowd.page_visitor, 20),
-    ):
-        alone = statistics.median(crowd.at_once(make, 1)[0] for _ in range(repeats))
+    loads = [("API callers", crowd.api_caller, 50), ("page visitors", crowd.page_visitor, 20)]
+    for name, make, count in loads:
+        alone = statistics.median(crowd.at_once(make, 1).wall_s for _ in range(repeats))
         together, cpu_s = statistics.median_low(crowd.at_once(make, count) for _ in range(repeats))
         print(
             f"| {count} {name} | {alone:.1f} s | {together:.1f} s | {together / alone:.2f} "
             f"| {1000 * cpu_s / (count * TURNS):.0f} ms |",
             flush=True,
         )
+    # `alone` is now that of the last load: one page visitor.
     beside = statistics.median(crowd.beside_heavy_work() for _ in range(repeats))
     times = f"{alone:.1f} s | {beside:.1f} s | {beside / alone:.2f}"
     print(f"| 1 page visitor beside heavy fits | {times} | |")
 
 
-def report_greed(crowd: Crowd) -> None:
-    alone = min(crowd.discovering_beside_greed(0) for _ in range(2))
-    beside = crowd.discovering_beside_greed(140)
+def report_flood(crowd: Crowd) -> None:
+    alone = min(crowd.discover_beside_flood(0) for _ in range(2))
+    beside = crowd.discover_beside_flood(140)
     times = f"{alone:.1f} s | {beside:.1f} s | {beside / alone:.2f}"
     print(f"| 1 `/discover` beside a caller who sends 140 | {times} | |", flush=True)
 
 
 def report_memory(crowd: Crowd, episodes: int) -> None:
     # The first episodes fill the bounded caches.
-    sizes = [crowd.memory_mb_after(100), *(crowd.memory_mb_after(episodes // 4) for _ in range(4))]
+    sizes = [crowd.memory_mb_after(100)]
+    for _ in range(4):
+        sizes.append(crowd.memory_mb_after(episodes // 4))
     steps = ", ".join(f"{size:.0f}" for size in sizes)
     print(f"\nServer memory over {episodes:,} episodes, at the start and each quarter: {steps} MB")
 
@@ -218,7 +234,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=7, help="each time is a median of this many")
     parser.add_argument("--episodes", type=int, default=1000, help="for memory; 0 skips that")
-    parser.add_argument("--without", nargs="+", default=[], choices=TUNINGS)
+    parser.add_argument("--without", nargs="+", default=[], choices=PATCHES)
     arguments = parser.parse_args()
     model = Model()
     with (
@@ -233,7 +249,7 @@ def main() -> None:
         if arguments.episodes:
             model.latency_s = 0.0
             report_memory(crowd, arguments.episodes)
-        report_greed(crowd)
+        report_flood(crowd)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,10 @@ from physix.equations.equation import Equation
 from physix.equations.printing import to_text
 from physix.search import warm_up
 
-T, NOISE, STARTS = np.linspace(0, 10, 150), 0.01, 10
+T = np.linspace(0, 10, 150)
+NOISE = 0.01
+STARTS = 10
+# Each law's true constants, and its true initial state.
 TRUTHS = {
     "newton_cooling": ({"k": 0.4, "T_env": 3}, {"x": 9}),
     "logistic": ({"r": 0.9, "K": 6}, {"x": 0.1}),
@@ -42,37 +45,44 @@ def by_lmfit(equation: Equation, y: np.ndarray, guess: Values, start: Values) ->
     function = sympy.lambdify([*symbols.values()], rates)
 
     def curve(params: lmfit.Parameters) -> np.ndarray:
-        first, constants = (
-            [params[name].value for name in part] for part in (equation.variables, guess)
-        )
-        states = odeint(lambda state, _: function(*state, *constants), first, T)
+        initial = [params[name].value for name in equation.variables]
+        constants = [params[name].value for name in guess]
+        states = odeint(lambda state, _: function(*state, *constants), initial, T)
         return np.nan_to_num(states[:, equation.variables.index("x")]).clip(-1e6, 1e6)
 
     bounded = {name: {"value": value, "min": 0} for name, value in guess.items()}
-    return curve(
-        lmfit.minimize(lambda p: curve(p) - y, lmfit.create_params(**bounded, **start)).params
+    result = lmfit.minimize(
+        lambda params: curve(params) - y, lmfit.create_params(**bounded, **start)
     )
+    return curve(result.params)
+
+
+FITTERS = {"physix.fit": by_physix, "lmfit": by_lmfit}
 
 
 def main() -> None:
     warm_up()
-    rng, rows = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    seconds: dict[str, list[float]] = {name: [] for name in FITTERS}
+    n_reached = dict.fromkeys(FITTERS, 0)
     for law_id, (params, start) in TRUTHS.items():
         equation = physix.laws()[law_id].form.equation
         clean = physix.simulate(equation, params, start, T).values["x"]
         y = rng.normal(clean, NOISE * clean.std())
+        # The best fit is at least as close to the data as the true curve is.
+        true_misfit = np.sum((clean - y) ** 2)
         for _ in range(STARTS):
             guess = {name: value * 10 ** rng.uniform(-1, 1) for name, value in params.items()}
-            for fitter in (by_physix, by_lmfit):
+            for name, fitter in FITTERS.items():
                 started = time.process_time()
                 misfit = np.sum((fitter(equation, y, guess, start) - y) ** 2)
-                rows.append((time.process_time() - started, misfit <= np.sum((clean - y) ** 2)))
+                seconds[name].append(time.process_time() - started)
+                if misfit <= true_misfit:
+                    n_reached[name] += 1
     print(f"{len(TRUTHS)} laws, each from {STARTS} starts within a factor of ten of the truth")
-    for name, table in (("physix.fit", rows[::2]), ("lmfit", rows[1::2])):
-        seconds, reached = np.transpose(table)
-        print(
-            f"{name:12}{reached.sum():3.0f} reach the best fit, median {np.median(seconds):.3f} s"
-        )
+    for name in FITTERS:
+        median = np.median(seconds[name])
+        print(f"{name:12}{n_reached[name]:3} reach the best fit, median {median:.3f} s")
 
 
 if __name__ == "__main__":

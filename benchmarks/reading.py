@@ -1,6 +1,6 @@
 """Reading long recordings, beside pandas told the format: `python benchmarks/reading.py [KIND...]`.
 
-Each read has a process of its own, so that its peak memory can be told. Linux only.
+Each read has a process of its own, so that its peak memory can be measured. Linux only.
 """
 
 import resource
@@ -9,6 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,62 +17,93 @@ import pandas as pd
 from physix.lab.measuring.reading import measure
 from physix.tables.document import open_file
 
-
-def recording(rows: int, channels: int = 1, dated: bool = False) -> pd.DataFrame:
-    t, rng = np.arange(rows) / 1000, np.random.default_rng(0)
-    curves = (np.exp(-t / 400) * np.cos((6 + n) * t) for n in range(channels))
-    columns = {f"θ{n} (rad)": rng.normal(x, 0.01).round(5) for n, x in enumerate(curves, 1)}
-    time = {"Date": pd.date_range("2024", periods=rows, freq="s")} if dated else {"Time (s)": t}
-    return pd.DataFrame(time | columns)
-
-
 REPEATS = 3
-# The file's suffix, and its recording.
+
+
+class Kind(NamedTuple):
+    suffix: str
+    rows: int
+    channels: int = 1
+    dated: bool = False
+    """Whether its times are dates, and not seconds."""
+
+
 KINDS = {
-    "plain": ("csv", {"rows": 1_000_000}),
-    "dated": ("csv", {"rows": 1_000_000, "dated": True}),
-    "large": ("csv", {"rows": 1_720_000, "channels": 5}),
-    "workbook": ("xlsx", {"rows": 200_000}),
+    "plain": Kind("csv", 1_000_000),
+    "dated": Kind("csv", 1_000_000, dated=True),
+    "large": Kind("csv", 1_720_000, channels=5),
+    "workbook": Kind("xlsx", 200_000),
 }
 
 
-def write(kind: str, path: Path) -> None:
-    table = recording(**KINDS[kind][1])
-    (table.to_csv if path.suffix == ".csv" else table.to_excel)(path, index=False)
+class Cost(NamedTuple):
+    cpu_s: float
+    peak_bytes: int
+
+    @classmethod
+    def so_far(cls) -> "Cost":
+        """Of this process."""
+        return cls(time.process_time(), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+    @classmethod
+    def since(cls, start: "Cost") -> "Cost":
+        now = cls.so_far()
+        return cls(now.cpu_s - start.cpu_s, now.peak_bytes - start.peak_bytes)
 
 
-def peak() -> int:
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def recording(kind: Kind) -> pd.DataFrame:
+    """A noisy damped oscillation in each channel."""
+    t = np.arange(kind.rows) / 1000
+    rng = np.random.default_rng(0)
+    if kind.dated:
+        columns = {"Date": pd.date_range("2024", periods=kind.rows, freq="s")}
+    else:
+        columns = {"Time (s)": t}
+    for channel in range(kind.channels):
+        curve = np.exp(-t / 400) * np.cos((6 + channel) * t)
+        columns[f"θ{channel + 1} (rad)"] = rng.normal(curve, 0.01).round(5)
+    return pd.DataFrame(columns)
 
 
-def ours(path: Path) -> tuple[float, float, int, int]:
-    """CPU seconds, and the peak of added memory: once it is read, and once it is thinned."""
-    started, before = time.process_time(), peak()
+def write(kind: Kind, path: Path) -> None:
+    table = recording(kind)
+    if kind.suffix == "csv":
+        table.to_csv(path, index=False)
+    else:
+        table.to_excel(path, index=False)
+
+
+def by_physix(path: Path) -> tuple[Cost, Cost]:
+    """The cost until the file is read, and until it is also thinned to a run."""
+    start = Cost.so_far()
     document = open_file(path)
-    seconds, read = time.process_time() - started, peak()
+    read = Cost.since(start)
     measure(document)
-    return seconds, time.process_time() - started, read - before, peak() - before
+    return read, Cost.since(start)
 
 
-def theirs(path: Path) -> tuple[float, int]:
-    started, before = time.process_time(), peak()
-    if path.suffix == ".csv":
-        pd.read_csv(path, parse_dates=[0] if path.stem == "dated" else None)
+def by_pandas(kind: Kind, path: Path) -> Cost:
+    start = Cost.so_far()
+    if kind.suffix == "csv":
+        pd.read_csv(path, parse_dates=[0] if kind.dated else None)
     else:
         pd.read_excel(path, engine="calamine")
-    return time.process_time() - started, peak() - before
+    return Cost.since(start)
 
 
-def compare(kind: str, folder: str, pool: ProcessPoolExecutor) -> None:
-    suffix, shape = KINDS[kind]
-    path = Path(folder, f"{kind}.{suffix}")
+def compare(name: str, folder: str, pool: ProcessPoolExecutor) -> None:
+    """Print a row of the table, from the quickest repeat of each side."""
+    kind = KINDS[name]
+    path = Path(folder, f"{name}.{kind.suffix}")
     pool.submit(write, kind, path).result()
-    cpu, all_cpu, read, thinned = min(pool.submit(ours, path).result() for _ in range(REPEATS))
-    peer_cpu, peer_read = min(pool.submit(theirs, path).result() for _ in range(REPEATS))
+    read, thinned = min(pool.submit(by_physix, path).result() for _ in range(REPEATS))
+    peer = min(pool.submit(by_pandas, kind, path).result() for _ in range(REPEATS))
     size = path.stat().st_size
     print(
-        f"{kind:9} {shape['rows']:9,} {size / 1e6:4.0f} {cpu:6.2f} {cpu / peer_cpu:9.1f} "
-        f"{all_cpu:9.1f} {read / size:6.1f} {thinned / size:8.1f} {peer_read / size:7.1f}"
+        f"{name:9} {kind.rows:9,} {size / 1e6:4.0f} "
+        f"{read.cpu_s:6.2f} {read.cpu_s / peer.cpu_s:9.1f} {thinned.cpu_s:9.1f} "
+        f"{read.peak_bytes / size:6.1f} {thinned.peak_bytes / size:8.1f} "
+        f"{peer.peak_bytes / size:7.1f}"
     )
 
 

@@ -3,7 +3,7 @@
     python -m benchmarks.rewards
 
 No two completions share their equation, and each problem is posed inside the timing, so no cache
-of texts can flatter the figure. The peer is `Episode.preview`, which pays the same rewards but
+of texts can inflate the figure. The peer is `Episode.preview`, which pays the same rewards but
 also writes feedback. Exits with 1 below the target.
 """
 
@@ -34,7 +34,8 @@ class Group:
 
 
 def sample_group(system_id: str, seed: int) -> Group:
-    truth, rng = Episode(system_id, seed).problem.truth, np.random.default_rng(seed)
+    truth = Episode(system_id, seed).problem.truth
+    rng = np.random.default_rng(seed)
     replies = [
         sample_reply(truth.equation, truth.params, f"{seed % 10_000}{n}", rng)
         for n in range(Recipe.generations)
@@ -83,7 +84,7 @@ def main() -> int:
     print(f"{len(totals):,} completions on {len(groups)} problems, {readable:.0%} readable")
     print(f"reward functions  {rate:6,.0f} a second (target {TARGET:,})")
     print(f"Episode.preview   {peer_rate:6,.0f} a second; ratio {rate / peer_rate:.1f}")
-    return int(rate < TARGET)
+    return 1 if rate < TARGET else 0
 
 
 if __name__ == "__main__":

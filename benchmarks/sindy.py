@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import product
-from operator import add, mul
 
 import numpy as np
 import pysindy
@@ -23,14 +21,10 @@ THRESHOLDS = (1e-3, 0.01, 0.05, 0.2)
 def plain(run: Trajectory) -> Law | None:
     """24 settings: degrees, thresholds, and plain or smoothed differences."""
     methods = (pysindy.FiniteDifference, pysindy.SmoothedFiniteDifference)
-    return _best(
-        run,
-        (
-            equation
-            for degree, method in product(DEGREES, methods)
-            for equation in _equations(run, degree, pysindy.PolynomialLibrary(degree), method())
-        ),
-    )
+    equations: list[Equation] = []
+    for degree, method in product(DEGREES, methods):
+        equations += _equations(run, degree, pysindy.PolynomialLibrary(degree), method())
+    return _best(run, equations)
 
 
 def weak(run: Trajectory) -> Law | None:
@@ -46,7 +40,9 @@ def weak(run: Trajectory) -> Law | None:
 
 
 def _equations(run: Trajectory, degree: int, library: object, method: object) -> Iterator[Equation]:
-    x, names = np.stack(list(run.values.values()), axis=1), [Name(name) for name in run.values]
+    """The equation that PySINDy finds at each threshold."""
+    x = np.stack(list(run.values.values()), axis=1)
+    names = [Name(name) for name in run.values]
     powers = pysindy.PolynomialLibrary(degree).fit(x).powers_
     for threshold in THRESHOLDS:
         with warnings.catch_warnings(action="ignore"):
@@ -55,20 +51,27 @@ def _equations(run: Trajectory, degree: int, library: object, method: object) ->
         yield Equation(tuple(run.values), tuple(rates))
 
 
-def _polynomial(sizes: np.ndarray, powers: np.ndarray, names: list[Name]) -> Expr:
-    terms = [
-        reduce(mul, [x for x, p in zip(names, row, strict=True) for _ in range(p)], Number(size))
-        for size, row in zip(sizes.tolist(), powers, strict=True)
-        if size
-    ]
-    return reduce(add, terms, Number(0.0))
+def _polynomial(coefficients: np.ndarray, powers: np.ndarray, names: list[Name]) -> Expr:
+    """`powers` has a row for each coefficient, with the exponent of each variable."""
+    total: Expr = Number(0.0)
+    for coefficient, exponents in zip(coefficients.tolist(), powers, strict=True):
+        if not coefficient:
+            continue
+        term: Expr = Number(coefficient)
+        for name, exponent in zip(names, exponents, strict=True):
+            for _ in range(exponent):
+                term = term * name
+        total = total + term
+    return total
 
 
 def _best(run: Trajectory, equations: Iterable[Equation]) -> Law | None:
-    start, laws = {name: float(values[0]) for name, values in run.values.items()}, []
+    """The equation whose simulation from the first sample is closest to the data."""
+    start = {name: float(values[0]) for name, values in run.values.items()}
+    laws = []
     for equation in equations:
-        if (curve := simulate(equation, {}, start, run.t)).ok:
-            laws.append(
-                Law(equation, {}, (start,), (curve,), match(run.values, curve.values), {}, ())
-            )
+        curve = simulate(equation, {}, start, run.t)
+        if curve.ok:
+            score = match(run.values, curve.values)
+            laws.append(Law(equation, {}, (start,), (curve,), score, {}, ()))
     return max(laws, key=lambda law: law.match, default=None)

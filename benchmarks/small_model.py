@@ -9,6 +9,7 @@ import asyncio
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -19,20 +20,26 @@ from physix.players.cards import cards
 from physix.players.prompts.brief import END, build_brief
 
 
+class TimedReply(NamedTuple):
+    text: str
+    cpu_s: float
+
+
 def resident_gb() -> float:
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     return pages * 4096 / 1e9
 
 
-def timed_reply(model: str, system_id: str) -> tuple[str, float]:
-    player, observation = make_player(model, temperature=0), Episode(system_id, 0).observation
+def timed_reply(model: str, system_id: str) -> TimedReply:
+    player = make_player(model, temperature=0)
+    observation = Episode(system_id, 0).observation
     started = time.process_time()
     reply = asyncio.run(player.propose(observation))
     assert reply
-    return reply.text, time.process_time() - started
+    return TimedReply(reply.text, time.process_time() - started)
 
 
-def peer_replies() -> list[tuple[str, float]]:
+def peer_replies() -> list[TimedReply]:
     import torch
     from peft import PeftModel
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -48,7 +55,7 @@ def peer_replies() -> list[tuple[str, float]]:
         started = time.process_time()
         tokens = model.generate(**prompt, max_new_tokens=card.max_tokens, do_sample=False)
         written = tokenizer.decode(tokens[0, prompt["input_ids"].shape[1] :])
-        replies.append((written.removesuffix(END), time.process_time() - started))
+        replies.append(TimedReply(written.removesuffix(END), time.process_time() - started))
     return replies
 
 
@@ -57,9 +64,11 @@ def main() -> None:
     for model in ("physix-135m", "smollm-135m"):
         timed_reply(model, "damped_spring")
         print(f"With {model} loaded too, the process takes {resident_gb():.2f} GB")
-    ours, theirs = [timed_reply("physix-135m", name) for name in systems()], peer_replies()
-    same = sum(a == b for (a, _), (b, _) in zip(ours, theirs, strict=True))
-    seconds, peer_seconds = (median(s for _, s in replies) for replies in (ours, theirs))
+    ours = [timed_reply("physix-135m", system_id) for system_id in systems()]
+    theirs = peer_replies()
+    same = sum(a.text == b.text for a, b in zip(ours, theirs, strict=True))
+    seconds = median(reply.cpu_s for reply in ours)
+    peer_seconds = median(reply.cpu_s for reply in theirs)
     print(f"{same} of {len(ours)} replies are the peer's")
     print(
         f"A turn takes a median of {seconds:.2f} s, {seconds / peer_seconds:.2f} times the peer's"

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import sympy
@@ -28,7 +29,9 @@ LIMIT_MS = 100
 
 
 def replies(episode: Episode) -> Iterator[str]:
-    truth, unhinted = episode.problem.truth, replace(episode.observation, hint="")
+    truth = episode.problem.truth
+    # Without a hint, the textbook player falls back on a linear law.
+    unhinted = replace(episode.observation, hint="")
     linear = read_equation(textbook_law(unhinted), episode.problem.variables)
     for law in (linear, linear, truth.equation, truth.equation, truth.equation):
         guess = {name: 1.3 * truth.params.get(name, -0.5) for name in law.constants}
@@ -46,29 +49,41 @@ def peer_ms(law: Law) -> float:
     return 1000 * (time.process_time() - started)
 
 
+def time_turns(episode: Episode) -> tuple[list[float], list[float]]:
+    """The CPU milliseconds of each turn, and of the peer on those laws that it can simulate."""
+    ours = []
+    theirs = []
+    for reply in replies(episode):
+        if episode.done:
+            break
+        started = time.process_time()
+        turn = episode.step(reply)
+        ours.append(1000 * (time.process_time() - started))
+        # SciPy stalls where dry friction sticks.
+        if turn.law and "sign" not in turn.equation:
+            theirs.append(peer_ms(turn.law))
+    return ours, theirs
+
+
 def main(seeds: int = 3) -> int:
     warm_up()
     slowest = 0.0
     for rules in RULES:
-        ours, theirs = [], []
-        for episode in (Episode(s, seed, rules=rules) for s in systems() for seed in range(seeds)):
-            for reply in replies(episode):
-                if episode.done:
-                    break
-                started = time.process_time()
-                turn = episode.step(reply)
-                ours.append(1000 * (time.process_time() - started))
-                # SciPy stalls where dry friction sticks.
-                if turn.law and "sign" not in turn.equation:
-                    theirs.append(peer_ms(turn.law))
-        median, late, most = np.percentile(ours, [50, 90, 100])
+        ours = []
+        theirs = []
+        for system_id, seed in product(systems(), range(seeds)):
+            our_times, peer_times = time_turns(Episode(system_id, seed, rules=rules))
+            ours += our_times
+            theirs += peer_times
+        median, p90, longest = np.percentile(ours, [50, 90, 100])
+        ratio = median / np.median(theirs)
         slowest = max(slowest, median)
         print(
-            f"{rules:10} {len(ours)} turns: median {median:.0f} ms, 90% within {late:.0f}, "
-            f"longest {most:.0f}; the median is {median / np.median(theirs):.1f} times the peer's",
+            f"{rules:10} {len(ours)} turns: median {median:.0f} ms, 90% within {p90:.0f}, "
+            f"longest {longest:.0f}; the median is {ratio:.1f} times the peer's",
             flush=True,
         )
-    return int(slowest >= LIMIT_MS)
+    return 1 if slowest >= LIMIT_MS else 0
 
 
 if __name__ == "__main__":

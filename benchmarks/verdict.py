@@ -13,7 +13,7 @@ from tests.support.laws import WRONG_LAWS
 
 
 def verdicts(system_id: str, law: str | None, seeds: int) -> Counter[str]:
-    """For `law`, or else for the true form with no values given."""
+    """Count the verdicts over the seeds, on `law` or else on the true form with no values given."""
     labels: Counter[str] = Counter()
     for seed in range(seeds):
         episode = Episode(system_id, seed, max_turns=1, rules="discovery")
@@ -21,30 +21,41 @@ def verdicts(system_id: str, law: str | None, seeds: int) -> Counter[str]:
         episode.step(law or str(truth and truth.equation))
         labels[episode.to_dict()["verdict"]["label"]] += 1
         labels["converged"] += episode.status == "converged"
-    return +labels
+    return +labels  # Drops a count of zero.
+
+
+def value_that_switches_off(constant: str, value: float) -> float | None:
+    """For a constant of an alteration, such as `a1`, `h1` or `p1`. None for any other."""
+    by_letter = {"a": 1e-30 * value, "h": 1e30 * value, "p": 1.0}
+    return by_letter.get(constant[:-1])
 
 
 def on_suite(name: str) -> None:
-    """Under experiment rules, after the three bold experiments."""
-    true: Counter[str] = Counter()
-    off: Counter[str] = Counter()
+    """Judge each true law, and each with one alteration removed, after three experiments."""
+    true_labels: Counter[str] = Counter()
+    wrong_labels: Counter[str] = Counter()
     for system_id in SUITES[name]():
         truth = truth_of(system_id)
-        true[after_looking(system_id, truth.equation, truth.params).verdict.label] += 1
+        episode = after_looking(system_id, truth.equation, truth.params)
+        true_labels[episode.verdict.label] += 1
         for constant, value in truth.params.items():
-            if switch := {"a": 1e-30 * value, "h": 1e30 * value, "p": 1.0}.get(constant[:-1]):
-                law = truth.equation.filled({constant: switch})
-                off[after_looking(system_id, law, truth.params).verdict.label] += 1
-    print(f"{name}: true laws {dict(true)}; with one alteration switched off {dict(off)}")
+            off = value_that_switches_off(constant, value)
+            if off:
+                episode = after_looking(
+                    system_id, truth.equation.filled({constant: off}), truth.params
+                )
+                wrong_labels[episode.verdict.label] += 1
+    print(
+        f"{name}: true laws {dict(true_labels)}; "
+        f"with one alteration switched off {dict(wrong_labels)}"
+    )
 
 
 def main(seeds: int = 20) -> None:
     for name in FROZEN:
         on_suite(name)
-    for title, cases in (
-        ("True forms", [(s, None) for s in systems()]),
-        ("Wrong laws", WRONG_LAWS),
-    ):
+    true_forms = [(system_id, None) for system_id in systems()]
+    for title, cases in {"True forms": true_forms, "Wrong laws": WRONG_LAWS}.items():
         total: Counter[str] = Counter()
         for system_id, law in cases:
             labels = verdicts(system_id, law, seeds)
