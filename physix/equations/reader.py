@@ -256,6 +256,9 @@ def _read(
     laws, definitions = expand_definitions(statements, variables, needs_a_law)
     laws, rates_of_positions = to_first_order(laws, variables)
     rates = solve(laws) | rates_of_positions
+    for name in outputs:
+        if name not in definitions:  # As in `x = x`, which says nothing.
+            raise InputError(f"There is no equation for {name}. Give its rate, or a formula.")
     formulas = {name: _output_formula(definitions[name], rates) for name in outputs}
     _check_variables(rates)
 

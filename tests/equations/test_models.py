@@ -43,6 +43,11 @@ def test_a_model_may_hide_states_and_measure_formulas_of_them(text, measured, va
     assert read_model(model.text(), measured, ["u"]) == model
 
 
+def test_a_column_that_is_set_equal_to_itself_has_no_law():
+    with pytest.raises(InputError, match="no equation for x"):
+        read_model("x = x; y' = -y", ["x"])
+
+
 def test_a_column_with_no_law_is_named():
     with pytest.raises(InputError, match="no equation for y"):
         read_model("x' = -x", ["x", "y"])
