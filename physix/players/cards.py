@@ -12,19 +12,26 @@ from physix import extras
 from physix.errors import InputError
 from physix.files import PRESETS
 from physix.players.remote.endpoint import model_server
-from physix.players.request import AMPLE, LEAST_CONTEXT, SMALL, TokenBudget
+from physix.players.request import AMPLE, MIN_CONTEXT_TOKENS, SMALL, TokenBudget
 
 SEARCH = "search"
+
+# A model's id on the Hugging Face Hub, such as "Qwen/Qwen2.5-3B-Instruct".
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 @dataclass(frozen=True)
 class Card:
+    """One preset: how it is shown, and the models that can play for it."""
+
     card_id: str
     label: str
     badge: str
     description: str
     server_model: str | None = None
+    """The model's name on the server at `PHYSIX_INFER_URL`."""
     router_model: str | None = None
+    """The model's id on the Hugging Face router."""
     local_model: str | None = None
     """A Hub id or a folder of weights, to run in this process."""
     local_on_zero_gpu_only: bool = False
@@ -43,7 +50,10 @@ class Card:
 
     @property
     def place(self) -> Literal["search", "cpu", "server", "local", "router"]:
-        """Who answers. A card that nobody can answer stays where it could be set up."""
+        """Where the card's model runs: the first place that is available.
+
+        If none is, this is the place that could be set up for it.
+        """
         if self.cpu_model:
             return "cpu"
         if self.server_model and model_server():
@@ -53,7 +63,14 @@ class Card:
             return "local"
         if self.router_model:
             return "router"
-        return "server" if self.server_model else "local" if self.local_model else "search"
+        if self.server_model:
+            return "server"
+        return "local" if self.local_model else "search"
+
+    @property
+    def remote_names(self) -> list[str]:
+        """The names that its model has on the model server and on the router."""
+        return [name for name in (self.server_model, self.router_model) if name]
 
     @property
     def model(self) -> str:
@@ -61,23 +78,26 @@ class Card:
         if self.place == "cpu":
             return self.card_id
         if self.place == "local":
-            # A folder would show the owner's disk to every visitor.
+            # A folder's path is not shown, since every visitor would see it.
             source = str(self.local_model)
-            is_hub_id = re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not Path(source).exists()
+            is_hub_id = _HUB_ID.fullmatch(source) and not Path(source).exists()
             return source if is_hub_id else self.label
-        return (self.server_model if self.place == "server" else self.router_model) or SEARCH
+        name = self.server_model if self.place == "server" else self.router_model
+        return name or SEARCH
 
     @property
     def budget(self) -> TokenBudget:
+        """The card's sizes, with a default for any that it does not state."""
         if self.context_tokens and self.max_tokens:
             return TokenBudget.of(self.context_tokens, self.max_tokens)
         # Weights that run here are most likely small, or from `physix train`.
-        usual = SMALL if self.place == "local" and not self.context_tokens else AMPLE
-        usual = replace(usual, reply_tokens=self.max_tokens or usual.reply_tokens)
-        return usual.within(self.context_tokens or usual.context_tokens)
+        default = SMALL if self.place == "local" and not self.context_tokens else AMPLE
+        default = replace(default, reply_tokens=self.max_tokens or default.reply_tokens)
+        return default.within(self.context_tokens or default.context_tokens)
 
     @property
     def set_up(self) -> bool:
+        """Whether the libraries or the server that it needs are there. Tokens are not checked."""
         if self.place == "local":
             return can_run_models()
         return self.place != "server" or model_server() is not None
@@ -110,29 +130,31 @@ def _read_cards(path: Path) -> dict[str, Card]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot read the model cards in {path}: {error}") from None
     for card in found.values():
-        if card.card_id != SEARCH and card.place == "search":
-            raise InputError(
-                f"[{card.card_id}] in {path} needs a server_model or a router_model, "
-                "or a local_model or a cpu_model."
-            )
-        sizes = [size for size in (card.context_tokens, card.max_tokens) if size is not None]
-        counts = all(type(size) is int and size > 0 for size in sizes)
-        if not counts or card.budget.prompt_tokens < LEAST_CONTEXT // 2:
-            raise InputError(
-                f"[{card.card_id}] in {path} needs whole numbers for context_tokens and "
-                "max_tokens, that leave some 600 tokens or more for the prompt."
-            )
+        _check_card(card, path)
     if SEARCH not in found:
         raise InputError(f"{path} needs a [{SEARCH}] table, for visitors without a token.")
     return found
 
 
+def _check_card(card: Card, path: Path) -> None:
+    if card.card_id != SEARCH and card.place == "search":
+        raise InputError(
+            f"[{card.card_id}] in {path} needs a server_model or a router_model, "
+            "or a local_model or a cpu_model."
+        )
+    sizes = [size for size in (card.context_tokens, card.max_tokens) if size is not None]
+    are_positive_integers = all(type(size) is int and size > 0 for size in sizes)
+    if not are_positive_integers or card.budget.prompt_tokens < MIN_CONTEXT_TOKENS // 2:
+        raise InputError(
+            f"[{card.card_id}] in {path} needs whole numbers for context_tokens and "
+            "max_tokens, that leave some 600 tokens or more for the prompt."
+        )
+
+
 def budget_for(model: str) -> TokenBudget:
-    """That of the card which has a model of this name, and otherwise an ample one."""
+    """The budget of the card that has a model of this name, or else the default one."""
     for card in cards().values():
-        if model.lower() in (
-            name.lower() for name in (card.server_model, card.router_model) if name
-        ):
+        if any(name.lower() == model.lower() for name in card.remote_names):
             return card.budget
     return AMPLE
 
@@ -142,23 +164,27 @@ def other_card(asked: str, answered: str) -> Card | None:
 
     llama.cpp answers under any name with the one model it has loaded, and says which that was.
     """
-
-    def bare(model: str) -> str:
-        return model.rpartition("/")[2].partition(":")[0].lower()
-
-    if bare(asked) in bare(answered):
+    asked = _base_name(asked)
+    answered = _base_name(answered)
+    if asked in answered:
         return None
     for card in cards().values():
-        names = (bare(name) for name in (card.server_model, card.router_model) if name)
-        if any(name in bare(answered) and name not in bare(asked) for name in names):
-            return card
+        for name in map(_base_name, card.remote_names):
+            if name in answered and name not in asked:
+                return card
     return None
 
 
+def _base_name(model: str) -> str:
+    """Gives "model" for "Org/Model:provider"."""
+    return model.rpartition("/")[2].partition(":")[0].lower()
+
+
 def can_run_models() -> bool:
+    """Whether torch and transformers are installed."""
     return not extras.missing("local")
 
 
 def on_zero_gpu() -> bool:
-    """As the `spaces` package decides it."""
+    """Whether this is a ZeroGPU Space, by the test that the `spaces` package uses."""
     return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")

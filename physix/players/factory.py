@@ -1,4 +1,4 @@
-"""From a model's name to a player, with each token going only where it belongs."""
+"""Making a player from a model's name, and choosing the endpoint and the token that it uses."""
 
 import difflib
 import re
@@ -30,10 +30,16 @@ BUILT_IN_PLAYERS = {
 }
 """They need no model. Each but the search is a baseline, against which a score can be read."""
 
+# A model's id on the router, with an optional provider: "Qwen/Qwen2.5-7B-Instruct:together".
+_ROUTER_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w-]+)?")
+
 
 def description_of(model: str) -> str:
-    """For someone who meets its name in a table. Empty for a model with no card."""
-    return BUILT_IN_PLAYERS.get(model) or (cards()[model].description if model in cards() else "")
+    """A sentence on a built-in player or a card. It is empty for any other model."""
+    if model in BUILT_IN_PLAYERS:
+        return BUILT_IN_PLAYERS[model]
+    card = cards().get(model)
+    return card.description if card else ""
 
 
 def make_player(
@@ -58,7 +64,7 @@ def make_player(
     """
     sampling = Sampling.checked(temperature, max_tokens, reasoning_effort, seed)
     model = clean_model(model)
-    # Players are imported here, so that only those in use are paid for.
+    # Players are imported here, so that only the libraries of those in use are loaded.
     if model in BUILT_IN_PLAYERS:
         from physix.players.programs.baselines import baseline
 
@@ -70,9 +76,8 @@ def make_player(
     if card and card.place in ("cpu", "local"):
         return in_process_player(card, sampling)
 
-    if card and card.place == "server" and (server := model_server()):
-        endpoint = server
-    else:
+    endpoint = model_server() if card and card.place == "server" else None
+    if endpoint is None:
         if not (card or base_url):
             _check_router_id(model)
         endpoint = endpoint_at(base_url, token, use_saved_token)
@@ -90,6 +95,7 @@ def make_player(
 
 
 def in_process_player(card: Card, sampling: Sampling) -> Player:
+    """The player of a card whose model runs in this process, on NumPy or on transformers."""
     from physix.players.in_process.player import InProcessPlayer
 
     if card.place == "cpu":
@@ -110,28 +116,36 @@ def endpoint_at(
     token = clean_token(token)
     if url != router_url():
         return Endpoint("own", url, token)
-    return Endpoint("router", url, token or (clean_token(saved_token()) if use_saved_token else ""))
+    if use_saved_token and not token:
+        token = clean_token(saved_token())
+    return Endpoint("router", url, token)
 
 
 def ready_models(use_saved_token: bool = False) -> list[str]:
     """The cards that can play with nothing typed. The built-in search is always among them."""
     has_token = use_saved_token and bool(saved_token())
-    return [c.card_id for c in cards().values() if c.set_up and (c.place != "router" or has_token)]
+    return [
+        card.card_id
+        for card in cards().values()
+        if card.set_up and (card.place != "router" or has_token)
+    ]
 
 
 def default_model(use_saved_token: bool = False) -> str:
     """For the command: the first model that is ready and needs no download, or else the search."""
-    ready = (cards()[model] for model in ready_models(use_saved_token))
-    return next((card.card_id for card in ready if card.place not in ("cpu", "search")), SEARCH)
+    for model in ready_models(use_saved_token):
+        if cards()[model].place not in ("cpu", "search"):
+            return model
+    return SEARCH
 
 
 def _check_router_id(model: str) -> None:
-    if re.fullmatch(r"[\w.-]+/[\w.-]+(:[\w-]+)?", model):
+    if _ROUTER_ID.fullmatch(model):
         return
-    guess = difflib.get_close_matches(model.lower(), cards(), n=1)
+    similar = difflib.get_close_matches(model.lower(), cards(), n=1)
+    suggestion = f"Did you mean '{similar[0]}'? " if similar else ""
     raise InputError(
-        f"Unknown model '{model}'. "
-        + (f"Did you mean '{guess[0]}'? " if guess else "")
-        + f"Use one of {', '.join(cards())}, an org/name id on the Hugging Face router, "
+        f"Unknown model '{model}'. {suggestion}"
+        f"Use one of {', '.join(cards())}, an org/name id on the Hugging Face router, "
         "or a name together with the base URL of its server."
     )

@@ -1,4 +1,4 @@
-"""What a run needs of a player, and what a language model offers besides."""
+"""The `Player` protocol, its replies, and the two optional members that a language model adds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -63,5 +63,6 @@ def share_seed(player: Player, seed: int | None) -> None:
 
     The seed is kept out of the observation, since it determines the true law.
     """
-    if seed is not None and (use_seed := getattr(player, "use_seed", None)):
+    use_seed = getattr(player, "use_seed", None)
+    if seed is not None and use_seed:
         use_seed(seed)

@@ -13,7 +13,10 @@ from physix.players.player import Player, share_seed
 
 
 class Run:
-    """Pausing is not calling `advance`. Numerical work happens in threads, never on the loop."""
+    """Asks the player for replies, and steps the episode with them.
+
+    Numerical work happens in threads, never on the event loop.
+    """
 
     def __init__(self, episode: Episode, player: Player) -> None:
         self.episode = episode
@@ -21,7 +24,7 @@ class Run:
         self.error: str | None = None
         self._paused = False
         self._failure: str | None = None
-        """The latest, until a reply has come since."""
+        """The player's latest failure, until it next replies. `end` puts it in the record."""
         self._record = episode.record
         share_seed(player, episode.seed)
 
@@ -33,7 +36,9 @@ class Run:
     def status(self) -> str:
         if self.over:
             return self._record.status
-        return "error" if self.error else "paused" if self._paused else "running"
+        if self.error:
+            return "error"
+        return "paused" if self._paused else "running"
 
     async def advance(self) -> Turn | None:
         """Play one turn. None if the run is over, or the player failed: then `error` says how.
@@ -43,12 +48,14 @@ class Run:
         if self.episode.done:
             await self._refresh()
             return None
-        self.error, self._paused = None, False
+        self.error = None
+        self._paused = False
         started = time.perf_counter()
         try:
             reply = await self.player.propose(self.episode.observation)
         except PlayerError as error:
-            self.error = self._failure = str(error)
+            self._failure = str(error)
+            self.error = self._failure
             return None
         except asyncio.CancelledError:
             self._failure = getattr(self.player, "failure", None) or self._failure
@@ -78,6 +85,7 @@ class Run:
         share_seed(player, self.episode.seed)
 
     def pause(self) -> None:
+        """Show the status "paused" until the next `advance`. It stops nothing by itself."""
         self._paused = True
 
     async def end(self) -> None:
@@ -107,16 +115,24 @@ class Run:
     @property
     def record(self) -> EpisodeRecord:
         """Its `player` names all who have played a turn, or else the one who is about to."""
-        firsts = (next(turns) for _, turns in groupby(self._record.turns, lambda t: t.player))
-        players = ", then ".join(
-            f"{t.player} from turn {t.turn}" if t.turn > 1 else t.player for t in firsts if t.player
-        )
-        state = {"player": players or self.player.name, "status": self.status, "error": self.error}
+        player = _who_played(self._record) or self.player.name
+        state = {"player": player, "status": self.status, "error": self.error}
         return self._record.model_copy(update=state)
 
     def to_dict(self) -> Record:
         return self.record.to_dict()
 
     async def _refresh(self) -> None:
+        """Fetch the episode's record in a thread, since it may have to reach the verdict."""
         if not self.over:
             self._record = await asyncio.to_thread(lambda: self.episode.record)
+
+
+def _who_played(record: EpisodeRecord) -> str:
+    """As in "qwen-7b, then search from turn 3"."""
+    parts = []
+    for player, turns in groupby(record.turns, lambda turn: turn.player):
+        first_turn = next(turns).turn
+        if player:
+            parts.append(f"{player} from turn {first_turn}" if first_turn > 1 else player)
+    return ", then ".join(parts)

@@ -23,29 +23,35 @@ from tqdm import tqdm
 from physix.files import write_whole
 from physix.players.in_process.cpu_model import adapter_folder
 from physix.players.prompts.brief import BRIEF_VERSION
+from physix.training.folder import claim_folder
 from physix.training.lessons import Lesson, demonstrate, draw_settings
 from physix.training.packing import Example, pack
 from physix.training.practice import Practice
-from physix.training.recipe import claim_folder
 from physix.training.small_recipe import Plan, SmallRecipe
 from physix.training.student import Student
 
-# Shares of the run.
+# The shares of the run over which the learning rate rises at the start, and falls at the end.
 _WARM_UP = 0.01
 _DECAY = 0.7
-# The model starts to play once it has had time to learn the form of a reply.
+# The model starts to play after this share of the run, once it has learnt the form of a reply.
 _DEMONSTRATIONS_ONLY = 0.08
-# A law that follows from the title is soon known by heart, so later few lessons spend tokens on it.
-_ALWAYS_RECITING = 0.12
-_LATER_SHARE_RECITED = 0.25
+# A law that follows from the system's title is soon memorised. After the first share of the run,
+# only the second share of the lessons spend tokens on it.
+_ALWAYS_WITH_LAW = 0.12
+_LATER_SHARE_WITH_LAW = 0.25
 # Between the temperatures of a first turn and of a retry on the page.
 _TEMPERATURE = 0.5
-# Neighbours mostly share a hint, so they are shuffled together.
+# Neighbouring episodes mostly share a hint, which a packed row holds once. So many stay together.
 _KEPT_TOGETHER = 2
+
+Mapper = Callable[..., Iterator[Any]]
+"""The built-in `map`, or that of a pool of processes."""
 
 
 @dataclass
 class Progress:
+    """The totals of a run so far, as its checkpoint and its log store them."""
+
     seconds: float = 0.0
     rounds: int = 0
     lessons: int = 0
@@ -53,6 +59,7 @@ class Progress:
     loss: float = 0.0
     """The mean of the last round."""
     failures: dict[str, float] = field(default_factory=dict)
+    """The running share of first tries that fail, by `Setting.kind`."""
 
 
 def train_small(
@@ -68,7 +75,7 @@ def train_small(
     claim_folder(out, recipe.model_dump() | {"device": device, "brief_version": BRIEF_VERSION})
     progress = _restore(student, out)
 
-    run = _Run(recipe, plan, student, progress, clock)
+    run = _Training(recipe, plan, student, progress, clock)
     with _mapper(plan.workers) as mapper, tqdm(total=100, unit="%") as bar:
         while run.elapsed_share() < 1:
             run.round(mapper)
@@ -83,7 +90,7 @@ def learning_rate(peak: float, elapsed_share: float) -> float:
     return peak * max(0.0, min(elapsed_share / _WARM_UP, (1 - elapsed_share) / _DECAY, 1.0))
 
 
-class _Run:
+class _Training:
     def __init__(
         self,
         recipe: SmallRecipe,
@@ -97,14 +104,16 @@ class _Run:
         self._student = student
         self._progress = progress
         self._clock = clock
-        self._began = clock() - progress.seconds
+        self._started = clock() - progress.seconds
         self._practice = Practice(recipe.free_exponents, progress.failures)
 
     def elapsed_share(self) -> float:
-        return (self._clock() - self._began) / (3600 * self._plan.hours)
+        return (self._clock() - self._started) / (3600 * self._plan.hours)
 
-    def round(self, mapper: Callable[..., Iterator[Any]]) -> None:
-        plan, progress = self._plan, self._progress
+    def round(self, mapper: Mapper) -> None:
+        """Collect lessons from the teacher's episodes and the model's, and learn from them once."""
+        plan = self._plan
+        progress = self._progress
         rng = np.random.default_rng([self._recipe.seed, progress.rounds])
         torch.manual_seed(int(rng.integers(2**32)))
         draw = partial(draw_settings, mix=plan.mix, failures=progress.failures, rng=rng)
@@ -121,10 +130,12 @@ class _Run:
 
         self._learn(_shuffled(episodes, rng), rng)
         progress.rounds += 1
-        progress.seconds = self._clock() - self._began
+        progress.seconds = self._clock() - self._started
 
     def _learn(self, episodes: Sequence[list[Lesson]], rng: np.random.Generator) -> None:
-        groups = ([self._example(lesson, rng) for lesson in lessons] for lessons in episodes)
+        groups = []
+        for lessons in episodes:
+            groups.append([self._example(lesson, rng) for lesson in lessons])
         rows = list(pack(groups, self._plan.row_tokens))
         losses = []
         for first in range(0, len(rows), self._plan.rows_per_step):
@@ -138,18 +149,20 @@ class _Run:
         self._progress.loss = sum(losses) / max(1, len(losses))
 
     def _example(self, lesson: Lesson, rng: np.random.Generator) -> Example:
-        recite = self.elapsed_share() < _ALWAYS_RECITING or rng.random() < _LATER_SHARE_RECITED
+        with_law = self.elapsed_share() < _ALWAYS_WITH_LAW or rng.random() < _LATER_SHARE_WITH_LAW
         encode = self._student.tokenizer.encode
-        return encode(lesson.brief), encode(lesson.reply(recite))
+        return encode(lesson.brief), encode(lesson.reply(with_law))
 
 
 def _shuffled(episodes: list[list[Lesson]], rng: np.random.Generator) -> list[list[Lesson]]:
-    firsts = rng.permutation(np.arange(0, len(episodes), _KEPT_TOGETHER))
-    return [lessons for first in firsts for lessons in episodes[first : first + _KEPT_TOGETHER]]
+    shuffled = []
+    for first in rng.permutation(np.arange(0, len(episodes), _KEPT_TOGETHER)):
+        shuffled += episodes[first : first + _KEPT_TOGETHER]
+    return shuffled
 
 
 @contextmanager
-def _mapper(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
+def _mapper(workers: int) -> Iterator[Mapper]:
     if not workers:
         yield map
         return

@@ -9,7 +9,7 @@ import numpy as np
 from physix.episode import write_reply
 from physix.episode.episode import Episode
 from physix.errors import InputError, check_whole_number
-from physix.players.programs.baselines import random_start
+from physix.players.programs.experiments import random_start
 from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import (
     BUILT_IN,
@@ -28,11 +28,14 @@ from physix.verifier.rules import CLASSIC, rules_named
 
 MAX_ROWS = 1_000_000
 
-# Half of the prompts open an episode. The others teach a model to use its feedback.
+# The number of failed turns before a prompt is drawn from these. Half of the prompts open an
+# episode, and the others teach a model to use its feedback.
 _EARLIER_TURNS = (0, 0, 1, 2)
 # Under experiment rules an example asks for so many experiments before it calls its law final.
 _EXPERIMENTS_TAUGHT = 2
-_PROMPT_STREAM, _EXAMPLE_STREAM = 0, 1
+# Prompts and examples have separate random streams, so GRPO meets no problem whose answer it saw.
+_PROMPT_STREAM = 0
+_EXAMPLE_STREAM = 1
 
 Row = dict[str, Any]
 
@@ -40,7 +43,7 @@ Row = dict[str, Any]
 def prompt_rows(
     count: int, system_ids: Sequence[str] = (), *, rules: str = CLASSIC, seed: int = 0
 ) -> list[Row]:
-    """A chat `prompt` to a row, with the columns that the reward functions take.
+    """Rows that each hold a chat `prompt`, with the columns that the reward functions take.
 
     The systems of `systems_named` take turns. Under experiment rules every prompt opens an
     episode, for `Rollouts` to play on.
@@ -62,7 +65,7 @@ def prompt_rows(
 def example_rows(
     count: int, system_ids: Sequence[str] = (), *, rules: str = CLASSIC, seed: int = 0
 ) -> list[Row]:
-    """A chat `prompt` to a row, and as its `completion` the true law."""
+    """Rows that each hold a chat `prompt`, and as its `completion` the true law."""
     rng = _generator(seed, _EXAMPLE_STREAM)
     return [
         {
@@ -84,16 +87,21 @@ def true_reply(problem: Problem, **requests: Any) -> str:
 
 def systems_named(names: Sequence[str]) -> list[str]:
     """The ids of these systems, or of all in these suites. By default the built-in ones."""
-    return [
-        get_system(system_id).system_id
-        for name in names or [BUILT_IN]
-        for system_id in (SUITES[name]() if name in SUITES else [name])
-    ]
+    system_ids: list[str] = []
+    for name in names or [BUILT_IN]:
+        if name in SUITES:
+            system_ids += SUITES[name]()
+        else:
+            system_ids.append(name)
+    # `get_system` refuses an unknown id.
+    return [get_system(system_id).system_id for system_id in system_ids]
 
 
 def refuse_test_problems(names: Sequence[str]) -> None:
+    """Raises `InputError` if any name is a test suite, or a system in one."""
     for suite in FROZEN:
-        if {suite, *SUITES[suite]()} & {*names}:
+        reserved = {suite, *SUITES[suite]()}
+        if reserved.intersection(names):
             raise InputError(
                 f"A model that was trained on {suite} cannot be measured on it. "
                 f"Train on '{GENERATED}', which draws other laws."
@@ -115,6 +123,7 @@ def _episodes(
     earlier_turns: Sequence[int],
     rng: np.random.Generator,
 ) -> Iterator[Episode]:
+    """Episodes on training seeds, in which the laws of similar problems were tried and failed."""
     count = check_whole_number(count, "The number of rows", 0, MAX_ROWS)
     refuse_test_problems(system_ids)
     chosen = systems_named(system_ids)
@@ -129,6 +138,7 @@ def _episodes(
 
 
 def _example(episode: Episode) -> str:
+    """The reply to teach. Its request for an experiment is empty if the rules allow none."""
     if len(episode.turns) < _EXPERIMENTS_TAUGHT:
         return true_reply(episode.problem, experiment=random_start(episode.observation))
     return true_reply(episode.problem, final=episode.ruleset.chooses_experiments)
@@ -144,8 +154,11 @@ def _similar_problem(system_id: str, chosen: Sequence[str], rng: np.random.Gener
 
 def _rationale(problem: Problem) -> str:
     """Says only what the data show, so that a model is not taught to make up reasons."""
-    name, run = problem.variables[0], problem.experiments[0]
+    name = problem.variables[0]
+    run = problem.experiments[0]
     y = run.values[name]
-    if period := measure(run.t, y, noise_level(run.t, y)).period:
+    period = measure(run.t, y, noise_level(run.t, y)).period
+    if period:
         return f"{name} swings with period {period:.3g}."
-    return f"{name} {'rises' if y[-1] > y[0] else 'falls'} to {y[-1]:.3g}."
+    direction = "rises" if y[-1] > y[0] else "falls"
+    return f"{name} {direction} to {y[-1]:.3g}."

@@ -63,7 +63,8 @@ class PhysixEnv(gymnasium.Env[str, str]):
         noise: float | None = None,
         blind: bool = False,
     ) -> None:
-        self.observation_space, self.action_space = AnyText(), AnyText()
+        self.observation_space = AnyText()
+        self.action_space = AnyText()
         self._system = system_id
         self._pose = partial(
             Episode,
@@ -80,7 +81,8 @@ class PhysixEnv(gymnasium.Env[str, str]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
         super().reset(seed=seed)
-        seed = training_seed(self.np_random) if seed is None else seed
+        if seed is None:
+            seed = training_seed(self.np_random)
         self.episode = self._pose(self._system, seed)
         return self._observe()
 
@@ -93,6 +95,7 @@ class PhysixEnv(gymnasium.Env[str, str]):
         return observation, step_reward(self.episode), terminated, truncated, info
 
     def _observe(self) -> tuple[str, dict[str, Any]]:
-        messages = build_messages(seen := self.episode.observation)
+        observation = self.episode.observation
+        messages = build_messages(observation)
         text = "\n\n".join(message["content"] for message in messages)
-        return text, {"messages": messages, "observation": seen.to_dict()}
+        return text, {"messages": messages, "observation": observation.to_dict()}

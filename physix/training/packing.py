@@ -1,4 +1,4 @@
-"""Lessons packed into rows that hold each common beginning once: prefix trees."""
+"""Packing training examples into rows. A row is a prefix tree, which holds shared tokens once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,23 +11,29 @@ Example = tuple[Sequence[int], Sequence[int]]
 
 @dataclass
 class Row:
+    """The nodes of a prefix tree, in a list. A "place" is an index into `tokens`."""
+
     tokens: list[int] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)
     """The place of the token before each. It is -1 for the first of a prompt."""
     predictors: list[int] = field(default_factory=list)
     """For each of `targets`, the place of the token that comes before it."""
     targets: list[int] = field(default_factory=list)
+    """The tokens of all replies, on which the loss is taken."""
     examples: int = 0
     _places: dict[tuple[int, int], int] = field(default_factory=dict)
+    """Each node's place, by its parent's place and its token."""
 
     def add(self, prompt: Sequence[int], reply: Sequence[int]) -> None:
         path = [-1]
+        # The reply's last token is only a target, since nothing is predicted from it.
         for token in [*prompt, *reply[:-1]]:
-            key = path[-1], token
+            parent = path[-1]
+            key = (parent, token)
             if key not in self._places:
                 self._places[key] = len(self.tokens)
                 self.tokens.append(token)
-                self.parents.append(path[-1])
+                self.parents.append(parent)
             path.append(self._places[key])
         self.predictors += path[-len(reply) :]
         self.targets += reply

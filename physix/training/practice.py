@@ -5,21 +5,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physix.training.lessons import Lesson, Setting, begin, next_lesson, play_opening
+from physix.training.lessons import (
+    DEFAULT_FAILURE_SHARE,
+    Lesson,
+    Setting,
+    begin,
+    next_lesson,
+    play_opening,
+)
 from physix.training.teacher import FreeExponents, Teacher
 
-# How far each try moves the running share of failures.
-_FORGETTING = 0.15
+# The weight of the latest try in the exponential moving average of failures.
+_SMOOTHING = 0.15
 # The chance that an unfinished episode gets another turn in the next round.
-_GOING_ON = 0.6
+_CHANCE_TO_CONTINUE = 0.6
 
 
 @dataclass
 class _Game:
+    """An unfinished episode."""
+
     setting: Setting
     teacher: Teacher
     latest: Lesson
+    """The lesson of the turn that the model is about to play."""
     untaught: list[Lesson]
+    """The lessons that `Practice.play` has not yet returned."""
     tries: int = 0
 
 
@@ -40,7 +51,10 @@ class Practice:
         sample: Callable[[list[str]], list[str]],
         rng: np.random.Generator,
     ) -> list[list[Lesson]]:
-        """One turn of each unfinished episode and each new one. Gives the lessons by episode."""
+        """Play a turn of each unfinished episode and each new one. Gives the lessons by episode.
+
+        `sample` gives the model's replies to a list of briefs.
+        """
         taught = []
         for setting in settings:
             teacher = begin(setting, self._free_exponents)
@@ -48,10 +62,10 @@ class Practice:
                 continue
             lessons = play_opening(teacher)
             if teacher.episode.done:
-                self._count(setting, failed=False)
+                self._update_failure_share(setting, failed=False)
                 taught.append(lessons)
             else:
-                self._games.append(_Game(setting, teacher, lessons[-1], lessons))
+                self._games.append(_Game(setting, teacher, latest=lessons[-1], untaught=lessons))
 
         games = self._games
         replies = sample([game.latest.brief for game in games])
@@ -60,7 +74,7 @@ class Practice:
             self._take_turn(game, reply)
             taught.append(game.untaught)
             game.untaught = []
-            if not game.teacher.episode.done and rng.random() < _GOING_ON:
+            if not game.teacher.episode.done and rng.random() < _CHANCE_TO_CONTINUE:
                 self._games.append(game)
         return taught
 
@@ -70,7 +84,7 @@ class Practice:
         game.tries += 1
         if game.tries == 1:
             fits = turn.converged or turn.as_attempt().leaves_only_noise
-            self._count(game.setting, failed=not fits)
+            self._update_failure_share(game.setting, failed=not fits)
         if episode.done:
             return
         lesson = next_lesson(game.teacher)
@@ -78,6 +92,6 @@ class Practice:
             game.latest = lesson
             game.untaught.append(lesson)
 
-    def _count(self, setting: Setting, failed: bool) -> None:
-        share = self._failures.get(setting.kind, 0.5)
-        self._failures[setting.kind] = share + _FORGETTING * (failed - share)
+    def _update_failure_share(self, setting: Setting, failed: bool) -> None:
+        share = self._failures.get(setting.kind, DEFAULT_FAILURE_SHARE)
+        self._failures[setting.kind] = share + _SMOOTHING * (float(failed) - share)

@@ -1,12 +1,10 @@
-"""The settings of a training run. They are checked before anything heavy is loaded."""
+"""The settings of `physix train`. They are checked before anything heavy is loaded."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from physix.errors import InputError, check_number, check_whole_number
-from physix.files import write_whole
 from physix.players.request import MAX_REPLY_BUDGET, REASONING_EFFORTS
 from physix.problems.catalogue import MAX_SEED
 from physix.training.data import MAX_ROWS, refuse_test_problems, systems_named
@@ -18,12 +16,12 @@ class Recipe:
     model: str = "Qwen/Qwen2.5-3B-Instruct"
     out: Path = Path("out/physix-3b")
     system_ids: tuple[str, ...] = ()
-    """Or names of suites. Empty for all built-in systems."""
+    """Ids of systems, or names of suites. Empty for all built-in systems."""
     rules: str = CLASSIC
     examples: int = 8000
-    """The warm start sees each once."""
+    """The number of worked examples. The warm start sees each once."""
     steps: int = 500
-    """Of GRPO."""
+    """The number of GRPO's steps."""
     batch_size: int = 8
     """Problems to a step on each device, in both phases."""
     generations: int = 8
@@ -34,7 +32,7 @@ class Recipe:
     bf16: bool = True
     seed: int = 0
     max_tokens: int | None = None
-    """Of a sampled reply. None for what a small model gets on the page."""
+    """The length limit of a sampled reply. None for what a small model gets on the page."""
     reasoning_effort: str | None = None
     """Passed to the model's chat template."""
 
@@ -62,20 +60,3 @@ class Recipe:
         settings = asdict(self) | {"system_ids": list(self.system_ids)}
         del settings["out"]
         return settings
-
-
-def claim_folder(out: Path, settings: dict[str, Any]) -> None:
-    """Keep `out` for these settings, so that no run resumes or overwrites another's work."""
-    path = out / "recipe.json"
-    if not any(out.glob("*")):
-        write_whole(path, json.dumps(settings, indent=2))
-    try:
-        earlier = dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        raise InputError(f"{out} holds other files. Choose an empty folder.") from None
-    if changed := [name for name in settings if earlier.get(name) != settings[name]]:
-        differences = ", ".join(f"{name} {earlier.get(name)}" for name in changed)
-        raise InputError(
-            f"{out} holds a run with other settings ({differences}). "
-            "Repeat those to resume it, or choose another folder."
-        )

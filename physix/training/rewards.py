@@ -33,7 +33,8 @@ def score(
         episode = Episode.on(problem, rules=rules)
         episode.step(reply)
         episode.end()
-        return Reward(**dict.fromkeys((*WEIGHTS, "total"), verdict_worth(episode)))
+        parts = [*WEIGHTS, "total"]
+        return Reward(**dict.fromkeys(parts, verdict_worth(episode)))
     try:
         return reward_for(try_proposal(problem, parse_reply(reply), rules), best_match)
     except InputError:
@@ -41,7 +42,7 @@ def score(
 
 
 def verdict_worth(episode: Episode) -> float:
-    """0 until the episode is over."""
+    """What the verdict is worth, from 0 to 1. It is 0 until the episode is over."""
     return WORTH[episode.verdict.label] if episode.verdict else 0.0
 
 
@@ -60,12 +61,19 @@ def step_reward(episode: Episode) -> float:
     if episode.ruleset.chooses_experiments:
         return verdict_worth(episode)
     *earlier, turn = episode.turns
-    gain = max(0.0, _worth(turn) - max(map(_worth, earlier), default=0.0))
-    return gain + turn.converged * (episode.max_turns - turn.turn + 1)
+    best_earlier = max(map(_worth, earlier), default=0.0)
+    gain = max(0.0, _worth(turn) - best_earlier)
+    if not turn.converged:
+        return gain
+    turns_left = episode.max_turns - turn.turn + 1
+    return gain + turns_left
 
 
 def _worth(turn: Turn) -> float:
-    """Its `total` as a first turn. Its own would pay for holding back, through `progress`."""
+    """The `total` that the turn would earn as a first turn.
+
+    Its actual total includes `progress`, which would reward holding a good law back.
+    """
     return reward_for(turn.law).total if turn.law else 0.0
 
 
@@ -75,6 +83,8 @@ def _problem(system_id: str, seed: int, rules: str) -> Problem:
 
 
 def _reward_function(part: str) -> RewardFunction:
+    """A reward function as TRL calls it, which gives one field of `Reward`."""
+
     def reward(
         completions: Sequence[Completion],
         *,
@@ -96,12 +106,15 @@ def _reward_function(part: str) -> RewardFunction:
         return [getattr(score(*row), part) for row in rows]
 
     # TRL logs each function under its name, and pickle finds it by that name.
-    reward.__name__ = reward.__qualname__ = f"{part}_reward"
+    reward.__name__ = f"{part}_reward"
+    reward.__qualname__ = reward.__name__
     return reward
 
 
 def _text(completion: Completion) -> str:
-    return completion if isinstance(completion, str) else completion[-1].get("content") or ""
+    if isinstance(completion, str):
+        return completion
+    return completion[-1].get("content") or ""
 
 
 match_reward = _reward_function("match")
@@ -111,5 +124,5 @@ format_reward = _reward_function("format")
 total_reward = _reward_function("total")
 
 REWARD_FUNCTIONS = [match_reward, progress_reward, simplicity_reward, format_reward]
-REWARD_WEIGHTS = [WEIGHTS[f.__name__.removesuffix("_reward")] for f in REWARD_FUNCTIONS]
+REWARD_WEIGHTS = [WEIGHTS[part] for part in ("match", "progress", "simplicity", "format")]
 """With these, `REWARD_FUNCTIONS` add up to `total_reward`, and TRL logs each part."""

@@ -32,13 +32,15 @@ class PhysixAction(Action):
     @model_validator(mode="before")
     @classmethod
     def _from_the_reply_itself(cls, action: Any) -> Any:
-        """verifiers passes on a model's JSON object as the action."""
+        """Also accept a reply's JSON object, which the library `verifiers` sends as the action."""
         if not isinstance(action, dict):
             return action
-        reply = action.get("reply", action)
-        if isinstance(reply, str) and action.keys() <= cls.model_fields.keys():
+        has_text = isinstance(action.get("reply"), str)
+        if has_text and action.keys() <= cls.model_fields.keys():
             return action
-        return {"reply": json.dumps(action if action.keys() - {"reply"} else reply)}
+        if action.keys() == {"reply"}:
+            return {"reply": json.dumps(action["reply"])}
+        return {"reply": json.dumps(action)}
 
 
 class PhysixObservation(Observation):
@@ -77,7 +79,8 @@ class PhysixEnvironment(Environment[PhysixAction, PhysixObservation, State]):
         `prompt_only` is for a client that shows a model the whole observation.
         """
         self._prompt_only = prompt_only
-        seed = training_seed(np.random.default_rng()) if seed is None else seed
+        if seed is None:
+            seed = training_seed(np.random.default_rng())
         self._episode = Episode(
             system_id, seed, max_turns, rules, noise=noise, blind=blind, show_fitted=False
         )
@@ -85,13 +88,14 @@ class PhysixEnvironment(Environment[PhysixAction, PhysixObservation, State]):
         return self._observed(self._episode)
 
     def step(self, action: PhysixAction, timeout_s: float | None = None) -> PhysixObservation:
-        if not (episode := self._episode):
+        episode = self._episode
+        if not episode:
             raise InputError("Reset first. An episode lives on one WebSocket connection.")
         turn = episode.step(action.reply)
-        most = 1 if episode.ruleset.chooses_experiments else 1 + episode.max_turns
+        max_return = 1 if episode.ruleset.chooses_experiments else 1 + episode.max_turns
         return self._observed(
             episode,
-            reward=step_reward(episode) / most,
+            reward=step_reward(episode) / max_return,
             done=episode.done,
             turn=None if self._prompt_only else turn.to_dict(),
             record=episode.to_dict() if episode.done else None,

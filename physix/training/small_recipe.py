@@ -28,11 +28,12 @@ class _Table(BaseModel):
 
 
 class Source(_Table):
-    """One row of the mix."""
+    """One row of the mix: a group of systems under one set of rules."""
 
     systems: Literal["textbook", "mysteries", "generated"]
     rules: str
     blind: Share
+    """The share of its episodes that are played without the hint."""
     weight: PositiveFloat
 
     @field_validator("rules")
@@ -44,18 +45,23 @@ class Source(_Table):
     def system_ids(self) -> list[str]:
         if self.systems == GENERATED:
             return list(SUITES[GENERATED]())
-        mysteries = self.systems == "mysteries"
+        # A mystery is a built-in system whose terms are drawn from `choices`.
         built_in = preset_systems("systems")
-        return [name for name, system in built_in.items() if bool(system.choices) == mysteries]
+        if self.systems == "mysteries":
+            return [name for name, system in built_in.items() if system.choices]
+        return [name for name, system in built_in.items() if not system.choices]
 
 
 class Plan(_Table):
-    """What depends on the hardware."""
+    """The settings that depend on the hardware."""
 
     hours: PositiveFloat
     played: PositiveInt
+    """The episodes in each round in which the model takes a turn."""
     demonstrated: NonNegativeInt
+    """The episodes in each round that the teacher plays alone."""
     workers: NonNegativeInt
+    """The processes that play the teacher's episodes. With 0, the main process does."""
     row_tokens: PositiveInt
     rows_per_step: PositiveInt
     mix: Annotated[list[Source], Field(min_length=1)]
@@ -79,7 +85,8 @@ class SmallRecipe(_Table):
             return cls.model_validate(tomllib.loads(path.read_text("utf-8")))
         except ValidationError as errors:
             error = errors.errors()[0]
-            cause = f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
+            place = ".".join(map(str, error["loc"]))
+            cause = f"{place}: {error['msg']}"
         except (OSError, ValueError) as error:
             cause = str(error)
         raise InputError(f"Cannot read the recipe '{name}': {cause}")

@@ -19,10 +19,10 @@ from physix.training.packing import Row
 from physix.training.trainer import load_with_lora
 
 _WEIGHTS_FILE = "adapter_model.safetensors"
-_MOST_REPLY_TOKENS = 112
+_MAX_REPLY_TOKENS = 112
 # oneDNN compiles a kernel for each shape of matrix, so rows are padded to few widths.
 _WIDTH_STEP = 16
-_SAMPLED_TOGETHER = {"cpu": 7, "cuda": 512}
+_SAMPLING_BATCH_SIZES = {"cpu": 7, "cuda": 512}
 
 
 class Student:
@@ -44,12 +44,12 @@ class Student:
         replies = [""] * len(briefs)
         # Briefs of like length go together, which saves padding.
         order = np.argsort([len(self.tokenizer.encode(brief)) for brief in briefs])
-        size = _SAMPLED_TOGETHER[self._device]
+        size = _SAMPLING_BATCH_SIZES[self._device]
         for first in range(0, len(order), size):
-            numbers = order[first : first + size]
-            texts = self._generate([briefs[number] for number in numbers], temperature)
-            for number, text in zip(numbers, texts, strict=True):
-                replies[number] = text
+            indices = order[first : first + size]
+            texts = self._generate([briefs[index] for index in indices], temperature)
+            for index, text in zip(indices, texts, strict=True):
+                replies[index] = text
         return replies
 
     def _generate(self, briefs: list[str], temperature: float) -> list[str]:
@@ -65,7 +65,7 @@ class Student:
                 **batch.to(self._device),
                 do_sample=True,
                 temperature=temperature,
-                max_new_tokens=_MOST_REPLY_TOKENS,
+                max_new_tokens=_MAX_REPLY_TOKENS,
                 eos_token_id=self.tokenizer.convert_tokens_to_ids(END),
             )
         written = tokens[:, batch["input_ids"].shape[1] :]
@@ -76,10 +76,12 @@ class Student:
         padding = -len(row.tokens) % _WIDTH_STEP
         sees = self._tensor(row.visibility(len(row.tokens) + padding))
         mask = torch.where(sees, 0.0, -torch.inf).to(self.model.dtype)
+        # A token's position is its depth in the row's prefix tree.
+        positions = sees.sum(dim=1) - 1
         with self._autocast(), disable_input_dtype_casting(self.model):
             output = self.model(
                 input_ids=self._tensor([row.tokens + [0] * padding]),
-                position_ids=sees.sum(dim=1)[None] - 1,
+                position_ids=positions[None],
                 attention_mask=mask[None, None],
                 logits_to_keep=self._tensor(row.predictors),
                 use_cache=False,
@@ -115,20 +117,21 @@ class Student:
             stored = load_file(folder / _WEIGHTS_FILE)
         except (OSError, SafetensorError) as error:
             raise InputError(f"Cannot start from {folder}: {error}") from None
-        own = get_peft_model_state_dict(self.model)
-        if _shapes(stored) != _shapes(own):
+        expected = get_peft_model_state_dict(self.model)
+        if _shapes(stored) != _shapes(expected):
             raise InputError(f"The adapter in {folder} is for another model or another rank.")
         set_peft_model_state_dict(self.model, stored)
 
     def export(self, folder: Path) -> None:
-        """As PEFT reads it, in float16, with the version of the briefs that it was taught."""
+        """Write the adapter as PEFT reads it, in float16, with the version of its briefs."""
         adapter = get_peft_model_state_dict(self.model)
         tensors = {name: weight.half().cpu() for name, weight in adapter.items()}
         write_whole(folder / _WEIGHTS_FILE, save(tensors, {"brief_version": str(BRIEF_VERSION)}))
         config = self.model.peft_config["default"].to_dict()
         kept = ("peft_type", "task_type", "base_model_name_or_path", "r", "lora_alpha")
-        shown = {key: config[key] for key in kept} | {"target_modules": "all-linear"}
-        write_whole(folder / "adapter_config.json", json.dumps(shown, indent=2) + "\n")
+        exported = {key: config[key] for key in kept}
+        exported["target_modules"] = "all-linear"
+        write_whole(folder / "adapter_config.json", json.dumps(exported, indent=2) + "\n")
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self._device, torch.bfloat16, enabled=self._bf16)

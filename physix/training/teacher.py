@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 
@@ -21,12 +21,12 @@ _CORNERS = ((1, 0, 0, 1), (0, 1, 1, 1))
 # A constant is taught with digits enough to tell so many values in its range apart.
 _LEVELS = 20
 # The least and the greatest standard deviation of a near miss, as shares of a constant's range.
-_MISS_ERRORS = 0.05, 0.25
+_MISS_ERRORS = (0.05, 0.25)
 
 _read = lru_cache(maxsize=512)(read_equation)
 
 FreeExponents = Mapping[str, Mapping[str, str]]
-"""By mystery and term, the term with its exponent as a constant to be fitted."""
+"""By a mystery's id and one of its terms, that term with a constant in place of its exponent."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,11 @@ class Reply:
 
 
 class Teacher:
-    """Under classic rules it gives the truth. Where constants are fitted it works up to it.
+    """Gives the true law at once under classic rules, and in steps where constants are fitted.
 
-    It runs its experiments first. On a mystery it opens with a law whose exponents are free, and
-    then gives the true terms with theirs free. On a generated law it opens with the textbook's.
+    It runs its experiments first. A mystery is a system whose terms are drawn from `choices`. There
+    it opens with the first choices and then gives the true ones, both with free exponents. On a
+    generated law it opens with the textbook's.
     """
 
     def __init__(self, episode: Episode, free_exponents: FreeExponents) -> None:
@@ -55,7 +56,7 @@ class Teacher:
         self.episode = episode
         self._truth = episode.problem.truth
         self._system = get_system(episode.problem.system_id)
-        self._freed = free_exponents.get(self._system.system_id, {})
+        self._freed_terms = free_exponents.get(self._system.system_id, {})
         self._true_law = self._truth.equation.text()
 
     @property
@@ -69,14 +70,15 @@ class Teacher:
             return self._with_constants(self._truth.params)
 
         head = f"{self._system.title}\n"
-        starts = _starts_left(observation)
+        starts = _remaining_starts(observation)
         if starts:
             head += _request("experiment", starts[0])
         if len(starts) > 1:
             return Reply(head, scripted=True)
+        # The first law goes with the request for the last experiment.
         tries = [] if starts else current_tries(observation)
         if not tries:
-            return Reply(head, self._opening(), scripted=self.law_varies)
+            return Reply(head, self._opening_law(), scripted=self.law_varies)
 
         general = self._general_law()
         explained = [attempt.equation for attempt in tries if attempt.leaves_only_noise]
@@ -91,24 +93,26 @@ class Teacher:
     def near_miss(self, rng: np.random.Generator) -> Reply:
         """The true law with its constants a little off, as the model's own first tries are."""
         error = rng.uniform(*_MISS_ERRORS)
-        params = self._truth.params
-        return self._with_constants(
-            {name: rng.normal(value, error * self._width(name)) for name, value in params.items()}
-        )
+        params = {
+            name: rng.normal(value, error * self._range_width(name))
+            for name, value in self._truth.params.items()
+        }
+        return self._with_constants(params)
 
     def _with_constants(self, params: Mapping[str, float]) -> Reply:
         values = []
         for name, value in params.items():
-            decimals = max(0, -math.floor(math.log10(self._width(name) / _LEVELS)))
+            resolution = self._range_width(name) / _LEVELS
+            decimals = max(0, -math.floor(math.log10(resolution)))
             values.append(f"{name}={value:.{decimals}f}")
         return Reply(f"{self._system.title}\n{', '.join(values)}\n", self._true_law)
 
-    def _width(self, constant: str) -> float:
-        """Of its range. A generated term's constant has none, and its size stands in."""
+    def _range_width(self, constant: str) -> float:
+        """A generated term's constant has no range, so its own size stands in for the width."""
         low, high = self._system.params.get(constant, (0.0, 0.0))
-        return high - low or abs(self._truth.params[constant]) or 1.0
+        return (high - low) or abs(self._truth.params[constant]) or 1.0
 
-    def _opening(self) -> str:
+    def _opening_law(self) -> str:
         system = self._system
         if system.choices:
             first = {slot: terms[0] for slot, terms in system.choices.items()}
@@ -120,14 +124,16 @@ class Teacher:
     def _general_law(self) -> str:
         """The true terms, with their exponents free."""
         choices = self._system.choices
-        for terms in product(*choices.values()) if choices else ():
+        if not choices:
+            return self._true_law
+        for terms in product(*choices.values()):
             chosen = dict(zip(choices, terms, strict=True))
             if self._as_shown(self._system.equation.format_map(chosen)) == self._truth.equation:
                 return self._with_free_exponents(chosen)
         return self._true_law
 
     def _with_free_exponents(self, chosen: Mapping[str, str]) -> str:
-        terms = {slot: self._freed.get(term, term) for slot, term in chosen.items()}
+        terms = {slot: self._freed_terms.get(term, term) for slot, term in chosen.items()}
         return self._as_shown(self._system.equation.format_map(terms)).text()
 
     def _as_shown(self, law: str) -> Equation:
@@ -136,18 +142,18 @@ class Teacher:
         return _read(law, self._system.variables).rename(names)
 
 
-def _starts_left(observation: Observation) -> list[dict[str, float]]:
+def _remaining_starts(observation: Observation) -> list[dict[str, float]]:
     """Corners of the allowed ranges, whose numbers the model can copy from the brief."""
     if not observation.allowed:
         return []
-    spans = observation.allowed.items()
-    return [
-        {x: span[corner[n % len(corner)]] for n, (x, span) in enumerate(spans)}
-        for corner in _CORNERS[len(observation.experiments) - 1 :]
-    ]
+    starts = []
+    for corner in _CORNERS[len(observation.experiments) - 1 :]:
+        spans_and_ends = zip(observation.allowed.items(), cycle(corner))
+        starts.append({name: span[end] for (name, span), end in spans_and_ends})
+    return starts
 
 
 def _request(key: str, value: object) -> str:
-    """Whole numbers lose their ".0", as in the brief."""
+    """A line of compact JSON. Whole numbers lose their ".0", as in the brief."""
     text = json.dumps({key: value}, separators=(",", ":"))
     return text.replace(".0,", ",").replace(".0}", "}") + "\n"

@@ -1,6 +1,5 @@
-"""A warm start and then GRPO, on one LoRA adapter. Needs the `train` extra."""
+"""A supervised warm start and then GRPO, on one LoRA adapter. Needs the `train` extra."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,14 @@ from datasets import Dataset
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 from transformers.trainer_utils import get_last_checkpoint
-from transformers.utils import cached_file
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 from physix.errors import InputError
-from physix.files import write_whole
-from physix.players.prompts.chat import CONTEXT_TOKENS, MAX_REPLY_TOKENS
+from physix.players.prompts.chat import MAX_REPLY_TOKENS
 from physix.training.data import example_rows, prompt_rows
-from physix.training.recipe import Recipe, claim_folder
+from physix.training.folder import claim_folder
+from physix.training.merging import save_merged
+from physix.training.recipe import Recipe
 from physix.training.rewards import REWARD_FUNCTIONS, REWARD_WEIGHTS, verdict_reward
 from physix.training.rollouts import Rollouts
 from physix.verifier.rules import rules_named
@@ -60,10 +59,11 @@ def load_with_lora(source: str, rank: int, bf16: bool) -> tuple[Any, Any]:
 
 def _warm_start(recipe: Recipe, model: Any, tokenizer: Any) -> SFTTrainer:
     rows = example_rows(recipe.examples, recipe.system_ids, rules=recipe.rules, seed=recipe.seed)
-    if template := _template_settings(recipe):
+    template = _template_settings(recipe)
+    if template:
         rows = [row | {"chat_template_kwargs": template} for row in rows]
     config = SFTConfig(
-        **_settings(recipe, "warm-start"),
+        **_shared_settings(recipe, "warm-start"),
         num_train_epochs=1,
         learning_rate=recipe.warm_rate,
         gradient_accumulation_steps=recipe.batch_size,
@@ -81,7 +81,7 @@ def _grpo(recipe: Recipe, model: Any, tokenizer: Any, devices: int) -> GRPOTrain
     rows = prompt_rows(count, recipe.system_ids, rules=recipe.rules, seed=recipe.seed)
     whole_episodes = rules_named(recipe.rules).chooses_experiments
     config = GRPOConfig(
-        **_settings(recipe, "grpo"),
+        **_shared_settings(recipe, "grpo"),
         max_steps=recipe.steps,
         learning_rate=recipe.grpo_rate,
         gradient_accumulation_steps=recipe.batch_size * recipe.generations,
@@ -106,7 +106,8 @@ def _template_settings(recipe: Recipe) -> dict[str, str]:
     return {"reasoning_effort": recipe.reasoning_effort} if recipe.reasoning_effort else {}
 
 
-def _settings(recipe: Recipe, phase: str) -> dict[str, Any]:
+def _shared_settings(recipe: Recipe, phase: str) -> dict[str, Any]:
+    """The settings that both phases share. A number of steps below 1 is a share of the phase."""
     accelerated = torch.accelerator.is_available()
     return {
         "output_dir": str(recipe.out / phase),
@@ -126,28 +127,3 @@ def _settings(recipe: Recipe, phase: str) -> dict[str, Any]:
 
 def _run(trainer: SFTTrainer | GRPOTrainer) -> None:
     trainer.train(resume_from_checkpoint=get_last_checkpoint(trainer.args.output_dir))
-
-
-_DESCRIPTIONS = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json")
-
-# Ollama cannot read a model's own template. It guesses, and failing that sends the text bare.
-_CHATML = '''\
-TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
-{{ .Content }}<|im_end|>
-{{ end }}<|im_start|>assistant
-"""
-PARAMETER stop <|im_end|>
-'''
-
-
-def save_merged(model: Any, tokenizer: Any, base: str, folder: Path) -> None:
-    model.merge_and_unload().save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    # Only the weights changed, so the base model's own descriptions still hold. As Transformers 5
-    # rewrites them, older servers miss `rope_theta` and silently fall back on a wrong one.
-    for name in _DESCRIPTIONS:
-        if original := cached_file(base, name, _raise_exceptions_for_missing_entries=False):
-            shutil.copyfile(original, folder / name)
-    template = _CHATML if "<|im_start|>" in str(tokenizer.chat_template) else ""
-    modelfile = f"FROM .\nPARAMETER num_ctx {CONTEXT_TOKENS}\n{template}"
-    write_whole(folder / "Modelfile", modelfile)

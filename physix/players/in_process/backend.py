@@ -9,7 +9,7 @@ from physix.errors import PlayerError
 from physix.players.request import Sampling, TokenBudget
 
 Report = Callable[[str], None]
-"""Is told what is going on, in words for a visitor."""
+"""A callback that is given the current activity, in words for a visitor."""
 
 
 class Ending(NamedTuple):
@@ -26,7 +26,7 @@ class Backend(Protocol):
     executor: Executor
     """Where replies are written. All players on one back end share it."""
     pieces_in_a_slice: int | None
-    """After so many, a reply goes to the back of the executor's queue. None for never."""
+    """After so many pieces, a reply goes to the back of the executor's queue. None for never."""
     waits_for: str
     """What a reply is said to wait for, until its first piece."""
     takes_effort: bool
@@ -42,7 +42,7 @@ class Backend(Protocol):
         """A generator, which does its work only as it is advanced."""
 
     def explained(self, error: Exception) -> PlayerError:
-        """A failure of `load` or `write`, with a remedy."""
+        """A failure of `load` or `write`, as a message with a remedy."""
 
     def notes(self, observation: Observation) -> Iterator[str]:
         """What a visitor should know, on the model's first turn."""

@@ -1,27 +1,25 @@
-"""A small model with its adapter: loading it in the background, and sampling its replies."""
+"""Loading the small model that runs on a CPU: its base in a background thread, and its adapter."""
 
 import json
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from safetensors import deserialize, safe_open
-from scipy.special import softmax
 from tokenizers import Tokenizer
 
 from physix.errors import PlayerError
 from physix.files import PRESETS
-from physix.players.in_process.llama import Context, LayoutError, Llama, Shape, Tensors, as_float32
-from physix.players.in_process.model_files import Report, fetch, on_disk
+from physix.players.in_process.backend import Report
+from physix.players.in_process.llama import LayoutError, Shape, Tensors, as_float32
+from physix.players.in_process.model_files import fetch, on_disk
 from physix.players.prompts.brief import BRIEF_VERSION, END
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 """All that is needed of a base model."""
 
-# Only the likeliest tokens are ever sampled.
-_TOP_K = 20
+
 # The types that weights may have. NumPy has no bfloat16, so its bits are kept as they are.
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
@@ -31,13 +29,15 @@ _loadings: dict[str, "Loading"] = {}
 
 @dataclass(frozen=True)
 class Base:
+    """A model without any adapter."""
+
     shape: Shape
     weights: Tensors
     tokenizer: Tokenizer
 
 
 class Loading:
-    """Of one base model. Every card on it, and every visitor who waits, shares this."""
+    """The loading of one base model, shared by all its cards and all visitors who wait for it."""
 
     def __init__(self, model: str) -> None:
         self.activity = "Loading the model"
@@ -59,36 +59,20 @@ def is_downloaded(model: str) -> bool:
     return all(on_disk(model, name) for name in FILES)
 
 
-def sample(
-    network: Llama, prompt: list[int], most: int, temperature: float, rng: np.random.Generator
-) -> Iterator[int]:
-    """Up to `most` tokens that follow `prompt`. Each is computed only when it is asked for."""
-    context = Context(network.shape, len(prompt) + most)
-    unread = prompt
-    for _ in range(most):
-        logits = network.next_logits(unread, context)
-        token = int(logits.argmax())
-        if temperature:
-            likeliest = np.argsort(logits)[-_TOP_K:]
-            chances = softmax(logits[likeliest].astype(float) / temperature)
-            token = int(rng.choice(likeliest, p=chances))
-        yield token
-        unread = [token]
-
-
 def _load_base(model: str, report: Report) -> Base:
-    config, vocabulary, weights = FILES
+    config_file, tokenizer_file, weights_file = FILES
     try:
         # Before the weights, so that an unsuitable model is not downloaded.
-        shape = Shape.of(json.loads(fetch(model, config, report).read_bytes()))
+        config = json.loads(fetch(model, config_file, report).read_bytes())
+        shape = Shape.of(config)
     except LayoutError as error:
         raise PlayerError(f"it is not in Llama's plain layout, since {error}") from None
-    tokenizer = Tokenizer.from_file(str(fetch(model, vocabulary, report)))
+    tokenizer = Tokenizer.from_file(str(fetch(model, tokenizer_file, report)))
     if tokenizer.token_to_id(END) is None:
         raise PlayerError(f"its chat format has no {END}")
-    path = fetch(model, weights, report)
+    path = fetch(model, weights_file, report)
     report("Loading the model, which happens once")
-    return Base(shape, _read(path), tokenizer)
+    return Base(shape, _read_tensors(path), tokenizer)
 
 
 def adapter_folder(name: str) -> Path:
@@ -97,33 +81,37 @@ def adapter_folder(name: str) -> Path:
 
 
 def read_adapter(name: str | None) -> dict[str, Tensors]:
-    """A preset's or a folder's, as `Llama` takes it."""
+    """The LoRA matrices in a preset or a folder, as `Llama` takes them. None gives no adapter."""
     if name is None:
         return {}
     folder = adapter_folder(name)
     path = folder / "adapter_model.safetensors"
     with safe_open(path, "numpy") as file:
-        taught = (file.metadata() or {}).get("brief_version")
-    if taught != str(BRIEF_VERSION):
-        raise PlayerError(f"it was taught briefs of version {taught}, not {BRIEF_VERSION}")
+        version = (file.metadata() or {}).get("brief_version")
+    if version != str(BRIEF_VERSION):
+        raise PlayerError(f"it was taught briefs of version {version}, not {BRIEF_VERSION}")
     config = json.loads((folder / "adapter_config.json").read_bytes())
     scale = config["lora_alpha"] / config["r"]
 
-    tensors = _read(path)
+    tensors = _read_tensors(path)
     layers: dict[str, Tensors] = {}
     for key in tensors:
-        layer, is_first, _ = key.removeprefix("base_model.model.").partition(".lora_A")
-        if is_first:
-            second = as_float32(tensors[key.replace("lora_A", "lora_B")])
-            layers[layer] = {"A": as_float32(tensors[key]), "B": scale * second}
+        if ".lora_A" not in key:
+            continue
+        layer = key.removeprefix("base_model.model.").partition(".lora_A")[0]
+        a = as_float32(tensors[key])
+        b = as_float32(tensors[key.replace("lora_A", "lora_B")])
+        layers[layer] = {"A": a, "B": scale * b}
     return layers
 
 
-def _read(path: Path) -> Tensors:
+def _read_tensors(path: Path) -> Tensors:
+    """A safetensors file's tensors, in float32 unless they are in bfloat16."""
     tensors = {}
     for name, stored in deserialize(path.read_bytes()):
-        if stored["dtype"] not in _DTYPES:
-            raise PlayerError(f"its weights are in {stored['dtype']}, which cannot be read")
-        values = np.frombuffer(stored["data"], _DTYPES[stored["dtype"]]).reshape(stored["shape"])
-        tensors[name] = values if stored["dtype"] == "BF16" else as_float32(values)
+        dtype = stored["dtype"]
+        if dtype not in _DTYPES:
+            raise PlayerError(f"its weights are in {dtype}, which cannot be read")
+        values = np.frombuffer(stored["data"], _DTYPES[dtype]).reshape(stored["shape"])
+        tensors[name] = values if dtype == "BF16" else as_float32(values)
     return tensors

@@ -34,6 +34,8 @@ class LayoutError(ValueError):
 
 @dataclass(frozen=True)
 class Shape:
+    """The hyperparameters that the computation needs, from a model's config.json."""
+
     layers: int
     heads: int
     key_heads: int
@@ -61,10 +63,10 @@ class Shape:
 
 
 class Context:
-    """The keys and values of the tokens that one reply has read so far."""
+    """The KV cache of one reply: the keys and values of the tokens that were read so far."""
 
-    def __init__(self, shape: Shape, most_tokens: int) -> None:
-        size = (shape.layers, shape.key_heads, most_tokens, shape.head_size)
+    def __init__(self, shape: Shape, max_tokens: int) -> None:
+        size = (shape.layers, shape.key_heads, max_tokens, shape.head_size)
         self.keys = np.empty(size, np.float32)
         self.values = np.empty(size, np.float32)
         self.length = 0
@@ -102,22 +104,27 @@ class Llama:
         context: Context,
     ) -> np.ndarray:
         name = f"model.layers.{layer}.self_attn"
-        count, size = len(x), self.shape.head_size
-        first, end = positions[0], positions[-1] + 1
+        count = len(x)
+        size = self.shape.head_size
+        first = positions[0]
+        end = positions[-1] + 1
 
         def by_head(projection: str) -> np.ndarray:
+            """Shape (heads, tokens, head size)."""
             return self._linear(x, f"{name}.{projection}").reshape(count, -1, size).swapaxes(0, 1)
 
         context.keys[layer, :, first:end] = _rotated(by_head("k_proj"), rotation)
         context.values[layer, :, first:end] = by_head("v_proj")
         keys = context.keys[layer, :, None, :end]
         values = context.values[layer, :, None, :end]
-        # Several heads of queries share each head of keys.
+        # Grouped-query attention: several heads of queries share each head of keys.
         queries = _rotated(by_head("q_proj"), rotation).reshape(len(keys), -1, count, size)
 
         scores = queries @ keys.swapaxes(-1, -2) * size**-0.5
         if count > 1:
-            scores += np.where(np.arange(end) > positions[:, None], np.float32(-np.inf), 0)
+            # The causal mask. A single token is the latest, and needs none.
+            is_later = np.arange(end) > positions[:, None]
+            scores += np.where(is_later, np.float32(-np.inf), 0)
         weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
         mixed = weights @ values / weights.sum(axis=-1, keepdims=True)
         joined = mixed.reshape(-1, count, size).swapaxes(0, 1).reshape(count, -1)
@@ -137,6 +144,7 @@ class Llama:
         return y
 
     def _norm(self, x: np.ndarray, name: str) -> np.ndarray:
+        """RMSNorm."""
         mean_square = (x * x).sum(axis=-1, keepdims=True) / x.shape[-1]
         gain = as_float32(self._weights[f"{name}.weight"])
         return x / np.sqrt(mean_square + self.shape.epsilon) * gain
@@ -151,7 +159,8 @@ class Llama:
 def _rotated(x: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     cos, sin = rotation
     half = x.shape[-1] // 2
-    a, b = x[..., :half], x[..., half:]
+    a = x[..., :half]
+    b = x[..., half:]
     return np.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
 
 
@@ -173,6 +182,7 @@ def _times(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 @partial(cached, fastmath=True)
 def _times_bfloat16(x: np.ndarray, weight: np.ndarray, y: np.ndarray) -> None:
+    """Writes `weight @ x` into `y`, widening each weight as it is read. Compiled by numba."""
     for row in range(len(weight)):
         total = np.float32(0)
         for column in range(len(x)):

@@ -1,7 +1,6 @@
 """A model's files: from a folder, from the Hub's cache, or downloaded into it."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,17 @@ from huggingface_hub.errors import HfHubHTTPError
 from tqdm import tqdm
 
 from physix.errors import PlayerError
-
-Report = Callable[[str], object]
+from physix.players.in_process.backend import Report
 
 _DOWNLOADING = "Downloading the model, which happens once"
 # The Hub limits anonymous requests by address, and Spaces share their addresses.
 _PAUSES_S = (1, 2, 4, 8, 16, 30)
+# The small files come first, and reporting their sizes would make the figure fall.
+_MIN_REPORTED_BYTES = 10e6
 
 
 def on_disk(model: str, name: str) -> Path | None:
-    """`model` is a folder or an id on the Hub."""
+    """The path of a model's file, or None if not downloaded. `model` is a folder or a Hub id."""
     if Path(model).is_dir():
         return Path(model, name)
     cached = try_to_load_from_cache(model, name)
@@ -52,7 +52,8 @@ def _download(model: str, name: str, report: Report) -> Path:
             return attempt()
         except HfHubHTTPError as error:
             status = error.response.status_code
-            if status != 429 and status < 500:
+            is_busy = status == 429 or status >= 500
+            if not is_busy:
                 raise
         report(f"The Hugging Face Hub is busy. Trying again in {pause_s} s")
         time.sleep(pause_s)
@@ -60,7 +61,10 @@ def _download(model: str, name: str, report: Report) -> Path:
 
 
 def _progress_bar(report: Report) -> type[Any]:
-    """Reports the furthest that any bar has come. Xet opens two, and each retry opens its own."""
+    """A tqdm class that draws nothing, and reports the furthest that any of its bars has come.
+
+    Xet, the Hub's storage client, opens two bars for one file, and each retry opens another.
+    """
     furthest = 0.0
 
     class Progress(tqdm):
@@ -74,8 +78,7 @@ def _progress_bar(report: Report) -> type[Any]:
             self.n += n or 0
             furthest = max(furthest, self.n)
             total = self.total or 0
-            # The small files come first, and their sizes would make the figure fall.
-            if total >= 10e6:
+            if total >= _MIN_REPORTED_BYTES:
                 report(f"{_DOWNLOADING}: {min(furthest, total) / 1e6:.0f} of {total / 1e6:.0f} MB")
 
     return Progress

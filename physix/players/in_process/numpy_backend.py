@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from physix.players.cards import Card, cards
 from physix.players.in_process import cpu_model
 from physix.players.in_process.backend import Ending, Pieces, Report
 from physix.players.in_process.llama import Llama
+from physix.players.in_process.sampling import sample_tokens
 from physix.players.in_process.training_limits import outside_training_on
 from physix.players.prompts.brief import END, build_brief
 from physix.players.request import Sampling, TokenBudget
 
-# The first reply is the model's likeliest. After a miss, it would only repeat itself.
-_RETRY_TEMPERATURE = 0.3
+# Added to the temperature after the first turn, so that a retry does not repeat a miss.
+_EXTRA_RETRY_TEMPERATURE = 0.3
 _PROGRESS_INTERVAL_S = 0.2
 
 _adapter = cache(cpu_model.read_adapter)
@@ -34,6 +35,8 @@ class NumpyBackend:
     def __init__(self, card: Card) -> None:
         self._card = card
         self.waits_for = card.model
+        # Both `limited` and `write` need each turn's prompt.
+        self._prompt = lru_cache(maxsize=1)(self._encode_brief)
 
     async def load(self, report: Report) -> None:
         loading = cpu_model.load(str(self._card.cpu_model))
@@ -54,24 +57,24 @@ class NumpyBackend:
         prompt = self._prompt(observation)
         temperature = sampling.temperature
         if observation.history and temperature:
-            temperature += _RETRY_TEMPERATURE
+            temperature += _EXTRA_RETRY_TEMPERATURE
         seed = None if sampling.seed is None else [sampling.seed, observation.turn]
         rng = np.random.default_rng(seed)
 
         end = self._tokenizer.token_to_id(END)
         written: list[int] = []
-        shown = 0
-        for token in cpu_model.sample(self._network, prompt, budget.reply_tokens, temperature, rng):
+        yielded_length = 0
+        for token in sample_tokens(self._network, prompt, budget.reply_tokens, temperature, rng):
             written.append(token)
             # A character may be split over two tokens.
             text = self._tokenizer.decode(written).rstrip("\N{REPLACEMENT CHARACTER}")
-            yield text[shown:]
-            shown = max(shown, len(text))
+            yield text[yielded_length:]
+            yielded_length = max(yielded_length, len(text))
             if token == end:
                 break
         yield Ending(len(prompt), len(written), cut_off=written[-1] != end)
 
-    def _prompt(self, observation: Observation) -> list[int]:
+    def _encode_brief(self, observation: Observation) -> list[int]:
         return list(self._tokenizer.encode(build_brief(observation)).ids)
 
     def explained(self, error: Exception) -> PlayerError:
@@ -88,7 +91,7 @@ class NumpyBackend:
 
 
 def load_downloaded_models() -> None:
-    """So that no visitor waits for them. On a Space they are downloaded when it is built."""
+    """Start loading the models that are on disk, so that no visitor waits for them."""
     for card in cards().values():
         if card.cpu_model and cpu_model.is_downloaded(card.cpu_model):
             cpu_model.load(card.cpu_model)

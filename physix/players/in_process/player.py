@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from physix.episode.turn import Observation
+from physix.players.completion import Completion
 from physix.players.in_process.backend import Backend, Ending, Pieces
-from physix.players.language_model import Completion, LanguageModel
+from physix.players.language_model import LanguageModel
 from physix.players.request import Sampling, TokenBudget
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class InProcessPlayer(LanguageModel):
         self.activity = activity
 
     async def _stream(self, pieces: Pieces, stop: threading.Event) -> None:
+        """Write the reply a slice at a time, so that other replies get the executor in between."""
         self.activity = f"Waiting for {self._backend.waits_for}"
         # ZeroGPU finds the visitor to charge in the context of the request.
         context = contextvars.copy_context()
@@ -59,7 +61,7 @@ class InProcessPlayer(LanguageModel):
                 pieces.close()
                 return False
             if isinstance(piece, Ending):
-                completion.end(*piece)
+                completion.end(piece.prompt_tokens, piece.written_tokens, piece.cut_off)
             else:
                 completion.add(piece)
                 self.activity = f"{self.name} is writing"

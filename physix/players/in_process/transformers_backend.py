@@ -15,11 +15,16 @@ from physix.players.prompts.chat import Messages, build_messages
 from physix.players.request import SMALL, Sampling, TokenBudget
 
 Generate = Callable[[str, Messages, int, Sampling], Pieces]
+"""The signature of `transformers_model.generate`."""
 
-# A visitor's quota must cover all the time that is asked for, however little of it is used.
-_GPU_SETUP_S, _GPU_TOKENS_A_SECOND, _GPU_LONGEST_S = 5, 25, 120
+# These size the GPU time that a reply asks for. A visitor's quota must cover all of that time,
+# however little of it is used.
+_GPU_SETUP_S = 5
+_GPU_TOKENS_A_SECOND = 25
+_GPU_LONGEST_S = 120
 # An answer in JSON takes about 100 tokens, and only a model that thinks needs more.
 _GPU_REPLY_TOKENS = 200
+# ZeroGPU's errors: "You have exceeded your GPU quota", and "Expired ZeroGPU proxy token".
 _QUOTA = re.compile(r"quota|runs? limit|limit of runs", re.IGNORECASE)
 _EXPIRED = re.compile(r"expired|proxy token", re.IGNORECASE)
 
@@ -58,21 +63,23 @@ class TransformersBackend:
         yield from _generator()(self._source, messages, budget.reply_tokens, sampling)
 
     def explained(self, error: Exception) -> PlayerError:
-        said = " ".join(str(getattr(error, "message", error)).split())
-        said = said.replace(self._source, self._name)[:300].rstrip(".")
+        # Gradio's errors keep their text in `message`.
+        cause = " ".join(str(getattr(error, "message", error)).split())
+        # The source may be a path on the owner's disk, which visitors are not shown.
+        cause = cause.replace(self._source, self._name)[:300].rstrip(".")
         remedy = "Resume to try again, or pick another model."
-        if on_zero_gpu() and _QUOTA.search(said):
+        if on_zero_gpu() and _QUOTA.search(cause):
             remedy = "PhysiX-135M and the built-in search need no GPU. Pick one, and resume."
-        elif on_zero_gpu() and _EXPIRED.search(said):
+        elif on_zero_gpu() and _EXPIRED.search(cause):
             remedy = "A click lends the GPU for a short time only. Press Resume to go on."
-        return PlayerError(f"{self._name} could not run here: {said}. {remedy}")
+        return PlayerError(f"{self._name} could not run here: {cause}. {remedy}")
 
     def notes(self, observation: Observation) -> Iterator[str]:
         return iter(())
 
 
 def usual_budget(card: Card) -> TokenBudget:
-    """The card's, but with short replies on ZeroGPU."""
+    """The card's budget, but with short replies on ZeroGPU."""
     budget = card.budget
     if on_zero_gpu() and budget.reply_tokens <= SMALL.reply_tokens:
         return replace(budget, reply_tokens=min(budget.reply_tokens, _GPU_REPLY_TOKENS))
@@ -94,11 +101,13 @@ def prepare_zero_gpu() -> None:
 
     for card in local:
         load(str(card.local_model))
+    # This registers the function that will ask for the GPU.
     _generator()
 
 
 @cache
 def _generator() -> Generate:
+    """The function that writes a reply. On ZeroGPU it is wrapped to borrow a GPU for each call."""
     from physix.players.in_process.transformers_model import generate
 
     if not on_zero_gpu():

@@ -32,9 +32,11 @@ class Weights:
 
 @cache
 def load(source: str) -> Weights:
-    """From a Hub id or a folder. They stay in memory for as long as the process runs."""
-    # On Windows, `Path` would turn round the slash of a Hub id.
-    source = str(folder) if (folder := Path(source).expanduser()).exists() else source
+    """The weights at a Hub id or in a folder. They stay in memory as long as the process runs."""
+    folder = Path(source).expanduser()
+    # A Hub id is left as it is. On Windows, `Path` would turn its slash into a backslash.
+    if folder.exists():
+        source = str(folder)
     # ZeroGPU notes a move to "cuda" now, and makes it when a GPU is lent.
     device = "cuda" if on_zero_gpu() else torch.accelerator.current_accelerator(True)
     tokenizer = AutoTokenizer.from_pretrained(source)
@@ -46,8 +48,10 @@ def load(source: str) -> Weights:
 
 
 def generate(source: str, messages: Messages, max_tokens: int, sampling: Sampling) -> Pieces:
-    """Closing this stops the model within a token."""
-    model, tokenizer = load(source).model, load(source).tokenizer
+    """Streams a reply that a second thread samples. Closing this stops the model within a token."""
+    weights = load(source)
+    model = weights.model
+    tokenizer = weights.tokenizer
     effort = {"reasoning_effort": sampling.reasoning_effort} if sampling.reasoning_effort else {}
     prompt = tokenizer.apply_chat_template(
         messages, add_generation_prompt=True, return_tensors="pt", return_dict=True, **effort
@@ -56,7 +60,9 @@ def generate(source: str, messages: Messages, max_tokens: int, sampling: Samplin
     stop = threading.Event()
 
     def sample() -> list[int]:
-        heat = {"temperature": float(sampling.temperature)} if sampling.temperature else {}
+        options: dict[str, Any] = {"do_sample": False}
+        if sampling.temperature:
+            options = {"do_sample": True, "temperature": float(sampling.temperature)}
         try:
             # transformers draws from torch's global generator, which is put back afterwards.
             with torch.random.fork_rng(enabled=sampling.seed is not None):
@@ -64,8 +70,7 @@ def generate(source: str, messages: Messages, max_tokens: int, sampling: Samplin
                     torch.manual_seed(sampling.seed)
                 tokens = model.generate(
                     **prompt,
-                    **heat,
-                    do_sample=bool(heat),
+                    **options,
                     max_new_tokens=max_tokens,
                     streamer=pieces,
                     stopping_criteria=[lambda *_, **__: stop.is_set()],
@@ -80,7 +85,7 @@ def generate(source: str, messages: Messages, max_tokens: int, sampling: Samplin
             yield from pieces
         finally:
             stop.set()
-    read = prompt["input_ids"].shape[1]
-    written = sampled.result()[read:]
+    prompt_tokens = prompt["input_ids"].shape[1]
+    written = sampled.result()[prompt_tokens:]
     cut_off = len(written) >= max_tokens and written[-1] != tokenizer.eos_token_id
-    yield Ending(read, len(written), cut_off)
+    yield Ending(prompt_tokens, len(written), cut_off)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_LOOK_EVERY_S = 0.25
+_POLL_INTERVAL_S = 0.25
 
 
 class SharedCores:
@@ -17,13 +17,19 @@ class SharedCores:
     """
 
     def __init__(self, places: int, slice_s: float) -> None:
-        self._places, self._slice_s = places, slice_s
+        """`places` is the number of jobs that run at once."""
+        self._places = places
+        self._slice_s = slice_s
         self._ran_s: dict[threading.Event, float] = {}
+        """Each job's running time so far, in order of arrival. A job is known by its stop event."""
         self._changed = threading.Condition()
 
     @contextmanager
     def place(self, stop: threading.Event) -> Iterator[Callable[[], bool]]:
-        """Gives a function for the job to call often. It waits its turn, and says if to `stop`."""
+        """Waits for a place, and gives a function that the job must call often.
+
+        That function blocks while other jobs have the places, and returns whether `stop` is set.
+        """
         resumed = time.monotonic()
 
         def check_in() -> bool:
@@ -33,7 +39,7 @@ class SharedCores:
                 if not self._may_run(stop):
                     self._changed.notify_all()
                 while not (stop.is_set() or self._may_run(stop)):
-                    self._changed.wait(_LOOK_EVERY_S)
+                    self._changed.wait(_POLL_INTERVAL_S)
                 resumed = time.monotonic()
             return stop.is_set()
 
@@ -48,7 +54,9 @@ class SharedCores:
                 self._changed.notify_all()
 
     def _may_run(self, job: threading.Event) -> bool:
-        return job in sorted(self._ran_s, key=self._rank)[: self._places]
+        # The sort is stable, so jobs of one rank keep their order of arrival.
+        queue = sorted(self._ran_s, key=self._rank)
+        return job in queue[: self._places]
 
     def _rank(self, job: threading.Event) -> int:
         return int(math.log2(1 + self._ran_s[job] / self._slice_s))

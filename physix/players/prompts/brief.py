@@ -25,20 +25,21 @@ BRIEF_VERSION = 2
 TASK = "Give the constants, then the differential equation."
 END = "<|im_end|>"
 
-# In characters.
-_MOST_HINT = 200
-_MOST_LAW = 160
-_MOST_CONSTANTS = 90
 
-_MOST_OTHER_TRIES = 3
+_MAX_HINT_CHARACTERS = 200
+_MAX_LAW_CHARACTERS = 160
+_MAX_CONSTANTS_CHARACTERS = 90
+
+_MAX_OTHER_TRIES = 3
 # A simulation that runs away is clipped here, so that its squares stay finite.
-_LARGEST = 1e100
+_MAX_VALUE = 1e100
+# Matches "du1/dt = u2; " where "du2/dt" follows: an equation that only names a rate.
 _PLAIN_RATE = re.compile(r"d(\w+)/dt = (\w+); (?=d\2/dt)")
 
 
 def build_brief(observation: Observation) -> str:
     """In SmolLM2's chat format, up to where the reply begins."""
-    first_sentence = observation.hint.partition(". ")[0].rstrip(".")[:_MOST_HINT]
+    first_sentence = observation.hint.partition(". ")[0].rstrip(".")[:_MAX_HINT_CHARACTERS]
     lines = [f"{first_sentence}.", describe_curves(observation.experiments[0])]
     lines += _describe_rules(observation)
     tries = current_tries(observation)
@@ -66,6 +67,7 @@ def current_tries(observation: Observation) -> list[Attempt]:
 
 
 def _describe_rules(observation: Observation) -> list[str]:
+    """The rules' name and, under experiment rules, the allowed starts and the experiments run."""
     if not observation.allowed:
         return [observation.rules]
     spans = (f"{x} {low:g} {high:g}" for x, (low, high) in observation.allowed.items())
@@ -73,39 +75,43 @@ def _describe_rules(observation: Observation) -> list[str]:
 
 
 def _describe_best_try(observation: Observation, tries: Sequence[Attempt]) -> list[str]:
-    """Each retry starts from the best so far, so that a worse one loses nothing."""
+    """The best try so far, and how the data differ from its simulation.
+
+    Only the best is shown, so that each retry starts from it and a worse try loses nothing.
+    """
     best = max(reversed(tries), key=lambda attempt: attempt.match)
-    lines = [f"Tried {_law(best)}", f"{_constants(best, 3)}: {100 * best.match:.0f}%"]
+    lines = [f"Tried {_law_text(best)}", f"{_constants_text(best, 3)}: {100 * best.match:.0f}%"]
     run = observation.experiments[0]
-    law = _read(observation, best)
+    law = _read_law(observation, best)
     if law is None or run.initial is None:
         return lines
     curves = simulate(law, best.params, run.initial, run.t)
     if not curves.ok:
         return [*lines, "fails"]
-    values = {name: np.clip(y, -_LARGEST, _LARGEST) for name, y in curves.values.items()}
+    values = {name: np.clip(y, -_MAX_VALUE, _MAX_VALUE) for name, y in curves.values.items()}
     return [*lines, describe_differences(run, Trajectory(run.t, values))]
 
 
 def _describe_fits(observation: Observation, tries: Sequence[Attempt]) -> list[str]:
-    """The closest law with its constants and its residual, after the latest others."""
+    """A line on each of the latest other laws, then the closest law with its residual's plots."""
     closest = min(reversed(tries), key=_misfit)
     if closest.leaves_only_noise:
         tries = tries[tries.index(closest) :]
     others = {attempt.equation: attempt for attempt in tries}
     del others[closest.equation]
-    latest = list(others.values())[-_MOST_OTHER_TRIES:]
-    lines = [f"Not {_law(attempt, beside=closest)}: {_outcome(attempt)}" for attempt in latest]
-    lines += [f"Tried {_law(closest)}", f"{_constants(closest, 2)}: {_outcome(closest)}"]
+    latest = list(others.values())[-_MAX_OTHER_TRIES:]
+    lines = [f"Not {_law_text(attempt, beside=closest)}: {_outcome(attempt)}" for attempt in latest]
+    lines += [f"Tried {_law_text(closest)}", f"{_constants_text(closest, 2)}: {_outcome(closest)}"]
     if closest.residual is None or closest.residual.only_noise:
         return lines
-    law = _read(observation, closest)
+    law = _read_law(observation, closest)
     if law is None or not can_plot(observation.experiments):
         return lines
     return lines + plot_residual(observation.experiments, law, closest.params)
 
 
 def _misfit(attempt: Attempt) -> float:
+    """The residual in multiples of the noise. All laws that leave only noise tie at 0."""
     if attempt.residual is None:
         return math.inf
     return 0.0 if attempt.residual.only_noise else attempt.residual.ratio
@@ -121,23 +127,24 @@ def _outcome(attempt: Attempt) -> str:
     return f"{residual.ratio:.2g} times{clue}"
 
 
-def _law(attempt: Attempt, beside: Attempt | None = None) -> str:
-    """Less any rate such as du1/dt = u2, and the rates that it shares with `beside`."""
+def _law_text(attempt: Attempt, beside: Attempt | None = None) -> str:
+    """The law, without equations such as du1/dt = u2, or those that it shares with `beside`."""
     shared = beside.equation.split("; ") if beside else []
     rates = _PLAIN_RATE.sub("", attempt.equation).split("; ")
-    return "; ".join(rate for rate in rates if rate not in shared)[:_MOST_LAW]
+    return "; ".join(rate for rate in rates if rate not in shared)[:_MAX_LAW_CHARACTERS]
 
 
-def _constants(attempt: Attempt, digits: int) -> str:
+def _constants_text(attempt: Attempt, digits: int) -> str:
     values = (f"{name}={value:.{digits}g}" for name, value in attempt.params.items())
-    return ", ".join(values)[:_MOST_CONSTANTS]
+    return ", ".join(values)[:_MAX_CONSTANTS_CHARACTERS]
 
 
-def _read(observation: Observation, attempt: Attempt) -> Equation | None:
+def _read_law(observation: Observation, attempt: Attempt) -> Equation | None:
     """None for a law with inputs or hidden states, whose rates the data alone do not give."""
     try:
         law = read_equation(attempt.equation, observation.variables, attempt.params)
     except InputError:
         return None
-    measured = set(law.variables) == set(observation.variables)
-    return law if measured and set(law.constants) <= set(attempt.params) else None
+    is_measured = set(law.variables) == set(observation.variables)
+    has_all_constants = set(law.constants) <= set(attempt.params)
+    return law if is_measured and has_all_constants else None

@@ -1,4 +1,8 @@
-"""Plots, written as digits, of what a law leaves of the measured rates. They name no term."""
+"""The lines of a brief that plot, as rows of digits, what a law leaves of the measured rates.
+
+The rates are finite differences, smoothed by a Hann window. Their residual is averaged in bins of
+each variable, so that a missing term shows by its shape.
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -15,8 +19,8 @@ _WINDOW = np.hanning(11)[1:-1] / np.hanning(11).sum()
 _LINE_BINS = 9
 _MAP_BINS = 5
 _TIME_BINS = 16
-# A map takes 30 tokens, and four variables would have six.
-_MOST_MAPPED_VARIABLES = 3
+# A map is a plot against two variables. It takes 30 tokens, and four variables would have six.
+_MAX_MAPPED_VARIABLES = 3
 
 
 def can_plot(runs: Sequence[Trajectory]) -> bool:
@@ -46,7 +50,7 @@ def plot_residual(
     for x in law.variables:
         levels = _binned(residual, windows.bins(x, _LINE_BINS), _LINE_BINS)
         lines.append(f"{x} {as_digits(levels)}")
-    if len(law.variables) <= _MOST_MAPPED_VARIABLES:
+    if len(law.variables) <= _MAX_MAPPED_VARIABLES:
         for x, y in combinations(law.variables, 2):
             cells = windows.bins(x, _MAP_BINS) * _MAP_BINS + windows.bins(y, _MAP_BINS)
             rows = _binned(residual, cells, _MAP_BINS**2).reshape(_MAP_BINS, _MAP_BINS)
@@ -64,9 +68,10 @@ class _Windows:
         self._samples[TIME] = np.concatenate([run.t for run in runs])
 
     def residual(self, variable: str, rate: Expr, params: Mapping[str, float]) -> np.ndarray:
-        """Less the part that a small change of the law's own constants would remove."""
+        """Measured minus predicted rate, less what a small change of constants would remove."""
         predicted = self._predicted(rate, params)
         residual = self._measured(variable) - predicted
+        # A Jacobian by finite differences. The zeros stand in if the rate has no constants.
         columns = [np.zeros_like(residual)]
         for name, value in params.items():
             nudged = {**params, name: value * (1 + 1e-5) or 1e-5}
@@ -81,10 +86,12 @@ class _Windows:
         # Third differences of white noise have 20 times its variance.
         jitter = [rms(np.diff(slopes, 2)) / np.sqrt(20) for slopes in self._slopes(variable)]
         gain = float(np.linalg.norm(np.diff(_WINDOW, prepend=0, append=0)))
-        return max(gain * rms(np.array(jitter)), 1e-3 * rms(self._measured(variable)), 1e-300)
+        # The floor is for data that have no noise.
+        floor = 1e-3 * rms(self._measured(variable))
+        return max(gain * rms(np.array(jitter)), floor, 1e-300)
 
     def bins(self, name: str, count: int) -> np.ndarray:
-        """Counted from zero, or evenly about it where the variable takes both signs."""
+        """Each window's bin. The bins start at zero, or are centred on it if there are both signs."""
         y = self._mean(self._samples[name])
         high = np.abs(y).max() or 1.0
         low = -high if y.min() < -0.05 * high else 0.0
@@ -94,7 +101,7 @@ class _Windows:
         return [np.diff(run.values[variable]) / np.diff(run.t) for run in self._runs]
 
     def _measured(self, variable: str) -> np.ndarray:
-        return np.concatenate([np.convolve(s, _WINDOW, "valid") for s in self._slopes(variable)])
+        return _windowed(self._slopes(variable))
 
     def _predicted(self, rate: Expr, params: Mapping[str, float]) -> np.ndarray:
         """Noise can push an amount below zero, where a root is undefined. That counts as zero."""
@@ -102,13 +109,21 @@ class _Windows:
         return self._mean(np.clip(np.nan_to_num(values), -1e12, 1e12))
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean in each window, of values that are given at the samples of all runs."""
         ends = np.cumsum([len(run.t) for run in self._runs])
-        midpoints = ((y[1:] + y[:-1]) / 2 for y in np.split(values, ends[:-1]))
-        return np.concatenate([np.convolve(y, _WINDOW, "valid") for y in midpoints])
+        midpoints = [(y[1:] + y[:-1]) / 2 for y in np.split(values, ends[:-1])]
+        return _windowed(midpoints)
+
+
+def _windowed(runs: Sequence[np.ndarray]) -> np.ndarray:
+    """The moving averages of all runs, end to end. No window spans two runs."""
+    return np.concatenate([np.convolve(y, _WINDOW, "valid") for y in runs])
 
 
 def _binned(values: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
+    """The mean in each of `count` cells, squashed by tanh to a digit from 1 to 9, or 0 if empty."""
     visits = np.bincount(cells, minlength=count)
     means = np.bincount(cells, values, count) / np.maximum(visits, 1)
-    levels = 5 + np.rint(4.4 * np.tanh(means / (1.5 * rms(values) or 1.0)))
+    scale = 1.5 * rms(values) or 1.0
+    levels = 5 + np.rint(4.4 * np.tanh(means / scale))
     return np.where(visits, np.nan_to_num(levels), 0)

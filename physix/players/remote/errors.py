@@ -1,41 +1,49 @@
 """An endpoint's failure as a message with a remedy, and how often to retry it."""
 
-import json
 import re
 import time
 from email.utils import parsedate_to_datetime
+from typing import NamedTuple
 
 from physix.errors import PlayerError
 from physix.players.remote.endpoint import TOKEN_PAGE, Endpoint
+from physix.players.remote.error_body import message_in
 
 MAX_QUOTE_LENGTH = 200
 
-# A blip passes within two more tries. A crowded server gets half a minute.
-FEW_RETRIES, MANY_RETRIES = 2, 6
+# For a brief failure.
+FEW_RETRIES = 2
+# For a server that is busy or starting. The pauses add up to half a minute.
+MANY_RETRIES = 6
 
+# As in "exceeds the context size", but not Go's "context canceled" or "context deadline exceeded".
 TOO_LONG = re.compile(
     r"context(?! (cancel|deadline))|too long|too many tokens|request too large"
     r"|max_model_len|max_new_tokens",
     re.IGNORECASE,
 )
+# OpenRouter reserves the price of the whole reply budget: "You ... can only afford 900."
 AFFORDS = re.compile(r"can only afford (\d{1,9})")
-"""OpenRouter sets aside the price of the whole reply budget, and says what would do."""
+# As in "This model is cold" or "The model is loading", but not "error loading model".
 _LOADING = re.compile(
     r"\b(cold|(?<!error )loading|being loaded|warming|waking|starting up|not ready)\b"
     r"|pending_deploy",
     re.IGNORECASE,
 )
-# An error within a stream comes with 200.
-_REFUSALS = (200, 400, 413, 422)
+# As in "model_not_supported", "unknown model" or "The model 'x' does not exist".
 _NO_MODEL = re.compile(
     r"model_not_|(unknown|invalid|no such) model"
     r"|model\b[ :]*(\S+ )?(is |was |does )?(not (found|supported|available|exist)|unknown)",
     re.IGNORECASE,
 )
+# Captures the HTTP status in a message's last brackets, as in "Slow down [429, rate]".
+_STATED_STATUS = re.compile(r"\[([45]\d\d)\b[^\[]*\]$")
+# The statuses with which a server rejects a request. An error within a stream comes with 200.
+_REJECTION_STATUSES = (200, 400, 413, 422)
 
 
 class EndpointError(PlayerError):
-    """A failed request, which may be worth `retries` more tries."""
+    """A failed request, which may be worth `retries` more tries, after a pause of `wait_s`."""
 
     cold = False
     """The model is being loaded, which is worth a long wait."""
@@ -51,28 +59,40 @@ class EndpointError(PlayerError):
         super().__init__(f"{self.cause}. {remedy}")
 
 
+class _Diagnosis(NamedTuple):
+    cause: str
+    remedy: str
+    retries: int = 0
+
+
 def http_error(
     endpoint: Endpoint, model: str, status: int, body: object, retry_after: str | None = None
 ) -> EndpointError:
-    said = _server_message(endpoint, body)
-    if status == 200 and (stated := re.search(r"\[([45]\d\d)\b[^\[]*\]$", said)):
-        status = int(stated[1])
-    cause, remedy, retries = _explain(endpoint, model, status, said)
-    wait_s = _seconds(retry_after) if retries else None
+    """The error for a response, from its status, its body and its Retry-After header."""
+    message = _server_message(endpoint, body)
+    stated_status = _STATED_STATUS.search(message)
+    if status == 200 and stated_status:
+        status = int(stated_status[1])
+
+    cause, remedy, retries = _diagnose(endpoint, model, status, message)
+    if status != 200:
+        cause += f" (HTTP {status})"
+    wait_s = _retry_after_s(retry_after) if retries else None
     if wait_s and wait_s >= 1:
         remedy = f"It asks for a pause of {wait_s:.0f} s. {remedy}"
-    if said:
-        remedy += f" It said: “{said[:MAX_QUOTE_LENGTH]}”"
-    error = EndpointError(
-        f"{cause} (HTTP {status})" if status != 200 else cause, remedy, retries, wait_s
+    if message:
+        remedy += f" It said: “{message[:MAX_QUOTE_LENGTH]}”"
+    error = EndpointError(cause, remedy, retries, wait_s)
+
+    # A sleeping Space answers with a web page, which has no message to match.
+    is_asleep = status == 503 and ".hf.space" in endpoint.base_url
+    is_loading = status in (400, 503) and bool(_LOADING.search(message))
+    error.cold = is_asleep or is_loading
+    is_rejection = status in _REJECTION_STATUSES and not (
+        error.cold or _lacks_model(status, message)
     )
-    # A sleeping Space answers with a web page.
-    asleep = status == 503 and ".hf.space" in endpoint.base_url
-    error.cold = asleep or (status in (400, 503) and bool(_LOADING.search(said)))
-    if (status in _REFUSALS and not (error.cold or _lacks_model(status, said))) or AFFORDS.search(
-        said
-    ):
-        error.rejection = said
+    if is_rejection or AFFORDS.search(message):
+        error.rejection = message
     return error
 
 
@@ -89,53 +109,55 @@ def size_error(endpoint: Endpoint, limit_bytes: int) -> EndpointError:
     )
 
 
-def _explain(endpoint: Endpoint, model: str, status: int, said: str) -> tuple[str, str, int]:
-    who, router = endpoint.name, endpoint.place == "router"
+def _diagnose(endpoint: Endpoint, model: str, status: int, message: str) -> _Diagnosis:
+    server = endpoint.name
+    is_router = endpoint.place == "router"
     if status == 401:
-        return f"{who} did not accept the token", _token_remedy(endpoint), 0
-    if status == 402 and AFFORDS.search(said):
-        return "the account's credits do not cover the reply budget", "Add credits.", 0
-    if status == 402 or "insufficient_quota" in said:
+        return _Diagnosis(f"{server} did not accept the token", _token_remedy(endpoint))
+    if status == 402 and AFFORDS.search(message):
+        return _Diagnosis("the account's credits do not cover the reply budget", "Add credits.")
+    if status == 402 or "insufficient_quota" in message:
         remedy = "Add credits, use another token, or pick the built-in search."
-        return "the account behind this token has used up its credits", remedy, 0
+        return _Diagnosis("the account behind this token has used up its credits", remedy)
     if status == 403:
-        remedy = (
-            f"Give it the Inference Providers permission at {TOKEN_PAGE}, and accept the "
-            "model's terms if it is gated."
-        )
-        cause = f"{who} does not allow this token to use the model"
-        return cause, remedy if router else _token_remedy(endpoint), 0
+        if is_router:
+            remedy = (
+                f"Give it the Inference Providers permission at {TOKEN_PAGE}, and accept the "
+                "model's terms if it is gated."
+            )
+        else:
+            remedy = _token_remedy(endpoint)
+        return _Diagnosis(f"{server} does not allow this token to use the model", remedy)
     if status == 429:
-        return (
-            f"{who} is limiting the rate of requests",
-            "Wait a little, then resume.",
-            MANY_RETRIES,
-        )
-    if status == 503 or (status == 400 and _LOADING.search(said)):
-        cause = f"{who} is waking up or has no room for the model yet"
-        return cause, "That can take a few minutes. Wait, then resume.", MANY_RETRIES
+        cause = f"{server} is limiting the rate of requests"
+        return _Diagnosis(cause, "Wait a little, then resume.", MANY_RETRIES)
+    if status == 503 or (status == 400 and _LOADING.search(message)):
+        cause = f"{server} is waking up or has no room for the model yet"
+        return _Diagnosis(cause, "That can take a few minutes. Wait, then resume.", MANY_RETRIES)
     if status >= 500 or status == 408:
-        return f"{who} failed", "Resume to try again, or pick another model.", FEW_RETRIES
-    if _lacks_model(status, said):
+        remedy = "Resume to try again, or pick another model."
+        return _Diagnosis(f"{server} failed", remedy, FEW_RETRIES)
+    if _lacks_model(status, message):
         remedy = (
             "Check the id, and that a provider for it is enabled in your Hugging Face settings."
-            if router
+            if is_router
             else "Check the name against the server's list of models."
         )
-        return f"{who} does not serve the model '{model}'", remedy, 0
-    if status in _REFUSALS and TOO_LONG.search(said):
-        return "the prompt is too long for the model", "Serve it with a larger context.", 0
+        return _Diagnosis(f"{server} does not serve the model '{model}'", remedy)
+    if status in _REJECTION_STATUSES and TOO_LONG.search(message):
+        return _Diagnosis("the prompt is too long for the model", "Serve it with a larger context.")
     if status in (404, 405) or 300 <= status < 400:
         remedy = "Check the model's name and the base URL, which usually ends in /v1."
-        verb = "sent a redirect, which is never followed" if status < 400 else "has no such path"
-        return f"{who} {verb}", remedy, 0
+        fault = "sent a redirect, which is never followed" if status < 400 else "has no such path"
+        return _Diagnosis(f"{server} {fault}", remedy)
     if status == 200:
-        return f"{who} reported an error in place of a reply", "Resume to try again.", 0
-    return f"{who} refused the request", "Check the model's name, or pick another model.", 0
+        return _Diagnosis(f"{server} reported an error in place of a reply", "Resume to try again.")
+    remedy = "Check the model's name, or pick another model."
+    return _Diagnosis(f"{server} refused the request", remedy)
 
 
-def _lacks_model(status: int, said: str) -> bool:
-    return status in (400, 404, 422) and bool(_NO_MODEL.search(said))
+def _lacks_model(status: int, message: str) -> bool:
+    return status in (400, 404, 422) and bool(_NO_MODEL.search(message))
 
 
 def _token_remedy(endpoint: Endpoint) -> str:
@@ -147,47 +169,15 @@ def _token_remedy(endpoint: Endpoint) -> str:
 
 
 def _server_message(endpoint: Endpoint, body: object) -> str:
-    """The server's own words on one line."""
+    """The server's message on one line, without the token or any invalid character."""
     # Redacted before it is cut, or half a token could survive.
-    words = endpoint.redact(_message_in(body))[: 10 * MAX_QUOTE_LENGTH].split()
+    redacted = endpoint.redact(message_in(body))
+    words = redacted[: 10 * MAX_QUOTE_LENGTH].split()
     return " ".join(words).encode(errors="replace").decode()
 
 
-def _message_in(body: object, depth: int = 6) -> str:
-    """From any of the shapes that servers give an error, with its code and subject in brackets."""
-    match body:
-        case str() if not body.lstrip().startswith("<"):
-            return body
-        case list() if depth:
-            return " ".join(_message_in(entry, depth - 1) for entry in body[:5])
-        case dict() if depth:
-            keys = ("error", "message", "detail", "msg")
-            inner = next((body[key] for key in keys if body.get(key)), "")
-            # Validation errors name the parameter at the end of `loc`.
-            place = body["loc"][-1:] if isinstance(body.get("loc"), list) else []
-            tags = [body.get("code") or body.get("type"), body.get("param"), *place]
-            tags += [f"n_ctx {body['n_ctx']}"] if "n_ctx" in body else []
-            named = ", ".join(str(tag) for tag in tags if isinstance(tag, str | int))
-            # OpenRouter passes on its provider's own error here.
-            raw = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
-            parts = (
-                _message_in(part, depth - 1)
-                for part in (inner, parsed(raw) if isinstance(raw, str) else raw)
-            )
-            return ": ".join(filter(None, parts)) + (named and f" [{named}]")
-    return ""
-
-
-def parsed(text: str) -> object:
-    """As JSON, or else as it is."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    """A Retry-After header, which holds either seconds or a date."""
+def _retry_after_s(retry_after: str | None) -> float | None:
+    """The pause that a Retry-After header asks for. It holds either seconds or a date."""
     if not retry_after:
         return None
     if re.fullmatch(r"\d{1,9}(\.\d+)?", retry_after):
