@@ -35,13 +35,14 @@ _WARM_UP = 0.01
 _DECAY = 0.7
 # The model starts to play after this share of the run, once it has learnt the form of a reply.
 _DEMONSTRATIONS_ONLY = 0.08
-# A law that follows from the system's title is soon memorised. After the first share of the run,
-# only the second share of the lessons spend tokens on it.
+# A law that follows from the system's title is soon memorised, so every lesson includes it only
+# during this share of the run.
 _ALWAYS_WITH_LAW = 0.12
+# After that, this share of the lessons include it.
 _LATER_SHARE_WITH_LAW = 0.25
 # Between the temperatures of a first turn and of a retry on the page.
 _TEMPERATURE = 0.5
-# Neighbouring episodes mostly share a hint, which a packed row holds once. So many stay together.
+# Episodes are shuffled in blocks of this size. Neighbours mostly share a hint, which packs well.
 _KEPT_TOGETHER = 2
 
 Mapper = Callable[..., Iterator[Any]]

@@ -18,11 +18,8 @@ pytestmark = pytest.mark.llm
 def test_a_real_model_on_ollama_plays_an_episode_to_its_verdict(base_url):
     def play(model):
         episode = Episode("newton_cooling", seed=0, max_turns=2)
-        return asyncio.run(
-            Run(
-                episode, make_player(model, base_url=base_url, temperature=0, max_tokens=40)
-            ).finish()
-        )
+        player = make_player(model, base_url=base_url, temperature=0, max_tokens=40)
+        return asyncio.run(Run(episode, player).finish())
 
     assert asyncio.run(list_models(endpoint_at(base_url))) == ["smol:latest"]
     assert "does not serve the model 'absent'" in play("absent")["error"]

@@ -11,6 +11,7 @@ from physix.players import make_player
 from physix.players.cards import cards
 from physix.players.in_process import cpu_model
 from physix.players.in_process.llama import Llama
+from physix.players.in_process.sampling import sample_tokens
 from physix.players.prompts.brief import build_brief
 from physix.players.run import Run
 from tests.browser.conftest import _browser, _chromium, _module_app, app, visit  # noqa: F401
@@ -46,7 +47,7 @@ def test_it_writes_what_transformers_writes_in_float32():
     base = cpu_model.load(card.cpu_model).future.result()
     network = Llama(base.shape, base.weights, cpu_model.read_adapter(card.adapter))
     prompt = base.tokenizer.encode(build_brief(Episode("duffing", 1).observation)).ids
-    ours = list(cpu_model.sample(network, prompt, 30, 0, None))
+    ours = list(sample_tokens(network, prompt, 30, 0, None))
 
     peer = AutoModelForCausalLM.from_pretrained(card.cpu_model, dtype="float32")
     peer = PeftModel.from_pretrained(peer, PRESETS / card.adapter)

@@ -9,9 +9,8 @@ from physix.players.run import Run
 
 
 def play(model, system_id, rules="experiment", **settings):
-    return asyncio.run(
-        Run(Episode(system_id, 1, rules=rules, **settings), make_player(model)).finish()
-    )
+    episode = Episode(system_id, 1, rules=rules, **settings)
+    return asyncio.run(Run(episode, make_player(model)).finish())
 
 
 def starts(record):
@@ -32,7 +31,8 @@ def test_the_sum_of_everything_fits_but_neither_converges_nor_recovers():
 
 
 def test_the_search_finds_by_experiment_what_the_gentle_start_hides():
-    passive, active = (play(model, "simple_pendulum") for model in ("search-passive", "search"))
+    passive = play("search-passive", "simple_pendulum")
+    active = play("search", "simple_pendulum")
     assert (starts(passive), passive["verdict"]["label"]) == ([], "fits_only")
     assert (active["status"], active["verdict"]["label"]) == ("converged", "recovered")
     assert abs(starts(active)[0]["theta"]) > 1.5
@@ -41,7 +41,8 @@ def test_the_search_finds_by_experiment_what_the_gentle_start_hides():
 
 
 def test_random_starts_are_repeatable_and_leave_a_turn_for_the_law():
-    once, again = (play("search-random", "newton_cooling", max_turns=3) for _ in range(2))
+    once = play("search-random", "newton_cooling", max_turns=3)
+    again = play("search-random", "newton_cooling", max_turns=3)
     assert starts(once) == starts(again)
     assert len({start["T"] for start in starts(once)}) == 2
     assert (once["turns"][-1]["final"], once["verdict"]["label"]) == (True, "recovered")
@@ -49,14 +50,16 @@ def test_random_starts_are_repeatable_and_leave_a_turn_for_the_law():
 
 @pytest.mark.parametrize("system_id", ["physix1_020", "physix1_028"])
 def test_the_template_recovers_a_power_term_without_reading_a_sample(system_id):
-    episode, player = Episode(system_id, 0, rules="experiment"), make_player("template")
+    episode = Episode(system_id, 0, rules="experiment")
+    player = make_player("template")
     while not episode.done:
         seen = episode.observation
         blank = tuple(
             replace(run, values={name: 0 * y for name, y in run.values.items()})
             for run in seen.experiments
         )
-        episode.step(asyncio.run(player.propose(replace(seen, experiments=blank))).text)
+        reply = asyncio.run(player.propose(replace(seen, experiments=blank)))
+        episode.step(reply.text)
     assert episode.verdict.label == "recovered"
 
 

@@ -29,6 +29,7 @@ ww +38 x -82 vx -80<|im_end|>
 
 
 def lines(episode):
+    """The lines of the brief's user message."""
     return build_brief(episode.observation).split(END)[1].splitlines()[2:]
 
 

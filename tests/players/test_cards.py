@@ -8,7 +8,7 @@ from physix.files import PRESETS
 from physix.players import make_player
 from physix.players.cards import cards
 from physix.players.factory import default_model, endpoint_at
-from physix.players.remote.endpoint import Access
+from physix.players.remote.access import Access
 
 
 def test_without_a_model_server_qwen_3b_uses_the_router_and_physix_says_how_to_serve_it():

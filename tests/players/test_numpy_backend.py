@@ -77,7 +77,8 @@ def test_the_adapter_is_small_and_was_taught_briefs_of_this_version():
 def test_bfloat16_token_by_token_gives_the_logits_of_float32_all_at_once():
     narrow = {name: (w.view("u4") >> 16).astype("u2") for name, w in random_weights().items()}
     wide = {name: as_float32(weight) for name, weight in narrow.items()}
-    shape, tokens = Shape.of(CONFIG), [0, 1, 1, 2, 0]
+    shape = Shape.of(CONFIG)
+    tokens = [0, 1, 1, 2, 0]
     context = Context(shape, 5)
     stepwise = [Llama(shape, narrow, {}).next_logits([token], context) for token in tokens]
     at_once = Llama(shape, wide, {}).next_logits(tokens, Context(shape, 5))
@@ -107,12 +108,12 @@ def test_the_rotation_is_read_where_either_version_of_transformers_writes_it():
 
 def test_a_long_reply_stops_at_the_context_and_lets_a_later_one_go_first(tiny):
     observation = Episode(seed=1).observation
-    greedy = in_process_player(tiny, Sampling(temperature=0, max_tokens=131_072))
+    verbose = in_process_player(tiny, Sampling(temperature=0, max_tokens=131_072))
     ordinary = in_process_player(tiny, Sampling(temperature=0))
 
     async def scenario():
-        long = asyncio.create_task(greedy.propose(observation))
-        while not greedy.writing:
+        long = asyncio.create_task(verbose.propose(observation))
+        while not verbose.writing:
             await asyncio.sleep(0)
         await ordinary.propose(observation)
         return long.done(), await long
@@ -148,7 +149,8 @@ def hub(monkeypatch):
             raise HfHubHTTPError("", response=response)
 
     def download(model, name, token, tqdm_class):
-        written, received = tqdm_class(total=30e6), tqdm_class(total=30e6)
+        written = tqdm_class(total=30e6)
+        received = tqdm_class(total=30e6)
         for _ in range(3):
             received.update(7e6)
             received.update(3e6)
@@ -165,10 +167,10 @@ def hub(monkeypatch):
 
 def test_a_busy_hub_is_tried_again_and_the_progress_only_rises(hub):
     hub += [429, 503]
-    said = []
-    assert model_files.fetch("org/model", "weights", said.append).name == "weights"
-    assert sum("busy" in line for line in said) == 2
-    sizes = [int(line.split()[-4]) for line in said if line.endswith("of 30 MB")]
+    reports = []
+    assert model_files.fetch("org/model", "weights", reports.append).name == "weights"
+    assert len([line for line in reports if "busy" in line]) == 2
+    sizes = [int(line.split()[-4]) for line in reports if line.endswith("of 30 MB")]
     assert sizes == sorted(sizes)
     assert sizes[-1] == 30
 

@@ -5,7 +5,8 @@ from physix import Episode, systems
 from physix.episode import write_reply
 from physix.episode.turn import Attempt, Observation
 from physix.numerics.trajectory import Trajectory
-from physix.players.prompts.chat import MAX_PROMPT_TOKENS, build_messages, estimate_tokens
+from physix.players.prompts.chat import MAX_PROMPT_TOKENS, build_messages
+from physix.players.prompts.token_estimate import estimate_tokens
 
 
 def prompt(observation, tokens=MAX_PROMPT_TOKENS):
@@ -13,6 +14,7 @@ def prompt(observation, tokens=MAX_PROMPT_TOKENS):
 
 
 def table(text):
+    """The rows of numbers in a prompt."""
     rows = [line.split(",") for line in text.splitlines() if line[:1].isdigit() and " " not in line]
     return np.array(rows, dtype=float)
 
@@ -78,12 +80,12 @@ def test_under_experiment_rules_the_prompt_offers_starts_and_shows_every_experim
 
 def test_inputs_are_columns_and_gaps_are_blank():
     t = np.arange(201.0)
-    rare, broken = np.where(t % 10 == 2, t, np.nan), np.where(abs(t - 100) < 30, np.nan, -t)
+    rare = np.where(t % 10 == 2, t, np.nan)
+    broken = np.where(abs(t - 100) < 30, np.nan, -t)
     run = Trajectory(t, {"x": rare, "y": broken}, inputs={"u": 1.0 * (t > 55)})
     text = prompt(Observation("", ("x", "y"), (run,), "discovery", 8))
-    assert all(
-        part in text for part in ("Inputs: u.", "t,x,y,u\n", "\n50,52,-50,0", "\n100,102,,1")
-    )
+    for part in ("Inputs: u.", "t,x,y,u\n", "\n50,52,-50,0", "\n100,102,,1"):
+        assert part in text
     assert "nan" not in text
 
 

@@ -37,6 +37,7 @@ def test_the_request_carries_the_model_temperature_and_a_length_limit(router):
 
 
 UNSUPPORTED = {"error": {"message": "No provider has it.", "code": "model_not_supported"}}
+# For each fault: what the server does, the requests made before giving up, and the message.
 FAULTS = {
     "unknown model": (status(400, UNSUPPORTED), 1, "does not serve the model.*Check the id"),
     "401": (status(401, {"error": f"Bad key {TOKEN}"}), 1, "not accept the token.*settings/tokens"),
@@ -98,7 +99,11 @@ def test_retry_after_is_obeyed_and_the_player_says_that_it_is_waiting(endpoint):
     seen = []
 
     def noting(step):
-        return lambda exchange: (seen.append((time.monotonic(), player.activity)), step(exchange))
+        def note_and_play(exchange):
+            seen.append((time.monotonic(), player.activity))
+            step(exchange)
+
+        return note_and_play
 
     endpoint.script(noting(status(429, retry_after=0.3)), noting(completion(LAW)))
     assert ask(player)[0].text == LAW

@@ -3,8 +3,9 @@ import json
 
 from physix import Episode, PlayerError
 from physix.episode import EpisodeRecord
-from physix.players.comparison import audit_file, compare, standing
+from physix.players.comparison import compare, standing
 from physix.players.factory import make_player
+from physix.players.file_audit import audit_file
 from physix.players.run import Run
 from tests.support.endpoint import status
 from tests.support.laws import ScriptedPlayer, play, true_reply
@@ -24,9 +25,8 @@ async def collect(stream):
 def test_a_run_streams_one_record_a_turn_and_closes_its_player():
     run = run_of("no idea", NEAR, TRUE, "never asked for")
     records = asyncio.run(collect(run.play()))
-    assert [(len(r["turns"]), r["status"]) for r in records] == [
-        *((1, "running"), (2, "running"), (3, "converged"))
-    ]
+    assert [len(record["turns"]) for record in records] == [1, 2, 3]
+    assert [record["status"] for record in records] == ["running", "running", "converged"]
     assert records[-1]["player"] == "scripted"
     assert run.player.closed
 
@@ -36,11 +36,9 @@ def test_an_endpoint_failure_costs_no_turn_and_can_be_resumed():
         run = run_of(NEAR, PlayerError("The server is down."), TRUE)
         await run.advance()
         assert await run.advance() is None
-        assert (run.status, run.error, len(run.episode.turns)) == (
-            "error",
-            "The server is down.",
-            1,
-        )
+        assert run.status == "error"
+        assert run.error == "The server is down."
+        assert len(run.episode.turns) == 1
         await run.advance()
         assert (run.status, run.error, len(run.episode.turns)) == ("converged", None, 2)
 
@@ -71,23 +69,23 @@ def test_a_reply_that_arrives_after_the_end_is_dropped():
 def test_neither_side_of_a_comparison_waits_for_or_stops_the_other():
     async def scenario():
         released = asyncio.Event()
-        a, b = run_of(released, PlayerError("Down.")), run_of(NEAR, TRUE)
+        a = run_of(released, PlayerError("Down."))
+        b = run_of(NEAR, TRUE)
         async for both in compare(a, b):
             if both["b"]["status"] == "converged":
                 released.set()
         return both
 
     both = asyncio.run(asyncio.wait_for(scenario(), 60))
-    assert (both["a"]["status"], both["b"]["status"], both["winner"]) == (
-        "error",
-        "converged",
-        None,
-    )
+    assert both["a"]["status"] == "error"
+    assert both["b"]["status"] == "converged"
+    assert both["winner"] is None
 
 
 def test_leaving_a_comparison_stops_both_players():
     async def scenario():
-        a, b = run_of(asyncio.Event()), run_of(NEAR, asyncio.Event())
+        a = run_of(asyncio.Event())
+        b = run_of(NEAR, asyncio.Event())
         stream = compare(a, b)
         await anext(stream)
         await stream.aclose()
@@ -121,7 +119,7 @@ def test_a_right_form_that_does_not_follow_the_data_does_not_win():
     assert both["winner"] == "a"
     assert both["reason"].endswith("with the wrong law, and B did not match the data.")
 
-    # Release 0.3.0 stored the other winner, and its files are still sound.
+    # Release 0.3.0 stored the other winner, and its files must still pass the audit.
     audit, _ = audit_file(json.dumps(both | {"winner": "b"}).encode())
     assert (audit.discrepancies, audit.record["winner"]) == ([], "a")
     assert "Earlier releases" in audit.notes[0]
@@ -129,7 +127,8 @@ def test_a_right_form_that_does_not_follow_the_data_does_not_win():
 
 def test_a_side_whose_endpoint_failed_is_not_beaten_even_after_the_end():
     async def scenario():
-        a, b = run_of(TRUE), run_of(NEAR, PlayerError("Down."))
+        a = run_of(TRUE)
+        b = run_of(NEAR, PlayerError("Down."))
         await a.finish()
         await b.finish()
         await b.end()
@@ -140,7 +139,8 @@ def test_a_side_whose_endpoint_failed_is_not_beaten_even_after_the_end():
 
 
 def test_a_run_that_changes_hands_names_who_played_what():
-    run, other = run_of(NEAR, PlayerError("Down.")), ScriptedPlayer(NEAR, TRUE)
+    run = run_of(NEAR, PlayerError("Down."))
+    other = ScriptedPlayer(NEAR, TRUE)
     other.name = "other"
     asyncio.run(run.finish())
     run.hand_over(other)

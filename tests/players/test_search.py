@@ -40,7 +40,8 @@ def test_after_its_best_law_it_has_nothing_to_add():
 
 
 def test_cancelling_a_turn_stops_the_search_behind_it(monkeypatch):
-    started, stopped = threading.Event(), threading.Event()
+    started = threading.Event()
+    stopped = threading.Event()
 
     def endless(_, *, progress, cancelled, **options):
         progress(0.0, "Thinking")

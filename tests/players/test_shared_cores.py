@@ -1,5 +1,6 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import pytest
 
@@ -7,46 +8,56 @@ from physix.players.programs.shared_cores import SharedCores
 from tests.support.endpoint import eventually
 
 
+class Job(NamedTuple):
+    stop: threading.Event
+    steps: list
+    """Grows while the job runs."""
+    future: Future
+
+
 @pytest.fixture
-def threads():
-    stops = []
+def start_job():
+    """Starts a job that runs on the given cores until it is stopped."""
+    jobs = []
 
     def start(cores):
-        """An endless job: what stops it, a list that grows while it runs, and its future."""
-        stop, steps = threading.Event(), []
+        stop = threading.Event()
+        steps = []
 
-        def job():
+        def run():
             with cores.place(stop) as stopped:
                 while not stopped():
                     steps.append(stop.wait(0.001))
 
-        stops.append(stop)
-        return stop, steps, pool.submit(job)
+        job = Job(stop, steps, pool.submit(run))
+        jobs.append(job)
+        return job
 
     with ThreadPoolExecutor(4) as pool:
         yield start
-        for stop in stops:
-            stop.set()
+        for job in jobs:
+            job.stop.set()
 
 
-def test_a_long_job_gives_way_to_a_new_one_and_then_goes_on(threads):
+def test_a_long_job_gives_way_to_a_new_one_and_then_goes_on(start_job):
     cores = SharedCores(places=1, slice_s=0.01)
-    _, long, _ = threads(cores)
-    eventually(lambda: len(long) > 30)
-    stop, short, _ = threads(cores)
-    eventually(lambda: short)
-    stop.set()
-    so_far = len(long)
-    eventually(lambda: len(long) > so_far + 5)
+    long = start_job(cores)
+    eventually(lambda: len(long.steps) > 30)
+    short = start_job(cores)
+    eventually(lambda: short.steps)
+    short.stop.set()
+    so_far = len(long.steps)
+    eventually(lambda: len(long.steps) > so_far + 5)
 
 
-def test_short_jobs_queue_and_one_that_waits_can_be_stopped(threads):
+def test_short_jobs_queue_and_one_that_waits_can_be_stopped(start_job):
     cores = SharedCores(places=1, slice_s=3600)
-    first_stop, first, _ = threads(cores)
-    eventually(lambda: first)
-    (second_stop, second, waiting), (_, third, _) = threads(cores), threads(cores)
-    second_stop.set()
-    waiting.result(timeout=60)
-    assert second == third == []
-    first_stop.set()
-    eventually(lambda: third)
+    first = start_job(cores)
+    eventually(lambda: first.steps)
+    second = start_job(cores)
+    third = start_job(cores)
+    second.stop.set()
+    second.future.result(timeout=60)
+    assert second.steps == third.steps == []
+    first.stop.set()
+    eventually(lambda: third.steps)

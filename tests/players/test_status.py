@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from physix.players.remote.client import server_status, space_ids
+from physix.players.remote.status import server_status, space_ids
 from tests.support.endpoint import drop, status
 
 
@@ -38,7 +38,7 @@ def test_a_space_is_contacted_only_once_the_hub_says_it_runs(endpoint, monkeypat
         "huggingface_hub.get_space_runtime", lambda space_id, token: SimpleNamespace(stage=stage)
     )
     assert asyncio.run(server_status()).state == state
-    assert len(endpoint.lookups) == (stage == "RUNNING")
+    assert len(endpoint.lookups) == (1 if stage == "RUNNING" else 0)
 
 
 def test_a_space_is_recognised_by_its_address():

@@ -26,7 +26,8 @@ def test_a_model_that_thinks_for_3000_tokens_gets_to_answer(endpoint):
 
 
 def test_the_writing_can_be_read_while_it_grows_and_never_shows_the_token(endpoint):
-    token, gates = "hf_secretSECRET0123", [threading.Event(), threading.Event()]
+    token = "hf_secretSECRET0123"
+    gates = [threading.Event(), threading.Event()]
     pieces = [thought("It decays."), gates[0], f"With {token[:12]}", gates[1], token[12:]]
     endpoint.script(streamed(*pieces))
     player = make_player("m", base_url=endpoint.url, token=token)
@@ -102,11 +103,17 @@ def test_a_stream_that_breaks_after_its_last_word_is_whole(endpoint):
 @pytest.mark.parametrize("code", [400, 503])
 def test_a_cold_model_is_waited_for_and_the_player_says_so(endpoint, monkeypatch, code):
     monkeypatch.setattr(llm, "LONGEST_RETRY_S", 0.002)
-    player, said = make_player("m", base_url=endpoint.url), []
+    player = make_player("m", base_url=endpoint.url)
+    activities = []
     cold = status(code, {"error": "This model is cold"})
-    endpoint.script(*[cold] * 25, lambda e: (said.append(player.activity), completion(LAW)(e)))
+
+    def warm(exchange):
+        activities.append(player.activity)
+        completion(LAW)(exchange)
+
+    endpoint.script(*[cold] * 25, warm)
     assert ask(player)[0].text == LAW
-    assert "five minutes" in said[0]
+    assert "five minutes" in activities[0]
 
     monkeypatch.setattr(llm, "COLD_START_S", 0.1)
     endpoint.script(cold)

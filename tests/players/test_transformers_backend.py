@@ -15,7 +15,7 @@ from physix.players import make_player
 from physix.players.cards import cards
 from physix.players.factory import default_model
 from physix.players.in_process import transformers_backend
-from physix.players.remote.endpoint import Access
+from physix.players.remote.access import Access
 from physix.ui.site import Site
 from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import eventually
@@ -48,7 +48,8 @@ def weights(monkeypatch):
         finally:
             fake.closed = True
 
-    fake.load, fake.generate = load, generate
+    fake.load = load
+    fake.generate = generate
     monkeypatch.setitem(sys.modules, "physix.players.in_process.transformers_model", fake)
     install(monkeypatch, True)
     transformers_backend._generator.cache_clear()
@@ -62,7 +63,10 @@ def gpu_tasks(monkeypatch):
     tasks = []
 
     def gpu(task=None, duration=None):
-        return (tasks.append(task) or task) if task else gpu
+        if task is None:
+            return gpu
+        tasks.append(task)
+        return task
 
     monkeypatch.setenv("SPACES_ZERO_GPU", "true")
     monkeypatch.setitem(sys.modules, "spaces", SimpleNamespace(GPU=gpu))

@@ -70,7 +70,9 @@ def test_a_later_turn_shows_failed_attempts_and_must_improve_on_the_best(prompts
 
 def test_no_prompt_shows_the_law_of_a_system_that_was_left_out():
     rows = prompt_rows(20, ["spring_mass"])
-    laws = re.findall(r"^\d\. (.*) with", "\n".join(r["prompt"][-1]["content"] for r in rows), re.M)
+    text = "\n".join(row["prompt"][-1]["content"] for row in rows)
+    # An earlier turn is shown as "1. d2x/dt2 = -k*x with k=4: ...".
+    laws = re.findall(r"^\d\. (.*) with", text, re.MULTILINE)
     assert set(laws) == {"d2x/dt2 = -k*x"}
 
 

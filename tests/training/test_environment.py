@@ -27,7 +27,10 @@ def reply_scoring(match, padding=""):
         params = truth.params | {"k": truth.params["k"] * stiffer}
         return json.dumps({"equation": truth.equation.text() + padding, "params": params})
 
-    return reply(brentq(lambda s: episode.preview(reply(s)).reward.match - match, 1, 1.6))
+    def excess_match(stiffer):
+        return episode.preview(reply(stiffer)).reward.match - match
+
+    return reply(brentq(excess_match, 1, 1.6))
 
 
 def play(replies, max_turns=8):
@@ -75,7 +78,8 @@ def test_the_id_alone_makes_it_and_no_training_library_is_loaded():
 
 def test_it_shows_and_scores_what_an_episode_does():
     settings = {"system_id": "duffing", "max_turns": 3, "noise": 0.1}
-    env, episode = gymnasium.make(ENV_ID, **settings), Episode(seed=5, **settings)
+    env = gymnasium.make(ENV_ID, **settings)
+    episode = Episode(seed=5, **settings)
     assert env.reset(seed=5)[1]["messages"] == build_messages(episode.observation)
 
     observation, *_, info = env.step("x'' = -6*x")
@@ -89,7 +93,11 @@ def test_resets_without_a_seed_repeatably_draw_training_problems():
 
     def seeds():
         env.reset(seed=1)
-        return [env.reset() and env.unwrapped.episode.seed for _ in range(5)]
+        drawn = []
+        for _ in range(5):
+            env.reset()
+            drawn.append(env.unwrapped.episode.seed)
+        return drawn
 
     drawn = seeds()
     assert drawn == seeds()
@@ -139,6 +147,7 @@ def test_creeping_up_to_the_threshold_earns_no_more_than_going_straight_there(al
 
 
 def test_the_worst_way_to_finish_beats_the_best_way_to_go_on_longer(almost, barely, right):
+    # The returns by the turn of converging, which is 4 for an episode that never does.
     returns = {}
     for replies in product(["", almost, barely, right], repeat=3):
         rewards, terminated, _ = play(replies, max_turns=3)
@@ -162,13 +171,15 @@ def test_it_runs_as_a_vector_and_shared_memory_is_refused_with_the_remedy(right)
 
 @pytest.mark.parametrize(("term", "worth"), [("", 0), (" - b*x**3", 1)])
 def test_under_experiment_rules_only_the_verdict_pays(term, worth):
-    env, law = gymnasium.make(ENV_ID, system_id="duffing", rules="experiment"), "x'' = -k*x - c*vx"
+    env = gymnasium.make(ENV_ID, system_id="duffing", rules="experiment")
+    law = "x'' = -k*x - c*vx"
     env.reset(seed=1)
-    # The line is never put to the test, and so fits all that it has seen.
+    # The linear law asks for no experiment, and so fits all the data that it has seen.
     look = {"experiment": {"x": 2, "vx": 0}} if term else {}
     assert env.step(json.dumps({"equation": law + term, **look}))[1:4] == (0, False, False)
-    *_, info = outcome = env.step(json.dumps({"equation": law + term, "final": True}))
-    assert outcome[1:4] == (worth, True, False)
+    final_reply = json.dumps({"equation": law + term, "final": True})
+    _, reward, terminated, truncated, info = env.step(final_reply)
+    assert (reward, terminated, truncated) == (worth, True, False)
     assert info["turn"]["reward"]["match"] > 0.99
 
 

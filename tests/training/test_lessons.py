@@ -57,7 +57,7 @@ def test_on_a_generated_law_the_textbook_comes_first_and_then_the_truth():
     first, second = demonstrate(setting("altered_spring_1", "discovery"), {})
     assert second.law != first.law
     assert f"Tried {first.law}" in second.brief
-    assert second.reply(recite=False) == second.reply()
+    assert second.reply(with_law=False) == second.reply()
 
 
 def test_the_free_exponents_of_the_recipe_are_of_terms_that_the_mysteries_have():

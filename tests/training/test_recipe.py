@@ -1,7 +1,8 @@
 import pytest
 
 from physix import InputError
-from physix.training.recipe import Recipe, claim_folder
+from physix.training.folder import claim_folder
+from physix.training.recipe import Recipe
 
 
 def claim(recipe):

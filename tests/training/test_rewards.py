@@ -27,7 +27,7 @@ def as_trl_calls(function, rows, completions):
     )
 
 
-def counted(reward):
+def without_diagnostics(reward):
     return replace(reward, shape=0.0, freq=0.0, amplitude=0.0)
 
 
@@ -39,7 +39,7 @@ def test_a_completion_earns_exactly_what_the_same_turn_does(rules):
     if rules == "classic":
         replies += [case["reply"] for case in load_cases("replies")]
     scores = [score(reply, "damped_spring", 3, rules, best_match) for reply in replies]
-    assert scores == [counted(episode.preview(reply).reward) for reply in replies]
+    assert scores == [without_diagnostics(episode.preview(reply).reward) for reply in replies]
     assert 0 < scores[0].progress < scores[0].match
 
 
@@ -88,7 +88,8 @@ def test_rewards_and_data_work_where_no_extra_is_installed():
 
 
 def test_under_experiment_rules_a_reply_earns_its_verdict_and_not_its_fit():
-    line, wide = "x'' = -k*x - c*vx", {"x": 2, "vx": 0}
+    line = "x'' = -k*x - c*vx"
+    wide = {"x": 2, "vx": 0}
     replies = [line, write_reply(f"{line} - b*x**3", {}, experiment=wide), "no idea"]
     assert Episode("duffing", 1, rules="experiment").step(line).reward.match > 0.99
     rows = [{"system_id": "duffing", "seed": 1, "rules": "experiment", "prompt": []}] * 3

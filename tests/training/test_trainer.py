@@ -46,7 +46,8 @@ def test_both_phases_run_and_grpo_is_paid_by_the_verifier(run):
 
 
 def test_the_merged_model_is_the_base_model_with_other_weights(base, run):
-    before, after = weights(base), weights(run / "merged")
+    before = weights(base)
+    after = weights(run / "merged")
     assert before.keys() == after.keys()
     assert before != after
     assert "rope_theta" in json.loads((run / "merged/config.json").read_text())
@@ -82,27 +83,39 @@ def test_the_command_plays_whole_episodes_under_experiment_rules(base, tmp_path)
 
 
 def test_an_episode_with_a_better_verdict_is_learnt_from(base, tmp_path, monkeypatch):
-    """A random model proposes no law, so the first episode's replies are put in its mouth."""
-    law, generate, asked = "T' = -k*(T - a)", rollouts._generate, []
+    """A random model proposes no law, so the first episode's replies are scripted."""
+    law = "T' = -k*(T - a)"
+    generate = rollouts._generate
+    asked = []
     script = [write_reply(law, {}, experiment={"T": 60}), write_reply(law, {}, final=True)]
 
     def prompted(prompts, trainer):
         asked.append(len(prompts))
         turns = generate(prompts, trainer)
         if script:
-            turns[0] = turns[0][0], trainer.processing_class.encode(script.pop(0) + "<|im_end|>")
+            reply = trainer.processing_class.encode(script.pop(0) + "<|im_end|>")
+            turns[0] = turns[0]._replace(reply=reply)
         return turns
 
     monkeypatch.setattr(rollouts, "_generate", prompted)
     rows = prompt_rows(1, ["newton_cooling"], rules="experiment")
     config = GRPOConfig(
-        str(tmp_path), max_steps=1, num_generations=2, per_device_train_batch_size=2,
-        max_completion_length=4, logging_steps=1, use_cpu=True, bf16=False,
-    )  # fmt: skip
+        str(tmp_path),
+        max_steps=1,
+        num_generations=2,
+        per_device_train_batch_size=2,
+        max_completion_length=4,
+        logging_steps=1,
+        use_cpu=True,
+        bf16=False,
+    )
     trainer = GRPOTrainer(
-        str(base), verdict_reward, config, Dataset.from_list(rows),
+        str(base),
+        verdict_reward,
+        config,
+        Dataset.from_list(rows),
         rollout_func=rollouts.Rollouts(rows, max_turns=3),
-    )  # fmt: skip
+    )
     trainer.train()
     log = trainer.state.log_history[0]
     assert asked == [2, 2, 1]

@@ -22,7 +22,8 @@ def test_verifiers_plays_an_episode_with_the_replies_that_the_prompt_asks_for(op
         "[1, 2]",
         write_reply(LAW, {}, final=True),
     ]
-    prompts, rewards = [], {}
+    prompts = []
+    rewards = {}
 
     async def turn(prompt):
         prompts.append(prompt)

@@ -91,7 +91,7 @@ class _Windows:
         return max(gain * rms(np.array(jitter)), floor, 1e-300)
 
     def bins(self, name: str, count: int) -> np.ndarray:
-        """Each window's bin. The bins start at zero, or are centred on it if there are both signs."""
+        """Each window's bin. Bins start at zero, or are centred on it if there are both signs."""
         y = self._mean(self._samples[name])
         high = np.abs(y).max() or 1.0
         low = -high if y.min() < -0.05 * high else 0.0

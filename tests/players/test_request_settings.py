@@ -1,4 +1,4 @@
-"""Servers that take less than they are asked for."""
+"""What a request asks for, and how it is adapted to a server that rejects it."""
 
 import asyncio
 
@@ -7,7 +7,8 @@ import pytest
 from physix import Episode, PlayerError
 from physix.players import make_player
 from physix.players.player import share_seed
-from physix.players.prompts.chat import build_messages, estimate_tokens
+from physix.players.prompts.chat import build_messages
+from physix.players.prompts.token_estimate import estimate_tokens
 from physix.players.run import Run
 from tests.players.asking import LAW, OBSERVATION, ask
 from tests.support.endpoint import status, streamed
@@ -39,9 +40,9 @@ def test_the_card_sets_budget_and_prompt(router, model, options, tokens, small_p
     assert not {"seed", "reasoning_effort"} & set(body)
 
 
-@pytest.mark.parametrize(("own", "sent"), [(None, 7), (0, 0)])
-def test_the_seed_is_the_episodes_unless_one_is_given(endpoint, own, sent):
-    player = make_player("m", base_url=endpoint.url, seed=own, reasoning_effort="High")
+@pytest.mark.parametrize(("given", "sent"), [(None, 7), (0, 0)])
+def test_the_seed_is_the_episodes_unless_one_is_given(endpoint, given, sent):
+    player = make_player("m", base_url=endpoint.url, seed=given, reasoning_effort="High")
     share_seed(player, 7)
     ask(player)
     body = endpoint.requests[0].body
@@ -50,7 +51,8 @@ def test_the_seed_is_the_episodes_unless_one_is_given(endpoint, own, sent):
 
 def test_a_server_that_refuses_max_tokens_and_temperature_says_so_once_a_run(endpoint):
     def strict(exchange):
-        body, step = exchange.seen.body, LAW
+        body = exchange.seen.body
+        step = LAW
         if "max_tokens" in body:
             step = refusal(
                 "Unsupported parameter: 'max_tokens' is not supported with this model. "
