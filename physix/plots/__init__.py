@@ -1,1 +1,1 @@
-"""Pictures of records, drawn with matplotlib: whole figures for files, inline SVG for the page."""
+"""Charts of records and findings, drawn as matplotlib figures for files or as SVG for the page."""

@@ -14,7 +14,7 @@ from physix.lab.finding import Finding
 from physix.lab.report.exports import EXPORTS, text_exports
 from physix.lab.report.quantities import units_in
 from physix.plots.figures import figure_bytes, save_figure
-from physix.plots.measured import finding_figure
+from physix.plots.finding_figure import finding_figure
 from physix.wording import chance, counted
 
 
@@ -26,9 +26,11 @@ def export_files(finding: Finding) -> dict[str, bytes]:
 
 
 def check_outputs(inputs: Collection[Path], plot: Path | None, folder: Path | None) -> None:
-    """For before the work, so that no file is written unless all may be."""
-    exports = [folder / name for name in EXPORTS] if folder else []
-    check_replaceable([*exports, *filter(None, [plot])], inputs)
+    """Check that `save` may write all of its files. Call this before the search."""
+    outputs = [folder / name for name in EXPORTS] if folder else []
+    if plot:
+        outputs.append(plot)
+    check_replaceable(outputs, inputs)
 
 
 def save(finding: Finding, plot: Path | None, folder: Path | None) -> None:
@@ -40,7 +42,7 @@ def save(finding: Finding, plot: Path | None, folder: Path | None) -> None:
 
 
 def report(finding: Finding, figure_png: bytes, is_whole_page: bool = True) -> str:
-    """It needs no other file and no network."""
+    """The finding as HTML that needs no other file and no network."""
     lines = to_latex(finding.law.equation)
     return _template().render(
         finding=finding,
@@ -54,6 +56,7 @@ def report(finding: Finding, figure_png: bytes, is_whole_page: bool = True) -> s
 
 
 def report_body(finding: Finding) -> str:
+    """The report without its head and title, for a notebook to show."""
     return report(finding, figure_bytes(finding_figure(finding)), is_whole_page=False)
 
 

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import gradio as gr
 from gradio import route_utils
@@ -22,11 +22,14 @@ UNFIT_ARGUMENTS = (
     "A setting is missing or out of range. Check them, or reload the page if it is an old one."
 )
 UPLOAD_KEPT_S = 600
-_LOOK_EVERY_S = 0.25
+_POLL_S = 0.25
 
 
 def describe_arguments(dependency: Any, endpoint: Callable[..., Any]) -> None:
-    """On its API page Gradio calls the arguments "1st" and "2nd", and gives a stream no type."""
+    """Label an endpoint's arguments from its docstring, and give a streamed result a type.
+
+    On its API page Gradio would call them "1st" and "2nd".
+    """
     listener: Any = cast(BlocksConfig, get_blocks_context()).fns[dependency["id"]]
     described = get_function_description(endpoint)[1]
     for argument, (name, *_) in zip(listener.inputs, get_function_params(endpoint), strict=True):
@@ -61,15 +64,25 @@ def keep_arguments_out_of_errors(page: gr.Blocks) -> None:
     page.preprocess_data = discreetly  # type: ignore[method-assign]
 
 
-class SeparateUpload(GradioUploadFile):
-    """Gradio names an upload's folder by its content, so one reader would delete another's copy."""
+class _UploadStart(NamedTuple):
+    at: float
+    sha: Any
+    """The hash whose digest names the upload's folder."""
 
-    begun: ClassVar[deque[tuple[float, Any]]] = deque()
+
+class SeparateUpload(GradioUploadFile):
+    """Salts an upload's hash, so that each upload has a folder of its own.
+
+    Gradio names the folder by the content alone, so one reader would delete another's copy.
+    """
+
+    begun: ClassVar[deque[_UploadStart]] = deque()
+    """Oldest first."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.sha.update(os.urandom(16))
-        self.begun.append((time.monotonic(), self.sha))
+        self.begun.append(_UploadStart(time.monotonic(), self.sha))
 
 
 def separate_uploads() -> None:
@@ -78,25 +91,33 @@ def separate_uploads() -> None:
 
 def delete_abandoned_uploads() -> None:
     """Gradio's own sweep knows only the files that reached a component."""
-    while SeparateUpload.begun and time.monotonic() - SeparateUpload.begun[0][0] > UPLOAD_KEPT_S:
-        folder = Path(get_upload_folder(), SeparateUpload.begun.popleft()[1].hexdigest())
+    begun = SeparateUpload.begun
+    while begun and time.monotonic() - begun[0].at > UPLOAD_KEPT_S:
+        folder = Path(get_upload_folder(), begun.popleft().sha.hexdigest())
         shutil.rmtree(folder, ignore_errors=True)
 
 
 async def cancel_once_abandoned(task: asyncio.Task[Any] | None) -> None:
     """Gradio marks a job whose caller has gone, but acts on that only at the job's next result."""
-    page, event_id = LocalContext.blocks.get(None), LocalContext.event_id.get(None)
-    if task and page and (event := page._queue.event_ids_to_events.get(event_id or "")):
-        while event.alive:
-            await asyncio.sleep(_LOOK_EVERY_S)
-        task.cancel()
+    page = LocalContext.blocks.get(None)
+    if not (task and page):
+        return
+    event_id = LocalContext.event_id.get(None) or ""
+    event = page._queue.event_ids_to_events.get(event_id)
+    if not event:
+        return
+    while event.alive:
+        await asyncio.sleep(_POLL_S)
+    task.cancel()
 
 
 def offer_only(page: gr.Blocks, endpoints: Collection[str]) -> None:
     """Gradio makes an MCP tool of every endpoint. Call after the page is launched."""
-    if server := page.mcp_server_obj:
-        every = server.tool_to_endpoint.items()
-        server.tool_to_endpoint = {tool: name for tool, name in every if name in endpoints}
+    server = page.mcp_server_obj
+    if server:
+        server.tool_to_endpoint = {
+            tool: name for tool, name in server.tool_to_endpoint.items() if name in endpoints
+        }
 
 
 def skip_call_statistics() -> None:
@@ -117,6 +138,8 @@ def skip_deep_link_copies(page: gr.Blocks) -> None:
 
 
 class _WithoutComponents:
+    """A stand-in for the page that lists no components."""
+
     def __init__(self, page: gr.Blocks) -> None:
         self._page = page
         self.blocks: dict[int, Any] = {}

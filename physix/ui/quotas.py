@@ -1,9 +1,9 @@
-"""A fair share of the server for each caller of the API."""
+"""Limits how many API calls each client, and each network address, may have open at once."""
 
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,15 +11,18 @@ import gradio as gr
 
 from physix.errors import InputError
 
-# Of all places. A class shares one address, but a greedy program can pass for many clients.
-_CLIENT_SHARE, _ADDRESS_SHARE = 0.25, 0.75
-_FEWEST_CALLS = 4
+# Shares of the server's slots. An address gets more than a client, since a classroom shares one.
+# It has a limit too, since one program can pose as many clients.
+_CLIENT_SHARE = 0.25
+_ADDRESS_SHARE = 0.75
+_MIN_CALLS = 4
 
 
 class Caller(NamedTuple):
     address: str
     """As the proxy in front saw it. Empty without one."""
     client: str
+    """Gradio's session hash."""
 
 
 NOBODY = Caller("", "")
@@ -32,25 +35,34 @@ def caller_of(request: gr.Request) -> Caller:
 
 
 class Quotas:
-    def __init__(self, places: int) -> None:
-        self._per_client = max(_FEWEST_CALLS, round(_CLIENT_SHARE * places))
-        self._per_address = max(_FEWEST_CALLS, round(_ADDRESS_SHARE * places))
-        self._calls: Counter[Caller | str] = Counter()
-        self._cores: WeakValueDictionary[Caller, asyncio.Lock] = WeakValueDictionary()
+    def __init__(self, slots: int) -> None:
+        self._per_client = max(_MIN_CALLS, round(_CLIENT_SHARE * slots))
+        self._per_address = max(_MIN_CALLS, round(_ADDRESS_SHARE * slots))
+        self._open_calls: Counter[Caller | str] = Counter()
+        """Each call is counted under its caller, and under its address."""
+        self._cpu_locks: WeakValueDictionary[Caller, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def turn(self, caller: Caller, computes: bool) -> AsyncIterator[None]:
-        """A caller's calls that keep a core busy run one at a time. One too many is refused."""
-        crowded = caller.address and self._calls[caller.address] >= self._per_address
-        if crowded or self._calls[caller] >= self._per_client:
-            most = self._per_address if crowded else self._per_client
-            raise InputError(f"You have {most} calls open, which is your share. Let some finish.")
-        own: Counter[Caller | str] = Counter([caller, caller.address])
-        self._calls += own
+    async def admit(self, caller: Caller, uses_cpu: bool) -> AsyncIterator[None]:
+        """Count one open call, or raise `InputError` if it is over a limit.
+
+        A caller's calls that use the CPU run one at a time.
+        """
+        if caller.address:
+            _check_limit(self._open_calls[caller.address], self._per_address)
+        _check_limit(self._open_calls[caller], self._per_client)
+        this_call: Counter[Caller | str] = Counter([caller, caller.address])
+        self._open_calls += this_call
         try:
-            async with (
-                self._cores.setdefault(caller, asyncio.Lock()) if computes else nullcontext()
-            ):
+            if uses_cpu:
+                async with self._cpu_locks.setdefault(caller, asyncio.Lock()):
+                    yield
+            else:
                 yield
         finally:
-            self._calls -= own
+            self._open_calls -= this_call
+
+
+def _check_limit(open_calls: int, limit: int) -> None:
+    if open_calls >= limit:
+        raise InputError(f"You have {limit} calls open, which is your share. Let some finish.")

@@ -1,4 +1,4 @@
-"""Serving the page, in its theme."""
+"""Launches the Gradio server, with the page, its static files and its background tasks."""
 
 import asyncio
 import gc
@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import gradio as gr
-from gradio.themes import LocalFont
 
 from physix import extras
 from physix.errors import InputError
@@ -28,75 +27,27 @@ from physix.ui.gradio_patches import (
     skip_call_statistics,
     skip_deep_link_copies,
 )
-from physix.ui.page import build_page, view_route
+from physix.ui.page import build_page
+from physix.ui.page_sync import view_route
 from physix.ui.site import Site
-
-# Fonts that Gradio ships, so that the page makes no outside request.
-THEME = gr.themes.Base(
-    primary_hue="indigo",
-    neutral_hue="slate",
-    radius_size="md",
-    font=[LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
-    font_mono=[LocalFont("IBM Plex Mono", weights=(400,)), "ui-monospace", "monospace"],
-).set(
-    body_background_fill="*neutral_50",
-    body_background_fill_dark="*neutral_950",
-    body_text_color_subdued="*neutral_500",
-    body_text_color_subdued_dark="*neutral_400",
-    block_background_fill="transparent",
-    block_background_fill_dark="transparent",
-    block_border_width="0px",
-    block_border_width_dark="0px",
-    block_padding="0px",
-    block_title_text_color="*neutral_600",
-    block_title_text_color_dark="*neutral_300",
-    block_title_text_size="13px",
-    block_title_text_weight="600",
-    border_color_primary_dark="*neutral_800",
-    input_background_fill="white",
-    input_background_fill_dark="*neutral_900",
-    input_border_color="*neutral_300",
-    input_border_color_dark="*neutral_700",
-    input_border_color_focus="*primary_500",
-    input_border_color_focus_dark="*primary_400",
-    input_border_width="1px",
-    input_border_width_dark="1px",
-    input_radius="8px",
-    button_border_width="1px",
-    button_border_width_dark="1px",
-    button_large_radius="8px",
-    button_large_padding="8px 16px",
-    button_large_text_size="15px",
-    button_medium_text_size="14px",
-    button_primary_background_fill="*primary_600",
-    button_primary_background_fill_hover="*primary_700",
-    button_primary_background_fill_hover_dark="*primary_500",
-    button_secondary_background_fill="white",
-    button_secondary_background_fill_hover="*neutral_100",
-    button_secondary_background_fill_dark="*neutral_800",
-    button_secondary_border_color="*neutral_300",
-    button_secondary_border_color_dark="*neutral_700",
-    button_cancel_text_color="#b91c1c",
-    button_cancel_text_color_dark="#fca5a5",
-    checkbox_border_width="1px",
-    checkbox_border_width_dark="1px",
-)
-
+from physix.ui.theme import THEME
 
 STATIC = Path(__file__).parent / "static"
-# Beyond the places for runs, so that a visitor past those is told at once and never queued.
-SPARE_SLOTS = 40
+# Threads beyond those for runs, so that a visitor past the limit is told at once, and not queued.
+SPARE_THREADS = 40
 # Each call is admitted or refused at once, so the queue holds only a burst.
 MAX_QUEUED = 5_000
 # Gradio keeps a copy of the page's settings for each session. Nothing of a run is among them.
 KEPT_SESSIONS = 50
 SWEEP_S = 5.0
+# The other endpoints answer with whole records, which are too long for an assistant to read.
+MCP_TOOLS = ("/systems", "/start", "/step", "/data")
 
 
 def launch(host: str | None = None, port: int | None = None) -> None:
     """Serve the page until interrupted."""
     page, _ = serve(host, port)
-    # What is loaded by now lives for good, and each full collection would walk all of it.
+    # What is loaded by now is never freed, so spare the garbage collector from walking it.
     gc.freeze()
     page.block_thread()
 
@@ -106,12 +57,12 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
     host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
     share = os.environ.get("GRADIO_SHARE", "").lower() == "true"
     site = Site(Access.of_launch(host, share))
-    slots = site.max_runs + SPARE_SLOTS
+    threads = site.max_runs + SPARE_THREADS
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        # asyncio's own pool has a few threads only, which as many long fits would fill.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * slots))
+        # asyncio's own pool is small enough for a few long fits to fill it.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * threads))
         sweeping = asyncio.create_task(_sweep(site))
         yield
         sweeping.cancel()
@@ -135,7 +86,7 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
             head=_head(),
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "settings"],
-            max_threads=slots,
+            max_threads=threads,
             # Gradio words its limit in units of 2**20 bytes. Ours is checked as the file is read.
             max_file_size=MAX_BYTES // 10**6 * 2**20,
             state_session_capacity=KEPT_SESSIONS,
@@ -148,18 +99,17 @@ def serve(host: str | None = None, port: int | None = None) -> tuple[gr.Blocks, 
         )
     except OSError as error:
         raise InputError(f"Cannot serve on {host}. Try another port or host. ({error})") from None
-    # The other endpoints answer with whole records, which are too long for an assistant to read.
-    offer_only(page, ("/systems", "/start", "/step", "/data"))
+    offer_only(page, MCP_TOOLS)
     skip_deep_link_copies(page)
     threading.Thread(target=_warm_up, daemon=True).start()
     return page, site
 
 
 def _head() -> str:
-    tags = dict.fromkeys(sorted(STATIC.glob("*.js")), "script") | {
-        STATIC / "containers.css": "style"
-    }
-    return "".join(f"<{tag}>{path.read_text('utf-8')}</{tag}>" for path, tag in tags.items())
+    """The page's scripts, and the style sheet with @container rules, which Gradio would drop."""
+    scripts = [path.read_text("utf-8") for path in sorted(STATIC.glob("*.js"))]
+    style = (STATIC / "containers.css").read_text("utf-8")
+    return "".join(f"<script>{script}</script>" for script in scripts) + f"<style>{style}</style>"
 
 
 async def _sweep(site: Site) -> None:
@@ -171,7 +121,7 @@ async def _sweep(site: Site) -> None:
 
 
 def _warm_up() -> None:
-    """What the first run would otherwise wait for."""
+    """Load and compile what the first run would otherwise wait for."""
     load_downloaded_models()
     warm_up()
     preload()

@@ -1,4 +1,4 @@
-"""A visitor's work lives here, apart from any one connection. The page is a view of it.
+"""Each visitor's session: their work, and what their page shows. It outlasts any one connection.
 
 Each browser tab draws a random id and keeps it. Under that id the server keeps the work, and the
 latest state of every component that the visitor was shown. One stream sends the page what it
@@ -9,113 +9,27 @@ import asyncio
 import itertools
 import json
 import logging
-import math
 import re
-import secrets
-import threading
 import time
 from bisect import bisect
-from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import gradio as gr
 
 from physix.errors import InputError
 from physix.ui import views
-
-Item = TypeVar("Item")
-
-
-class Store(Generic[Item]):
-    """An item goes once it has not been used for `lifetime_s`.
-
-    Past `max_items` the `owner` with the most loses the one unused for longest. Past `max_bytes`
-    it loses its largest. So nobody can push out the work of a crowd.
-    """
-
-    def __init__(
-        self,
-        lifetime_s: float,
-        max_items: int,
-        max_bytes: float = math.inf,
-        size: Callable[[Item], int] = lambda _: 0,
-        on_drop: Callable[[Item], object] = lambda _: None,
-        owner: Callable[[Item], tuple[str, str]] = lambda _: ("", ""),
-    ) -> None:
-        self.lifetime_s, self.max_items, self.max_bytes = lifetime_s, max_items, max_bytes
-        self._size, self._on_drop, self._owner = size, on_drop, owner
-        self._items: OrderedDict[str, tuple[Item, float]] = OrderedDict()
-        self._lock = threading.RLock()
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def add(self, item: Item) -> str:
-        """Keep `item` under a new key, which cannot be guessed."""
-        key = secrets.token_urlsafe(16)
-        self.put(key, item)
-        return key
-
-    def put(self, key: str, item: Item) -> None:
-        with self._lock:
-            self._renew(key, item)
-            self.sweep()
-
-    def get(self, key: str) -> Item | None:
-        """This counts as a use."""
-        with self._lock:
-            self._expire()
-            if key not in self._items:
-                return None
-            return self._renew(key, self._items[key][0])
-
-    def drop(self, key: str) -> None:
-        with self._lock:
-            if key in self._items:
-                self._on_drop(self._items.pop(key)[0])
-
-    def sweep(self) -> None:
-        """Enforce the limits, on items that may have grown since they were put here."""
-        with self._lock:
-            self._expire()
-            while len(self._items) > self.max_items:
-                self.drop(self._greediest(dict.fromkeys(self._items, 1)))
-            sizes = {key: self._size(item) for key, (item, _) in self._items.items()}
-            while sum(sizes.values()) > self.max_bytes:
-                self.drop(largest := self._greediest(sizes))
-                del sizes[largest]
-
-    def _greediest(self, weights: Mapping[str, int]) -> str:
-        """The heaviest item of the heaviest owner: by address, and then by client."""
-        owners = {key: self._owner(self._items[key][0]) for key in weights}
-        totals: Counter[object] = Counter()
-        for key, owner in owners.items():
-            totals.update({owner[0]: weights[key], owner: weights[key]})
-        return max(
-            weights, key=lambda key: (totals[owners[key][0]], totals[owners[key]], weights[key])
-        )
-
-    def _renew(self, key: str, item: Item) -> Item:
-        self._items[key] = item, time.monotonic()
-        self._items.move_to_end(key)
-        return item
-
-    def _expire(self) -> None:
-        for key, (_, used_at) in list(self._items.items()):
-            if time.monotonic() - used_at < self.lifetime_s:
-                break
-            self.drop(key)
-
+from physix.ui.store import Store
 
 KEPT_S = 3600
-MAX_VISITORS, MAX_BYTES = 500, 500_000_000
-# Long enough for a reload on a slow line, and short enough not to spend tokens on nobody.
+MAX_VISITORS = 500
+MAX_BYTES = 500_000_000
+# How long a model plays on after its page has gone. It is enough for a reload on a slow line.
 GRACE_S = 15.0
-# Silence for much longer than this tells the page that its connection is dead.
-PULSE_S = 5.0
+# The stream sends a line at least this often, so that the page can tell a dead connection.
+HEARTBEAT_S = 5.0
 
 BUG = "Something went wrong inside PhysiX, and the server's log has the details. Try again."
 GONE = "This is no longer on the server, which has restarted or run out of room. Start anew."
@@ -125,8 +39,18 @@ Updates = Mapping[Any, Any]
 
 log = logging.getLogger(__name__)
 
-# Begun at the clock, so that a restarted server's changes are new to a page that stayed open.
+# Starts from the clock, so that a restarted server's changes are new to a page that stayed open.
 _versions = itertools.count(time.time_ns() // 1000)
+# Newer than the version 0 that a reloaded page has seen, and older than any from `_versions`.
+_ONLY_AFTER_RELOAD = 1
+
+_PropertyKey = tuple[int, str]
+"""A component's id, and the name of one of its properties, such as "value" or "visible"."""
+
+
+class _Versioned(NamedTuple):
+    version: int
+    value: Any
 
 
 class Session:
@@ -136,14 +60,16 @@ class Session:
         self.work: dict[Any, Any] = {}
         """Whatever the tabs keep. An object's `size`, in bytes, counts towards `MAX_BYTES`."""
         self._alert = alert
-        self._screen: dict[tuple[int, str], tuple[int, Any]] = {}
+        self._screen: dict[_PropertyKey, _Versioned] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._pages: set[asyncio.Event] = set()
+        self._streams: set[asyncio.Event] = set()
+        """For each open stream, an event that wakes it."""
         self._left_at = time.monotonic()
 
     @property
     def away_s(self) -> float:
-        return 0.0 if self._pages else time.monotonic() - self._left_at
+        """For how long no page has been connected."""
+        return 0.0 if self._streams else time.monotonic() - self._left_at
 
     @property
     def size(self) -> int:
@@ -151,26 +77,27 @@ class Session:
         return shown + sum(getattr(work, "size", 0) for work in self.work.values())
 
     def show(self, updates: Updates) -> None:
-        """Now, or whenever a page next asks. Values reach the browser as they are, as JSON."""
+        """Send `updates` now, or when a page next connects. Values go as JSON, unprocessed."""
         version = next(_versions)
         for component, update in updates.items():
-            props = update if isinstance(update, dict) else {"value": update}
-            for name in props.keys() - {"__type__"}:
-                self._screen[component._id, name] = version, props[name]
-        for changed in self._pages:
+            properties = update if isinstance(update, dict) else {"value": update}
+            for name in properties.keys() - {"__type__"}:
+                self._screen[component._id, name] = _Versioned(version, properties[name])
+        for changed in self._streams:
             changed.set()
 
-    def note(self, values: Mapping[Any, object]) -> None:
-        """What the page already shows, since the visitor put it there. A reload gets it back."""
+    def keep_for_reload(self, values: Mapping[Any, object]) -> None:
+        """Record values that the visitor entered, without sending them to the page again."""
         for component, value in values.items():
-            version, _ = self._screen.get((component._id, "value"), (1, None))
-            self._screen[component._id, "value"] = version, value
+            key = (component._id, "value")
+            version = self._screen[key].version if key in self._screen else _ONLY_AFTER_RELOAD
+            self._screen[key] = _Versioned(version, value)
 
     def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Work that outlasts the request, and ends if the visitor is forgotten."""
+        """Start a task that outlasts the request, and is cancelled by `forget`."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._settle)
+        task.add_done_callback(self._on_task_done)
         return task
 
     def forget(self) -> None:
@@ -179,60 +106,92 @@ class Session:
         self.work.clear()
         self._screen.clear()
 
-    async def changes(self, seen: int, stays: Callable[[], bool]) -> AsyncIterator[str]:
-        """Lines of JSON for page.js, from version `seen` on, for as long as `stays()`."""
-        changed, sent_at = asyncio.Event(), 0.0
-        sent: dict[tuple[int, str], Any] = {}
-        self._pages.add(changed)
+    async def changes(self, seen: int, keep_streaming: Callable[[], bool]) -> AsyncIterator[str]:
+        """Lines of JSON for static/connection.js, with every change after the version `seen`."""
+        changed = asyncio.Event()
+        sent: dict[_PropertyKey, Any] = {}
+        sent_at = 0.0
+        self._streams.add(changed)
         try:
-            while stays():
+            while keep_streaming():
                 changed.clear()
-                new = {key: value for key, (at, value) in self._screen.items() if at > seen}
-                if new or time.monotonic() - sent_at > PULSE_S:
-                    edits = [(*key, *_edit(sent.get(key), value)) for key, value in new.items()]
-                    seen, sent_at = next(_versions), time.monotonic()
-                    sent |= new
+                unseen = {
+                    key: value for key, (version, value) in self._screen.items() if version > seen
+                }
+                if unseen or time.monotonic() - sent_at > HEARTBEAT_S:
+                    edits = [_edit(key, sent.get(key), value) for key, value in unseen.items()]
+                    seen = next(_versions)
+                    sent_at = time.monotonic()
+                    sent |= unseen
                     yield json.dumps({"version": seen, "edits": edits}) + "\n"
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1):
                         await changed.wait()
         finally:
-            self._pages.remove(changed)
+            self._streams.remove(changed)
             self._left_at = time.monotonic()
 
-    def _settle(self, task: asyncio.Task[Any]) -> None:
+    def _on_task_done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.remove(task)
-        if not task.cancelled() and (error := task.exception()):
+        error = None if task.cancelled() else task.exception()
+        if error:
             log.error("A visitor's work failed", exc_info=error)
             self.show({self._alert: views.error_row(BUG)})
 
 
-def _edit(old: object, new: object) -> tuple[object, int]:
-    """What to send, and how much of the old text goes before it: replies grow at their end."""
+class _Edit(NamedTuple):
+    """Sent as a JSON array."""
+
+    component_id: int
+    name: str
+    value: object
+    kept_length: int
+    """How much of the property's old text goes before `value`."""
+
+
+def _edit(key: _PropertyKey, old: object, new: object) -> _Edit:
+    """Of a text, only the end that differs is sent, since replies grow at their end."""
     if not (isinstance(old, str) and isinstance(new, str)):
-        return new, 0
-    shared = bisect(range(len(old)), False, key=lambda last: not new.startswith(old[: last + 1]))
-    # JavaScript counts in UTF-16.
-    return new[shared:], len(old[:shared].encode("utf-16-le", "surrogatepass")) // 2
+        return _Edit(*key, value=new, kept_length=0)
+    common = _common_prefix_length(old, new)
+    # JavaScript counts in UTF-16 code units.
+    kept_length = len(old[:common].encode("utf-16-le", "surrogatepass")) // 2
+    return _Edit(*key, value=new[common:], kept_length=kept_length)
+
+
+def _common_prefix_length(old: str, new: str) -> int:
+    """By binary search, which compares long texts faster than a loop over their characters."""
+
+    def differs_by(index: int) -> bool:
+        return not new.startswith(old[: index + 1])
+
+    return bisect(range(len(old)), False, key=differs_by)
 
 
 class Sessions:
-    """Only a visitor who has done something takes a place, so page views push out no work."""
+    """A session is stored only once its visitor acts, so that mere page views push out no work."""
 
     def __init__(self, alert: gr.HTML) -> None:
         self.kept: Store[Session] = Store(
-            KEPT_S, MAX_VISITORS, MAX_BYTES, lambda visitor: visitor.size, Session.forget
+            lifetime_s=KEPT_S,
+            max_items=MAX_VISITORS,
+            max_bytes=MAX_BYTES,
+            size=lambda visitor: visitor.size,
+            on_drop=Session.forget,
         )
         self._alert = alert
-        self._known: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        self._alive: WeakValueDictionary[str, Session] = WeakValueDictionary()
 
-    def looking(self, key: object) -> Session:
+    def for_viewing(self, key: object) -> Session:
+        """The session with this id. A new one lasts only while something refers to it."""
+        # The page draws an id of 32 hexadecimal digits.
         if not (isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key)):
             raise InputError("This request did not come from the page. Reload it.")
-        return self._known.setdefault(key, Session(self._alert))
+        return self._alive.setdefault(key, Session(self._alert))
 
-    def acting(self, key: str) -> Session:
-        visitor = self.looking(key)
+    def for_acting(self, key: str) -> Session:
+        """The session with this id, which is stored or renewed."""
+        visitor = self.for_viewing(key)
         if not self.kept.get(key):
             self.kept.put(key, visitor)
         return visitor

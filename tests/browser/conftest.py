@@ -17,9 +17,13 @@ LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 def _chromium():
     # The headless shell opens a page in half the time that the whole browser takes.
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return found
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
+    for name in names:
+        path = shutil.which(name)
+        if path:
+            return path
+    if os.environ.get("CI"):
+        pytest.fail("needs Chromium on the PATH")
+    pytest.skip("needs Chromium on the PATH")
 
 
 @pytest.fixture(scope="module")
@@ -47,13 +51,19 @@ def app(_module_app):
 @pytest.fixture
 def visit(app, _browser):
     """Opens the page as a new visitor. A script error or an outside request fails the test."""
-    contexts, faults = [], []
+    contexts = []
+    faults = []
+
+    def check_is_local(request):
+        if "//127.0.0.1:" not in request.url:
+            faults.append(request.url)
 
     def open_page(query="", tab=None, url=app.url, **options):
         options = {"viewport": {"width": 1366, "height": 700}, "reduced_motion": "reduce"} | options
-        contexts.append(context := _browser.new_context(**options))
+        context = _browser.new_context(**options)
+        contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
-        context.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        context.on("request", check_is_local)
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.goto(f"{url}/{query}")

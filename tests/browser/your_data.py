@@ -11,10 +11,10 @@ PHONE = {"width": 390, "height": 700}
 
 def upload(page, files):
     """`files` holds the text or bytes of each, by name."""
-    sent = [
-        {"name": name, "mimeType": "text/csv", "buffer": c.encode() if isinstance(c, str) else c}
-        for name, c in files.items()
-    ]
+    sent = []
+    for name, content in files.items():
+        buffer = content.encode() if isinstance(content, str) else content
+        sent.append({"name": name, "mimeType": "text/csv", "buffer": buffer})
     page.locator("#your-data input[type=file]").set_input_files(sent)
     expect(page.get_by_role("heading", name=sent[0]["name"])).to_be_visible()
 
@@ -22,7 +22,8 @@ def upload(page, files):
 def download(page, label, folder):
     with page.expect_download() as started:
         press(page, label)
-    started.value.save_as(path := folder / started.value.suggested_filename)
+    path = folder / started.value.suggested_filename
+    started.value.save_as(path)
     return path
 
 
@@ -32,7 +33,7 @@ def box(page, label):
 
 
 def pick(page, label, option):
-    """In a list, which stays open for more."""
+    """Choose in a multiselect, and then leave it, since it stays open for more."""
     choose(page, label, option)
     page.keyboard.press("Tab")
 

@@ -8,16 +8,10 @@ import pytest
 from physix import InputError
 from physix.episode.episode import Episode
 from physix.numerics.r_squared import match
-from physix.plots.chart import Chart, Series, chart_svg
-from physix.plots.figures import (
-    chart_figure,
-    comparison_figure,
-    held_out_charts,
-    match_chart,
-    record_charts,
-    record_figure,
-    save_figure,
-)
+from physix.plots.chart import Chart, Series
+from physix.plots.figures import chart_figure, comparison_figure, record_figure, save_figure
+from physix.plots.records import held_out_charts, match_chart, record_charts
+from physix.plots.svg import chart_svg
 from tests.support.laws import true_reply
 
 T = np.linspace(0, 10, 101)

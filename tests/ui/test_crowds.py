@@ -12,7 +12,7 @@ from gradio_client.exceptions import AppError
 from physix.files import PRESETS
 from physix.ui import gradio_patches
 from physix.ui.quotas import Caller
-from physix.ui.sessions import Store
+from physix.ui.store import Store
 from tests.support.app import TOKEN, WRONG
 from tests.support.endpoint import eventually, when
 
@@ -46,7 +46,8 @@ def test_an_abandoned_upload_is_deleted(app, monkeypatch):
 
 def test_a_greedy_caller_alone_is_refused(app, client, monkeypatch):
     monkeypatch.setattr(app.site.quotas, "_per_client", 3)
-    app.server.script(when(done := threading.Event(), WRONG))
+    done = threading.Event()
+    app.server.script(when(done, WRONG))
     jobs = [client.submit(model="qwen-3b", max_turns=1, api_name="/run") for _ in range(3)]
     eventually(lambda: len(app.server.requests) == 3)
     with pytest.raises(AppError, match="your share"):

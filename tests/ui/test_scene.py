@@ -56,13 +56,13 @@ def test_a_ghost_ends_where_its_law_blows_up_and_outlasts_an_unreadable_turn():
     assert 0 < len(ghost["path"][0]) < len(take["path"][0])
 
 
-def test_in_a_comparison_each_ghost_haunts_the_experiments_that_its_player_saw():
+def test_in_a_comparison_each_ghost_is_in_the_experiments_that_its_player_saw():
     episodes = [Episode("spring_mass", seed=2, rules="experiment") for _ in "ab"]
     for episode, x in zip(episodes, (0.5, -0.5), strict=True):
         episode.step(write_reply("x'' = -k*x", {"k": 5}, experiment={"x": x, "vx": 0}))
     takes = shown(comparison_scene([episode.record for episode in episodes]))["takes"]
-    haunts = {take["name"]: [ghost["colour"] for ghost in take["ghosts"]] for take in takes}
-    assert haunts == {"1": ["a", "b"], "A2": ["a"], "B2": ["b"]}
+    ghosts = {take["name"]: [ghost["colour"] for ghost in take["ghosts"]] for take in takes}
+    assert ghosts == {"1": ["a", "b"], "A2": ["a"], "B2": ["b"]}
 
 
 def test_a_ghost_may_lock_on_only_if_its_law_matches_the_whole_run():

@@ -8,8 +8,9 @@ from physix import replay
 from physix.episode import EpisodeRecord
 from physix.episode.episode import Episode
 from physix.ui import views
-from physix.ui.games import TypedLaw
+from physix.ui.typed_law import TypedLaw
 from physix.ui.views.status import RunView
+from physix.ui.views.typesetting import mathml
 from physix.verifier.rules import percent
 from tests.support.laws import reply
 
@@ -37,7 +38,7 @@ def test_every_text_of_a_record_stays_text():
 
 
 def test_typesetting_keeps_layout_and_drops_links_and_styles():
-    typeset = views.mathml(r"\frac{a}{b} + \href{javascript:x}{c} \text{<img src=x>}")
+    typeset = mathml(r"\frac{a}{b} + \href{javascript:x}{c} \text{<img src=x>}")
     assert "<mfrac>" in typeset
     assert not re.search("href|<img", typeset)
 
@@ -68,7 +69,8 @@ def test_a_slider_overrides_a_typed_value_until_that_is_typed_anew(text, sliders
 
 def test_a_blind_episodes_strip_names_its_system_only_at_the_end():
     episode = Episode("duffing", 1, blind=True)
-    assert "duffing" not in str([*(view := RunView.of(episode.record)).facts.values(), view.link])
+    view = RunView.of(episode.record)
+    assert "duffing" not in str([*view.facts.values(), view.link])
     episode.end()
     assert RunView.of(episode.record).facts["System"] == "duffing"
 

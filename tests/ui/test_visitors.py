@@ -120,7 +120,9 @@ def test_past_the_limit_a_visitor_is_told_at_once_that_the_space_is_busy(app, cl
 def test_a_callers_slow_calls_run_in_turn_and_do_not_stall_another_visitor(
     app, client, monkeypatch
 ):
-    release, stuck, step = threading.Event(), [], Episode.step
+    release = threading.Event()
+    stuck = []
+    step = Episode.step
 
     def slow_step(episode, text, **details):
         if text == "heavy":

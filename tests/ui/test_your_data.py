@@ -6,7 +6,7 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 
 from physix.errors import InputError
-from physix.ui.api.serving import take_upload, take_uploads
+from physix.ui.uploads import take_upload, take_uploads
 from tests.support.measured import SPRING, csv_of, spring
 
 
@@ -49,7 +49,8 @@ def test_a_refusal_names_its_cause_and_leaves_no_file(client, file, options, mes
 
 def test_only_an_upload_is_ever_read_or_deleted(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "uploads"))
-    (own := tmp_path / "own.csv").write_text("t,x")
+    own = tmp_path / "own.csv"
+    own.write_text("t,x")
     with pytest.raises(InputError, match="No file arrived"):
         take_upload({"path": str(own)})
     assert own.exists()
@@ -57,7 +58,7 @@ def test_only_an_upload_is_ever_read_or_deleted(tmp_path, monkeypatch):
 
 def test_the_limit_on_size_holds_for_several_files_together(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
-    monkeypatch.setattr("physix.ui.api.serving.MAX_BYTES", 250)
+    monkeypatch.setattr("physix.ui.uploads.MAX_BYTES", 250)
     paths = [tmp_path / name for name in "abcd"]
     for path in paths:
         path.write_bytes(bytes(100))

@@ -64,14 +64,15 @@ class AgentEndpoints:
         """
 
         def begin() -> Json:
-            options: Json = {"noise": noise, "blind": blind, "show_fitted": False}
-            # The usual random seeds are few enough to try them all against the data.
-            drawn = secrets.randbelow(MAX_SEED + 1) if seed is None else seed
-            episode = Episode(system_id, drawn, max_turns, rules, **options)
-            key = {"id": self._games.add(Game(episode, caller_of(request)))}
+            # The usual random seeds are so few that an agent could try them all against the data.
+            used_seed = secrets.randbelow(MAX_SEED + 1) if seed is None else seed
+            episode = Episode(
+                system_id, used_seed, max_turns, rules, noise=noise, blind=blind, show_fitted=False
+            )
+            key = self._games.add(Game(episode, caller_of(request)))
             if _is_tool_call(request):
-                return _as_text(key | _briefing(episode))
-            return key | {"observation": episode.observation.to_dict()}
+                return _as_text({"id": key, **_briefing(episode)})
+            return {"id": key, "observation": episode.observation.to_dict()}
 
         async with admitted(self._site, request):
             return await asyncio.to_thread(begin)
@@ -97,8 +98,10 @@ class AgentEndpoints:
                 "record": episode.to_dict() if episode.done else None,
             }
 
-        async with admitted(self._site, request), (game := self._game(id)).lock:
-            return await asyncio.to_thread(play, game)
+        async with admitted(self._site, request):
+            game = self._game(id)
+            async with game.lock:
+                return await asyncio.to_thread(play, game)
 
     async def data(self, request: gr.Request, id: str, experiment: int = 1) -> str:
         """Every row of one experiment, as CSV. The observation shows only some. Costs no turn.
@@ -109,15 +112,16 @@ class AgentEndpoints:
         """
         async with admitted(self._site, request):
             runs = self._game(id).episode.observation.experiments
-            run = runs[check_whole_number(experiment, "The experiment", 1, len(runs)) - 1]
-            rows = (
-                ",".join(f"{x:.7g}" for x in row)
-                for row in zip(run.t, *run.values.values(), strict=True)
-            )
-            return "\n".join([",".join(["t", *run.values]), *rows])
+            number = check_whole_number(experiment, "The experiment", 1, len(runs))
+            run = runs[number - 1]
+            lines = [",".join(["t", *run.values])]
+            for row in zip(run.t, *run.values.values(), strict=True):
+                lines.append(",".join(f"{value:.7g}" for value in row))
+            return "\n".join(lines)
 
     def _game(self, key: str) -> Game:
-        if not (game := self._games.get(str(key))):
+        game = self._games.get(str(key))
+        if not game:
             raise InputError(
                 f"No episode has that id. One is kept for {LIFETIME_S // 60} minutes after "
                 "its last step. Start another."
@@ -139,10 +143,12 @@ def _briefing(episode: Episode) -> Json:
     """What a language model is told in any other episode."""
     task, data = (message["content"] for message in build_messages(episode.observation))
     instructions = [*task.splitlines(), "The tool `data` gives every row of an experiment."]
-    return {"instructions": instructions, "observation": [*filter(None, data.splitlines())]}
+    observation = [line for line in data.splitlines() if line]
+    return {"instructions": instructions, "observation": observation}
 
 
 def _answer(episode: Episode, turn: Turn) -> Json:
+    """A turn's result for an MCP client, short enough for an assistant to read."""
     answer = {
         "turn": turn.turn,
         "equation": turn.equation,
@@ -151,7 +157,9 @@ def _answer(episode: Episode, turn: Turn) -> Json:
         "feedback": turn.mismatch_summary,
         "done": episode.done,
     }
-    if (verdict := episode.verdict) and (truth := episode.problem.truth):
+    verdict = episode.verdict
+    truth = episode.problem.truth
+    if verdict and truth:
         return answer | {
             "status": episode.status,
             "verdict": verdict.label,
@@ -163,4 +171,6 @@ def _answer(episode: Episode, turn: Turn) -> Json:
     if episode.ruleset.chooses_experiments:
         answer["experiments"] = [run.initial for run in episode.problem.experiments]
         answer["experiments_left"] = episode.experiments_left
-    return answer | ({"observation": _briefing(episode)["observation"]} if turn.experiment else {})
+    if turn.experiment:
+        answer["observation"] = _briefing(episode)["observation"]
+    return answer

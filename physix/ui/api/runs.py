@@ -1,4 +1,4 @@
-"""The endpoints for gradio_client. They return plain JSON and draw nothing."""
+"""The /run, /compare and /score endpoints, which answer in JSON. `add_api` adds the agents' too."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -21,7 +21,8 @@ from physix.ui.site import Site
 
 
 def add_api(site: Site) -> None:
-    api, agents = _Endpoints(site), AgentEndpoints(site)
+    api = _Endpoints(site)
+    agents = AgentEndpoints(site)
     for endpoint in (
         agents.systems,
         api.run,
@@ -38,8 +39,10 @@ async def _pose(*settings: Any, **options: Any) -> Episode:
     return await asyncio.to_thread(Episode, *settings, **options)
 
 
-def _plays_here(model: object) -> bool:
-    card = cards().get(name := str(model).strip())
+def _uses_cpu(model: object) -> bool:
+    """Whether the model plays in this process, and not on a server."""
+    name = str(model).strip()
+    card = cards().get(name)
     return name in BUILT_IN_PLAYERS or bool(card and card.place in ("cpu", "local"))
 
 
@@ -81,11 +84,18 @@ class _Endpoints:
             max_tokens: The budget of a reply, thinking included. The model's own if None.
             reasoning_effort: How long a reasoning model thinks, such as low, medium or high.
         """
-        async with admitted(self._site, request, _plays_here(model)):
+        async with admitted(self._site, request, _uses_cpu(model)):
             options = {"noise": noise, "blind": blind, "show_fitted": show_fitted}
-            sampling = (temperature, max_tokens, reasoning_effort)
             episode = await _pose(system_id, seed, max_turns, rules, **options)
-            run = await self._start(episode, model, hf_token, request, *sampling)
+            run = await self._new_run(
+                request,
+                episode,
+                model,
+                token=hf_token,
+                temperature=temperature,
+                max_tokens=max_tokens,
+                reasoning_effort=reasoning_effort,
+            )
             async with aclosing(run.play()) as records:
                 async for record in records:
                     yield record
@@ -114,14 +124,19 @@ class _Endpoints:
             model_a: The first player, named as for /run.
             model_b: The second player.
         """
-        async with admitted(self._site, request, _plays_here(model_a) or _plays_here(model_b)):
+        async with admitted(self._site, request, _uses_cpu(model_a) or _uses_cpu(model_b)):
             options = {"noise": noise, "blind": blind, "show_fitted": show_fitted}
-            sampling = (temperature, max_tokens, reasoning_effort)
-            episode = await _pose(system_id, seed, max_turns, rules, **options)
-            a = await self._start(episode, model_a, hf_token, request, *sampling)
-            twin = await _pose(system_id, episode.seed, max_turns, rules, **options)
-            b = await self._start(twin, model_b, hf_token, request, *sampling)
-            async with aclosing(compare(a, b)) as standings:
+            player_options = {
+                "token": hf_token,
+                "temperature": temperature,
+                "max_tokens": max_tokens,
+                "reasoning_effort": reasoning_effort,
+            }
+            episode_a = await _pose(system_id, seed, max_turns, rules, **options)
+            run_a = await self._new_run(request, episode_a, model_a, **player_options)
+            episode_b = await _pose(system_id, episode_a.seed, max_turns, rules, **options)
+            run_b = await self._new_run(request, episode_b, model_b, **player_options)
+            async with aclosing(compare(run_a, run_b)) as standings:
                 async for standing in standings:
                     yield standing
 
@@ -153,23 +168,11 @@ class _Endpoints:
         async with admitted(self._site, request):
             return await asyncio.to_thread(first_turn)
 
-    async def _start(
-        self,
-        episode: Episode,
-        model: str,
-        token: str,
-        request: gr.Request,
-        temperature: float,
-        max_tokens: int | None,
-        reasoning_effort: str | None,
+    async def _new_run(
+        self, request: gr.Request, episode: Episode, model: str, **player_options: Any
     ) -> Run:
+        use_saved_token = self._site.access_of(request).use_saved_token
         player = await asyncio.to_thread(
-            make_player,
-            model,
-            token=token,
-            temperature=temperature,
-            max_tokens=max_tokens,
-            reasoning_effort=reasoning_effort,
-            use_saved_token=self._site.access_of(request).use_saved_token,
+            make_player, model, use_saved_token=use_saved_token, **player_options
         )
         return Run(episode, player)

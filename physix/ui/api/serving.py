@@ -1,17 +1,13 @@
-"""What every endpoint needs: an entry on the API page, a place to run, and a caller who waits."""
+"""What every endpoint needs: an entry on the API page, and admission under the server's limits."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import asynccontextmanager
 from typing import Any
 
 import gradio as gr
-from gradio.utils import get_upload_folder
 
 from physix.errors import InputError
-from physix.tables.document import read_bytes
-from physix.tables.sheet import MAX_BYTES, check_bytes
 from physix.ui.gradio_patches import cancel_once_abandoned, describe_arguments
 from physix.ui.quotas import caller_of
 from physix.ui.site import Site
@@ -27,48 +23,17 @@ def expose(endpoint: Callable[..., Any]) -> None:
 
 
 @asynccontextmanager
-async def admitted(site: Site, request: gr.Request, computes: bool = True) -> AsyncIterator[None]:
-    """Holds a place within its caller's share, and cancels the task if the caller goes away.
+async def admitted(site: Site, request: gr.Request, uses_cpu: bool = True) -> AsyncIterator[None]:
+    """Hold a slot within the caller's quota, and cancel the task if the caller goes away.
 
-    The caller sees an `InputError`, whose text Gradio would hide.
+    An `InputError` becomes a `gr.Error`, since Gradio would hide its text from the caller.
     """
     watcher = asyncio.create_task(cancel_once_abandoned(asyncio.current_task()))
     try:
-        async with site.quotas.turn(caller_of(request), computes):
+        async with site.quotas.admit(caller_of(request), uses_cpu):
             with site.slot():
                 yield
     except InputError as error:
         raise gr.Error(sentence(error), print_exception=False) from None
     finally:
         watcher.cancel()
-
-
-def take_upload(file: object) -> tuple[bytes, str]:
-    """The content and name of what Gradio stored. Never touches a file outside its folder."""
-    stored = file.get("path") if isinstance(file, dict) else file
-    folder = Path(get_upload_folder()).resolve()
-    path = Path(stored).resolve() if isinstance(stored, str) else folder
-    if folder not in path.parents or not path.is_file():
-        raise InputError("No file arrived. Upload one, with gradio_client as handle_file(path).")
-    try:
-        return read_bytes(path), path.name
-    finally:
-        path.unlink(missing_ok=True)
-        with suppress(OSError):
-            path.parent.rmdir()
-
-
-def take_uploads(files: object) -> list[tuple[bytes, str]]:
-    """Of one file or a list of them. One that is refused leaves none of the others behind."""
-    uploads, refusals, size = [], [], 0
-    for file in files if isinstance(files, list) and files else [files]:
-        try:
-            upload = take_upload(file)
-            size += len(upload[0])
-            check_bytes(size, MAX_BYTES, "Together, the files hold at least")
-            uploads.append(upload)
-        except InputError as error:
-            refusals.append(error)
-    if refusals:
-        raise refusals[0]
-    return uploads

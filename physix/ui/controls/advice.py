@@ -1,4 +1,4 @@
-"""What a visitor is told before Run: the problem as posed, and a setting that will not work."""
+"""What is shown before Run: a preview of the problem, and a warning if a model is not up to it."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -15,26 +15,32 @@ from physix.problems.problem import DEFAULT_NOISE
 from physix.ui import views
 from physix.ui.controls.picker import Picker
 from physix.ui.controls.settings import Settings
-from physix.ui.site import Site, Values, html
+from physix.ui.site import Site
+from physix.ui.wiring import Values, html
 
-# With the seed left blank, the problem of this one stands for all.
+# The seed of the preview while the seed's box is blank.
 _EXAMPLE_SEED = 0
 
 
 def training_warning(site: Site, pickers: Sequence[Picker], settings: Settings | None) -> gr.HTML:
-    """Says if a picked model was not trained for the settings. With none, the data is measured."""
+    """Add a warning for each picked model that was not trained for the settings.
+
+    `settings` is None where the data is a visitor's own.
+    """
     warning = html()
     radios = [picker.cards for picker in pickers]
 
     def warn(values: Values) -> str:
-        system_id, noise = None, DEFAULT_NOISE
+        system_id = None
+        noise = DEFAULT_NOISE
         if settings:
             system_id = values[settings.system]
-            percent = values[settings.noise]
-            noise = percent / 100 if isinstance(percent, int | float) else noise
-        picked = filter(None, (_card(values[radio]) for radio in radios))
-        texts = dict.fromkeys(outside_training(card, system_id, noise) for card in picked)
-        return "".join(views.notice(text, "warn") for text in texts if text)
+            noise_percent = values[settings.noise]
+            if isinstance(noise_percent, int | float):
+                noise = noise_percent / 100
+        picked = [_card(values[radio]) for radio in radios]
+        texts = [outside_training(card, system_id, noise) for card in picked if card]
+        return "".join(views.notice(text, "warn") for text in dict.fromkeys(texts) if text)
 
     controls = [settings.system, settings.noise] if settings else []
     site.derive(warning, warn, [*radios, *controls])
@@ -50,8 +56,10 @@ def preview(site: Site, picker: Picker, settings: Settings) -> gr.HTML:
     def draw(values: Values) -> str:
         introduction = _introduction(_card(values[picker.cards]))
         try:
-            system_id, seed, _, rules, noise, blind = settings.read(values)
-            return introduction + _problem(system_id, seed, rules, noise, blind)
+            chosen = settings.read(values)
+            return introduction + _problem(
+                chosen.system_id, chosen.seed, chosen.rules, chosen.noise, chosen.blind
+            )
         except InputError as error:
             return introduction + views.placeholder(str(error))
 
@@ -64,12 +72,14 @@ def _card(card_id: Any) -> Card | None:
 
 
 def _introduction(card: Card | None) -> str:
-    needs_download = card and card.cpu_model and not is_downloaded(card.cpu_model)
-    return views.introduction(card.label if card else "Your model", needs_download and card)
+    if not card:
+        return views.introduction("Your model", download=None)
+    needs_download = card.cpu_model and not is_downloaded(card.cpu_model)
+    return views.introduction(card.label, download=card if needs_download else None)
 
 
 @lru_cache(maxsize=64)
 def _problem(system_id: str, seed: int | None, rules: str, noise: float, blind: bool) -> str:
-    posed = _EXAMPLE_SEED if seed is None else seed
-    episode = Episode(system_id, posed, rules=rules, noise=noise, blind=blind)
+    shown_seed = _EXAMPLE_SEED if seed is None else seed
+    episode = Episode(system_id, shown_seed, rules=rules, noise=noise, blind=blind)
     return views.problem_preview(episode.record, is_example=seed is None)

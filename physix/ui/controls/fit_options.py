@@ -7,8 +7,9 @@ import gradio as gr
 
 from physix.lab.options import FIT, OPTIONS, Option
 from physix.search.named.catalogue import NamedLaw, fields, laws
-from physix.ui.site import Values, html
+from physix.ui.wiring import Values, html
 
+# The options that still apply when a named law is picked. The others belong to a typed form.
 _FOR_ANY_LAW = (
     "keep_glitches",
     "between",
@@ -28,7 +29,7 @@ HIDDEN_STATES = (
 
 
 class FitOptions:
-    """Builds the box for the equation in place, and later the fold that holds the rest."""
+    """Making one places the box for the equation. `add_options` places the other controls."""
 
     def __init__(self) -> None:
         self.equation = gr.Textbox(
@@ -65,16 +66,19 @@ class FitOptions:
             html(HIDDEN_STATES)
             with gr.Row():
                 uncertainties.render()
-                self.boxes |= {name: _box(o) for name, o in OPTIONS.items() if o.group == FIT}
+                for name, option in OPTIONS.items():
+                    if option.group == FIT:
+                        self.boxes[name] = _box(option)
 
     @property
     def texts(self) -> list[gr.Textbox]:
         return [box for box in self.boxes.values() if isinstance(box, gr.Textbox)]
 
     def typed(self, values: Values) -> dict[str, Any]:
-        """A named law that was just picked takes the place of all that belongs to a form."""
+        """The options by name. A named law, if one was just picked, replaces any typed form."""
         typed = {name: values[box] for name, box in self.boxes.items()}
-        if not (law := values.get(self.law)):
+        law = values.get(self.law)
+        if not law:
             return typed
         return {name: typed[name] for name in _FOR_ANY_LAW} | {"law": law}
 

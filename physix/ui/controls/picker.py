@@ -16,7 +16,8 @@ from physix.players.remote.endpoint import TOKEN_PAGE, saved_token
 from physix.players.request import MAX_REPLY_BUDGET, REASONING_EFFORTS
 from physix.ui import views
 from physix.ui.controls.credentials import secret_box, sign_in_button
-from physix.ui.site import Site, Values, html, in_browser, kept_name, listen
+from physix.ui.site import Site
+from physix.ui.wiring import Script, Values, html, in_browser, listen, storage_name
 
 KEY_WITHHELD = "Your key was typed for another address, so it is not sent to this one."
 
@@ -32,7 +33,7 @@ class Picker:
         self._site = site
         self._default = default or ready_models(site.access.use_saved_token)[0]
         self._has_saved_token = site.access.use_saved_token and bool(saved_token())
-        in_order = sorted(cards().values(), key=lambda card: bool(_lacks(card)))
+        in_order = sorted(cards().values(), key=lambda card: bool(_requirement(card)))
         with gr.Column(elem_classes="px-picker", min_width=0):
             self.cards = gr.Radio(
                 [(_card_text(card), card.card_id) for card in in_order],
@@ -41,64 +42,74 @@ class Picker:
                 interactive=True,
                 elem_classes="px-cards",
             )
-            self.banner = html(js=f"physix.setUpCards(element, {_badges(label)})")
+            arguments = f"{json.dumps(label)}, {json.dumps(_card_details())}"
+            self.banner = html(js=f"physix.setUpCards(element, {arguments})")
             self.sign_in = sign_in_button()
             self._add_token_box()
-            with gr.Accordion(
+            self._own_endpoint = gr.Accordion(
                 "Your own endpoint", open=False, elem_classes="px-fold px-own"
-            ) as own:
+            )
+            with self._own_endpoint:
                 self._add_own_endpoint()
             with gr.Accordion("Reply length and reasoning", open=False, elem_classes="px-fold"):
                 self._add_limits()
-        plain = [self.cards, self.model, self.base_url, self.max_tokens, self.effort]
-        self.inputs = [*plain, self.token, self.key]
-        site.keep(*plain)
+        not_secret = [self.cards, self.model, self.base_url, self.max_tokens, self.effort]
+        self.inputs = [*not_secret, self.token, self.key]
+        site.keep(*not_secret)
         site.pickers.append(self)
-        self._connect(own)
+        self._connect()
 
     def player(self, values: Values, temperature: float, request: gr.Request) -> Player:
+        """A model that is typed by name plays in place of the picked card."""
         access = self._site.access_of(request)
-        own_model = _text(values[self.model])
-        card = "" if own_model else values[self.cards] or ""
-        base_url = "" if card else _text(values[self.base_url])
+        typed_model = _text(values[self.model])
+        uses_card = bool(values[self.cards]) and not typed_model
+        base_url = "" if uses_card else _text(values[self.base_url])
         access.check_base_url(base_url)
-        if not (own_model or card):
+        if not (typed_model or uses_card):
             raise InputError(
                 "Give the model's name under “Your own endpoint”, or pick a card. "
                 "“List its models” asks the server which it has."
             )
-        sign_in = values.get(gr.OAuthToken)
-        router_token = _text(values[self.token]) or (sign_in.token if sign_in else "")
         return make_player(
-            own_model or card,
+            typed_model or values[self.cards],
             base_url=base_url,
-            token=_text(values[self.key]) if base_url else router_token,
+            token=_text(values[self.key]) if base_url else self._router_token(values),
             temperature=temperature,
             use_saved_token=access.use_saved_token,
-            max_tokens=_whole(values[self.max_tokens]),
+            max_tokens=_max_tokens(values[self.max_tokens]),
             reasoning_effort=values[self.effort],
         )
 
-    def script(self, function: str, **more: object) -> str:
-        """One of the functions of picker.js, told what each card needs."""
+    def js_call(self, function: str, **extra_config: object) -> str:
+        """JavaScript that calls a function of picker.js, with this picker's config first."""
+        needs = {card.card_id: card.place if card.set_up else "setup" for card in cards().values()}
         config = {
-            "needs": {c.card_id: c.place if c.set_up else "setup" for c in cards().values()},
+            "needs": needs,
             "savedToken": self._has_saved_token,
             "fallback": self._default,
-            "name": kept_name(self.cards),
-            **more,
+            "name": storage_name(self.cards),
+            **extra_config,
         }
         return f"(...values) => physix.{function}({json.dumps(config)}, ...values)"
+
+    def _router_token(self, values: Values) -> str:
+        """The token that was typed, or else that of the visitor's sign-in."""
+        typed = _text(values[self.token])
+        if typed:
+            return typed
+        sign_in = values.get(gr.OAuthToken)
+        return sign_in.token if sign_in else ""
 
     def _add_token_box(self) -> None:
         with gr.Column(visible="hidden", min_width=0, elem_classes="px-token") as self._token_area:
             self.token = secret_box("Hugging Face token", "hf_…")
-            note = (
-                "Leave it blank to use the token that this app already has."
-                if self._has_saved_token
-                else f'<a href="{TOKEN_PAGE}" target="_blank" rel="noopener">Make one</a> with '
-                f"the Inference Providers permission{', or sign in' if self.sign_in else ''}."
-            )
+            if self._has_saved_token:
+                note = "Leave it blank to use the token that this app already has."
+            else:
+                link = f'<a href="{TOKEN_PAGE}" target="_blank" rel="noopener">Make one</a>'
+                or_sign_in = ", or sign in" if self.sign_in else ""
+                note = f"{link} with the Inference Providers permission{or_sign_in}."
             html(f'<p class="px-note">{note} Your browser remembers it, for the router only.</p>')
 
     def _add_own_endpoint(self) -> None:
@@ -114,10 +125,10 @@ class Picker:
             with gr.Column(visible=False, min_width=0, elem_classes="px-token") as self._withheld:
                 html(views.notice(KEY_WITHHELD, "warn"))
                 self._use_key = gr.Button("Use the key here", size="md")
+        where = "that it serves" if private else "on the Hugging Face router"
         self.model = gr.Textbox(
             label="Model",
-            info=f"Any model {'that it serves' if private else 'on the Hugging Face router'}. "
-            "It plays in place of the cards.",
+            info=f"Any model {where}. It plays in place of the cards.",
             placeholder="org/name",
             max_lines=1,
         )
@@ -139,39 +150,36 @@ class Picker:
             filterable=False,
         )
 
-    def _connect(self, own: gr.Accordion) -> None:
-        site = self._site
+    def _connect(self) -> None:
+        # Picking a card clears a typed model, and typing one unpicks the card.
         choice: list[Any] = [self.cards, self.model, self.base_url]
-        area = self.script("tokenArea"), choice, self._token_area
-        in_browser([box.change for box in choice], *area)
-        in_browser([self.cards.input], "() => ''", None, self.model)
+        show_token_box = Script(self.js_call("tokenArea"), choice, self._token_area)
+        show_token_box.run_on([box.change for box in choice])
+        in_browser([self.cards.input], "() => ''", outputs=self.model)
         typed = [self.model.change, self.base_url.change]
-        in_browser(typed, self.script("cardFor"), choice, self.cards)
+        in_browser(typed, self.js_call("cardFor"), choice, self.cards)
         in_browser([self._listed.input], "(name) => name", self._listed, self.model)
 
-        key = [self.base_url, self.key], [self.key, self._withheld]
-        in_browser([self.base_url.change], self.script("keyFor"), *key)
-        in_browser([self._use_key.click], self.script("useWithheldKey"), *key)
-        answered = "(key) => physix.update(key ? {visible: false} : {})"
-        in_browser([self.key.change], answered, self.key, self._withheld)
-        site.on_load += [
-            (self.script("keyFor"), *key),
-            ("(card) => physix.update({open: !card})", self.cards, own),
-        ]
-        site.on_load.append(area)
+        # When the address changes, its key is withheld until the visitor asks to use it there.
+        key_inputs = [self.base_url, self.key]
+        key_outputs = [self.key, self._withheld]
+        key_for_address = Script(self.js_call("keyFor"), key_inputs, key_outputs)
+        key_for_address.run_on([self.base_url.change])
+        in_browser([self._use_key.click], self.js_call("useWithheldKey"), key_inputs, key_outputs)
+        hide_if_key = "(key) => physix.update(key ? {visible: false} : {})"
+        in_browser([self.key.change], hide_if_key, self.key, self._withheld)
 
-        listen(
-            [self._list.click],
-            self._list_models,
-            [self.base_url, self.key],
-            [self._listed, self._list_error],
+        open_if_no_card = Script(
+            "(card) => physix.update({open: !card})", self.cards, self._own_endpoint
         )
+        self._site.on_load += [key_for_address, open_if_no_card, show_token_box]
+        listen([self._list.click], self._list_models, key_inputs, [self._listed, self._list_error])
 
     async def _list_models(self, base_url: str, key: str, request: gr.Request) -> tuple[Any, str]:
         base_url = _text(base_url)
         try:
             self._site.access_of(request).check_base_url(base_url)
-            # The router's list is public.
+            # With no address the router is asked, whose list needs no key.
             models = await list_models(endpoint_at(base_url, _text(key) if base_url else None))
             if not models:
                 raise PlayerError("The server lists no models.")
@@ -192,13 +200,17 @@ def enable_when_ready(
 
     With text in `unless`, no player is needed.
     """
-    # Nor can they be pressed before a link's settings are in place.
+    # They start disabled, so that they cannot be pressed before a link's settings are in place.
     for button in buttons:
         button.interactive = False
-    choices = [box for p in pickers for box in (p.cards, p.model, p.base_url, p.token)]
-    boxes = [site.signed_in, *choices, *filter(None, [unless])]
-    ready = pickers[0].script("ready", buttons=len(buttons)), boxes, [reason, *buttons]
-    in_browser([box.change for box in boxes], *ready)
+    # In the order that `ready` in picker.js expects.
+    inputs: list[Any] = [site.signed_in]
+    for picker in pickers:
+        inputs += [picker.cards, picker.model, picker.base_url, picker.token]
+    if unless:
+        inputs.append(unless)
+    ready = Script(pickers[0].js_call("ready", buttons=len(buttons)), inputs, [reason, *buttons])
+    ready.run_on([box.change for box in inputs])
     site.on_load.append(ready)
 
 
@@ -206,33 +218,34 @@ def _card_text(card: Card) -> str:
     return f"{card.label}\n{card.description}"
 
 
-def _lacks(card: Card) -> str:
-    """Empty for a card that any visitor can play at once."""
+def _requirement(card: Card) -> str:
+    """What a visitor needs to play the card. Empty if anyone can play it at once."""
     if not card.set_up:
         return "Needs a model server of your own." if card.server_model else "Needs PyTorch."
     return "Needs a Hugging Face token." if card.place == "router" else ""
 
 
-def _badges(label: str) -> str:
-    """What picker.js adds to the plain radio buttons."""
-    details = {
+def _card_details() -> dict[str, dict[str, str]]:
+    """The small print that picker.js adds to each plain radio button."""
+    return {
         card.card_id: {
             "badge": card.badge,
-            "needs": _lacks(card),
+            "needs": _requirement(card),
             "model": "" if card.model == card.card_id else card.model,
             "licence": card.licence,
         }
         for card in cards().values()
     }
-    return f"{json.dumps(label)}, {json.dumps(details)}"
 
 
 def _text(value: object) -> str:
     return str(value or "").strip()
 
 
-def _whole(value: object) -> int | None:
+def _max_tokens(value: object) -> int | None:
     digits = _text(value).replace(",", "").replace(" ", "")
-    if digits and not (digits.isdecimal() and len(digits) < 10):
+    if not digits:
+        return None
+    if not digits.isdecimal() or len(digits) >= 10:
         raise InputError("Give Max tokens as a whole number, or leave it blank.")
-    return int(digits) if digits else None
+    return int(digits)

@@ -1,94 +1,56 @@
-"""The components that belong to one run."""
+"""The listeners that start, pause, step and end a tab's runs.
+
+They only change the visitor's `RunGroup`. A `RunDisplay` shows it.
+"""
 
 import asyncio
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import gradio as gr
 
-from physix.episode import EpisodeRecord
 from physix.episode.episode import Episode
 from physix.errors import InputError
 from physix.players.cards import SEARCH
 from physix.players.player import Player
 from physix.players.request import DEFAULT_TEMPERATURE
 from physix.players.run import Run
-from physix.ui import sessions, views
-from physix.ui.controls.picker import Picker, enable_when_ready
-from physix.ui.runs import POLL_S, ControlledRun, RunGroup, Showing
-from physix.ui.sessions import BUG, Session, Updates
-from physix.ui.site import Site, Values, html, in_browser
-from physix.ui.views.status import RunView
-
-AWAY = "It paused itself while this page was closed or offline."
-# Each has a place of its own in a row of `px-slots`, so that none moves under the pointer.
-_BUTTONS: list[tuple[str, Any, str]] = [
-    ("Pause", "secondary", "px-first"),
-    ("Resume", "primary", "px-first"),
-    ("Step", "secondary", "px-second"),
-    ("End", "stop", "px-last"),
-]
-SLOTS = ["px-buttons", "px-slots"]
-
-
-class RunWidgets:
-    """The tab places each part with `.render()`, and a `RunPanel` brings them to life."""
-
-    def __init__(self, picker: Picker, side: str = "") -> None:
-        self.picker, self.side = picker, side
-        self.pause, self.resume, self.step, self.end = (
-            gr.Button(label, variant=variant, visible=False, render=False, elem_classes=slot)
-            for label, variant, slot in _BUTTONS
-        )
-        self.status, self.error, self.live, self.transcript = (html(render=False) for _ in range(4))
-
-    def render_buttons(self) -> None:
-        for button in (self.pause, self.resume, self.step, self.end):
-            button.render()
-
-    def offered(self, view: RunView) -> dict[gr.Button, bool]:
-        running = view.phase == "running"
-        waiting = view.phase in ("paused", "error") and view.record is not None
-        return {
-            self.pause: running and not view.pausing,
-            self.resume: waiting,
-            self.step: waiting or view.stepping,
-            self.end: running or waiting,
-        }
-
-
-def back_button(label: str) -> gr.Button:
-    return gr.Button(label, visible=False, size="sm", elem_classes="px-back")
-
+from physix.ui.controls.picker import enable_when_ready
+from physix.ui.controls.run_display import DrawFigure, RunDisplay
+from physix.ui.controls.run_widgets import RunWidgets
+from physix.ui.run_group import RunGroup
+from physix.ui.runs import ControlledRun
+from physix.ui.sessions import BUG, GONE, Session
+from physix.ui.site import Site
+from physix.ui.wiring import Values, in_browser
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Posed:
+    """The episodes to play, one for each pane."""
+
     episodes: Sequence[Episode]
-    """One for each pane."""
     context: Any = None
-    """Handed to the figures."""
-
-
-Figure = Callable[[Sequence[EpisodeRecord], Any], str]
-"""Markup from the record of each pane and the context. Runs in a thread, once a turn."""
+    """Passed on to the functions that draw the figures."""
 
 
 class RunPanel:
-    """Listeners only change a `RunGroup`. One task shows it, so no update overtakes another.
+    """Connects components that a tab has already placed. A `side` is an index into `panes`.
 
-    `pose` runs in a thread on the values of `settings`, and may raise `InputError`. `settings` are
-    locked until a run is over. What belongs to the player is locked only while it plays, and is
-    taken up on Resume. `area` is hidden while there is nothing to show, and `idle` only then shown.
-    `reason` says why `start` is disabled, and the element with the id `anchor` is scrolled to.
-    Each of `shortcuts` starts a run with some settings of its own.
+    Args:
+        reason: Says why `start` is disabled.
+        anchor: The id of the element to scroll to when a run starts or resumes.
+        settings: The controls whose values `pose` reads.
+        pose: Makes the episodes. It runs in a thread, and may raise `InputError`.
+        shortcuts: Further start buttons, each with the settings that it overrides.
+
+    `RunDisplay` describes the other arguments.
     """
 
     def __init__(
@@ -102,213 +64,181 @@ class RunPanel:
         anchor: str,
         settings: Sequence[Any],
         pose: Callable[[Session, Values], Posed],
-        figures: Mapping[gr.HTML, Figure],
+        figures: Mapping[gr.HTML, DrawFigure],
         temperature: gr.Slider | None = None,
         reset: gr.Button | None = None,
         area: gr.Column | None = None,
         idle: gr.Column | None = None,
         shortcuts: Mapping[gr.Button, Values] = {},
     ) -> None:
-        self._site, self._panes, self._pose, self._figures = site, panes, pose, figures
-        self._starts = [start, *shortcuts]
-        self._back, self._reset, self._area, self._idle = back, reset, area, idle
-        self._settings, self._temperature = settings, temperature
-
+        self._site = site
+        self._panes = panes
+        self._pose = pose
+        self._temperature = temperature
+        starts = [start, *shortcuts]
+        self._display = RunDisplay(
+            panes=panes,
+            figures=figures,
+            starts=starts,
+            back=back,
+            reset=reset,
+            settings=settings,
+            temperature=temperature,
+            area=area,
+            idle=idle,
+        )
         pickers = [pane.picker for pane in panes]
-        enable_when_ready(site, self._starts, reason, pickers)
-        inputs = [*settings, *(box for pane in panes for box in self._choices(pane))]
-        site.on([start.click], partial(self._run, {}), inputs)
-        for button, own in shortcuts.items():
-            site.on([button.click], partial(self._run, own), inputs)
-            in_browser([button.click], f"() => {json.dumps([*own.values()])}", None, list(own))
-        plays = [button.click for button in (*self._starts, *(pane.resume for pane in panes))]
-        in_browser(plays, f"() => physix.showRun('{anchor}')")
+        enable_when_ready(site, starts, reason, pickers)
+
+        # Starting.
+        inputs = list(settings)
+        for side in range(len(panes)):
+            inputs += self._player_controls(side)
+        site.on([start.click], partial(self._start, {}), inputs)
+        for button, overrides in shortcuts.items():
+            site.on([button.click], partial(self._start, overrides), inputs)
+            show_overrides = f"() => {json.dumps(list(overrides.values()))}"
+            in_browser([button.click], show_overrides, outputs=list(overrides))
+        play_buttons = starts + [pane.resume for pane in panes]
+        in_browser([button.click for button in play_buttons], f"() => physix.showRun('{anchor}')")
+
+        # Clearing, and bringing back.
         if settings:
-            site.on_link.append(self._make_way)
-        self._on([back.click], RunGroup.bring_back)
-        # A click just before Run can arrive just after it.
-        self._on([picker.cards.input for picker in pickers], _clear_if_over)
+            site.on_link.append(self._clear_for_link)
+        self._on_group([back.click], RunGroup.bring_back)
+        self._on_group([picker.cards.input for picker in pickers], _clear_if_over)
         if reset:
-            self._on([reset.click], RunGroup.clear)
+            self._on_group([reset.click], RunGroup.clear)
+
+        # Each run's own buttons.
         for side, pane in enumerate(panes):
-            self._control(side, pane.pause, ControlledRun.pause)
-            self._control(side, pane.end, ControlledRun.end)
-            self._control(side, pane.resume, ControlledRun.play, self._choices(pane))
-            self._control(side, pane.step, ControlledRun.step, self._choices(pane))
+            self._on_run(side, pane.pause, ControlledRun.pause)
+            self._on_run(side, pane.end, ControlledRun.end)
+            self._on_run(side, pane.resume, ControlledRun.play, updates_player=True)
+            self._on_run(side, pane.step, ControlledRun.step, updates_player=True)
 
     def group(self, visitor: Session) -> RunGroup:
+        """The visitor's group for this panel. The first call makes it, and starts to show it."""
         if self not in visitor.work:
-            visitor.work[self] = RunGroup(len(self._panes))
-            visitor.start(self._follow(visitor, visitor.work[self]))
+            group = RunGroup(len(self._panes))
+            visitor.work[self] = group
+            visitor.start(self._display.follow(visitor, group))
         return visitor.work[self]
 
-    def _make_way(self, visitor: Session) -> None:
-        """A link's settings must not stand above the run of another problem."""
+    def _clear_for_link(self, visitor: Session) -> None:
+        """A link's settings must not be shown above the run of another problem."""
         if self in visitor.work:
             self.group(visitor).clear()
 
-    def _choices(self, pane: RunWidgets) -> list[Any]:
-        """All that makes the pane's player."""
-        return [*pane.picker.inputs, *filter(None, [self._temperature])]
-
-    def _on(self, triggers: Sequence[Any], change: Callable[[RunGroup], None]) -> None:
+    def _on_group(self, triggers: Sequence[Any], change: Callable[[RunGroup], None]) -> None:
         async def act(visitor: Session, *_: object) -> None:
             change(self.group(visitor))
 
         self._site.on(triggers, act)
 
-    def _control(
+    def _on_run(
         self,
         side: int,
         button: gr.Button,
         change: Callable[[ControlledRun], None],
-        choices: Sequence = (),
+        updates_player: bool = False,
     ) -> None:
         async def act(visitor: Session, values: Values, request: gr.Request) -> None:
-            if self not in visitor.work:
-                return self.group(visitor).refuse(side, sessions.GONE)
-            for control in self.group(visitor).runs[side : side + 1]:
-                try:
-                    if (
-                        choices
-                        and control.waiting
-                        and control.made_from != self._chosen(side, values)
-                    ):
-                        await self._renew_player(control, side, values, request)
-                    change(control)
-                except InputError as error:
-                    control.fail(str(error))
-            return None
+            was_forgotten = self not in visitor.work
+            group = self.group(visitor)
+            if was_forgotten:
+                group.refuse(side, GONE)
+                return
+            if not group.runs:
+                return
+            controlled = group.runs[side]
+            try:
+                if updates_player:
+                    await self._update_player(controlled, side, values, request)
+                change(controlled)
+            except InputError as error:
+                controlled.fail(str(error))
 
-        self._site.on([button.click], act, choices, trigger_mode="multiple")
+        inputs = self._player_controls(side) if updates_player else []
+        self._site.on([button.click], act, inputs, trigger_mode="multiple")
 
-    async def _run(
-        self, own: Values, visitor: Session, values: Values, request: gr.Request
+    async def _start(
+        self, overrides: Values, visitor: Session, values: Values, request: gr.Request
     ) -> None:
         group = self.group(visitor)
-        await group.tidy()
-        if not group.showing().in_play:
+        await group.release_if_over()
+        if not group.snapshot().in_play:
             group.prepare()
-            visitor.start(self._set_up(visitor, group, {**values, **own}, request))
+            visitor.start(self._set_up(visitor, group, {**values, **overrides}, request))
 
     async def _set_up(
         self, visitor: Session, group: RunGroup, values: Values, request: gr.Request
     ) -> None:
         players: list[Player] = []
+        # A player's error is shown on its own side, and any other on the first.
+        side = 0
         try:
             for side in range(len(self._panes)):
-                players.append(await self._player(side, values, request))
+                players.append(await self._make_player(side, values, request))
             side = 0
             with self._site.slot():
                 posed = await asyncio.to_thread(self._pose, visitor, values)
-                begun = await asyncio.to_thread(list, map(Run, posed.episodes, players))
+                runs = await asyncio.to_thread(_make_runs, posed.episodes, players)
         except Exception as error:
-            if not isinstance(error, InputError):
+            if isinstance(error, InputError):
+                group.refuse(side, str(error))
+            else:
                 log.exception("A run could not be set up")
-            group.refuse(side, str(error) if isinstance(error, InputError) else BUG)
+                group.refuse(side, BUG)
             await asyncio.gather(*(player.close() for player in players))
-        else:
-            runs = [ControlledRun(run, group.changed, self._site.slot) for run in begun]
-            for side, control in enumerate(runs):
-                control.made_from = self._chosen(side, values)
-            group.begin(runs, posed.context)
+            return
+        controlled_runs = [ControlledRun(run, group.changed, self._site.slot) for run in runs]
+        for side, controlled in enumerate(controlled_runs):
+            controlled.player_choices = self._player_choices(side, values)
+        group.begin(controlled_runs, posed.context)
 
-    def _chosen(self, side: int, values: Values) -> list[object]:
-        return [values[box] for box in (*self._choices(self._panes[side]), gr.OAuthToken)]
+    def _player_controls(self, side: int) -> list[Any]:
+        controls = list(self._panes[side].picker.inputs)
+        if self._temperature:
+            controls.append(self._temperature)
+        return controls
 
-    async def _player(self, side: int, values: Values, request: gr.Request) -> Player:
+    def _player_choices(self, side: int, values: Values) -> list[object]:
+        """All the values that the player of `side` is made from."""
+        keys = [*self._player_controls(side), gr.OAuthToken]
+        return [values[key] for key in keys]
+
+    async def _make_player(self, side: int, values: Values, request: gr.Request) -> Player:
+        picker = self._panes[side].picker
         temperature = values.get(self._temperature, DEFAULT_TEMPERATURE)
-        make = self._panes[side].picker.player
-        return await asyncio.to_thread(make, values, temperature, request)
+        return await asyncio.to_thread(picker.player, values, temperature, request)
 
-    async def _renew_player(
-        self, control: ControlledRun, side: int, values: Values, request: gr.Request
+    async def _update_player(
+        self, controlled: ControlledRun, side: int, values: Values, request: gr.Request
     ) -> None:
-        """Take up the card, token and settings as they are now. The search keeps its progress."""
-        spare = await self._player(side, values, request)
-        if control.waiting and not spare.name == control.run.player.name == SEARCH:
-            spare, player = control.run.player, spare
-            control.run.hand_over(player)
-            control.record, control.made_from = control.run.record, self._chosen(side, values)
-        await spare.close()
+        """Give a waiting run a new player, if its card, token or settings have changed."""
+        choices = self._player_choices(side, values)
+        if not controlled.waiting or controlled.player_choices == choices:
+            return
+        new_player = await self._make_player(side, values, request)
+        old_player = controlled.run.player
+        # The search is not replaced by another search, which would lose its progress.
+        both_search = new_player.name == SEARCH and old_player.name == SEARCH
+        # The run may also have been resumed or ended while the player was being made.
+        if both_search or not controlled.waiting:
+            await new_player.close()
+            return
+        controlled.run.hand_over(new_player)
+        controlled.record = controlled.run.record
+        controlled.player_choices = choices
+        await old_player.close()
 
-    async def _follow(self, visitor: Session, group: RunGroup) -> None:
-        shown: dict[Any, Any] = {}
-        described: tuple[Showing, bool] | None = None
-        drawn: tuple[list[EpisodeRecord], bool] | None = None
-        try:
-            while True:
-                group.changed.clear()
-                await group.tidy()
-                showing, updates = group.showing(), self._writing(group)
-                busy = any(view.busy for view in showing.views)
-                if described != (described := (showing, group.earlier is not None)):
-                    updates |= self._controls(*described)
-                if drawn != (drawn := (showing.records, busy and not showing.records)):
-                    updates |= await asyncio.to_thread(self._draw, showing)
-                visitor.show({k: v for k, v in updates.items() if shown.get(k) != v})
-                shown |= updates
-                if visitor.away_s > sessions.GRACE_S:
-                    for control in group.runs:
-                        control.suspend(AWAY)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(POLL_S if busy else None):
-                        await group.changed.wait()
-        finally:
-            await group.close()
 
-    def _writing(self, group: RunGroup) -> dict[Any, Any]:
-        cards = {pane.live: "" for pane in self._panes}
-        for pane, control in zip(self._panes, group.runs, strict=False):
-            if (writing := control.writing()) is not None:
-                cards[pane.live] = views.live_card(
-                    len(control.record.turns) + 1, writing, pane.side
-                )
-        return cards
-
-    def _draw(self, showing: Showing) -> Updates:
-        records = showing.records
-        blank = {pane.transcript: "" for pane in self._panes}
-        if not records:
-            figures = {part: part.value or "" for part in self._figures}
-            if showing.in_play:
-                figures[next(iter(figures))] = views.placeholder("Starting…", busy=True)
-            return blank | figures
-        try:
-            return {
-                pane.transcript: views.transcript(record, pane.side)
-                for pane, record in zip(self._panes, records, strict=True)
-            } | {part: draw(records, showing.context) for part, draw in self._figures.items()}
-        except Exception:
-            # The run itself is sound, and its record can still be taken.
-            log.exception("A run could not be drawn")
-            return blank | {self._panes[0].transcript: views.error_row(BUG)}
-
-    def _controls(self, showing: Showing, has_earlier: bool) -> Updates:
-        in_play = showing.in_play
-        strips: dict[gr.HTML, str] = {}
-        is_idle = all(view.phase == "idle" for view in showing.views)
-        visible: dict[Any, Any] = {
-            **dict.fromkeys(self._starts, not in_play),
-            self._idle: not (in_play or showing.records),
-            self._back: has_earlier and not in_play,
-            self._reset: in_play or showing.records,
-            self._area: not is_idle,
-        }
-        unlocked = dict.fromkeys(self._settings, not in_play)
-        unlocked[self._temperature] = not any(view.busy for view in showing.views)
-        for pane, view in zip(self._panes, showing.views, strict=True):
-            strips |= {pane.status: views.status_strip(view, pane.side), pane.error: view.error_row}
-            visible |= pane.offered(view)
-            # One side can be given a new token while the other plays on.
-            unlocked |= dict.fromkeys(pane.picker.inputs, not view.busy)
-        return {
-            **strips,
-            **{part: gr.update(visible=bool(on)) for part, on in visible.items() if part},
-            **{part: gr.update(interactive=on) for part, on in unlocked.items() if part},
-        }
+def _make_runs(episodes: Sequence[Episode], players: Sequence[Player]) -> list[Run]:
+    return [Run(episode, player) for episode, player in zip(episodes, players, strict=True)]
 
 
 def _clear_if_over(group: RunGroup) -> None:
-    if not group.showing().in_play:
+    """A click on a card just before Run can arrive just after it, and must not end that run."""
+    if not group.snapshot().in_play:
         group.clear()

@@ -1,4 +1,4 @@
-"""The controls that pose an episode, and the links that carry them."""
+"""The controls that choose an episode's problem and rules, and the links that fill them in."""
 
 import json
 import re
@@ -15,7 +15,8 @@ from physix.problems.catalogue import DEFAULT_SYSTEM, MAX_NOISE, MAX_SEED, syste
 from physix.problems.problem import DEFAULT_NOISE
 from physix.ui import views
 from physix.ui.sessions import Session
-from physix.ui.site import Script, Site, Values, html, in_browser, kept_name
+from physix.ui.site import Site
+from physix.ui.wiring import Script, Values, html, storage_name
 from physix.verifier.rules import RULES, rules_named
 
 MAX_NOISE_PERCENT = round(100 * MAX_NOISE)
@@ -28,6 +29,8 @@ def invitation(text: str) -> str:
 
 
 class Chosen(NamedTuple):
+    """Arguments for `Episode`."""
+
     system_id: str
     seed: int | None
     max_turns: int
@@ -88,11 +91,16 @@ class Settings:
             "blind": self.blind,
             "turns": self.budget,
         }
+        """The controls by their keys in a link's query."""
         self.inputs = list(self.linked.values())
         site.keep(*self.inputs)
-        mask = "(blind) => physix.update({elem_classes: blind ? ['px-masked'] : []})"
-        in_browser([self.blind.change], mask, self.blind, self.system)
-        site.on_load.append((mask, self.blind, self.system))
+        mask_system = Script(
+            "(blind) => physix.update({elem_classes: blind ? ['px-masked'] : []})",
+            inputs=self.blind,
+            outputs=self.system,
+        )
+        mask_system.run_on([self.blind.change])
+        site.on_load.append(mask_system)
 
     def render_problem(self) -> None:
         for control in (self.system, self.rules, self.seed):
@@ -115,12 +123,12 @@ class Settings:
 
     def read(self, values: Values) -> Chosen:
         return Chosen(
-            values[self.system],
-            _seed(values[self.seed]),
-            values[self.budget],
-            values[self.rules],
-            _fraction(values[self.noise]),
-            bool(values[self.blind]),
+            system_id=values[self.system],
+            seed=_seed(values[self.seed]),
+            max_turns=values[self.budget],
+            rules=values[self.rules],
+            noise=_noise(values[self.noise]),
+            blind=bool(values[self.blind]),
         )
 
     def episode(self, values: Values) -> Episode:
@@ -128,38 +136,42 @@ class Settings:
 
 
 def follow_links(site: Site, tabs: Sequence[Settings]) -> Script:
-    """On opening a `RunView.link`, keep its settings as if they were typed in every tab."""
+    """A script that stores the settings of a `RunView.link` as if they were typed in every tab."""
 
-    async def make_way(visitor: Session, *_: object) -> None:
+    async def on_link(visitor: Session, *_: object) -> None:
         for action in site.on_link:
             action(visitor)
 
     signal = html(js="physix.makeWayForLink = () => trigger('input')")
-    site.on([signal.input], make_way)
-    fields = {
-        key: _range_of(control)
-        | {"usual": control.value, "names": [kept_name(tab.linked[key]) for tab in tabs]}
-        for key, control in tabs[0].linked.items()
-    }
-    return f"() => physix.followLink({json.dumps(fields)})", None, site.alert
+    site.on([signal.input], on_link)
+    fields = {}
+    for key, control in tabs[0].linked.items():
+        names = [storage_name(tab.linked[key]) for tab in tabs]
+        fields[key] = {**_allowed_values(control), "usual": control.value, "names": names}
+    return Script(f"() => physix.followLink({json.dumps(fields)})", outputs=site.alert)
 
 
-def _range_of(control: Any) -> dict[str, Any]:
+def _allowed_values(control: Any) -> dict[str, Any]:
+    """What page.js checks a link's value against."""
     if isinstance(control, gr.Dropdown):
         return {"choices": [value for _, value in control.choices]}
     if isinstance(control, gr.Slider):
         return {"least": control.minimum, "most": control.maximum}
-    return {"least": 0, "most": MAX_SEED} if isinstance(control, gr.Textbox) else {}
+    if isinstance(control, gr.Textbox):  # The seed.
+        return {"least": 0, "most": MAX_SEED}
+    return {}
 
 
 def _seed(text: str | None) -> int | None:
     text = (text or "").strip()
-    if text and not (re.fullmatch(r"[0-9]{1,30}", text) and int(text) <= MAX_SEED):
+    if not text:
+        return None
+    if not re.fullmatch(r"[0-9]{1,30}", text) or int(text) > MAX_SEED:
         raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}, or blank for any.")
-    return int(text) if text else None
+    return int(text)
 
 
-def _fraction(percent: object) -> float:
+def _noise(percent: object) -> float:
     if not isinstance(percent, int | float):
         raise InputError(f"Give the noise as a percentage from 0 to {MAX_NOISE_PERCENT}.")
     return round(percent / 100, 12)

@@ -44,9 +44,12 @@
   let seen = 0;
 
   function receive({ version, edits }) {
-    for (const [id, prop, value, shared] of edits) {
+    for (const [id, prop, value, keptLength] of edits) {
       const key = `${id} ${prop}`;
-      (pending[id] ??= {})[prop] = latest[key] = shared ? latest[key].slice(0, shared) + value : value;
+      // Of a text, only the end that has changed is sent.
+      latest[key] = keptLength ? latest[key].slice(0, keptLength) + value : value;
+      pending[id] ??= {};
+      pending[id][prop] = latest[key];
     }
     seen = version;
     relay();
@@ -68,7 +71,7 @@
     relay();
   }
 
-  // A number that is being typed gives way to no answer, which can only be to an earlier request.
+  // A file option that is being typed is not overwritten, since the edit answers an older request.
   let typingIn = null;
   document.addEventListener("input", ({ target }) => (typingIn = target));
   for (const done of ["focusout", "change"]) document.addEventListener(done, () => (typingIn = null));
@@ -149,7 +152,8 @@
 
   async function follow() {
     const connection = new AbortController();
-    const drop = (dropStream = () => connection.abort());
+    const drop = () => connection.abort();
+    dropStream = drop;
     let watchdog = setTimeout(drop, SILENCE_MS);
     addEventListener("online", drop, { signal: connection.signal });
     try {
@@ -159,12 +163,15 @@
         signal: connection.signal,
       });
       if (!response.ok) return;
-      // Both numbers are rounded alike.
+      // The id may be too long for a JavaScript number, but both sides are rounded alike.
       if (+response.headers.get("x-physix-launch") !== gradio_config.app_id) return noteRestart();
       attachments++;
       document.body.classList.remove("px-offline");
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-      for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+      let rest = "";
+      while (true) {
+        const chunk = await reader.read();
+        if (chunk.done) break;
         clearTimeout(watchdog);
         watchdog = setTimeout(drop, SILENCE_MS);
         const lines = (rest + chunk.value).split("\n");

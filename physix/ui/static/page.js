@@ -45,8 +45,10 @@
     if (choices) throw new Error(`Unknown ${key} '${text}'.`);
     if (key === "blind") return /^(1|true)$/i.test(text);
     // The slider shows noise as a percentage.
-    const [kind, form, scale] =
-      key === "noise" ? ["number", /^\d+(\.\d+)?$/, 100] : ["whole number", /^\d+$/, 1];
+    const isNoise = key === "noise";
+    const scale = isNoise ? 100 : 1;
+    const kind = isNoise ? "number" : "whole number";
+    const form = isNoise ? /^\d+(\.\d+)?$/ : /^\d+$/;
     const value = +(scale * text).toFixed(10);
     if (form.test(text) && least <= value && value <= most) return key === "seed" ? text : value;
     throw new Error(`The ${key} must be a ${kind} from ${least / scale} to ${most / scale}.`);

@@ -1,4 +1,4 @@
-// Cards, tokens and keys. `config` comes from Picker.script.
+// Cards, tokens and keys. `config` comes from Picker.js_call.
 (() => {
   const { all, update } = physix;
 
@@ -80,6 +80,7 @@
 
   // Gives the reason why the buttons are disabled, and then an update for each of them.
   function ready(config, signedIn, ...values) {
+    // Four values for each picker, and then perhaps a text that makes a player unnecessary.
     const unless = values.length % 4 ? values.pop() : "";
     let reason = "";
     for (let i = 0; i < values.length && !unless?.trim(); i += 4) {

@@ -1,4 +1,5 @@
-// <px-scene>: plays the measured motion, with the proposed law as a ghost. See ui/scene.py.
+// <px-scene>: plays the measured motion, with the proposed law as a ghost. ui/views/scene.py
+// makes its data. A take is one experiment, and a ghost is a faint body that moves by the law.
 //
 // It draws in a shadow root, which Gradio leaves alone when it patches the markup around it.
 (() => {
@@ -21,7 +22,7 @@
     phase: "A point in phase space",
   };
 
-  const calm = matchMedia("(prefers-reduced-motion: reduce)");
+  const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
   // By episode, since the element may be replaced at any turn.
   const playheads = new Map();
 
@@ -52,7 +53,8 @@
   function rangesOf(frames) {
     return frames[0].map((_, i) => {
       const values = frames.map((state) => state[i]);
-      const [low, high] = [Math.min(...values), Math.max(...values)];
+      const low = Math.min(...values);
+      const high = Math.max(...values);
       const margin = high > low ? 0 : Math.abs(low) / 10 || 1;
       return [low - margin, high + margin];
     });
@@ -67,7 +69,8 @@
     return past;
   }
 
-  function standing(ghost, take, ranges, frame) {
+  // The legend's words for a ghost, from its RMS distance to the measured motion up to `frame`.
+  function ghostStatus(ghost, take, ranges, frame) {
     const last = Math.floor(frame);
     if (last >= ghost.frames.length) return "broke down";
     let squares = 0;
@@ -116,7 +119,8 @@
 
     attributeChangedCallback(_, before, text) {
       if (!text || text === before) return;
-      const data = (this.#data = JSON.parse(text));
+      const data = JSON.parse(text);
+      this.#data = data;
       for (const take of data.takes) {
         for (const body of [take, ...take.ghosts]) body.frames = states(body.path, data.step);
       }
@@ -124,11 +128,12 @@
       data.ranges = rangesOf(data.takes.flatMap(({ frames }) => frames));
       const names = data.takes.map((take) => take.name);
       // Without motion, the end is the moment that shows the most.
-      const start = calm.matches ? 1 : 0;
+      const start = reducedMotion.matches ? 1 : 0;
       if (!playheads.has(data.key)) {
-        playheads.set(data.key, { take: names[0], at: start, playing: !calm.matches, names });
+        playheads.set(data.key, { take: names[0], at: start, playing: !reducedMotion.matches, names });
       }
-      const head = (this.#head = playheads.get(data.key));
+      const head = playheads.get(data.key);
+      this.#head = head;
       const arrived = names.findLast((name) => !head.names.includes(name));
       if (arrived) Object.assign(head, { take: arrived, at: head.playing ? 0 : 1 });
       head.names = names;
@@ -161,13 +166,14 @@
     }
 
     #setStage() {
-      const [{ kind, names, ranges }, take] = [this.#data, this.#take];
+      const { kind, names, ranges } = this.#data;
+      const take = this.#take;
       // A record's names hold only letters, digits, underscores and primes, so they are safe as markup.
       this.#drawing = physix.drawings[kind](ranges, names, take.frames[0]);
       const stage = this.#part("stage");
       stage.firstChild.innerHTML = this.#drawing.backdrop;
-      const haunted = take.ghosts.length ? ", and as a ghost by the proposed law" : "";
-      stage.setAttribute("aria-label", `${SUBJECTS[kind]}, moving as measured${haunted}`);
+      const ofGhost = take.ghosts.length ? ", and as a ghost by the proposed law" : "";
+      stage.setAttribute("aria-label", `${SUBJECTS[kind]}, moving as measured${ofGhost}`);
       this.#part("legend").replaceChildren(
         make("span", "key data", "measured"),
         ...take.ghosts.map(({ colour }) => make("span", `key ${colour}`, "")),
@@ -202,12 +208,13 @@
 
     #finishTake() {
       const { names, take } = this.#head;
-      if (calm.matches) this.#move({ playing: false, at: 1 });
+      if (reducedMotion.matches) this.#move({ playing: false, at: 1 });
       else this.#show(names[(names.indexOf(take) + 1) % names.length]);
     }
 
     #draw() {
-      const [take, at] = [this.#take, Math.min(this.#head.at, 1)];
+      const take = this.#take;
+      const at = Math.min(this.#head.at, 1);
       const last = take.frames.length - 1;
       const frame = at * last;
       const ago = (k) => Math.max(frame - k, 0) / last;
@@ -225,7 +232,7 @@
       ].join("");
 
       take.ghosts.forEach((ghost, index) => {
-        const words = [ghost.label, standing(ghost, take, this.#data.ranges, frame)];
+        const words = [ghost.label, ghostStatus(ghost, take, this.#data.ranges, frame)];
         write(this.#part("legend").children[index + 1], words.filter(Boolean).join(": "));
       });
       const [from, to] = take.span;

@@ -23,7 +23,7 @@
     type("own-equation", form).focus();
   }
 
-  // Dragging across a chart fills in From and To. chart.py gives the times at the plot's edges.
+  // Dragging across a chart fills in From and To. plots/svg.py gives the times at the plot's edges.
   const LEAST_DRAG_PX = 6;
 
   function onPointerDown(down) {
@@ -31,7 +31,8 @@
     if (!chart || down.button) return;
     const area = chart.querySelector("svg");
     const frame = chart.getBoundingClientRect();
-    const [left, width] = [area.x.baseVal.value, area.width.baseVal.value];
+    const left = area.x.baseVal.value;
+    const width = area.width.baseVal.value;
     const share = ({ clientX }) => {
       const x = ((clientX - frame.left) / frame.width) * chart.viewBox.baseVal.width;
       return Math.min(1, Math.max(0, (x - left) / width));

@@ -7,9 +7,10 @@ import gradio as gr
 from physix.errors import InputError
 from physix.players.comparison import audit_file
 from physix.ui import views
-from physix.ui.api.serving import take_upload
 from physix.ui.sessions import Session
-from physix.ui.site import Site, Values, html
+from physix.ui.site import Site
+from physix.ui.uploads import take_upload
+from physix.ui.wiring import Values, html
 from physix.wording import quoted
 
 INVITATION = (
@@ -45,6 +46,6 @@ def _check(file: object) -> str:
 
 
 def audited(content: bytes, name: str) -> str:
-    """What the audit finds in a file, and the records that it holds."""
+    """Markup for what the audit finds in a file, and for the records that the file holds."""
     audit, records = audit_file(content)
     return views.audit_report(audit, name, records.values())

@@ -1,4 +1,7 @@
-"""Choosing a bench folder, and opening its episodes."""
+"""The Results tab: the summaries that `physix bench` wrote, and an audit of any of their episodes.
+
+An episode whose record was not stored is played again, if its player runs in this process.
+"""
 
 import asyncio
 import json
@@ -21,14 +24,20 @@ from physix.players.run import Run
 from physix.ui import views
 from physix.ui.runs import POLL_S
 from physix.ui.sessions import Session
-from physix.ui.site import Site, Values, html
+from physix.ui.site import Site
 from physix.ui.tabs.audit import audited
+from physix.ui.wiring import Values, html
 from physix.verifier.rules import SCORING_VERSION
 
 INVITATION = (
     "Measure a model with physix bench, and its folder appears here: from out/ on your own "
     "machine, or from wherever physix app --results points."
 )
+# Keys in `Session.work`: the name of the folder on show, and the task that is opening an episode.
+_FOLDER = "results folder"
+_OPENING = "results episode"
+# A button's data-choice is JSON: [folder] to show one, or [folder, model, system, seed] to open
+# an episode. templates/bench.html writes them.
 _ON_CLICK = """element.addEventListener('click', ({ target }) => {
   const choice = target.closest('[data-choice]')?.dataset.choice;
   if (!choice) return;
@@ -53,37 +62,48 @@ class ResultsTab:
         )
 
     async def _enter(self, visitor: Session, _: Values, request: gr.Request) -> None:
-        await self._show_folder(visitor, self._folders(request), visitor.work.get(self._overview))
+        await self._show_folder(visitor, self._folders(request), visitor.work.get(_FOLDER))
 
     async def _choose(self, visitor: Session, values: Values, request: gr.Request) -> None:
-        if opening := visitor.work.pop(self._episode, None):
+        opening = visitor.work.pop(_OPENING, None)
+        if opening:
             opening.cancel()
         folders = self._folders(request)
         match json.loads(values[self._overview]):
             case [str(name), str(model), str(system_id), int(seed)] if name in folders:
                 work = self._open(visitor, folders[name], model, system_id, seed)
-                visitor.work[self._episode] = visitor.start(work)
+                visitor.work[_OPENING] = visitor.start(work)
             case [name, *_]:
                 visitor.show({self._episode: ""})
                 await self._show_folder(visitor, folders, str(name))
 
     def _folders(self, request: gr.Request) -> dict[str, Folder]:
-        """What lies in out/ is not for strangers, unless it is named for them."""
-        private = self._site.access_of(request).private
-        root = os.environ.get(RESULTS) or (private and DEFAULT_ROOT)
-        own = folders_in(Path(root).resolve()) if root else []
-        by_name = sorted(folders_in(SHIPPED), key=lambda folder: folder.path.name)
-        shipped = {f"{folder.path.name} suite": folder for folder in by_name}
-        return {folder.path.name: folder for folder in own} | shipped
+        """The owner's folders and then the shipped ones, by the name on their buttons.
+
+        A stranger sees the owner's only if `physix app --results` named them.
+        """
+        root: str | Path | None = os.environ.get(RESULTS)
+        if not root and self._site.access_of(request).private:
+            root = DEFAULT_ROOT
+        folders = {}
+        if root:
+            for folder in folders_in(Path(root).resolve()):
+                folders[folder.path.name] = folder
+        for folder in sorted(folders_in(SHIPPED), key=lambda folder: folder.path.name):
+            folders[f"{folder.path.name} suite"] = folder
+        return folders
 
     async def _show_folder(
         self, visitor: Session, folders: dict[str, Folder], name: str | None
     ) -> None:
-        name = visitor.work[self._overview] = name if name in folders else next(iter(folders), None)
+        if name not in folders:
+            name = next(iter(folders), None)
+        visitor.work[_FOLDER] = name
         body = await asyncio.to_thread(_overview, name, folders[name]) if name else ""
-        if name == visitor.work.get(self._overview):
-            invitation = views.note(INVITATION)
-            visitor.show({self._overview: views.folder_switch(folders, name) + body + invitation})
+        if name != visitor.work.get(_FOLDER):  # Another was chosen meanwhile.
+            return
+        switch = views.folder_switch(folders, name)
+        visitor.show({self._overview: switch + body + views.note(INVITATION)})
 
     async def _open(
         self, visitor: Session, folder: Folder, model: str, system_id: str, seed: int
@@ -98,7 +118,8 @@ class ResultsTab:
         try:
             with self._site.slot():
                 content, origin = await _record_of(folder, model, system_id, seed, watch)
-                shown = f"{origin}{await asyncio.to_thread(audited, content, title)}"
+                report = await asyncio.to_thread(audited, content, title)
+                shown = f"{origin}{report}"
         except InputError as error:
             shown = views.notice(str(error), "bad", title=f"{title} cannot be opened")
         finally:
@@ -126,20 +147,34 @@ def _overview(name: str, folder: Folder) -> str:
 async def _record_of(
     folder: Folder, model: str, system_id: str, seed: int, watch: Callable[[Run], None]
 ) -> tuple[bytes, str]:
-    """With a notice, if it had to be made again."""
+    """The episode's record as JSON, and a notice if it had to be played again."""
     summary = await asyncio.to_thread(folder.summary)
-    labels = next((verdicts(p) for p in summary["players"] if p["model"] == model), {})
+    players = [player for player in summary["players"] if player["model"] == model]
+    labels = verdicts(players[0]) if players else {}
     if (system_id, seed) not in labels:
         raise InputError("The folder holds no such episode.")
-    if (path := folder.record(model, system_id, seed)).is_file():
+    path = folder.record(model, system_id, seed)
+    if path.is_file():
         return path.read_bytes(), ""
-    plays_here = model in BUILT_IN_PLAYERS or (model in cards() and cards()[model].place == "cpu")
-    if not plays_here or summary["scoring_version"] != SCORING_VERSION:
+
+    if not _can_play_again(model) or summary["scoring_version"] != SCORING_VERSION:
         raise InputError("The folder holds its verdict, but not its record.")
-    plan = Plan(system_id, *(summary[key] for key in ("rules", "noise", "blind", "max_turns")))
-    if (record := await play_job(Job(model, system_id, seed, plan), watch=watch))["error"]:
+    plan = Plan(
+        system_id, summary["rules"], summary["noise"], summary["blind"], summary["max_turns"]
+    )
+    record = await play_job(Job(model, system_id, seed, plan), watch=watch)
+    if record["error"]:
         raise InputError(record["error"])
-    then, now = labels[system_id, seed], record["verdict"]["label"]
-    verdict = "the verdict in the table" if then == now else f"{now}, where the table has {then}"
-    origin = f"The record is not stored, so the episode was played again. That gave {verdict}."
-    return dump_record(record).encode(), views.notice(origin, "info" if then == now else "warn")
+    notice = _played_again(labels[system_id, seed], record["verdict"]["label"])
+    return dump_record(record).encode(), notice
+
+
+def _can_play_again(model: str) -> bool:
+    return model in BUILT_IN_PLAYERS or (model in cards() and cards()[model].place == "cpu")
+
+
+def _played_again(old_verdict: str | None, new_verdict: str) -> str:
+    opening = "The record is not stored, so the episode was played again. That gave"
+    if new_verdict == old_verdict:
+        return views.notice(f"{opening} the verdict in the table.", "info")
+    return views.notice(f"{opening} {new_verdict}, where the table has {old_verdict}.", "warn")

@@ -5,9 +5,11 @@ import gradio as gr
 from physix.ui import views
 from physix.ui.controls.advice import preview, training_warning
 from physix.ui.controls.picker import Picker
-from physix.ui.controls.run_panel import SLOTS, Posed, RunPanel, RunWidgets, back_button
+from physix.ui.controls.run_panel import Posed, RunPanel
+from physix.ui.controls.run_widgets import BUTTON_ROW, RunWidgets, back_button
 from physix.ui.controls.settings import Settings
-from physix.ui.site import Site, html
+from physix.ui.site import Site
+from physix.ui.wiring import html
 
 # The hardest setting that PhysiX-135M usually wins. Its model card has the counts.
 HARD = {"system": "mystery_oscillator", "rules": "experiment", "blind": False}
@@ -23,7 +25,7 @@ def watch_tab(site: Site) -> Settings:
         with gr.Column(elem_classes="px-main"):
             with gr.Row(elem_classes="px-toolbar"):
                 settings.render_problem()
-            with gr.Row(elem_classes=SLOTS, elem_id="watch-run"):
+            with gr.Row(elem_classes=BUTTON_ROW, elem_id="watch-run"):
                 run = gr.Button("Run", variant="primary", elem_classes="px-first")
                 hard = gr.Button("Run a hard one", elem_classes="px-middle")
                 pane.render_buttons()

@@ -24,13 +24,15 @@ class RunView:
     error_row: str = ""
     """Markup, made once for each failure."""
     stepping: bool = False
-    """It was asked for with Step."""
+    """The turn in flight was asked for with Step."""
     why_paused: str = ""
 
     @classmethod
     def of(cls, record: EpisodeRecord) -> "RunView":
-        """Of a record that no player is working on."""
-        return cls("done" if record.status in ("out_of_turns", "ended") else record.status, record)
+        """The view of a record that no player is working on."""
+        if record.status in ("out_of_turns", "ended"):
+            return cls("done", record)
+        return cls(record.status, record)
 
     @property
     def busy(self) -> bool:
@@ -46,12 +48,16 @@ class RunView:
 
     @property
     def link(self) -> str:
-        """To the same problem, if anyone can pose it."""
+        """A query string that poses the same problem. Empty if it is hidden or cannot be posed."""
         record = self.record
         if not record or record.system_id not in systems() or record.seed is None or self.hidden:
             return ""
-        query = {"system": record.system_id, "seed": record.seed, "rules": record.rules}
-        query["turns"] = record.max_turns
+        query = {
+            "system": record.system_id,
+            "seed": record.seed,
+            "rules": record.rules,
+            "turns": record.max_turns,
+        }
         if record.problem.noise not in (None, DEFAULT_NOISE):
             query["noise"] = f"{record.problem.noise:.12f}".rstrip("0").rstrip(".")
         if record.problem.blind:
@@ -60,34 +66,51 @@ class RunView:
 
     @property
     def facts(self) -> dict[str, object]:
-        if not (record := self.record):
+        record = self.record
+        if not record:
             return {}
         turn = record.turn_on_show
-        return {
+        facts: dict[str, object] = {
             "Turn": f"{len(record.turns)} / {record.max_turns}",
             "Match R²": percent(turn.reward.match) if turn else "–",
             "System": "hidden" if self.hidden else record.system_id,
             "Rules": record.rules,
             "Seed": "–" if record.seed is None else record.seed,
             "Episode": record.episode_id,
-        } | ({"Verdict": record.verdict.label.replace("_", " ")} if record.verdict else {})
+        }
+        if record.verdict:
+            facts["Verdict"] = record.verdict.label.replace("_", " ")
+        return facts
 
     @property
     def sentence(self) -> str:
+        """What the run is doing, or why it has stopped."""
         if self.activity:
-            return f"{self.activity}…" + (" Pausing after this turn." if self.pausing else "")
-        if not (record := self.record):
+            pausing = " Pausing after this turn." if self.pausing else ""
+            return f"{self.activity}…{pausing}"
+        if not self.record:
             return "Setting up the experiment…" if self.phase == "starting" else ""
-        if self.phase == "your turn":
-            return "Type an equation, and submit it."
-        fitted = record.ruleset.fits_constants
-        ended = "Ended after its endpoint failed." if record.error else "Ended before it converged."
-        if record.turns and record.turns[-1].final:
-            ended = "Declared final, though it leaves more than noise or holds an idle term."
-        return {
-            "paused": f"{self.why_paused} The episode is kept.".strip(),
-            "error": "No turn was lost. Mend the cause or pick another player, and then resume.",
-            "converged": "Only noise is left." if fitted else "The curve matches the data.",
-            "out_of_turns": "The turn budget is spent.",
-            "ended": ended,
-        }.get(record.status if self.over else self.phase, "")
+        match self.record.status if self.over else self.phase:
+            case "your turn":
+                return "Type an equation, and submit it."
+            case "paused":
+                return f"{self.why_paused} The episode is kept.".strip()
+            case "error":
+                return "No turn was lost. Mend the cause or pick another player, and then resume."
+            case "converged" if self.record.ruleset.fits_constants:
+                return "Only noise is left."
+            case "converged":
+                return "The curve matches the data."
+            case "out_of_turns":
+                return "The turn budget is spent."
+            case "ended":
+                return _why_ended(self.record)
+        return ""
+
+
+def _why_ended(record: EpisodeRecord) -> str:
+    if record.turns and record.turns[-1].final:
+        return "Declared final, though it leaves more than noise or holds an idle term."
+    if record.error:
+        return "Ended after its endpoint failed."
+    return "Ended before it converged."
