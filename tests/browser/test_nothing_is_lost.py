@@ -20,7 +20,8 @@ from tests.support.line import Line
 
 
 def test_a_run_outlasts_a_lost_network_a_reload_and_a_change_of_theme(app, visit):
-    offline, reloaded = threading.Event(), threading.Event()
+    offline = threading.Event()
+    reloaded = threading.Event()
     thinking = streamed(thought("Still here."), reloaded, WRONG)
     app.server.script(when(offline, WRONG), thinking, hang, right())
     with Line(app.url) as line:

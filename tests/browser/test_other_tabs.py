@@ -20,7 +20,8 @@ from tests.browser.steps import (
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, streamed, thought
 
-A, B = "PhysiX-3B", "Qwen/Qwen2.5-3B-Instruct"
+A = "PhysiX-3B"
+B = "Qwen/Qwen2.5-3B-Instruct"
 
 
 def test_two_players_run_at_once_and_neither_stops_the_other(app, visit):
@@ -34,7 +35,8 @@ def test_two_players_run_at_once_and_neither_stops_the_other(app, visit):
     )
     app.server.script(WRONG, status(402), hang, streamed(thought("Of B"), hang), model=B)
     page = visit("?seed=1", tab="Compare")
-    a, b = page.locator("#compare .px-side-a"), page.locator("#compare .px-side-b")
+    a = page.locator("#compare .px-side-a")
+    b = page.locator("#compare .px-side-b")
     press(page, "Run both")
     expect(b.get_by_role("alert")).to_contain_text("credits")
     expect(a.locator(".px-live p")).to_have_text("Hm")
@@ -70,7 +72,8 @@ def test_on_a_phone_a_failure_stays_on_its_side_wipes_nothing_and_is_no_defeat(a
     app.server.script(right(), model=A)
     app.server.script(WRONG, status(402), model=B)
     page = visit("?seed=1", tab="Compare", viewport={"width": 360, "height": 740})
-    a, b = page.locator("#compare .px-side-a"), page.locator("#compare .px-side-b")
+    a = page.locator("#compare .px-side-a")
+    b = page.locator("#compare .px-side-b")
     b.get_by_role("button", name="Your own endpoint").click()
     b.get_by_label("Base URL").fill(app.server.url)
     press(page, "Run both")
@@ -187,16 +190,17 @@ def test_on_a_phone_a_visitor_chooses_an_experiment_and_declares_a_law_final(app
     assert len(download_record(page)["problem"]["experiments"]) == 1
 
 
-def test_a_loaded_record_is_found_sound_forged_or_damaged(visit, tmp_path):
+def test_a_loaded_record_is_found_genuine_forged_or_damaged(visit, tmp_path):
     episode = Episode(seed=1, max_turns=1)
     episode.step(WRONG)
-    sound, forged = episode.to_dict(), episode.to_dict()
+    genuine = episode.to_dict()
+    forged = episode.to_dict()
     forged["turns"][0]["reward"]["match"] = 0.99
     page = visit(tab="Check a record")
     for text, finding, cards in (
-        (json.dumps(sound), "The scores follow from the data in 'record.json'", 1),
-        (json.dumps(sound)[:500], "The record is damaged", 0),
-        (json.dumps(sound | {"seed": 2}), "edited, or the system has changed", 1),
+        (json.dumps(genuine), "The scores follow from the data in 'record.json'", 1),
+        (json.dumps(genuine)[:500], "The record is damaged", 0),
+        (json.dumps(genuine | {"seed": 2}), "edited, or the system has changed", 1),
         (str(tmp_path / "record.json"), "not whole JSON", 0),
         (json.dumps(forged), "match is recorded as 0.99", 1),
     ):

@@ -21,7 +21,8 @@ def test_the_ghost_drifts_or_locks_on_and_the_scene_can_be_frozen_and_scrubbed(a
     expect(scene).to_contain_text("turn 1: adrift")
 
     press(scene, "Freeze the scene")
-    time, block = scene.get_by_label("Time in the scene"), scene.locator("[part~=real] rect")
+    time = scene.get_by_label("Time in the scene")
+    block = scene.locator("[part~=real] rect")
     time.fill("0")
     at_the_start = block.get_attribute("x")
     time.fill("0.5")

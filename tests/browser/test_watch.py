@@ -75,7 +75,8 @@ def test_a_run_is_paused_stepped_and_resumed_to_its_verdict(app, visit):
 
 
 def test_thinking_shows_as_it_is_written_folds_away_when_scored_and_ends_at_once(app, visit):
-    thinking, writing = threading.Event(), threading.Event()
+    thinking = threading.Event()
+    writing = threading.Event()
     answer = right(k=1.2)
     first = streamed(
         thought(f"🌀 {MARKUP}"), thinking, thought(" Damped."), answer[:9], writing, answer[9:]

@@ -62,7 +62,8 @@ def test_choices_and_the_finding_outlast_other_choices_a_lost_network_and_a_relo
 
 
 def workbook(**sheets):
-    book, saved = openpyxl.Workbook(write_only=True), io.BytesIO()
+    book = openpyxl.Workbook(write_only=True)
+    saved = io.BytesIO()
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:

@@ -11,7 +11,8 @@ from physix.episode import write_reply
 from physix.ui.api.agents import LIFETIME_S, MAX_EPISODES
 from tests.support.app import WRONG, right
 
-LINEAR, TRUE = "theta'' = -k*theta", "theta'' = -k*sin(theta)"
+LINEAR = "theta'' = -k*theta"
+TRUE = "theta'' = -k*sin(theta)"
 
 
 @pytest.mark.parametrize("rules", ["classic", "discovery", "experiment"])
@@ -41,15 +42,11 @@ def test_the_truth_and_a_drawn_seed_come_out_only_at_the_end(client, monkeypatch
     assert replay(last["record"]).discrepancies == []
 
 
-@pytest.mark.parametrize("limit", [{"lifetime_s": 0}, {"max_items": 1}])
-def test_an_episode_goes_when_it_expires_or_is_crowded_out(app, client, monkeypatch, limit):
-    (store,) = (
-        s
-        for s in app.site.stores
-        if s is not app.site.sessions.kept and s.max_items == MAX_EPISODES
-    )
-    assert store.lifetime_s == LIFETIME_S
-    monkeypatch.setattr(store, *limit.popitem())
+@pytest.mark.parametrize(("limit", "value"), [("lifetime_s", 0), ("max_items", 1)])
+def test_an_episode_goes_when_it_expires_or_is_crowded_out(app, client, monkeypatch, limit, value):
+    [store] = [store for store in app.site.stores if store is not app.site.sessions.kept]
+    assert (store.lifetime_s, store.max_items) == (LIFETIME_S, MAX_EPISODES)
+    monkeypatch.setattr(store, limit, value)
     first, second = (client.predict(seed=1, api_name="/start")["id"] for _ in range(2))
     assert first != second
     with pytest.raises(AppError, match="No episode has that id"):
