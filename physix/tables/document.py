@@ -1,86 +1,70 @@
-"""Opening a file: its bytes to sheets, and those to tables. Its kind is told from its content."""
+"""Opening a file: from its bytes to sheets, and from those to tables.
+
+The format is told from the file's first bytes, and never from its name.
+"""
 
 import io
 import re
 import zipfile
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import inf
 from pathlib import Path, PurePosixPath
 
-from charset_normalizer import from_bytes
-
 from physix.errors import InputError
-from physix.tables.cells import COMMA, POINT
-from physix.tables.containers import (
-    mat_size,
-    read_json,
-    read_mat,
-    read_ods,
-    read_workbook,
-    read_xlsx,
-)
+from physix.tables.decoding import NOT_READABLE, decode_lines
 from physix.tables.delimited import split_lines
+from physix.tables.limits import MAX_BYTES, MAX_UNPACKED_BYTES, check_bytes
 from physix.tables.long_tables import widened_if_long
-from physix.tables.sheet import (
-    MAX_BYTES,
-    MAX_UNPACKED_BYTES,
-    MEMORY_PER_BYTE,
-    READING_MEMORY,
-    SMALL_READ_MEMORY,
-    MemoryBudget,
-    Sheet,
-    Texts,
-    check_bytes,
-)
-from physix.tables.table import Table, read_tables
+from physix.tables.memory_budget import MemoryBudget
+from physix.tables.nested_data import mat_size, read_json, read_mat
+from physix.tables.number_cells import COMMA, POINT
+from physix.tables.sheet import Sheet
+from physix.tables.table import Table
+from physix.tables.table_reader import read_tables
 from physix.tables.timestamps import DATE_ORDERS
+from physix.tables.workbooks import read_ods, read_workbook, read_xlsx
 from physix.wording import Note, counted, listed, quoted
 
 DECIMAL_MARKS = {"point": POINT, "comma": COMMA}
 
-MEMORY = MemoryBudget(READING_MEMORY, SMALL_READ_MEMORY)
+# Reading takes at most this many times a file's unpacked size.
+_MEMORY_PER_BYTE = 8
+# All the threads that are reading files share this.
+_MEMORY = MemoryBudget(total=1_600_000_000, small=50_000_000)
 
-_ZIP, _XLS, _MAT, _MAT_HDF5 = (
-    b"PK\x03\x04",
-    b"\xd0\xcf\x11\xe0",
-    b"MATLAB 5.0 MAT",
-    b"MATLAB 7.3 MAT",
-)
+# The first bytes of each format. An xlsx or ods workbook is a zip archive.
+_ZIP = b"PK\x03\x04"
+_XLS = b"\xd0\xcf\x11\xe0"
+_MAT = b"MATLAB 5.0 MAT"
+_MAT_HDF5 = b"MATLAB 7.3 MAT"
+
+# The members of a plain zip archive that are read.
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".lvm", ".json")
-
-# With other scripts among them, a lone ° or µ is taken for a letter of one of those.
-_UNICODE, _WESTERN = ["utf_32", "utf_16", "utf_8"], ["cp1252", "latin_1"]
-# Numbers that are stored as bytes hold a few NULs in a row. UTF-16 holds fewer, and padding more.
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1e\x7f]|(?<!\0)\0{4,15}(?!\0)")
-# A terminal's colours, the NULs that loggers pad with after a power cut, and DOS's Ctrl-Z.
-_COLOUR, _UNSEEN = re.compile(rb"\x1b\[[\d;]*m"), b"\0\x1a\x1b\x1f"
-_HEAD_BYTES = 65_536
-_NOT_READABLE = (
-    "The file is not text or a workbook: export its data from its program as CSV or xlsx."
-)
+# Any byte but white space and those of UTF-8's byte order mark.
+_CONTENT = re.compile(rb"[^\s\xef\xbb\xbf]")
 
 
 @dataclass(frozen=True)
 class Format:
-    """Settles what a file can leave ambiguous."""
+    """The user's answers to what a file can leave ambiguous."""
 
     decimal: str | None = None
     """One of `DECIMAL_MARKS`."""
     dates: str | None = None
     """One of `DATE_ORDERS`."""
     encoding: str | None = None
-    """Of a text file, by any name that Python knows."""
+    """The encoding of a text file, by any name that Python knows."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMAL_MARKS):
             raise InputError(f"The decimal mark is 'point' or 'comma', not {self.decimal!r}.")
         if self.dates not in (None, *DATE_ORDERS):
             raise InputError(f"The order of dates is 'dmy' or 'mdy', not {self.dates!r}.")
+        if self.encoding is None:
+            return
         try:
-            b"0".decode("utf-8" if self.encoding is None else self.encoding, errors="replace")
+            b"0".decode(self.encoding, errors="replace")
         except (LookupError, TypeError, ValueError):
             raise InputError(
                 f"There is no encoding {self.encoding!r:.40}. "
@@ -90,37 +74,38 @@ class Format:
 
 @dataclass(frozen=True, eq=False)
 class Document:
+    """The tables of one file, or of several that were joined."""
+
     name: str
     tables: tuple[Table, ...]
 
     @property
     def sheets(self) -> list[str]:
-        """The names of those that hold numbers. Empty for a text file."""
+        """The names of the sheets that hold numbers. Empty for a text file."""
         return list(dict.fromkeys(table.sheet for table in self.tables if table.sheet))
 
     @property
     def files(self) -> list[str]:
-        """The names of those that were joined. One empty name for a single file."""
+        """The names of the files that were joined. One empty name for a single file."""
         return list(dict.fromkeys(table.file for table in self.tables))
 
 
 def joined(documents: Sequence[Document]) -> Document:
-    """Several files as runs of one system, numbered through all of them."""
+    """One document from several files that hold runs of the same system."""
     if len(documents) == 1:
         return documents[0]
     if not documents:
         raise InputError("There is no file to read.")
     names = [document.name for document in documents]
-    # A class hands in many a data.csv.
-    names = [
-        f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)
-    ]
-    tables = (
-        replace(table, file=name)
-        for name, document in zip(names, documents, strict=True)
-        for table in document.tables
-    )
-    return Document(listed(names, 3), tuple(tables))
+    unique_names = []
+    tables: list[Table] = []
+    for number, document in enumerate(documents, 1):
+        name = document.name
+        if names.count(name) > 1:
+            name = f"{name} ({number})"
+        unique_names.append(name)
+        tables += [replace(table, file=name) for table in document.tables]
+    return Document(listed(unique_names, 3), tuple(tables))
 
 
 def open_file(path: str | Path, format: Format | None = None) -> Document:
@@ -128,22 +113,25 @@ def open_file(path: str | Path, format: Format | None = None) -> Document:
 
 
 def open_bytes(data: bytes, name: str, format: Format | None = None) -> Document:
-    """Its kind is told from its content, never from `name`."""
+    """`name` is used only in messages. Raises InputError if no table can be read."""
     format = format or Format()
-    if not re.search(rb"[^\s\xef\xbb\xbf]", data):
+    if not _CONTENT.search(data):
         raise InputError(f"{name} is empty.")
     decimal = DECIMAL_MARKS.get(format.decimal or "")
-    with MEMORY.reserved(MEMORY_PER_BYTE * _unpacked_size(data)):
+    tables: list[Table] = []
+    with _MEMORY.reserved(_MEMORY_PER_BYTE * _checked_unpacked_size(data)):
         sheets = [sheet for sheet in _read_sheets(data, format.encoding) if sheet.columns]
-        read = (table for sheet in sheets for table in read_tables(sheet, decimal, format.dates))
-        tables = [*map(widened_if_long, read)]
+        for sheet in sheets:
+            tables += map(widened_if_long, read_tables(sheet, decimal, format.dates))
     if not tables:
         raise InputError(
             f"{name} holds no rows of numbers. It needs a row for each sample, "
             "with a time and a measured value."
         )
-    if bare := [quoted(s.name) for s in sheets if s.name not in {t.sheet for t in tables}]:
-        note = Note(f"Skipped {counted(len(bare), 'sheet')} with no numbers: {listed(bare)}")
+    used = {table.sheet for table in tables}
+    unused = [quoted(sheet.name) for sheet in sheets if sheet.name not in used]
+    if unused:
+        note = Note(f"Skipped {counted(len(unused), 'sheet')} with no numbers: {listed(unused)}")
         tables = [replace(table, notes=(*table.notes, note)) for table in tables]
     return Document(name, tuple(tables))
 
@@ -152,19 +140,22 @@ def read_bytes(path: Path) -> bytes:
     try:
         check_bytes(path.stat().st_size, MAX_BYTES, "The file is")
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)  # A pipe states no size.
+            return file.read(MAX_BYTES + 1)  # A pipe states no size, so the read is bounded too.
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _unpacked_size(data: bytes) -> int:
-    """Checked against the limits, with nothing unpacked yet."""
+def _checked_unpacked_size(data: bytes) -> int:
+    """The size that the file states, checked against the limits before anything is unpacked."""
     check_bytes(len(data), MAX_BYTES, "The file is")
-    with _refusing_damage():
+    with _errors_as_damaged_file():
         if data.startswith(_ZIP):
-            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            size = sum(member.file_size for member in members)
+        elif data.startswith(_MAT):
+            size = mat_size(data)
         else:
-            size = mat_size(data) if data.startswith(_MAT) else len(data)
+            size = len(data)
     check_bytes(size, MAX_UNPACKED_BYTES, "Unpacked, the file is")
     return size
 
@@ -172,16 +163,18 @@ def _unpacked_size(data: bytes) -> int:
 def _read_sheets(data: bytes, encoding: str | None) -> list[Sheet]:
     if data.startswith(_MAT_HDF5):
         raise InputError("This is a MATLAB 7.3 file: save it again with save(..., '-v7').")
-    if not data.startswith((_ZIP, _XLS, _MAT)):
-        return _text_sheets(data, encoding)
-    with _refusing_damage():
+    with _errors_as_damaged_file():
         if data.startswith(_ZIP):
-            return _archive(data, encoding)
-        return read_mat(data) if data.startswith(_MAT) else read_workbook(data)
+            return _read_archive(data, encoding)
+        if data.startswith(_MAT):
+            return read_mat(data)
+        if data.startswith(_XLS):
+            return read_workbook(data)
+    return _read_text(data, encoding)
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
+def _errors_as_damaged_file() -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -193,69 +186,36 @@ def _refusing_damage() -> Iterator[None]:
         ) from error
 
 
-def _text_sheets(data: bytes, encoding: str | None, name: str = "") -> list[Sheet]:
-    data, notes = _as_utf8(data, encoding)
-    head = data[:_HEAD_BYTES].decode(errors="ignore")
-    if len(_CONTROL.findall(head)) > 0.03 * len(head.replace("\0", "")) or head.startswith("%PDF"):
-        raise InputError(_NOT_READABLE)
-    lines = _lines(data)
+def _read_text(data: bytes, encoding: str | None, name: str = "") -> list[Sheet]:
+    """Read JSON or delimited text. `name` is that of an archive's member."""
+    lines, notes = decode_lines(data, encoding)
+    sheets = read_json(lines) or [split_lines(lines)]
     return [
         replace(sheet, name=f"{name} {sheet.name}".strip(), notes=notes + sheet.notes)
-        for sheet in read_json(lines) or [split_lines(lines)]
+        for sheet in sheets
     ]
 
 
-def _archive(data: bytes, encoding: str | None) -> list[Sheet]:
+def _read_archive(data: bytes, encoding: str | None) -> list[Sheet]:
+    """Read an xlsx or ods workbook, or else the text files in a zip archive."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if any(member.filename.startswith("xl/") for member in members):
             return read_xlsx(data, archive)
         if "content.xml" in archive.namelist():
             return read_ods(archive)
-        texts = [m for m in members if m.file_size and _is_text(PurePosixPath(m.filename))]
+        texts = [member for member in members if _is_text_file(member)]
         if not texts:
-            raise InputError(_NOT_READABLE)
+            raise InputError(NOT_READABLE)
         check_bytes(sum(member.file_size for member in texts), MAX_BYTES, "Unpacked, the file is")
-        return [
-            sheet
-            for member in texts
-            for sheet in _text_sheets(
-                archive.read(member), encoding, PurePosixPath(member.filename).stem
-            )
-        ]
+        sheets = []
+        for member in texts:
+            name = PurePosixPath(member.filename).stem
+            sheets += _read_text(archive.read(member), encoding, name)
+        return sheets
 
 
-def _is_text(path: PurePosixPath) -> bool:
-    return path.suffix.lower() in _TEXT_SUFFIXES and not path.name.startswith(".")
-
-
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[Note, ...]]:
-    """Not a string, which one wide character makes twice or four times the size of its file."""
-    if encoding:
-        return data.decode(encoding, errors="replace").encode(errors="replace"), ()
-    # Columns of digits are no prose, so it looks at one character, and takes what decodes.
-    found = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=inf,
-        cp_isolation=_UNICODE + _WESTERN,
-        preemptive_behaviour=False,
-    ).best()
-    if found is None:
-        raise InputError(_NOT_READABLE)
-    note = f"The file is not UTF-8 and was read as {found.encoding}, which affects only its labels"
-    utf8 = data if found.encoding == "utf_8" else found.output()
-    return utf8, (Note(note, ("encoding",)),) if found.encoding in _WESTERN else ()
-
-
-def _lines(utf8: bytes) -> Texts:
-    if BOM_UTF8[:1] in utf8:  # One byte is found far faster than three.
-        utf8 = utf8.replace(BOM_UTF8, b"")
-    if b"\x1b" in utf8:
-        utf8 = _COLOUR.sub(b"", utf8)
-    if any(byte in utf8 for byte in _UNSEEN):
-        utf8 = utf8.translate(None, _UNSEEN)
-    if b"\r" in utf8:
-        utf8 = utf8.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return Texts.from_utf8(memoryview(utf8)[: len(utf8) - utf8.endswith(b"\n")])
+def _is_text_file(member: zipfile.ZipInfo) -> bool:
+    path = PurePosixPath(member.filename)
+    is_hidden = path.name.startswith(".")
+    return member.file_size > 0 and path.suffix.lower() in _TEXT_SUFFIXES and not is_hidden

@@ -1,4 +1,7 @@
-"""What a column's header says: its label and unit, and what kind of thing it holds."""
+"""What a column's header says: its label and unit, and what kind of quantity the column holds.
+
+The `names_...` functions match a label against lists of words in several languages.
+"""
 
 import re
 import unicodedata
@@ -7,30 +10,43 @@ from collections.abc import Sequence
 from physix.equations import units
 from physix.equations.units import time_unit
 
+MAX_HEADER_CHARS = 200
+
 # What the last field of 2:30 counts, under a header that gives this unit.
 LAST_FIELD = {"h": "min", "min": "s"}
-_CLOCKS = {
+# Clock formats such as `hh:mm` and `min.sec`, by the unit of their last field.
+_CLOCK_FORMATS = {
     "min": re.compile(r"(h+|hrs?|hours?)[:.,] ?(m+|min\w*)"),
     "s": re.compile(r"(m+|min\w*)[:.,] ?(s+|sec\w*)"),
 }
-# What stands in a row of units where a column has none.
-_NO_UNIT = re.compile(r"(?i:units?|sequence)|TS|RN")
-_WIDE = str.maketrans("（）［］", "()[]")
+# What stands in a row of units where a column has none. Campbell loggers write TS and RN.
+_UNIT_PLACEHOLDER = re.compile(r"(?i:units?|sequence)|TS|RN")
+_ASCII_BRACKETS = str.maketrans("（）［］", "()[]")
+# `(s)`, `[m/s]`, or with one nested pair, `(J/(kg K))`.
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)?)[)\]]")
-_AFTER_LABEL = re.compile(r"(.+?)(?: / | in |, ?|/|_| )(\S+)")
+# A label and a last word that may be its unit: `t / s`, `time in s`, `t, s`, `U/V` or `time_ms`.
+_LABEL_AND_LAST_WORD = re.compile(r"(.+?)(?: / | in |, ?|/|_| )(\S+)")
+# `Run #2`, `Trial_3:` or `Latest`.
 _RUN_TAG = re.compile(
     r"(?<![^\W_])(?:latest|(?:run|trial|data ?set|messung|versuch|essai|serie)[ _]?#?\d+)\b:?",
     re.IGNORECASE,
 )
-# Logger Pro puts the name of the data set first, whatever it was renamed to.
+# `Hot: ` of `Hot: Time (s)`. Logger Pro puts the name of the data set first.
 _PREFIX = re.compile(r"^[^:()\[\]]{1,40}:\s*(?=[^\W\d])")
+# `t`, `t2`, `t_{2}` or `ts`.
+_TIME_SYMBOL = re.compile(r"t(_?\{?\d+\}?)?|ts", re.IGNORECASE)
+# The wells of a microplate run from A1 to P24.
+_WELL = re.compile(r"[A-P]\d\d?")
+
+# The patterns below are matched against `words(label)`.
 _TIME = re.compile(
     r"\b(time|times|timestamp|datetime|date|clock|elapsed|uptime|when|epoch|zeit|uhrzeit|datum"
     r"|tiempo|tempo|temps|tijd|tid|czas|aika|idő|čas|waktu|zaman|fecha|время|x value|x axis"
     r"|m?jd(?:tdb|ut)?)\b|時間|时间|시간"
 )
 _COUNTER = re.compile(
-    r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|record|(frame|sample|point|scan|reading|cycle)s?)"
+    r"(#|n|i|no|nr|id|idx|index|row|line|step|sequence|seq|record"
+    r"|(frame|sample|point|scan|reading|cycle)s?)"
     r"( (number|no|nr|index|id))?|counter|unnamed.*"
 )
 _RUN_KEY = re.compile(
@@ -38,12 +54,14 @@ _RUN_KEY = re.compile(
     r"|tag|animal|mouse)"
     r"( ?(id|no|nr|number|#))?"
 )
+# AMT, EVID and MDV are the dosing columns of NONMEM.
 _DOSE = re.compile(r"dos(e|is|age)( given| amount)?|amt|evid|mdv")
-# What is often stepped evenly in the first column, and is no time.
+# `[S]` is a concentration.
 _OTHER_AXIS = re.compile(
     r"^\[\w+\]|\b(conc\w*|konz\w*|dose|dosis|substrate|ligand|inhibitor|dilution|wavelength|ph"
     r"|temp|temperatur\w*)\b"
 )
+# Besides the words: `±`, `+/-`, `σx`, `δx` and `u_x`.
 _UNCERTAINTY = re.compile(
     r"\b(err|errors?|unc|uncert\w*|std|stdev|stddev|sd|sem|sigma|fehler|unsicherheit"
     r"|incert\w*)\b|±|\+/?-|^[σδ]|^u [a-z]$"
@@ -55,44 +73,63 @@ _DERIVED = re.compile(
 
 
 def is_unit(text: str) -> bool:
-    return bool(units.is_unit(text) or _NO_UNIT.fullmatch(text))
+    """Whether `text` can stand in a row of units: it is a common unit, or a placeholder."""
+    return bool(units.is_unit(text) or _UNIT_PLACEHOLDER.fullmatch(text))
 
 
 def tidy_unit(text: str) -> str:
+    """The unit in its usual spelling, or "" for a placeholder."""
     unit = units.standard_unit(text)
-    return "" if _NO_UNIT.fullmatch(unit) or unit.lower() in ("value", "-") else unit
+    if _UNIT_PLACEHOLDER.fullmatch(unit) or unit.lower() in ("value", "-"):
+        return ""
+    return unit
 
 
 def clock_unit(unit: str) -> str:
-    """The unit of the last field of `mm:ss`, `min.sec` or `h.mm`. Nothing for any other."""
-    return next((last for last, form in _CLOCKS.items() if form.fullmatch(unit.lower())), "")
+    """The unit of the last field of `mm:ss`, `min.sec` or `h.mm`. "" for any other text."""
+    for last_field, pattern in _CLOCK_FORMATS.items():
+        if pattern.fullmatch(unit.lower()):
+            return last_field
+    return ""
 
 
 def label_and_unit(header: str) -> tuple[str, str]:
     """`Time (s)`, `t [s]`, `Zeit t / s` and `time_ms` each give a label and a unit."""
-    text = unicodedata.normalize("NFC", header[:200]).translate(_WIDE)
-    text = re.sub(r"\$([^$]+)\$", r"\1", text)
-    text = _PREFIX.sub("", _RUN_TAG.sub("", text)).strip() or header
+    text = unicodedata.normalize("NFC", header[:MAX_HEADER_CHARS]).translate(_ASCII_BRACKETS)
+    text = re.sub(r"\$([^$]+)\$", r"\1", text)  # LaTeX's `$x$` becomes `x`.
+    text = _RUN_TAG.sub("", text)
+    text = _PREFIX.sub("", text).strip() or header
+
     brackets = list(_BRACKETED.finditer(text))
-    if brackets and (label := text[: brackets[-1].start()] + text[brackets[-1].end() :]).strip():
-        return " ".join(label.split()), tidy_unit(brackets[-1][1])
-    found = _AFTER_LABEL.fullmatch(text)
-    if found and (" / " in text or _ends_in_unit(found[1], found[2], text)):
-        return found[1], tidy_unit(found[2])
-    return text, tidy_unit(text) if (len(text) > 2 and is_unit(text)) or clock_unit(text) else ""
+    if brackets:
+        last = brackets[-1]
+        label = text[: last.start()] + text[last.end() :]
+        if label.strip():
+            return " ".join(label.split()), tidy_unit(last[1])
+
+    match = _LABEL_AND_LAST_WORD.fullmatch(text)
+    if match:
+        label, last_word = match.groups()
+        if " / " in text or _is_trailing_unit(last_word, separator=text[len(label)]):
+            return label, tidy_unit(last_word)
+
+    # A header such as `Seconds` is both label and unit.
+    if (len(text) > 2 and is_unit(text)) or clock_unit(text):
+        return text, tidy_unit(text)
+    return text, ""
 
 
-def _ends_in_unit(label: str, unit: str, text: str) -> bool:
+def _is_trailing_unit(word: str, separator: str) -> bool:
     """The last letter of `V_C` or `mass A` is no unit, but that of `U/V` or `time_s` is."""
-    return bool(clock_unit(unit)) or (
-        is_unit(unit) and (len(unit) > 1 or unit.islower() or text[len(label)] in "/,")
-    )
+    if clock_unit(word):
+        return True
+    return is_unit(word) and (len(word) > 1 or word.islower() or separator in "/,")
 
 
 def run_tag(header: str) -> str:
     """`Run #2` of `Time (s) Run #2`."""
-    found = _RUN_TAG.search(header)
-    return found[0].rstrip(":") if found else ""
+    match = _RUN_TAG.search(header)
+    return match[0].rstrip(":") if match else ""
 
 
 def prefix(header: str) -> str:
@@ -101,33 +138,38 @@ def prefix(header: str) -> str:
 
 
 def folded(text: str) -> str:
-    """For comparing a typed name with a header, whatever its case and spacing."""
+    """The text without case or spaces, for comparing a typed name with a header."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def stem(header: str) -> str:
-    """What the same column of different runs has in common: `theta` of `theta1` and `theta2`."""
-    return re.sub(r"[_.{#]*\d+}?$", "", folded(label_and_unit(header)[0]))
+    """What the same column of different runs has in common: `theta` of `theta1` and `theta_{2}`."""
+    label, _ = label_and_unit(header)
+    return re.sub(r"[_.{#]*\d+}?$", "", folded(label))
 
 
 def words(label: str) -> str:
     """In lower case with single spaces: `elapsed time` of `ElapsedTime` or `elapsed_time`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label)
-    return " ".join(re.sub(r"[_\-.:{}]", " ", spaced).lower().split())
+    camel_case_split = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label)
+    unpunctuated = re.sub(r"[_\-.:{}]", " ", camel_case_split)
+    return " ".join(unpunctuated.lower().split())
 
 
 def names_time(header: str, unit: str = "") -> bool:
-    label, own_unit = label_and_unit(header)
-    unit = own_unit or unit
+    """`unit` is used if the header itself gives none."""
+    label, header_unit = label_and_unit(header)
+    unit = header_unit or unit
     if clock_unit(unit):
         return True
-    if re.fullmatch(r"t(_?\{?\d+\}?)?|ts", label, re.IGNORECASE):
+    if _TIME_SYMBOL.fullmatch(label):
         # T is a temperature, unless its unit says otherwise.
         return bool(time_unit(unit)) if unit else label[0] == "t"
-    name = re.sub(r" ?\d+$", "", words(label))
+    name = re.sub(r" ?\d+$", "", words(label))  # `time 2` becomes `time`.
+    if _TIME.search(name):
+        return True
     # A lone s or h is as often a distance or a height, HR is a heart rate, and US a country.
     is_short = len(name) == 1 or (len(name) == 2 and label.isupper())
-    return bool(_TIME.search(name)) or (not is_short and bool(time_unit(name)))
+    return not is_short and bool(time_unit(name))
 
 
 def names_counter(label: str) -> bool:
@@ -136,6 +178,7 @@ def names_counter(label: str) -> bool:
 
 
 def names_run(label: str) -> bool:
+    """Whether the column says which run each row belongs to."""
     return _RUN_KEY.fullmatch(words(label)) is not None
 
 
@@ -144,20 +187,25 @@ def names_dose(label: str) -> bool:
 
 
 def names_other_axis(label: str) -> bool:
+    """Whether it is a quantity that is often stepped evenly in the first column, like a time."""
     return _OTHER_AXIS.search(words(label)) is not None
 
 
-def are_wells(names: Sequence[str]) -> bool:
-    """Of a plate. A0 to A5 alone are an Arduino's pins."""
-    wells = [name for name in names if re.fullmatch(r"[A-P]\d\d?", name)]
-    return len(wells) >= max(6, len(names) - 3) and (
-        len(wells) > 8 or len({w[0] for w in wells}) > 1
-    )
-
-
 def names_uncertainty(label: str) -> bool:
+    # Δx is a change, though its lower case, δx, is an uncertainty.
     return _UNCERTAINTY.search(words(label)) is not None and not label.startswith("Δ")
 
 
 def names_derived(label: str) -> bool:
+    """Whether the column was computed from others, and not measured."""
     return _DERIVED.search(words(label)) is not None
+
+
+def are_wells(names: Sequence[str]) -> bool:
+    """Whether nearly all of the names are the wells of a microplate."""
+    wells = [name for name in names if _WELL.fullmatch(name)]
+    if len(wells) < max(6, len(names) - 3):
+        return False
+    # A0 to A7 alone are an Arduino's pins.
+    plate_rows = {well[0] for well in wells}
+    return len(wells) > 8 or len(plate_rows) > 1

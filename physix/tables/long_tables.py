@@ -1,65 +1,75 @@
-"""A long table, with a column of names and one of values, gets a column for each name."""
+"""Pivoting a long table, with rows such as `time, name, value`, to a column for each name."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from physix.tables import headers
-from physix.tables.table import PREVIEW_ROWS, Column, Table
+from physix.tables.table import PREVIEW_ROWS, Column, Levels, Table
 from physix.wording import Note
 
-_NAMES = re.compile(
+_HEADER_OF_NAMES = re.compile(
     r"(variable|var|name|species|compound|analyte|quantity|measure|metric|key|observable"
     r"|sensor|channel|kanal|signal|parameter)"
     r"( name| id)?"
 )
-_VALUES = re.compile(r"values?|measurement|reading|conc|concentration|amount|result")
-_MOST_NAMES = 8
+_HEADER_OF_VALUES = re.compile(r"values?|measurement|reading|conc|concentration|amount|result")
+_MAX_NAMES = 8
 
 
 def widened_if_long(table: Table) -> Table:
-    names = next(
-        (c for c in table.columns if c.levels and _NAMES.fullmatch(headers.words(c.label))), None
-    )
-    time = next((c for c in table.columns if c.is_time_by_name), None)
-    others = [c for c in table.columns if c not in (names, time) and headers.names_run(c.label)]
-    numbers = [c for c in table.columns if not c.levels and c not in (time, *others)]
-    values = next(
-        (c for c in numbers if not numbers[1:] or _VALUES.fullmatch(headers.words(c.label))), None
-    )
-    if not (names and names.levels and values and time and 1 < len(names.levels[0]) <= _MOST_NAMES):
+    """The table itself, unless it is long.
+
+    Rows are not merged: each keeps its one value, and has NaN in the other new columns.
+    """
+    names = _first_headed(_HEADER_OF_NAMES, [column for column in table.columns if column.levels])
+    time = next((column for column in table.columns if column.is_time_by_name), None)
+    if not (names and names.levels and time and 1 < len(names.levels.words) <= _MAX_NAMES):
         return table
-    words, codes = names.levels
-    keys = [c.levels[1] if c.levels else c.values for c in others]
-    # The rows of one run stay together, in order of time. Those that share a time are merged later.
-    order = np.lexsort([time.values, *keys])
+    run_keys = [c for c in table.columns if c not in (names, time) and headers.names_run(c.label)]
+    numeric = [c for c in table.columns if not c.levels and c not in (time, *run_keys)]
+    values = numeric[0] if len(numeric) == 1 else _first_headed(_HEADER_OF_VALUES, numeric)
+    if values is None:
+        return table
 
-    def ordered(column: Column, **changes: Any) -> Column:
-        cells = replace(column.cells, values=column.values[order], text=column.cells.text[order])
-        levels = column.levels and (column.levels[0], column.levels[1][order])
-        return replace(column, **{"cells": cells, "levels": levels, **changes})
-
-    columns = [ordered(column) for column in (time, *others)]
-    for code, word in enumerate(words.tolist()):
-        own = np.where(codes == code, values.values, np.nan)[order]
-        cells = replace(values.cells, values=own, text=np.zeros(len(own), bool))
-        label, unit = headers.label_and_unit(word)
+    # The rows of one run stay together, in order of time.
+    order = np.lexsort([time.values, *(column.group_keys for column in run_keys)])
+    columns = [_reordered(column, order) for column in (time, *run_keys)]
+    for code, name in enumerate(names.levels.words.tolist()):
+        readings = np.where(names.levels.codes == code, values.values, np.nan)[order]
+        cells = replace(values.cells, values=readings, text=np.zeros(len(readings), bool))
+        label, unit = headers.label_and_unit(name)
         position = table.columns[-1].position + 1 + code
-        columns.append(Column(position, word, label, unit or values.unit, cells, is_sparse=True))
-    note = Note(f"The table is long, so each entry of {names} became a column")
-    rows = (
-        [
-            c.levels[0][c.levels[1][row]] if c.levels else f"{c.values[row]:g}".replace("nan", "")
-            for c in columns
-        ]
+        columns.append(Column(position, name, label, unit or values.unit, cells, is_sparse=True))
+
+    preview = [
+        tuple(_cell_text(column, row) for column in columns)
         for row in range(min(PREVIEW_ROWS, len(order)))
-    )
+    ]
+    note = Note(f"The table is long, so each entry of {names} became a column")
     return replace(
         table,
         columns=tuple(columns),
         lines=table.lines[order],
-        preview=tuple(map(tuple, rows)),
+        preview=tuple(preview),
         notes=(*table.notes, note),
     )
+
+
+def _first_headed(pattern: re.Pattern[str], columns: Sequence[Column]) -> Column | None:
+    return next((c for c in columns if pattern.fullmatch(headers.words(c.label))), None)
+
+
+def _reordered(column: Column, order: np.ndarray) -> Column:
+    cells = replace(column.cells, values=column.values[order], text=column.cells.text[order])
+    levels = Levels(column.levels.words, column.levels.codes[order]) if column.levels else None
+    return replace(column, cells=cells, levels=levels)
+
+
+def _cell_text(column: Column, row: int) -> str:
+    if column.levels:
+        return column.levels.words[column.levels.codes[row]]
+    value = column.values[row]
+    return "" if np.isnan(value) else f"{value:g}"

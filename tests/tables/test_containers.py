@@ -15,7 +15,7 @@ from scipy.io import savemat
 
 from physix.errors import InputError
 from physix.tables.document import open_bytes
-from physix.tables.sheet import MemoryBudget
+from physix.tables.memory_budget import MemoryBudget
 from tests.support.tables import COOLING, STEPS, arrays, headers, lines, noted, read
 
 T = (10 * STEPS).tolist()
@@ -24,7 +24,8 @@ COLUMNS, RECORDS = FRAME.to_dict("list"), FRAME.to_dict("records")
 
 
 def saved(write, *args, **options):
-    write(file := io.BytesIO(), *args, **options)
+    file = io.BytesIO()
+    write(file, *args, **options)
     return file.getvalue()
 
 
@@ -33,7 +34,8 @@ def mat(**variables):
 
 
 def zipped(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()

@@ -13,7 +13,7 @@ from physix.equations.equation import rate_name
 from physix.equations.reader import read_equation
 from physix.errors import InputError
 from physix.tables.document import Format, open_file
-from physix.tables.sheet import MAX_BYTES, MAX_ROWS
+from physix.tables.limits import MAX_BYTES, MAX_ROWS
 from tests.support.tables import COOLING, STEPS, arrays, lines, noted, read
 
 T = [0, 0.5, 1, 1.5, 2, 2.5]

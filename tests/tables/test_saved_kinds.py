@@ -23,6 +23,7 @@ def test_excel_times_past_24_hours_keep_their_days():
 
 def test_named_signals_in_a_matlab_struct_are_the_columns_of_one_run():
     signals = np.array([("Speed", X), ("Duty", T % 3)], [("Name", object), ("Data", object)])
-    savemat(file := io.BytesIO(), {"capture": {"time": T, "Y": signals}})
+    file = io.BytesIO()
+    savemat(file, {"capture": {"time": T, "Y": signals}})
     found = read(file.getvalue(), columns=("Speed",), inputs=("Duty",))
     assert [*found.trajectory.inputs.values()] == [pytest.approx(T % 3)]
