@@ -1,1 +1,1 @@
-"""Built-in systems, measured files, and the problems that they pose."""
+"""Systems with known laws, built in or generated, and the problems that they pose."""

@@ -1,43 +1,53 @@
 """The ways in which the generator changes a textbook law.
 
-They are written from what real apparatus does, with no regard to what the search can express.
+An alteration either adds a term, or *bends* one: it replaces a factor `u` with a nonlinear function
+of `u`. The patterns come from what real apparatus does, with no regard to what the search can
+express.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from physix.equations.reader import read_equation
 from physix.equations.tree import TIME, evaluate
-from physix.problems.problem import short
-from physix.problems.system import State, System, Truth
+from physix.problems.experiments import short
+from physix.problems.system import State, System
+from physix.problems.term_list import Summand, TermList
+
+# A name of one letter in a pattern, other than the time `t`.
+_LETTER = re.compile(r"\b[a-su-z]\b")
+# A new term's size as a share of the rate that it joins, over the allowed starts.
+_RELATIVE_SIZE_RANGE = (0.15, 0.5)
+_MONTE_CARLO_POINTS = 256
 
 
 @dataclass(frozen=True)
 class Pattern:
     text: str
-    """Of the variables `u` and `v`, the time, and the constants that `_ranges` names."""
+    """A formula of the variables `u` and `v`, the time, and the constants of `_constant_ranges`."""
     bends: bool
     """Whether it takes the place of `u` in a term of the law. Otherwise it is a new term."""
     signed: bool | None
-    """Whether `u` must, or must not, take both signs."""
+    """Whether `u` must, or must not, be able to go negative. None if it does not matter."""
 
     @property
     def letters(self) -> list[str]:
+        """Its variables and constants, in order of appearance."""
         return list(dict.fromkeys(_LETTER.findall(self.text)))
 
 
 def _terms(*texts: str, signed: bool | None = None) -> tuple[Pattern, ...]:
-    return tuple(Pattern(text, False, signed) for text in texts)
+    return tuple(Pattern(text, bends=False, signed=signed) for text in texts)
 
 
 def _bends(*texts: str, signed: bool | None = None) -> tuple[Pattern, ...]:
-    return tuple(Pattern(text, True, signed) for text in texts)
+    return tuple(Pattern(text, bends=True, signed=signed) for text in texts)
 
 
 PLAIN = (
@@ -65,7 +75,10 @@ RARE = (
 """Humps, logarithms, and functions of two variables."""
 
 Stock = Mapping[int, tuple[Sequence[Pattern], ...]]
-"""By level: for each alteration of a law, the shapes that it is drawn from."""
+"""By level: for each alteration of a law, the patterns that it is drawn from.
+
+A pattern that is listed twice is twice as likely. Their order fixes which law a seed gives.
+"""
 
 TRAINING_STOCK: Stock = {
     1: (PLAIN,),
@@ -94,119 +107,93 @@ TEST_STOCK: Stock = {
 }
 """The first alteration of each law has a shape that the training stock lacks."""
 
-# A new term's size beside the rate that it joins, over the allowed starts.
-_SHARE = (0.15, 0.5)
-
-
-_LETTER = re.compile(r"\b[a-su-z]\b")
-_TIMES = re.compile(r"(?<!\*)\*(?!\*)")
-
-
-@dataclass(frozen=True)
-class Summand:
-    row: str
-    """The left side of its equation, such as `d2x/dt2`."""
-    sign: str
-    text: str
-
-
-@dataclass(frozen=True)
-class TermList:
-    """A law as a list of terms."""
-
-    terms: tuple[Summand, ...]
-    params: State
-
-    @classmethod
-    def of(cls, text: str, params: State) -> TermList:
-        rows = (line.split(" = ") for line in text.split("; "))
-        found = ((row, re.findall(r"(-?)\s*([^\s+-]+)", rate)) for row, rate in rows)
-        return cls(
-            tuple(Summand(row, s or "+", x) for row, terms in found for s, x in terms), params
-        )
-
-    @property
-    def rows(self) -> list[str]:
-        return list(dict.fromkeys(term.row for term in self.terms))
-
-    @property
-    def text(self) -> str:
-        sums = (" ".join(f"{x.sign} {x.text}" for x in self.terms if x.row == r) for r in self.rows)
-        text = "; ".join(f"{row} = {rate}" for row, rate in zip(self.rows, sums, strict=True))
-        return text.replace("= + ", "= ").replace("= - ", "= -")
-
-    @property
-    def repeats_a_term(self) -> bool:
-        """Whether two terms of one rate differ only in their coefficients."""
-        shapes = {(x.row, *sorted(_TIMES.split(x.text)[1:])) for x in self.terms}
-        return len(shapes) < len(self.terms)
-
-    def truth(self, variables: tuple[str, ...]) -> Truth:
-        equation = read_equation(self.text, variables)
-        return Truth(equation, {name: self.params[name] for name in equation.constants})
-
 
 @dataclass(frozen=True)
 class Alteration:
+    """A pattern, with the variables that it takes and its place in a law."""
+
     shape: Pattern
     u: str
     v: str
+    """`u` and `v` are names of the law's variables, or empty if the pattern has no such letter."""
     place: str
-    """The row that gains a term, or the term that is bent wherever it stands."""
+    """The row that gains a term, or the text of the term that is bent wherever it stands."""
 
     def applied(
-        self, draft: TermList, system: System, mark: int, rng: np.random.Generator
+        self, law: TermList, system: System, suffix: int, rng: np.random.Generator
     ) -> TermList:
-        """With values drawn for its constants, whose names end in `mark`."""
-        ranges = _ranges(system, self.u)
-        new = {
-            f"{c}{mark}": short(rng.uniform(*ranges[c])) for c in self.shape.letters if c in ranges
-        }
-        names, params = {"u": self.u, "v": self.v}, {**draft.params, **new}
-        text = _LETTER.sub(lambda c: names.get(c[0], f"{c[0]}{mark}"), self.shape.text)
+        """The altered law, with values drawn for the new constants, whose names end in `suffix`."""
+        ranges = _constant_ranges(system, self.u)
+        params = dict(law.params)
+        names = {"u": self.u, "v": self.v}
+        for letter in self.shape.letters:
+            names.setdefault(letter, f"{letter}{suffix}")
+            if letter in ranges:
+                params[names[letter]] = short(rng.uniform(*ranges[letter]))
+        formula = _LETTER.sub(lambda match: names[match[0]], self.shape.text)
+
         if self.shape.bends:
-            bent = _factor(self.u).sub(f"*{text}", self.place)
-            terms = (
-                Summand(x.row, x.sign, bent) if x.text == self.place else x for x in draft.terms
-            )
+            bent = _linear_factor(self.u).sub(f"*{formula}", self.place)
+            terms = [replace(t, text=bent) if t.text == self.place else t for t in law.terms]
             return TermList(tuple(terms), params)
-        rate = " ".join(f"{x.sign} {x.text}" for x in draft.terms if x.row == self.place)
-        ratio = _size(rate, system, params) / _size(text, system, params)
-        params[f"a{mark}"] = short(ratio * rng.uniform(*_SHARE))
-        term = Summand(self.place, "+-"[rng.integers(2)], f"a{mark}*{text}")
-        return TermList((*draft.terms, term), params)
+
+        rate_size = _root_mean_square(law.rate(self.place), system, params)
+        term_size = _root_mean_square(formula, system, params)
+        coefficient = f"a{suffix}"
+        params[coefficient] = short(rate_size / term_size * rng.uniform(*_RELATIVE_SIZE_RANGE))
+        sign = "+-"[rng.integers(2)]
+        term = Summand(self.place, sign, f"{coefficient}*{formula}")
+        return TermList((*law.terms, term), params)
 
 
 def alterations(shape: Pattern, system: System) -> Iterator[Alteration]:
     """Every way to put `shape` into the law of `system`."""
     law = TermList.of(system.equation, {})
-    for u, v in product(*(system.variables if x in shape.letters else [""] for x in "uv")):
-        if u and (u == v or shape.signed not in (None, system.allowed[u][0] < 0)):
+    u_choices = system.variables if "u" in shape.letters else ("",)
+    v_choices = system.variables if "v" in shape.letters else ("",)
+    for u, v in product(u_choices, v_choices):
+        if u and (u == v or not _suits_sign(shape, system, u)):
             continue
-        bendable = dict.fromkeys(term.text for term in law.terms if _factor(u).search(term.text))
-        yield from (Alteration(shape, u, v, p) for p in (bendable if shape.bends else law.rows))
+        places = _terms_with_factor(law, u) if shape.bends else law.rows
+        for place in places:
+            yield Alteration(shape, u, v, place)
 
 
-def _factor(variable: str) -> re.Pattern[str]:
+def _suits_sign(shape: Pattern, system: System, variable: str) -> bool:
+    lowest, _ = system.allowed[variable]
+    return shape.signed is None or shape.signed == (lowest < 0)
+
+
+def _terms_with_factor(law: TermList, variable: str) -> list[str]:
+    factor = _linear_factor(variable)
+    return list(dict.fromkeys(term.text for term in law.terms if factor.search(term.text)))
+
+
+def _linear_factor(variable: str) -> re.Pattern[str]:
+    """Matches `*x` in `k*x*y`, but not in `k*x**2`."""
     return re.compile(rf"\*{variable}\b(?!\*\*)")
 
 
-def _size(formula: str, system: System, params: State) -> float:
-    """Its root mean square, over the allowed starts and the length of an experiment."""
-    rng, spans = np.random.default_rng(0), {**system.allowed, TIME: (0, system.duration)}
-    points = {name: rng.uniform(*span, 256) for name, span in spans.items()}
-    laws = "; ".join(f"d{name}/dt = {formula}" for name in system.variables)
-    rate = read_equation(laws, system.variables).rates[0]
+def _root_mean_square(formula: str, system: System, params: State) -> float:
+    """A Monte Carlo estimate, over the allowed starts and the length of an experiment."""
+    rng = np.random.default_rng(0)
+    spans = {**system.allowed, TIME: (0, system.duration)}
+    points = {name: rng.uniform(*span, _MONTE_CARLO_POINTS) for name, span in spans.items()}
+    # The reader takes only whole systems, so every variable is given the formula as its rate.
+    text = "; ".join(f"d{name}/dt = {formula}" for name in system.variables)
+    rate = read_equation(text, system.variables).rates[0]
     return float(np.sqrt(np.mean(evaluate(rate, {**points, **params}) ** 2)))
 
 
-def _ranges(system: System, u: str) -> dict[str, tuple[float, float]]:
-    reach, duration = max(map(abs, system.allowed.get(u, [1]))), system.duration
+def _constant_ranges(system: System, u: str) -> dict[str, tuple[float, float]]:
+    """The range that each constant of a pattern is drawn from, by its letter."""
+    largest_u = max(map(abs, system.allowed.get(u, [1])))
+    duration = system.duration
     return {
-        "d": (0.3 * reach, 0.55 * reach),  # Where something sets in.
-        "h": (0.3 * reach, 0.7 * reach),  # The scale on which it bends.
-        "p": (1.3, 1.7),
-        "q": (2.3, 2.7),
-        "s": (0.25 * duration, 0.5 * duration),
-        "w": (12 / duration, 36 / duration),
+        "d": (0.3 * largest_u, 0.55 * largest_u),  # A threshold of u.
+        "h": (0.3 * largest_u, 0.7 * largest_u),  # The scale on which u bends.
+        "p": (1.3, 1.7),  # An exponent.
+        "q": (2.3, 2.7),  # An exponent.
+        "s": (0.25 * duration, 0.5 * duration),  # A time.
+        "w": (12 / duration, 36 / duration),  # An angular frequency.
     }

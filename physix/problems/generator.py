@@ -1,4 +1,8 @@
-"""Laws that no one can recall: textbook laws, altered at random, and kept if they are fair."""
+"""Generating laws that no one can recall: textbook laws with random alterations.
+
+The method is rejection sampling. A draw is kept if it is *fair*: its runs stay bounded, bold
+experiments determine its constants, and a gentle experiment alone misses an alteration.
+"""
 
 from __future__ import annotations
 
@@ -6,59 +10,73 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
 
-from physix.equations.forms import EXPONENT_TOLERANCE
-from physix.equations.tree import Call, Name, walk
 from physix.errors import InputError
 from physix.numerics.integration.assembler import compile_equation
-from physix.numerics.simulation import run_program, simulate
+from physix.numerics.simulation import run_program
 from physix.numerics.trajectory import Trajectory
-from physix.problems.alterations import (
-    TRAINING_STOCK,
-    Alteration,
-    Pattern,
-    Stock,
-    TermList,
-    alterations,
+from physix.problems.alterations import TRAINING_STOCK, Alteration, Pattern, Stock, alterations
+from physix.problems.experiments import draw_starts, draw_values, sample_times, seeded_rng
+from physix.problems.identifiability import (
+    LARGEST_VALUE,
+    expected_prediction_error,
+    is_identifiable,
+    standardised_residuals,
 )
-from physix.problems.problem import DEFAULT_NOISE, draw_starts, generator, sample_times, short
 from physix.problems.system import Ranges, State, System, Truth
+from physix.problems.term_list import TermList
 
 # A law whose chi-squared is within this of the true law's fits as well.
-_AS_GOOD = 10.0
-# The verdict allows 0.07, so other starts and unlucky noise will do too.
-_MISS = 0.005
+_AS_GOOD_CHI_SQUARED = 10.0
+# As 1 - R². The verdict allows 0.07, which leaves room for other starts and unlucky noise.
+_MAX_PREDICTION_ERROR = 0.005
+# An amount may fall this far below zero, by the integrator's error.
+_NEGATIVE_TOLERANCE = 1e-6
 _MAX_DRAWS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
 class Family(System):
-    """A textbook law at one level. Each seed alters it in another way."""
+    """A textbook law at one level of difficulty. Each seed alters it in another way."""
 
     @classmethod
     def of(cls, law: System, level: int) -> Family:
-        own: dict[str, Any] = {
+        changed: dict[str, Any] = {
             "system_id": f"altered_{law.system_id}_{level}",
             "hint": f"{law.hint} It does not behave quite as the textbook says.",
             "textbook": law.equation,
             "level": level,
         }
-        return cls(**vars(law) | own)
+        return cls(**(vars(law) | changed))
 
     def __hash__(self) -> int:
         return hash(self.system_id)
 
     def at(self, seed: int) -> System:
-        return first_fair(self, seed).system()
+        return _first_fair_draw(self, seed).system()
+
+
+class Experiments(NamedTuple):
+    """The runs of a drawn law, without noise."""
+
+    gentle: Trajectory
+    bold: tuple[Trajectory, ...]
+    """From the family's `start`, which lies within `allowed`."""
+    held_out: tuple[Trajectory, ...]
+    """From its `new_start`, which lies outside."""
+
+    @property
+    def shown(self) -> tuple[Trajectory, ...]:
+        return (self.gentle, *self.bold)
 
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """One altered law, with experiments that are free of noise."""
+    """One altered law."""
 
     family: Family
     textbook: TermList
@@ -66,173 +84,128 @@ class Draw:
     seed: int
     """Fixes the alterations' constants and the starts."""
 
-    def draft(self, changes: Mapping[int, Alteration | None] = {}) -> TermList:
-        """The law, or what it would be with some of its alterations replaced or undone."""
-        draft = self.textbook
-        for n, drawn in enumerate(self.changes):
-            if change := changes.get(n, drawn):
-                draft = change.applied(
-                    draft, self.family, n + 1, np.random.default_rng([self.seed, n])
-                )
-        return draft
+    def draft(self, replaced: Mapping[int, Alteration | None] = {}) -> TermList:
+        """The law. `replaced` maps an alteration's index to another one, or to None to undo it."""
+        law = self.textbook
+        for index, drawn in enumerate(self.changes):
+            change = replaced.get(index, drawn)
+            if change is not None:
+                rng = np.random.default_rng([self.seed, index])
+                law = change.applied(law, self.family, index + 1, rng)
+        return law
+
+    def with_one_change_undone(self) -> Iterator[TermList]:
+        for index in range(len(self.changes)):
+            yield self.draft({index: None})
+
+    def truth(self) -> Truth:
+        return self.draft().truth(self.family.variables)
 
     def system(self) -> System:
-        """With every range narrowed to what was drawn."""
-        truth, (gentle, *shown), held_out = self.experiments()
+        """The family with this law, and with every range narrowed to the value that was drawn."""
+        experiments = self.experiments()
         drawn: dict[str, Any] = {
             "equation": self.draft().text,
-            "params": _fixed(truth.params),
-            "start": [_fixed(run.initial) for run in shown],
-            "new_start": [_fixed(run.initial) for run in held_out],
-            "gentle": _fixed(gentle.initial),
+            "params": _as_ranges(self.truth().params),
+            "start": [_as_ranges(run.initial) for run in experiments.bold],
+            "new_start": [_as_ranges(run.initial) for run in experiments.held_out],
+            "gentle": _as_ranges(experiments.gentle.initial),
         }
-        return System(**vars(self.family) | drawn)
+        return System(**(vars(self.family) | drawn))
 
-    def experiments(self) -> tuple[Truth, tuple[Trajectory, ...], tuple[Trajectory, ...]]:
-        """The law; a gentle experiment and three bold ones within `allowed`; three outside."""
-        family, rng = self.family, np.random.default_rng(self.seed)
-        truth = self.draft().truth(family.variables)
-        times = sample_times(family.duration)
-        gentle, bold, held_out = (
-            tuple(_quick_run(truth, each, times) for each in draw_starts(start, rng))
-            for start in ([family.gentle], family.start, family.new_start)
-        )
-        return truth, gentle + bold, held_out
+    def experiments(self) -> Experiments:
+        truth = self.truth()
+        times = sample_times(self.family.duration)
+        rng = np.random.default_rng(self.seed)
+
+        def runs_from(ranges: Ranges | Sequence[Ranges]) -> tuple[Trajectory, ...]:
+            return tuple(_quick_run(truth, start, times) for start in draw_starts(ranges, rng))
+
+        (gentle,) = runs_from([self.family.gentle])
+        bold = runs_from(self.family.start)
+        held_out = runs_from(self.family.new_start)
+        return Experiments(gentle, bold, held_out)
 
     def is_fair(self) -> bool:
-        """Whether an alteration hides in the gentle experiment, and all show in the bold ones."""
-        # First, since it is the quickest test and fails most draws.
-        if not self._stays_in_bounds(self.draft().truth(self.family.variables)):
+        """Whether all alterations show in the bold experiments, and one hides in the gentle one."""
+        truth = self.truth()
+        # This comes first, since it is the quickest test and fails most draws.
+        if not self._stays_in_bounds(truth):
             return False
-        truth, shown, held_out = self.experiments()
-        undone = (self.draft({n: None}) for n in range(len(self.changes)))
+        runs = self.experiments()
         return (
-            is_fair(truth, shown[1:], held_out)
-            and expected_miss(truth, shown, held_out) < _MISS
-            and any(self._fits(simpler, shown[0]) for simpler in undone)
+            is_identifiable(truth, runs.bold, runs.held_out)
+            and expected_prediction_error(truth, runs.shown, runs.held_out) < _MAX_PREDICTION_ERROR
+            and any(self._fits(simpler, runs.gentle) for simpler in self.with_one_change_undone())
         )
 
     def _fits(self, rival: TermList, clean: Trajectory) -> bool:
-        """By a local fit: a seed must keep its law when the verifier's fitter is improved."""
+        """Whether `rival` can fit the run as well as the true law does.
+
+        It does not use PhysiX's fitter: a seed must keep its law when that fitter is improved.
+        """
         guess = rival.truth(self.family.variables)
 
-        def gaps(scales: np.ndarray) -> np.ndarray:
-            params = {c: v * s for (c, v), s in zip(guess.params.items(), scales, strict=True)}
+        def residuals(scales: np.ndarray) -> np.ndarray:
+            scaled = zip(guess.params.items(), scales, strict=True)
+            params = {name: value * scale for (name, value), scale in scaled}
             curve = _quick_run(Truth(guess.equation, params), clean.initial or {}, clean.t)
-            return in_noises(curve.values, clean)
+            return standardised_residuals(curve.values, clean)
 
-        fit = least_squares(
-            gaps, np.ones(len(guess.params)), diff_step=1e-4, ftol=0.02, max_nfev=15
-        )
-        return fit.fun @ fit.fun < _AS_GOOD
+        unscaled = np.ones(len(guess.params))
+        fit = least_squares(residuals, unscaled, diff_step=1e-4, ftol=0.02, max_nfev=15)
+        return fit.fun @ fit.fun < _AS_GOOD_CHI_SQUARED
 
     def _stays_in_bounds(self, truth: Truth) -> bool:
-        """From each corner of `allowed`. An amount must stay positive, too."""
+        """Whether the run from each corner of `allowed` is bounded, and keeps amounts positive."""
         allowed = self.family.allowed
+        times = sample_times(self.family.duration)
         for corner in product(*allowed.values()):
             start = dict(zip(allowed, corner, strict=True))
-            run = _quick_run(truth, start, sample_times(self.family.duration))
-            for name, y in run.values.items():
-                floor = -1e-6 if allowed[name][0] > 0 else -LARGEST_VALUE
+            for name, y in _quick_run(truth, start, times).values.items():
+                is_amount = allowed[name][0] > 0
+                floor = -_NEGATIVE_TOLERANCE if is_amount else -LARGEST_VALUE
                 if not ((floor < y) & (y < LARGEST_VALUE)).all():
                     return False
         return True
 
 
 @lru_cache(maxsize=1024)
-def first_fair(family: Family, seed: int) -> Draw:
-    for draw in draws(family, TRAINING_STOCK, generator(family.system_id, seed)):
+def _first_fair_draw(family: Family, seed: int) -> Draw:
+    for draw in draws(family, TRAINING_STOCK, seeded_rng(family.system_id, seed)):
         if draw.is_fair():
             return draw
     raise InputError(f"Seed {seed} of {family.system_id} gives no fair problem. Take another.")
 
 
 def draws(family: Family, stock: Stock, rng: np.random.Generator) -> Iterator[Draw]:
+    """Yield altered laws, fair or not. Those that bend a term twice or repeat one are skipped."""
     for _ in range(_MAX_DRAWS):
-        params = {name: short(rng.uniform(*span)) for name, span in family.params.items()}
+        textbook = TermList.of(family.equation, draw_values(family.params, rng))
         changes = tuple(_pick(shapes, family, rng) for shapes in stock[family.level or 1])
-        places = [change.place for change in changes if change.shape.bends]
-        draw = Draw(family, TermList.of(family.equation, params), changes, int(rng.integers(2**32)))
-        if len(set(places)) == len(places) and not draw.draft().repeats_a_term:
+        draw = Draw(family, textbook, changes, seed=int(rng.integers(2**32)))
+        bent_terms = [change.place for change in changes if change.shape.bends]
+        if len(set(bent_terms)) == len(bent_terms) and not draw.draft().repeats_a_term:
             yield draw
 
 
-def _quick_run(truth: Truth, start: State, t: np.ndarray) -> Trajectory:
-    """A draw turns stiff only where it runs into a pole. Following it there would take seconds."""
-    program = compile_equation(truth.equation)
-    constants = [truth.params[name] for name in program.constants]
-    first = [start[name] for name in truth.equation.variables]
-    run = run_program(program, constants, first, t, {}, try_stiff=False)
-    return Trajectory(t, run.values, start)
-
-
 def _pick(shapes: Sequence[Pattern], family: Family, rng: np.random.Generator) -> Alteration:
-    """Each shape is as likely as another, however many places it could take."""
-    options = [ways for shape in shapes if (ways := list(alterations(shape, family)))]
-    ways = options[rng.integers(len(options))]
+    """Pick a shape and then a place, so that a shape with many places is no likelier."""
+    ways_by_shape = [list(alterations(shape, family)) for shape in shapes]
+    possible = [ways for ways in ways_by_shape if ways]
+    ways = possible[rng.integers(len(possible))]
     return ways[rng.integers(len(ways))]
 
 
-def _fixed(values: State | None) -> Ranges:
+def _quick_run(truth: Truth, start: State, t: np.ndarray) -> Trajectory:
+    """Simulate with no stiff solver. A draw is stiff only near a pole, where that takes seconds."""
+    program = compile_equation(truth.equation)
+    constants = [truth.params[name] for name in program.constants]
+    initial = [start[name] for name in truth.equation.variables]
+    run = run_program(program, constants, initial, t, {}, try_stiff=False)
+    return Trajectory(t, run.values, start)
+
+
+def _as_ranges(values: State | None) -> Ranges:
+    """Each value as a range with no width."""
     return {name: (value, value) for name, value in (values or {}).items()}
-
-
-# The largest relative standard errors. An exponent must miss its tolerance only at four of them.
-_COEFFICIENT_ERROR = 0.04
-_EXPONENT_ERROR = EXPONENT_TOLERANCE / 4
-_ERROR_FROM_ONE_EXPERIMENT = 0.1
-LARGEST_VALUE = 50
-_NUDGE = 1e-3
-
-
-def is_fair(truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]) -> bool:
-    curves = np.array([y for run in (*shown, *held_out) for y in run.values.values()])
-    if not (np.abs(curves) < LARGEST_VALUE).all():
-        return False
-    # A curve that hardly moves has no R² to speak of.
-    if (curves.std(axis=1) < 0.02 * np.abs(curves).max(axis=1)).any():
-        return False
-    exponents = {
-        node.arguments[1]
-        for rate in truth.equation.rates
-        for node in walk(rate)
-        if isinstance(node, Call) and node.function == "**"
-    }
-    limits = [_EXPONENT_ERROR if Name(c) in exponents else _COEFFICIENT_ERROR for c in truth.params]
-    effects = [_effects(truth, run) / DEFAULT_NOISE for run in shown]
-    return bool(
-        (_standard_errors(np.hstack(effects)) < limits).all()
-        and (_standard_errors(effects[0]) < _ERROR_FROM_ONE_EXPERIMENT).all()
-    )
-
-
-def expected_miss(
-    truth: Truth, shown: Sequence[Trajectory], held_out: Sequence[Trajectory]
-) -> float:
-    """The largest 1 - R² to expect on a held-out run, of the true form as fitted to `shown`."""
-    effects = np.hstack([_effects(truth, run) for run in shown]) / DEFAULT_NOISE
-    covariance = np.linalg.inv(effects @ effects.T)
-    unseen = (_effects(truth, run) for run in held_out)
-    return float(np.max([np.sum(each * (covariance @ each)) / each.shape[1] for each in unseen]))
-
-
-def in_noises(curves: Mapping[str, np.ndarray], clean: Trajectory) -> np.ndarray:
-    """How far each sample lies from `clean`, in units of the usual noise. Always finite."""
-    gaps = [(curves[x] - y) / (DEFAULT_NOISE * y.std() or 1.0) for x, y in clean.values.items()]
-    return np.clip(np.nan_to_num(np.concatenate(gaps), nan=1e3), -1e3, 1e3)
-
-
-def _effects(truth: Truth, run: Trajectory) -> np.ndarray:
-    """Shape (constants, samples): how far each curve moves, in spreads, per relative change."""
-    rows = []
-    for name, value in truth.params.items():
-        params = {**truth.params, name: value * (1 + _NUDGE)}
-        moved = simulate(truth.equation, params, run.initial or {}, run.t).values
-        rows.append(np.concatenate([(moved[x] - y) / y.std() for x, y in run.values.items()]))
-    return np.array(rows) / _NUDGE
-
-
-def _standard_errors(effects: np.ndarray) -> np.ndarray:
-    if not np.isfinite(effects).all() or not np.linalg.det(effects @ effects.T):
-        return np.full(len(effects), np.inf)
-    return np.sqrt(np.abs(np.linalg.inv(effects @ effects.T).diagonal()))

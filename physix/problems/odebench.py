@@ -25,6 +25,8 @@ SUCCESS = 0.9
 
 @dataclass(frozen=True)
 class BenchSystem:
+    """One system of the benchmark."""
+
     number: int
     truth: Truth
     starts: tuple[Mapping[str, float], ...]
@@ -35,30 +37,40 @@ class BenchSystem:
         return f"odebench_{self.number}"
 
     def clean(self, start: int, samples: int = SAMPLES) -> Trajectory:
-        t, initial = np.linspace(0, DURATION, samples), self.starts[start]
+        """The trajectory without noise. `start` is an index into `starts`."""
+        t = np.linspace(0, DURATION, samples)
+        initial = self.starts[start]
         run = simulate(self.truth.equation, self.truth.params, initial, t)
         if not run.ok:
             raise InputError(f"The true law of {self.system_id} stops early: {run.status}.")
         return Trajectory(t, run.values, initial)
 
     def pose(self, seed: int, noise: float, samples: int = SAMPLES) -> Problem:
-        """Times and values alone, each value multiplied by 1 + noise * a normal deviate."""
-        rng, run = np.random.default_rng([seed, self.number]), self.clean(0, samples)
+        """The player sees only times and values, each multiplied by 1 + noise * N(0, 1)."""
+        rng = np.random.default_rng([seed, self.number])
+        run = self.clean(0, samples)
         values = {x: y * (1 + noise * rng.standard_normal(samples)) for x, y in run.values.items()}
-        shown = (Trajectory(run.t, values),)
-        return Problem(self.system_id, seed, BLIND_HINT, shown, (self.clean(1),), self.truth)
+        return Problem(
+            self.system_id,
+            seed,
+            BLIND_HINT,
+            experiments=(Trajectory(run.t, values),),
+            held_out=(self.clean(1),),
+            truth=self.truth,
+        )
 
     def scores(self, law: Law | None) -> dict[str, bool]:
         """Whether `law` follows the clean trajectory from the first start, and from the second."""
-        return {
-            name: law is not None and weighted_r_squared(law, self.clean(start)) > SUCCESS
-            for start, name in enumerate(("reconstructs", "predicts"))
-        }
+        return {"reconstructs": self._follows(law, 0), "predicts": self._follows(law, 1)}
+
+    def _follows(self, law: Law | None, start: int) -> bool:
+        return law is not None and weighted_r_squared(law, self.clean(start)) > SUCCESS
 
 
 def weighted_r_squared(law: Law, clean: Trajectory) -> float:
-    """Each variable counts by its variance. Minus infinity if the law stops early."""
-    curve = simulate(law.equation, law.params, {**law.initial, **(clean.initial or {})}, clean.t)
+    """R², with each variable weighted by its variance. Minus infinity if the law stops early."""
+    initial = {**law.initial, **(clean.initial or {})}
+    curve = simulate(law.equation, law.params, initial, clean.t)
     if not curve.ok:
         return -np.inf
     with np.errstate(over="ignore"):
@@ -80,11 +92,9 @@ def read_odebench(path: str | Path) -> list[BenchSystem]:
         try:
             systems.append(_system(entry))
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            cause = (
-                error
-                if isinstance(error, InputError)
-                else "It needs id, eq, consts and two of init."
-            )
+            cause = "It needs id, eq, consts and two of init."
+            if isinstance(error, InputError):
+                cause = str(error)
             raise InputError(f"System {position} of {path} cannot be read. {cause}") from None
     if len({system.number for system in systems}) < len(systems):
         raise InputError(f"Two systems of {path} have the same id.")
@@ -92,12 +102,16 @@ def read_odebench(path: str | Path) -> list[BenchSystem]:
 
 
 def _system(entry: dict[str, Any]) -> BenchSystem:
+    """An entry writes its rates as `x_1 | -c_0*x_0`, with numbered variables and constants."""
     rates = entry["eq"].split("|")
     variables = [f"x_{index}" for index in range(len(rates))]
     params = {f"c_{index}": value for index, value in enumerate(entry["consts"][0])}
     text = "; ".join(f"{x}' = {rate}" for x, rate in zip(variables, rates, strict=True))
     equation = read_equation(text, variables, params)
-    starts = tuple(dict(zip(variables, map(float, entry["init"][n]), strict=True)) for n in (0, 1))
-    return BenchSystem(
-        abs(int(entry["id"])), Truth(equation, constant_values(equation, params)), starts
-    )
+    starts = []
+    for index in (0, 1):
+        values = map(float, entry["init"][index])
+        starts.append(dict(zip(variables, values, strict=True)))
+    number = abs(int(entry["id"]))
+    truth = Truth(equation, constant_values(equation, params))
+    return BenchSystem(number, truth, tuple(starts))

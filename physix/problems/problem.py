@@ -1,106 +1,18 @@
-"""What a player is asked to explain, and the experiments that produce it."""
+"""A problem: the experiments that a player is asked to explain, and those held out to judge it."""
 
 from __future__ import annotations
 
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from physix.errors import InputError
-from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory
+from physix.problems.experiments import check_start, run_within, seeded_rng, with_noise
 from physix.problems.system import Ranges, State, Truth
 
+# As a share of each curve's standard deviation.
 DEFAULT_NOISE = 0.02
-EXPERIMENTS = 3
-SAMPLES = 201
-# Limits are watched this many times more closely than the run is sampled.
-_WATCHING = 20
-# Where no limit is stated, a value that has grown to this has run away.
-_RUNAWAY = 1e6
-
-
-def generator(system_id: str, seed: int, *stream: int) -> np.random.Generator:
-    return np.random.default_rng([seed, zlib.crc32(system_id.encode()), *stream])
-
-
-def draw_experiments(
-    truth: Truth, start: Ranges | Sequence[Ranges], duration: float, rng: np.random.Generator
-) -> tuple[Trajectory, ...]:
-    return tuple(run_for(duration, truth, s) for s in draw_starts(start, rng))
-
-
-def draw_starts(
-    start: Ranges | Sequence[Ranges], rng: np.random.Generator
-) -> list[dict[str, float]]:
-    if not isinstance(start, Mapping):
-        return [{x: short(rng.uniform(*span)) for x, span in ranges.items()} for ranges in start]
-    # Each experiment takes its own third of each range, so that no two start alike.
-    edges = {x: np.linspace(low, high, EXPERIMENTS + 1) for x, (low, high) in start.items()}
-    thirds = {x: rng.permutation(rng.uniform(e[:-1], e[1:])) for x, e in edges.items()}
-    return [{x: short(values[n]) for x, values in thirds.items()} for n in range(EXPERIMENTS)]
-
-
-def check_start(start: State, allowed: Ranges) -> dict[str, float]:
-    """`start`, in the order of `allowed`."""
-    ranges = ", ".join(f"{x} from {low:g} to {high:g}" for x, (low, high) in allowed.items())
-    faults = [f"{name!r:.40} is not a variable" for name in start if name not in allowed]
-    for name, (low, high) in allowed.items():
-        if name not in start:
-            faults.append(f"it gives no start for {name}")
-        elif not (isinstance(start[name], Real) and low <= start[name] <= high):
-            faults.append(f"{name} = {start[name]!r:.40} is outside the allowed range")
-    if faults:
-        raise InputError(f"The experiment was not run: {faults[0]}. Choose {ranges}.")
-    return {name: float(start[name]) for name in allowed}
-
-
-def sample_times(duration: float) -> np.ndarray:
-    return np.arange(SAMPLES) * duration / (SAMPLES - 1)
-
-
-def run_for(duration: float, truth: Truth, start: State) -> Trajectory:
-    """Free of noise, and NaN from where the law cannot be followed."""
-    t = sample_times(duration)
-    return Trajectory(t, simulate(truth.equation, truth.params, start, t).values, start)
-
-
-def run_within(limits: Ranges, truth: Truth, start: State, duration: float) -> Trajectory:
-    """`run_for`, over a shorter time if the run leaves its limits or cannot be followed."""
-    t = np.linspace(0, duration, _WATCHING * SAMPLES)
-    sound = np.ones(len(t), dtype=bool)
-    runaway = _RUNAWAY * max(1, *map(abs, start.values()))
-    for name, y in simulate(truth.equation, truth.params, start, t).values.items():
-        low, high = limits.get(name, (-runaway, runaway))
-        sound &= (low <= y) & (y <= high)
-    if not sound.all():
-        if (stop := int(sound.argmin())) < _WATCHING:
-            raise InputError("The experiment broke down at once from that start. Choose another.")
-        duration = short(0.99 * t[stop - 1])
-    return run_for(duration, truth, start)
-
-
-def with_noise(run: Trajectory, noise: float, rng: np.random.Generator) -> Trajectory:
-    def measured(clean: np.ndarray) -> np.ndarray:
-        spread = clean.std()
-        readings = clean + noise * spread * rng.standard_normal(len(clean))
-        if not (spread and np.ptp(clean)):
-            return clean
-        # Digits below a millionth of the spread would only swell the record.
-        return np.round(readings, 6 - int(np.floor(np.log10(spread))))
-
-    return Trajectory(run.t, {name: measured(y) for name, y in run.values.items()}, run.initial)
-
-
-def short(value: float) -> float:
-    """Three digits, so that a prompt can state the value exactly."""
-    return float(f"{value:.3g}")
-
-
 BLIND_HINT = "Nothing is known about this system but its data."
 
 
@@ -108,6 +20,7 @@ BLIND_HINT = "Nothing is known about this system but its data."
 class Problem:
     system_id: str
     seed: int | None
+    """None for measurements."""
     hint: str
     experiments: tuple[Trajectory, ...]
     held_out: tuple[Trajectory, ...] = ()
@@ -117,8 +30,9 @@ class Problem:
     noise: float | None = None
     """As a share of each curve's standard deviation. None where it is not known."""
     blind: bool = False
+    """Whether the hint and the names of the variables are hidden."""
     allowed: Ranges | None = None
-    """Where the player may start experiments of its own, if it may."""
+    """Where the player may start further experiments. None if it may not."""
     limits: Ranges = field(default_factory=dict)
     """Such an experiment stops when a variable leaves its range here."""
 
@@ -132,21 +46,22 @@ class Problem:
         return self.seed is None
 
     def with_experiment(self, start: State) -> Problem:
-        """With one more experiment, whose noise depends on the seed and its place in the row.
+        """The problem with one more experiment, whose noise is fixed by the seed and its number.
 
         Raises `InputError`, in words for the player, if `start` cannot be used.
         """
         if not (self.allowed and self.truth):
             raise InputError("No further experiment can be run on this problem.")
-        clean = run_within(
-            self.limits, self.truth, check_start(start, self.allowed), self.experiments[0].t[-1]
-        )
-        rng = generator(self.system_id, self.seed or 0, 1 + len(self.experiments))
+        start = check_start(start, self.allowed)
+        duration = self.experiments[0].t[-1]
+        clean = run_within(self.limits, self.truth, start, duration)
+        number = len(self.experiments) + 1
+        rng = seeded_rng(self.system_id, self.seed or 0, number)
         run = with_noise(clean, self.noise or 0.0, rng)
         return replace(self, experiments=(*self.experiments, run))
 
     def blinded(self) -> Problem:
-        """With no hint, and the variables named u1, u2, ..."""
+        """The problem with no hint, and the variables named u1, u2, ..."""
         names = {name: f"u{number}" for number, name in enumerate(self.variables, 1)}
 
         def rekeyed(by_name: Mapping[str, Any]) -> dict[str, Any]:
@@ -167,12 +82,14 @@ class Problem:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The visible part alone."""
-        allowed = {name: list(span) for name, span in (self.allowed or {}).items()}
-        return {
+        """Only what the player may see."""
+        visible: dict[str, Any] = {
             "hint": self.hint,
             "variables": list(self.variables),
             "noise": self.noise,
             "blind": self.blind,
             "experiments": [experiment.to_dict() for experiment in self.experiments],
-        } | ({"allowed": allowed} if allowed else {})
+        }
+        if self.allowed:
+            visible["allowed"] = {name: list(span) for name, span in self.allowed.items()}
+        return visible

@@ -12,7 +12,7 @@ from physix.equations.expansion import expand
 from physix.equations.forms import terms_alike
 from physix.equations.reader import read_equation
 from physix.files import PRESETS
-from physix.problems.alterations import TRAINING_STOCK, TermList, alterations
+from physix.problems.alterations import TRAINING_STOCK, alterations
 from physix.problems.catalogue import (
     FROZEN,
     GENERATED,
@@ -23,7 +23,8 @@ from physix.problems.catalogue import (
 )
 from physix.problems.generator import draws
 from physix.problems.suite import CANARY, suite_text
-from physix.problems.system import read_systems
+from physix.problems.system_file import read_systems
+from physix.problems.term_list import TermList
 from physix.training.data import prompt_rows
 
 SUITE = SUITES["physix-1"]()
@@ -78,7 +79,8 @@ def test_every_law_of_the_test_suite_has_a_term_that_no_training_law_of_its_fami
 
 
 def test_a_private_suite_is_a_file_of_systems_that_depends_on_its_seed(tmp_path):
-    (path := tmp_path / "suite.toml").write_text("".join(islice(suite_text(7), 2)))
+    path = tmp_path / "suite.toml"
+    path.write_text("".join(islice(suite_text(7), 2)))
     (system,) = read_systems(path).values()
     assert system.params != SUITES["physix-2"]()["physix2_001"].params
 

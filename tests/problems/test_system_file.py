@@ -3,7 +3,7 @@ import pytest
 from physix import InputError, systems
 from physix.files import PRESETS
 from physix.problems.catalogue import pose, pose_gently, preset_systems
-from physix.problems.system import read_systems
+from physix.problems.system_file import read_systems
 
 CART = """
 [cart]
