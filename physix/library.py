@@ -1,8 +1,11 @@
-"""`physix.find_law`: what `physix discover` does, for a script or a notebook."""
+"""`physix.find_law`: what the command `physix discover` does, for a script or a notebook.
+
+A DataFrame is written out as CSV and read like any file, so both get the same guesses and notes.
+"""
 
 import asyncio
 import os
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -28,9 +31,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
+    """A finding that prints as the command's report, and shows as HTML in a notebook."""
+
     finding: Finding
     files: Sequence[Path] = ()
-    """Those that were read, which no export may replace."""
+    """The files that were read, which no export may replace."""
 
     @property
     def law(self) -> Discovery:
@@ -41,7 +46,7 @@ class Result:
         return self.finding.to_dict(with_flags)
 
     def export(self, folder: str | os.PathLike[str]) -> None:
-        """The report, tables, figure, LaTeX, script and record."""
+        """Writes the report, tables, figure, LaTeX, script and record into the folder."""
         check_outputs(self.files, None, Path(folder))
         save(self.finding, None, Path(folder))
 
@@ -65,46 +70,64 @@ def find_law(
     A list of them are runs of one system. The options are those of `physix discover`, with `_` for
     `-`, and `start` and `end` for the window. Raises `InputError` if they do not suit the data.
     """
-    for name in options.keys() - OPTIONS.keys():
-        by_flag = {option.flag[2:].replace("-", "_"): key for key, option in OPTIONS.items()}
-        close = get_close_matches(name, by_flag, n=1)
-        advice = f" Did you mean '{by_flag[close[0]]}'?" if close else ""
-        raise InputError(f"find_law has no option '{name}'.{advice}")
+    _check_option_names(options)
     asked = Options(**options)
     sources = list(source) if isinstance(source, list | tuple) else [source]
     files = [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
-    outputs = Path(plot) if plot else None, Path(export) if export else None
-    check_outputs(files, *outputs)
+    plot_path = Path(plot) if plot else None
+    export_folder = Path(export) if export else None
+    check_outputs(files, plot_path, export_folder)
 
-    contents = [_content(each, number) for number, each in enumerate(sources, 1)]
-    read = measure(open_files(contents, asked), asked)
+    contents = [_content_and_name(each, number) for number, each in enumerate(sources, 1)]
+    measurements = measure(open_files(contents, asked), asked)
     token = os.environ.get("PHYSIX_API_KEY") if base_url else None
     player = asked.player(base_url=base_url, token=token, use_saved_token=True)
-    finding = _finished(pipeline.find_law(read, asked, player))
-    save(finding, *outputs)
+    finding = _run_in_thread(pipeline.find_law(measurements, asked, player))
+    save(finding, plot_path, export_folder)
     return Result(finding, files)
 
 
-def _content(source: Any, number: int) -> tuple[bytes, str]:
+def _check_option_names(names: Iterable[str]) -> None:
+    """A wrong name is compared with the command's flags, so that `unit` suggests `units`."""
+    name_by_flag = {
+        option.flag.removeprefix("--").replace("-", "_"): option.name for option in OPTIONS.values()
+    }
+    for name in names:
+        if name not in OPTIONS:
+            close = get_close_matches(name, name_by_flag, n=1)
+            advice = f" Did you mean '{name_by_flag[close[0]]}'?" if close else ""
+            raise InputError(f"find_law has no option '{name}'.{advice}")
+
+
+def _content_and_name(source: Any, number: int) -> tuple[bytes, str]:
+    """`number` is the source's place in the list, from 1."""
     if isinstance(source, str | os.PathLike):
-        return read_bytes(Path(source)), Path(source).name
+        path = Path(source)
+        return read_bytes(path), path.name
+    # By its method, since pandas need not be installed.
     if not hasattr(source, "to_csv"):
         raise InputError(f"Give a path or a DataFrame, not {type(source).__name__}.")
-    return _as_csv(source).encode(), "The DataFrame" if number == 1 else f"DataFrame {number}"
+    name = "The DataFrame" if number == 1 else f"DataFrame {number}"
+    return _as_csv(source).encode(), name
 
 
 def _as_csv(frame: "pd.DataFrame") -> str:
-    """An index is a column if it has a name, or holds more than the numbers of the rows."""
+    """The index becomes a column if it has a name, or holds durations, dates or floats."""
     index = frame.index
-    if index.dtype.kind == "m":
+    holds_durations = index.dtype.kind == "m"
+    holds_floats_or_dates = index.dtype.kind in ("f", "M")
+    if holds_durations:
         frame = frame.set_axis(index.total_seconds()).rename_axis(f"{index.name or 'time'} (s)")
-    elif index.dtype.kind in "fM" and not index.name:
+    elif holds_floats_or_dates and not index.name:
         frame = frame.rename_axis("time")
     return str(frame.to_csv(index=any(frame.index.names)))
 
 
-def _finished(work: Coroutine[Any, Any, Finding]) -> Finding:
-    """In a thread, since a notebook's own event loop is running. An interrupt stops the work."""
+def _run_in_thread(work: Coroutine[Any, Any, Finding]) -> Finding:
+    """Waits for `work`, and cancels it on an interrupt.
+
+    `asyncio.run` would fail in a notebook, whose own event loop is already running in this thread.
+    """
     with closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
         task = loop.create_task(work)
         try:

@@ -1,6 +1,6 @@
-"""What the user is told beside the law: notes on its fit, and how to settle a tie."""
+"""What the user is told beside the law: notes on its fit, and how to settle a tie with a rival."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from physix.equations.dimensions import constant_units
 from physix.lab.finding import Finding
 from physix.lab.measuring.measurements import Measurements
+from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.unit_conversion import KELVIN, raised
 from physix.selection.design import next_experiment
@@ -16,62 +17,118 @@ from physix.selection.discovery import Discovery
 from physix.signals.glitches import is_flat
 from physix.wording import Note, listed, percent
 
-# Runs that one set of constants follows worse than this may be of different apparatus.
-_SHARED = 0.95
+# Runs that one set of constants fits with a lower R² than this may be of different apparatus.
+_MIN_SHARED_MATCH = 0.95
+_ZERO_CELSIUS_IN_KELVIN = 273.15
 
 
-def notes_on_fit(law: Discovery, measurements: Measurements) -> list[Note]:
-    notes, runs, doubted = list(law.law.remarks), measurements.experiments, bool(law.doubts)
-    if not doubted and misfit_doubt(law.law, runs, is_free=True):
+def notes_on_fit(found: Discovery, measurements: Measurements) -> list[Note]:
+    """The law's remarks, and whatever else helps to read or to improve the fit."""
+    law = found.law
+    runs = measurements.experiments
+    notes = list(law.remarks)
+
+    # A free form is held to a stricter test, which shows patterns too small to raise a doubt.
+    if not found.doubts and misfit_doubt(law, runs, is_free=True):
         text = (
-            f"A small pattern is left, {percent(1 - law.law.match)} of the variance with the noise"
+            f"A small pattern is left, {percent(1 - law.match)} of the variance with the noise. "
+            "Real apparatus mostly leaves one"
         )
-        notes.append(Note(f"{text}. Real apparatus mostly leaves one"))
-    units = constant_units(law.law.equation, measurements.units)
-    if warm := [
-        c for c in law.law.params if units.get(c) == KELVIN and c in raised(law.law.equation)
-    ]:
-        notes.append(Note(listed([f"{c} is {law.law.params[c] - 273.15:.4g} °C" for c in warm])))
-    if law.law.equation.variables and (steady := _steady_inputs(runs)):
-        text = f"The input {listed(steady)} never changes here, so its effect cannot be told from"
-        notes.append(Note(f"{text} a constant's. Measure at a second setting to separate them"))
-    if (
-        measurements.fitted_runs[1:]
-        and not law.law.per_run
-        and (doubted or law.law.match < _SHARED)
-    ):
-        text = "The runs share all constants. If they are of different set-ups, give a form"
-        notes.append(Note(f"{text}, and each run its own", ("equation", "per_run")))
+        notes.append(Note(text))
+
+    temperatures = _temperatures_in_celsius(law, measurements.units)
+    if temperatures:
+        notes.append(Note(listed(temperatures)))
+
+    steady_inputs = _steady_inputs(runs)
+    if law.equation.variables and steady_inputs:
+        text = (
+            f"The input {listed(steady_inputs)} never changes here, so its effect cannot be told "
+            "from a constant's. Measure at a second setting to separate them"
+        )
+        notes.append(Note(text))
+
+    runs_share_all = len(measurements.fitted_runs) > 1 and not law.per_run
+    if runs_share_all and (found.doubts or law.match < _MIN_SHARED_MATCH):
+        text = (
+            "The runs share all constants. If they are of different set-ups, give a form, "
+            "and each run its own"
+        )
+        notes.append(Note(text, ("equation", "per_run")))
     return notes
 
 
+def _temperatures_in_celsius(law: Law, column_units: Mapping[str, str]) -> list[str]:
+    """Such as `Ta is 20 °C`, for each constant in kelvin that the law takes a power of."""
+    units = constant_units(law.equation, column_units)
+    return [
+        f"{name} is {value - _ZERO_CELSIUS_IN_KELVIN:.4g} °C"
+        for name, value in law.params.items()
+        if units.get(name) == KELVIN and name in raised(law.equation)
+    ]
+
+
 def _steady_inputs(runs: Sequence[Trajectory]) -> list[str]:
-    return [u for u in runs[0].inputs if is_flat(np.concatenate([run.inputs[u] for run in runs]))]
+    """The inputs that keep one value through all the runs."""
+    return [
+        name
+        for name in runs[0].inputs
+        if is_flat(np.concatenate([run.inputs[name] for run in runs]))
+    ]
 
 
 def with_advice(finding: Finding) -> Finding:
-    """With the measurement that would settle its tie, in the units of the file."""
-    law, fitted, read = finding.law, finding.measurements, finding.context.as_read
+    """Adds the measurement that would tell the law from its tied rivals.
+
+    That is a step in an input that never changed, or else another start, or else a longer run.
+    """
+    as_read = finding.context.as_read
+    steady_inputs = _steady_inputs(as_read.experiments)
+    if steady_inputs:
+        return replace(finding, advice=_advice_to_step(steady_inputs[0], as_read))
+
     rivals = [rival.law for rival in finding.rivals if rival.tied]
-    if steady := _steady_inputs(read.experiments):
-        column, level = read.inputs[steady[0]], read.trajectory.inputs[steady[0]][0]
-        change = f"{_amount(level, column.unit)} to {_amount(level / 2 or 1, column.unit)}"
-        step = f"step {column.label or steady[0]} from {change} halfway through a run"
-        return replace(finding, advice=f"To settle it, {step}.")
-    if not (start := next_experiment(law, rivals, fitted.experiments)):
-        span = max(run.t[-1] - run.t[0] for run in read.experiments)
-        longer = f"record for {_amount(2 * span, read.units['t'])} or more, or with less noise"
-        return replace(finding, advice=f"No other start tells them apart. To settle it, {longer}.")
-    units = constant_units(law.equation, fitted.units) | dict(fitted.units)
-    labels = {x: column.label or x for x, column in read.columns.items()}
-    rates = {v: f"the rate of {labels.get(x, x)}" for x, v in law.equation.rate_of.items()}
+    start = next_experiment(finding.law, rivals, finding.measurements.experiments)
+    if start:
+        return replace(finding, next_experiment=start, advice=_advice_to_start_at(start, finding))
+    return replace(finding, advice=_advice_to_record_longer(as_read))
+
+
+def _advice_to_step(name: str, measurements: Measurements) -> str:
+    """To halve the input of that name, or to raise it to 1 if it is 0."""
+    column = measurements.inputs[name]
+    level = measurements.trajectory.inputs[name][0]
+    new_level = level / 2 or 1
+    change = f"from {_amount(level, column.unit)} to {_amount(new_level, column.unit)}"
+    return f"To settle it, step {column.label or name} {change} halfway through a run."
+
+
+def _advice_to_start_at(start: Mapping[str, float], finding: Finding) -> str:
+    equation = finding.law.equation
+    column_units = finding.measurements.units
+    units = constant_units(equation, column_units) | column_units
+
+    labels = {x: column.label or x for x, column in finding.context.as_read.columns.items()}
+    rate_labels = {rate: f"the rate of {labels.get(x, x)}" for x, rate in equation.rate_of.items()}
+    labels = rate_labels | labels
+
     values = [
-        f"{(rates | labels).get(x, x)} at {_amount(value, units.get(x, ''))}"
-        for x, value in start.items()
+        f"{labels.get(name, name)} at {_amount(value, units.get(name, ''))}"
+        for name, value in start.items()
     ]
-    advice = f"To settle it, measure a run that starts with {listed(values, 9)}."
-    return replace(finding, next_experiment=start, advice=advice)
+    return f"To settle it, measure a run that starts with {listed(values, 9)}."
+
+
+def _advice_to_record_longer(measurements: Measurements) -> str:
+    longest = max(run.t[-1] - run.t[0] for run in measurements.experiments)
+    duration = _amount(2 * longest, measurements.units["t"])
+    return (
+        "No other start tells them apart. "
+        f"To settle it, record for {duration} or more, or with less noise."
+    )
 
 
 def _amount(value: float, unit: str) -> str:
-    return f"{float(f'{value:.3g}'):g} {unit}".strip()
+    """To three significant digits, written as `1230 s` and not as `1.23e+03 s`."""
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:g} {unit}".strip()

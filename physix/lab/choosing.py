@@ -1,4 +1,8 @@
-"""Choosing a law for runs: the user's form, a named law that they picked, or the best of all."""
+"""Choosing a law for some runs: the user's form, a named law that they picked, or the likeliest.
+
+The likeliest is sought among the named laws first, which is quick. The search for free forms
+follows, unless a named law leaves nothing to explain.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -7,8 +11,9 @@ from dataclasses import dataclass, field
 from physix.errors import InputError
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
-from physix.lab.typed.fitting import fit_own_form, with_offset_rival
-from physix.lab.typed.form import TypedForm, in_symbols
+from physix.lab.typed.fitting import fit_typed_form, with_offset_rival
+from physix.lab.typed.form import TypedForm
+from physix.lab.typed.names import in_symbols
 from physix.numerics.fitting.knowledge import ALL, Knowledge
 from physix.numerics.trajectory import Trajectory
 from physix.search.discover import Request, rank_all, rank_named
@@ -22,101 +27,138 @@ from physix.selection.discovery import Discovery
 from physix.selection.ranking import Ranking
 from physix.wording import listed, quoted
 
+_Runs = tuple[Trajectory, ...]
+
 
 @dataclass(frozen=True, eq=False)
 class Chooser:
+    """Its methods take the runs, so that one chooser can try several cuts of the measurements."""
+
     measurements: Measurements
     options: Options
-    form: TypedForm | None
+    form: TypedForm | None = None
+    """The form that the user typed, if any."""
     proposed: Sequence[Draft] = ()
-    """The forms of a language model."""
+    """The forms that a language model proposed."""
     report: Callable[..., None] = lambda *_: None
-    """Is told each stage, and the catalogue's answer."""
+    """Is called with the name of each stage and, before the search, with the best named law too."""
     cancelled: Callable[[], bool] = bool
-    searches: bool = True
-    _guesses: dict[Sequence[Trajectory], Discovery | None] = field(default_factory=dict, init=False)
+    """Is polled, to stop the work. The default always says False."""
+    may_search: bool = True
+    """If False, only the named laws and the proposed forms compete."""
+    _quick_choices: dict[_Runs, Discovery | None] = field(default_factory=dict, init=False)
 
     @property
-    def has_search(self) -> bool:
-        return self.searches and not (self.form or self.options.law)
+    def uses_search(self) -> bool:
+        return self.may_search and not (self.form or self.options.law)
 
     def choose(self, runs: Sequence[Trajectory]) -> Discovery:
+        """Raises `InputError` if no law can be fitted."""
         if self.form:
-            self.report("Fitting your equation")
-            found = self.guess(runs)
-            assert found
-            return with_offset_rival(found, self.form, runs)
+            return self._fit_typed_form(self.form, runs)
         if self.options.law:
-            return self._picked(runs)
+            return self._fit_picked_law(runs)
+        return self._likeliest(runs)
 
-        dataset, named = self._dataset(runs), None
-        known = in_symbols(self.options.known, self.measurements)[0] or None
-        if not known:
+    def quick_choice(self, runs: Sequence[Trajectory]) -> Discovery | None:
+        """The user's form or the best named law, with no search. It is cached for these runs."""
+        key = tuple(runs)
+        if key not in self._quick_choices:
+            self._quick_choices[key] = self._fit_without_search(runs)
+        return self._quick_choices[key]
+
+    def conclude(self, ranking: Ranking, runs: Sequence[Trajectory]) -> Discovery | None:
+        """The winner of the ranking, in the user's field or else the one that the units imply."""
+        dataset = self._dataset(runs)
+        field_name = self.options.field or field_from_units(dataset)
+        return conclude(ranking, dataset, field_name, self._knowledge)
+
+    def _fit_without_search(self, runs: Sequence[Trajectory]) -> Discovery | None:
+        if self.cancelled():
+            raise CancelledError
+        if self.form:
+            return fit_typed_form(self.form, runs)
+        ranking = rank_named(self._dataset(runs), self._knowledge, self.options.law, self.cancelled)
+        return self.conclude(ranking, runs)
+
+    def _fit_typed_form(self, form: TypedForm, runs: Sequence[Trajectory]) -> Discovery:
+        self.report("Fitting your equation")
+        found = self.quick_choice(runs)
+        assert found
+        return with_offset_rival(found, form, runs)
+
+    def _fit_picked_law(self, runs: Sequence[Trajectory]) -> Discovery:
+        named_law = laws()[self.options.law]
+        constants = named_law.form.equation.constants
+        for name in self.options.per_run:
+            if name != ALL and name not in constants:
+                raise InputError(
+                    f"{quoted(name)} is not a constant of “{named_law.name}”, "
+                    f"which has {listed(constants, 9)}.",
+                    ("per_run",),
+                )
+        self.report(f"Fitting {named_law.name}")
+        found = self.quick_choice(runs)
+        if found is None:
+            raise InputError(_why_law_is_unsuited(self.options.law), ("law",))
+        return found
+
+    def _likeliest(self, runs: Sequence[Trajectory]) -> Discovery:
+        dataset = self._dataset(runs)
+        known_terms, _ = in_symbols(self.options.known, self.measurements)
+
+        # Where the user requires certain terms, no named law is tried.
+        named_ranking = None
+        if not known_terms:
             self.report("Trying the named laws")
-            first = self.guess(runs)
-            named = first.ranking if first else Ranking.of([], dataset.thinned)
-            if first and not self.proposed and _leaves_nothing(first, dataset):
-                return first
-            self.report("Searching for a better law", first)
-        effort = 1.0 if self.searches else 0.0
-        request = Request(dataset, self.proposed, known, self._knowledge, effort, named)
+            best_named = self.quick_choice(runs)
+            if best_named and not self.proposed and _needs_no_search(best_named, dataset):
+                return best_named
+            named_ranking = best_named.ranking if best_named else Ranking.of([], dataset.thinned)
+            self.report("Searching for a better law", best_named)
+
+        request = Request(
+            dataset,
+            given=self.proposed,
+            known=known_terms or None,
+            knowledge=self._knowledge,
+            effort=1.0 if self.may_search else 0.0,
+            named=named_ranking,
+        )
         ranking = rank_all(request, lambda _, activity: self.report(activity), self.cancelled)
         found = self.conclude(ranking, runs)
         if found is None:
             raise InputError("No law could be simulated over this data.")
         return found
 
-    def guess(self, runs: Sequence[Trajectory]) -> Discovery | None:
-        """Without the search."""
-        if (key := tuple(runs)) not in self._guesses:
-            self._guesses[key] = self._guess(runs)
-        return self._guesses[key]
-
-    def _guess(self, runs: Sequence[Trajectory]) -> Discovery | None:
-        if self.cancelled():
-            raise CancelledError
-        if self.form:
-            return fit_own_form(self.form, runs)
-        named = rank_named(self._dataset(runs), self._knowledge, self.options.law, self.cancelled)
-        return self.conclude(named, runs)
-
-    def conclude(self, ranking: Ranking, runs: Sequence[Trajectory]) -> Discovery | None:
-        dataset = self._dataset(runs)
-        measured = self.options.field or field_from_units(dataset)
-        return conclude(ranking, dataset, measured, self._knowledge)
-
     @property
     def _knowledge(self) -> Knowledge:
-        options = self.options
         return Knowledge(
-            per_run=options.per_run, between=options.between, noise_model=options.noise_model
+            per_run=self.options.per_run,
+            between=self.options.between,
+            noise_model=self.options.noise_model,
         )
 
     def _dataset(self, runs: Sequence[Trajectory]) -> Dataset:
         return Dataset(runs, self.measurements.units)
 
-    def _picked(self, runs: Sequence[Trajectory]) -> Discovery:
-        entry = laws()[self.options.law]
-        constants = entry.form.equation.constants
-        for name in (name for name in self.options.per_run if name not in (ALL, *constants)):
-            text = f"{quoted(name)} is not a constant of “{entry.name}”, which has"
-            raise InputError(f"{text} {listed(constants, 9)}.", ("per_run",))
-        self.report(f"Fitting {entry.name}")
-        found = self.guess(runs)
-        if found is None:
-            inputs = "an input" if entry.form.equation.inputs else "no input"
-            needs = [*entry.requires, *([f"a curve that {entry.curve}"] if entry.curve else [])]
-            raise InputError(
-                f"“{entry.name}” cannot be fitted to this data. It is {entry.equation}, with "
-                f"{listed(entry.measured)} measured and {inputs}, and requires "
-                f"{listed(needs, 9) or 'nothing'}.",
-                ("law",),
-            )
-        return found
 
-
-def _leaves_nothing(named: Discovery, dataset: Dataset) -> bool:
-    """Whether it is a common law, beyond doubt, that no free form could better."""
-    if named.doubts or not named.candidate:
+def _needs_no_search(best_named: Discovery, dataset: Dataset) -> bool:
+    """Whether it is a common law, with no doubt, that no free form could improve on."""
+    if best_named.doubts or not best_named.candidate:
         return False
-    return leaves_nothing_to_explain(named.candidate, dataset.thinned)
+    return leaves_nothing_to_explain(best_named.candidate, dataset.thinned)
+
+
+def _why_law_is_unsuited(law_id: str) -> str:
+    """The message for a named law that cannot be fitted. It lists what the law needs."""
+    named_law = laws()[law_id]
+    inputs = "an input" if named_law.form.equation.inputs else "no input"
+    requirements = list(named_law.requires)
+    if named_law.curve:
+        requirements.append(f"a curve that {named_law.curve}")
+    return (
+        f"“{named_law.name}” cannot be fitted to this data. It is {named_law.equation}, with "
+        f"{listed(named_law.measured)} measured and {inputs}, and requires "
+        f"{listed(requirements, 9) or 'nothing'}."
+    )

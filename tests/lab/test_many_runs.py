@@ -8,7 +8,7 @@ from pytest import approx
 from scipy.stats import ttest_ind
 
 import physix
-from physix.lab.report.exports import constants_csv
+from physix.lab.report.as_csv import constants_csv
 from tests.cases import REPOSITORY, lab_case
 from tests.support.measured import csv_of, fitted, measurements_of, notes_of
 

@@ -24,7 +24,7 @@ def since(t, moment):
 
 def named(text, field=None):
     """The catalogue's answer, without the search behind it."""
-    chooser = Chooser(measurements_of(text), Options(field=field), None, searches=False)
+    chooser = Chooser(measurements_of(text), Options(field=field), may_search=False)
     return choose_stretches(chooser)[1]
 
 

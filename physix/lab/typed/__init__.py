@@ -1,1 +1,1 @@
-"""An equation or a formula that the user typed."""
+"""An equation or a formula that the user typed: reading it against the columns, and fitting it."""

@@ -1,6 +1,7 @@
-"""A plain formula, such as `v = Vmax*S/(Km + S)`: the column that it gives, and those it is of.
+"""Choosing the columns for a plain formula, such as `v = Vmax*S/(Km + S)`, by the names in it.
 
-The first column that it is of takes the place of the time, and any others are inputs.
+Its subject, here `v`, is the measured column. Its arguments, here `S`, are the other columns that
+it names. One argument is the axis, which takes the place of the time. Any others are inputs.
 """
 
 import re
@@ -20,9 +21,7 @@ from physix.tables.document import Document
 from physix.tables.table import Column
 from physix.tables.time_column import guess_time, numeric_columns
 
-ARGUMENT = "x"
-"""What a formula may call the first column, whatever its header."""
-# `a = -k*x` is a law for the acceleration.
+# A left side that is an acceleration with no prime: `a =`, `a_x =`, `ddx =` or `d2x =`.
 _ACCELERATION = re.compile(r"\s*(a|a_?[xyz]|dd\w+|d2\w+)\s*=")
 
 
@@ -33,70 +32,108 @@ def is_formula(text: str) -> bool:
 
 
 def subjects_of(text: str) -> list[str]:
-    """What the formula gives, as written: its left sides that no right side uses."""
-    statements = separate_values(split_statements(split_units(text)[0]))[0]
-    sides = [statement.partition("=") for statement in statements]
-    lefts = [left.strip().removesuffix("(t)") for left, _, _ in sides]
-    used = replace_names(" ".join(right for _, _, right in sides), dict.fromkeys(lefts, ""))[1]
-    return [left for left in lefts if left not in used]
-
-
-def with_columns_of_formula(document: Document, options: Options) -> Options:
-    """With the time, the measured columns and the inputs that the formula names."""
-    text, table = options.equation, max(document.tables, key=lambda table: len(table.lines))
-    columns = numeric_columns(table)
-    given = [c for name in subjects_of(text) for c in _called(name, columns)[:1]]
-    others = [column for column in columns if column not in given]
-    time, arguments = guess_time(table), _arguments(text, others)
-    axis: Column | None
-    if time and (time in arguments or (mentions(text, TIME) and time not in given)):
-        axis = time
-    else:
-        named = time if time and time.is_time_by_name else None
-        axis = next((c for c in (*arguments, named, *others) if c in others), None)
-
-    def names(chosen: Sequence[Column]) -> tuple[str, ...]:
-        return tuple(column.header or str(column.position) for column in chosen)
-
-    is_axis_open = options.time is None and options.interval is None and axis is not time
-    options = replace(
-        options,
-        time=names([axis])[0] if axis and is_axis_open else options.time,
-        columns=options.columns or names(given),
-        inputs=options.inputs or names([c for c in arguments if c is not axis]),
-    )
-    return replace(options, run=ALL) if _has_replicates(document, options) else options
+    """The left sides that no right side uses: `y` alone, in `z = x/s; y = exp(-z)`."""
+    without_units, _ = split_units(text)
+    statements, _ = separate_values(split_statements(without_units))
+    left_sides = []
+    right_sides = []
+    for statement in statements:
+        left, _, right = statement.partition("=")
+        left_sides.append(left.strip().removesuffix("(t)"))
+        right_sides.append(right)
+    _, used = replace_names(" ".join(right_sides), dict.fromkeys(left_sides, ""))
+    return [left for left in left_sides if left not in used]
 
 
 def mentions(text: str, name: str) -> bool:
-    return name in replace_names(text, {name: ""})[1]
+    """Whether the text holds that name, and not only as a part of a longer one."""
+    _, used = replace_names(text, {name: ""})
+    return name in used
 
 
 def name_for(column: Column, text: str) -> str | None:
-    """What the formula calls that column, if it names it."""
-    spellings = column.header, column.label, symbol_for(column)
-    return next((name for name in spellings if name and mentions(text, name)), None)
+    """What the formula calls that column: its header, its label or its symbol. None if nothing."""
+    for name in (column.header, column.label, symbol_for(column)):
+        if name and mentions(text, name):
+            return name
+    return None
 
 
-def _called(name: str, columns: Sequence[Column]) -> list[Column]:
-    by_header = [column for column in columns if name in (column.header, column.label)]
-    return by_header or [
-        column for column in columns if column.header and name == symbol_for(column)
+def with_columns_of_formula(document: Document, options: Options) -> Options:
+    """Fills in the time, the measured columns and the inputs, where the user left them open."""
+    text = options.equation
+    table = max(document.tables, key=lambda table: len(table.lines))
+    columns = numeric_columns(table)
+    subjects = _subject_columns(text, columns)
+    others = [column for column in columns if column not in subjects]
+    time = guess_time(table)
+    arguments = _argument_columns(text, others)
+
+    is_of_time = time and (time in arguments or (mentions(text, TIME) and time not in subjects))
+    axis = time if is_of_time else _other_axis(arguments, time, others)
+    inputs = [column for column in arguments if column is not axis]
+
+    time_option = options.time
+    if options.time is None and options.interval is None and axis and axis is not time:
+        time_option = _as_option(axis)
+    options = replace(
+        options,
+        time=time_option,
+        columns=options.columns or tuple(map(_as_option, subjects)),
+        inputs=options.inputs or tuple(map(_as_option, inputs)),
+    )
+    if options.run is None and _has_replicates(document, options):
+        return replace(options, run=ALL)
+    return options
+
+
+def _subject_columns(text: str, columns: Sequence[Column]) -> list[Column]:
+    """For each subject, the first column with that header or label, or else with that symbol."""
+    found = []
+    for name in subjects_of(text):
+        matches = [column for column in columns if name in (column.header, column.label)]
+        if not matches:
+            matches = [column for column in columns if column.header and name == symbol_for(column)]
+        if matches:
+            found.append(matches[0])
+    return found
+
+
+def _argument_columns(text: str, columns: Sequence[Column]) -> list[Column]:
+    """The columns that the formula names by their headers or labels.
+
+    A column's symbol is often a constant's name too. So a symbol counts only if the formula names
+    neither a column nor the time, and then only for one column.
+    """
+    mentioned = [column for column in columns if column.header and name_for(column, text)]
+    by_header = [
+        column for column in mentioned if name_for(column, text) in (column.header, column.label)
     ]
+    if by_header or mentions(text, TIME):
+        return by_header
+    return mentioned[:1]
 
 
-def _arguments(text: str, columns: Sequence[Column]) -> list[Column]:
-    """A symbol is often a constant's name too, so it counts only where nothing else is named."""
-    named = [c for c in columns if c.header and name_for(c, text) in (c.header, c.label)]
-    if named or mentions(text, TIME):
-        return named
-    return [column for column in columns if column.header and name_for(column, text)][:1]
+def _other_axis(
+    arguments: Sequence[Column], time: Column | None, others: Sequence[Column]
+) -> Column | None:
+    """The axis of a formula that does not name the time. `others` are all but its subjects."""
+    if arguments:
+        return arguments[0]
+    if time and time.is_time_by_name and time in others:
+        return time
+    return others[0] if others else None
+
+
+def _as_option(column: Column) -> str:
+    """How an option refers to the column."""
+    return column.header or str(column.position)
 
 
 def _has_replicates(document: Document, options: Options) -> bool:
-    """Whether the runs are the same series again, with nothing to tell them apart but a number."""
-    if options.run is not None:
-        return False
+    """Whether there are several runs of one column, which only a run's number tells apart."""
     first, *others = find_runs(document, options)
-    is_unlabelled = sum(not headers.names_run(column.label) for column in first.columns) == 1
-    return bool(others) and is_unlabelled and all(run.columns == first.columns for run in others)
+    data_columns = [column for column in first.columns if not headers.names_run(column.label)]
+    if not others or len(data_columns) != 1:
+        return False
+    return all(run.columns == first.columns for run in others)
