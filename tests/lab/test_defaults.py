@@ -8,12 +8,15 @@ from pytest import approx
 
 from physix.numerics.simulation import simulate
 from tests.cases import REPOSITORY
+from tests.lab.helpers import noisy
 from tests.support.command import physix
 from tests.support.measured import T, csv_of, fitted
 
 FOLDER = REPOSITORY / "tests/cases/defaults"
-OPTIONS = {c["file"]: c["options"] for c in json.loads((FOLDER / "expected.json").read_bytes())}
+EXPECTED = json.loads((FOLDER / "expected.json").read_bytes())
+OPTIONS = {case["file"]: case["options"] for case in EXPECTED}
 
+# For each file, the true value of each constant, and its unit where that is checked too.
 CONSTANTS = {
     "atwood_cm.csv": {"M": (0.5, "kg")},
     "tank_cm.csv": {"a": (0.2, "cm²")},
@@ -32,7 +35,7 @@ CONSTANTS = {
 }
 
 
-def found(file):
+def json_of(file):
     result = physix("discover", FOLDER / file, *OPTIONS[file], "--json")
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)
@@ -40,21 +43,21 @@ def found(file):
 
 @pytest.mark.parametrize("file", CONSTANTS)
 def test_the_typed_law_gives_the_true_constants_in_units_that_are_right(file):
-    law = found(file)["law"]
+    law = json_of(file)["law"]
     for name, (value, unit) in CONSTANTS[file].items():
         assert law["params"][name] == approx(value, rel=0.03)
         assert unit in (None, law["units"][name])
 
 
 def test_a_wrong_form_is_fitted_as_written_and_doubted():
-    result = found("second_order.csv")
+    result = json_of("second_order.csv")
     assert list(result["law"]["params"]) == ["k"]
     assert any("offset" in doubt for doubt in result["doubts"])
 
 
 @pytest.mark.parametrize("file", ["oral_dose.csv", "bolus.csv", "van_der_pol.csv"])
 def test_no_sample_that_the_law_can_follow_is_left_out(file):
-    result = found(file)
+    result = json_of(file)
     assert result["points"] == result["rows"]
     expected = {"bolus.csv": {"k_fast": 8, "k_slow": 0.1}, "van_der_pol.csv": {"mu": 5}}
     for name, value in expected.get(file, {}).items():
@@ -62,17 +65,17 @@ def test_no_sample_that_the_law_can_follow_is_left_out(file):
 
 
 def test_noise_that_grows_with_the_value_is_named_and_keeps_the_slow_rate():
-    law = found("decades.csv")["law"]
+    law = json_of("decades.csv")["law"]
     assert sorted(law["params"].values()) == approx([0.08, 1.5], rel=0.1)
     assert law["noise_model"] == "relative"
 
 
 def test_the_letters_of_the_columns_do_not_matter():
-    assert "predator and prey" in found("two_species.csv")["law"]["name"]
+    assert "predator and prey" in json_of("two_species.csv")["law"]["name"]
 
 
 def test_a_hundred_runs_are_fitted_together():
-    assert len(found("many_runs.csv")["fitted_runs"]) == 102
+    assert len(json_of("many_runs.csv")["fitted_runs"]) == 102
 
 
 def test_hum_does_not_alias_into_a_long_recording():
@@ -83,8 +86,9 @@ def test_hum_does_not_alias_into_a_long_recording():
 
 
 def test_a_dead_time_is_fitted_like_any_constant():
-    form, u = "x' = (K*u(t - d) - x)/tau", np.repeat([0.0, 2.0, 0.5, 3.0, 1.0], len(T) // 5)
+    form = "x' = (K*u(t - d) - x)/tau"
+    u = np.repeat([0.0, 2.0, 0.5, 3.0, 1.0], len(T) // 5)
     true = {"K": 2, "d": 0.42, "tau": 0.5}
     x = simulate(form, true, {"x": 0}, T, {"u": u}).values["x"]
-    text = csv_of(u, np.random.default_rng(0).normal(x, 0.02), header="t,u,x")
+    text = csv_of(u, noisy(x, 0.02), header="t,u,x")
     assert fitted(text, form, between="ramp").law.params == approx(true, rel=0.03)

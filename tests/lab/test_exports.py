@@ -1,3 +1,5 @@
+"""The exported files hold the law that was scored, and show a file's headers only as text."""
+
 import csv
 import io
 import json
@@ -12,7 +14,7 @@ from physix import find_law, replay
 from physix.lab.report.exports import text_exports
 from physix.numerics.r_squared import r_squared
 from physix.plots.report import export_files
-from tests.cases import REPOSITORY
+from tests.lab.helpers import CASES
 from tests.support.measured import (
     SPRING,
     T,
@@ -97,7 +99,8 @@ def test_the_report_stands_alone_and_shows_a_header_as_text(finding):
 
 
 def with_gaps():
-    x, y = spring(), 2 * spring(seed=1)
+    x = spring()
+    y = 2 * spring(seed=1)
     x[1::2] = y[::2] = np.nan
     text = csv_of(x, y, header="t,x,F").replace("nan", "")
     return asked(measurements_of(text, columns=("x", "F")), f"{SPRING}; F = m*x")
@@ -114,6 +117,7 @@ def driven():
 
 
 def of_a_class():
+    """Three students' springs, which differ in their stiffness."""
     curves = [spring(law=f"x'' = -{k}*x - 0.3*x'", seed=k) for k in (7, 9, 12)]
     runs = measurements_of(stacked(curves), run="all")
     return asked(runs, SPRING, per_run="k", derive="period = 2*pi/sqrt(k)")
@@ -123,10 +127,12 @@ def of_a_class():
 def test_the_script_and_the_record_hold_any_kind_of_experiment(find, tmp_path, capsys):
     finding = find()
     assert finding.law.match > 0.998
-    assert (finding.checked, finding.verdict.label, finding.doubts) == (True, "predicts", ())
+    assert finding.checked
+    assert finding.verdict.label == "predicts"
+    assert finding.doubts == ()
     run_script(finding, tmp_path)
-    own, scored = map(float, re.findall(r"\d\.\d+", capsys.readouterr().out))
-    assert own == pytest.approx(scored, abs=1e-5)
+    by_script, scored = map(float, re.findall(r"\d\.\d+", capsys.readouterr().out))
+    assert by_script == pytest.approx(scored, abs=1e-5)
     record = json.loads(export_files(finding)["record.json"])
     assert replay(record).discrepancies == []
     record["discovery"]["law"]["initials"][-1][finding.law.equation.variables[0]] += 1
@@ -138,17 +144,14 @@ def test_a_class_gets_a_row_of_constants_for_each_run():
     assert [float(row["k"]) for row in rows[:3]] == pytest.approx([7, 9, 12], rel=0.002)
     assert float(rows[1]["period"]) == pytest.approx(2 * np.pi / 3, rel=0.001)
     assert all(0 < float(row["b error"]) < 0.003 for row in rows[:4])
-    assert (rows[3]["run"], rows[3]["k"]) == ("all together", "")
+    assert rows[3]["run"] == "all together"
+    assert rows[3]["k"] == ""
 
 
 def test_a_column_with_the_name_of_a_keyword_gives_a_script_that_runs(tmp_path):
     text = csv_of(np.exp(-T / 4), header="t,lambda")
-    (path := tmp_path / "law.py").write_text(
-        text_exports(fitted(text, "lambda' = -k*lambda"))["law.py"]
-    )
-    assert runpy.run_path(str(path))["predicted"]["lambda"] == pytest.approx(
-        np.exp(-T / 4), abs=1e-4
-    )
+    predicted = run_script(fitted(text, "lambda' = -k*lambda"), tmp_path)
+    assert predicted["lambda"] == pytest.approx(np.exp(-T / 4), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +164,7 @@ def test_a_column_with_the_name_of_a_keyword_gives_a_script_that_runs(tmp_path):
     ],
 )
 def test_the_record_of_stretches_plates_and_stated_errors_passes_its_audit(file, options, tmp_path):
-    find_law(REPOSITORY / "tests/cases/lab" / file, export=tmp_path, **options)
+    find_law(CASES / file, export=tmp_path, **options)
     assert replay(tmp_path / "record.json").discrepancies == []
 
 
@@ -169,5 +172,6 @@ def test_a_noisy_fit_is_not_said_to_miss_and_its_record_passes_its_audit():
     t = np.arange(200.0)
     drifting = lfilter([1], [1, -0.33], np.random.default_rng(0).normal(0, 0.08, len(t)))
     finding = fitted(csv_of(2 - np.exp(-t / 10) + drifting, t=t), "x' = -k*(x - c)", whole=True)
-    assert (finding.verdict.label, finding.check.label) == ("missed", "predicts")
+    assert finding.verdict.label == "missed"
+    assert finding.check.label == "predicts"
     assert replay(text_exports(finding)["record.json"]).discrepancies == []

@@ -1,3 +1,5 @@
+"""A typed equation: its names, stated values, bounds, known starts and refusals."""
+
 import re
 
 import numpy as np
@@ -8,6 +10,7 @@ from physix.errors import InputError
 from physix.lab.options import Options
 from physix.lab.report.exports import text_exports
 from physix.wording import sentence
+from tests.lab.helpers import noisy
 from tests.support.measured import (
     SPRING,
     T,
@@ -31,20 +34,25 @@ def pendulum(unit="rad", scale=1):
 def test_a_stated_value_is_kept_where_the_data_cannot_separate_it():
     finding = asked(pendulum(), PENDULUM, derive="period = 2*pi*sqrt(L/g)")
     g, length, _ = finding.constants
-    assert (g.value, length.value, length.held) == (pytest.approx(9.81, abs=0.01), 0.83, True)
+    assert g.value == pytest.approx(9.81, abs=0.01)
+    assert length.value == 0.83
+    assert length.held
     assert "Kept L = 0.83" in notes_of(finding)
     [period] = finding.derived
-    assert (period.value, period.unit) == (pytest.approx(1.8276, abs=0.001), "s")
+    assert period.value == pytest.approx(1.8276, abs=0.001)
+    assert period.unit == "s"
     assert period.error == pytest.approx(period.value * g.error / g.value / 2, rel=0.01)
 
 
 def test_a_stated_unit_gives_the_other_constants_theirs():
     g, length, _ = asked(pendulum(), f"{PENDULUM} m").constants
-    assert (g.unit, length.text) == ("m/s²", "0.83 m")
+    assert g.unit == "m/s²"
+    assert length.text == "0.83 m"
 
 
 def test_any_other_stated_value_is_a_guess_unless_it_is_held():
-    runs, form = measurements_of(csv_of(spring())), f"{SPRING}, b = 0.5"
+    runs = measurements_of(csv_of(spring()))
+    form = f"{SPRING}, b = 0.5"
     guessed = asked(runs, form)
     assert guessed.law.params["b"] == pytest.approx(0.3, rel=0.01)
     assert "(hold)" in notes_of(guessed)
@@ -100,8 +108,9 @@ def test_a_column_may_have_the_name_of_a_function():
 
 def test_a_start_may_be_known_before_the_first_sample():
     t = np.arange(0.5, 20, 0.5)
-    curve = np.random.default_rng(0).normal(np.exp(-0.2 * t) - np.exp(-0.9 * t), 0.002)
-    runs, form = measurements_of(csv_of(curve, t=t, header="t,B")), "A' = -a*A; B' = a*A - b*B"
+    curve = noisy(np.exp(-0.2 * t) - np.exp(-0.9 * t), 0.002)
+    runs = measurements_of(csv_of(curve, t=t, header="t,B"))
+    form = "A' = -a*A; B' = a*A - b*B"
     finding = asked(runs, form, initial="B(0)=0", bounds="a=0.5:")
     assert finding.law.params == pytest.approx({"a": 0.9, "b": 0.2}, rel=0.02)
     assert replay(text_exports(finding)["record.json"]).discrepancies == []
@@ -115,7 +124,7 @@ def test_a_fit_that_failed_is_doubted():
 
 
 def test_an_input_that_never_changes_leaves_its_gain_undetermined():
-    warming = np.random.default_rng(0).normal(50 - 30 * np.exp(-T / 3), 0.02)
+    warming = noisy(50 - 30 * np.exp(-T / 3), 0.02)
     runs = measurements_of(
         csv_of(warming, 0 * T + 5, header="t,x,u"), columns=("x",), inputs=("u",)
     )
@@ -143,9 +152,10 @@ def test_a_form_picks_the_column_that_it_names():
 
 
 def test_an_epidemic_is_fitted_from_the_infected_alone():
-    sir, t = "S' = -b*S*I; I' = b*S*I - g*I", np.arange(30.0)
+    sir = "S' = -b*S*I; I' = b*S*I - g*I"
+    t = np.arange(30.0)
     curve = simulate(sir, {"b": 0.001, "g": 0.25}, {"S": 900, "I": 1}, t).values["I"]
-    runs = measurements_of(csv_of(np.random.default_rng(0).normal(curve, 1), t=t, header="t,Ill"))
+    runs = measurements_of(csv_of(noisy(curve, 1), t=t, header="t,Ill"))
     finding = asked(runs, f"{sir}; Ill = I", initial="I=1", derive="R0 = b*S/g")
     assert finding.law.params["g"] == pytest.approx(0.25, rel=0.02)
     assert finding.derived[0].value == pytest.approx(3.6, rel=0.02)
@@ -176,6 +186,7 @@ def test_a_question_may_be_typed_in_a_box_or_given_as_data():
     typed = Options(
         equation=SPRING, hold="k = 2, b", bounds="k=0:5, b=:1", initial="x(0) = 1; x' = 0"
     )
-    assert (typed.held, typed.starts) == ({"k": (2, ""), "b": None}, {"x": (1, ""), "x'": (0, "")})
+    assert typed.held == {"k": (2, ""), "b": None}
+    assert typed.starts == {"x": (1, ""), "x'": (0, "")}
     given = Options(equation=SPRING, bounds={"k": [0, 5], "b": [None, 1]})
     assert typed.limits == given.limits == {"k": ((0, ""), (5, "")), "b": ((-np.inf, ""), (1, ""))}

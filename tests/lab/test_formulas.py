@@ -1,6 +1,5 @@
 """Plain formulas, of the time or of another column."""
 
-import json
 import runpy
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from pytest import approx
 
 import physix
-from tests.cases import REPOSITORY, lab_case
+from tests.lab.helpers import CASES, json_of, noisy
 from tests.support.measured import csv_of, fitted
 
 DOSES = np.repeat(np.geomspace(1e-3, 1e3, 10), 3)
@@ -16,12 +15,13 @@ WIDE = np.linspace(400, 700, 150)
 
 
 def test_a_peak_and_initial_rates():
-    peak = json.loads(lab_case("peak.csv", "--json"))["law"]
+    peak = json_of("peak.csv")["law"]
     assert peak["params"] == approx({"b": 3, "A": 80, "m": 4.2, "s": 0.35}, rel=0.03)
-    rates = json.loads(lab_case("mm_rates.csv", "--json"))
+    rates = json_of("mm_rates.csv")
     assert rates["law"]["params"] == approx({"Vmax": 12, "Km": 2.5}, rel=0.03)
     assert rates["law"]["units"] == {"Vmax": "μM/min", "Km": "mM"}
-    assert (rates["points"], rates["doubts"]) == (24, [])
+    assert rates["points"] == 24
+    assert rates["doubts"] == []
 
 
 @pytest.mark.parametrize("header", ["[S] (mM),v0", "Concentration,Rate", "L (nM),Bound"])
@@ -75,16 +75,15 @@ def test_a_file_with_no_time_asks_for_a_formula(header):
 )
 def test_everyday_formulas_need_no_starting_values(formula, header, x, curve, truth):
     y = curve(x, *truth)
-    finding = fitted(
-        csv_of(np.random.default_rng(0).normal(y, y.std() / 300), t=x, header=header), formula
-    )
+    finding = fitted(csv_of(noisy(y, y.std() / 300), t=x, header=header), formula)
     assert list(finding.law.params.values()) == approx(truth, rel=0.04)
     assert not finding.doubts
 
 
 def test_a_formula_may_be_of_two_columns_in_any_order_of_rows():
     random = np.random.default_rng(0)
-    s, inhibitor = random.uniform(0.2, 20, 30), random.uniform(0, 5, 30)
+    s = random.uniform(0.2, 20, 30)
+    inhibitor = random.uniform(0, 5, 30)
     v = 9 * s / (2 * (1 + inhibitor / 1.5) + s)
     text = csv_of(inhibitor, v, t=s, header="S (mM),I (µM),v")
     law = fitted(text, "v = Vmax*S/(Km*(1 + I/Ki) + S)").law
@@ -92,7 +91,7 @@ def test_a_formula_may_be_of_two_columns_in_any_order_of_rows():
 
 
 def test_a_formula_s_exports_reproduce_it(tmp_path):
-    file = REPOSITORY / "tests/cases/lab/mm_rates.csv"
+    file = CASES / "mm_rates.csv"
     result = physix.find_law(file, equation="v0 = Vmax*S/(Km + S)", export=tmp_path)
     assert physix.replay((tmp_path / "record.json").read_text("utf-8")).discrepancies == []
     predicted = runpy.run_path(str(tmp_path / "law.py"))["predicted"]["v0"]

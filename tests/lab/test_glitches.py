@@ -1,3 +1,5 @@
+"""Glitches, the readings that leave the curve and come straight back, are left out of a fit."""
+
 import numpy as np
 import pytest
 

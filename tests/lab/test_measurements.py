@@ -16,7 +16,8 @@ STEPS = np.repeat([1.0, 4.2, 2.5, 0.3, 3.1], 60)
 SQUARE = np.tile(np.repeat([0.0, 5.0], 50), 3)
 
 
-def answer(u, noise=0.01):
+def response(u, noise=0.01):
+    """A first-order response to the input `u`."""
     y = np.zeros(len(u))
     for n in range(1, len(u)):
         y[n] = y[n - 1] + 0.05 * (2 * u[n - 1] - y[n - 1])
@@ -31,13 +32,13 @@ def headers_of(columns):
     return [column.header for column in columns.values()]
 
 
-def files(*texts, **selection):
+def measurements_of_files(*texts, **selection):
     documents = [open_bytes(text.encode(), f"{n}.csv") for n, text in enumerate(texts, 1)]
     return measure(joined(documents), Options(**selection))
 
 
 @pytest.mark.parametrize(
-    ("drive", "answered", "u"),
+    ("drive", "measured", "u"),
     [
         ("Voltage (V)", "Speed (rad/s)", STEPS),
         ("Leistung / W", "Temperatur / °C", SQUARE),
@@ -48,17 +49,20 @@ def files(*texts, **selection):
     ],
 )
 @pytest.mark.parametrize("noise", [0, 0.1])
-def test_a_drive_is_taken_as_an_input_over_the_whole_run(drive, answered, u, noise):
-    found = measurements_of(csv_of(u, answer(u, noise), t=T, header=f"t,{drive},{answered}"))
-    assert (headers_of(found.columns), headers_of(found.inputs)) == ([answered], [drive])
+def test_a_drive_is_taken_as_an_input_over_the_whole_run(drive, measured, u, noise):
+    found = measurements_of(csv_of(u, response(u, noise), t=T, header=f"t,{drive},{measured}"))
+    assert headers_of(found.columns) == [measured]
+    assert headers_of(found.inputs) == [drive]
     assert [*found.trajectory.inputs.values()] == [pytest.approx(u)]
-    assert (found.suggested, len(found.trajectory.t)) == (None, len(T))
+    assert found.suggested is None
+    assert len(found.trajectory.t) == len(T)
 
 
 def test_beside_named_columns_an_input_is_only_suggested():
-    text = csv_of(STEPS, answer(STEPS), t=T, header="t,U,w")
+    text = csv_of(STEPS, response(STEPS), t=T, header="t,U,w")
     found = measurements_of(text, columns=("w",))
-    assert (found.inputs, found.suggested) == ({}, None)
+    assert found.inputs == {}
+    assert found.suggested is None
     assert found.notes == (Note("'U' may drive the system, and can be an input", ("inputs",)),)
     assert measurements_of(text, inputs=()).inputs == {}
 
@@ -70,8 +74,12 @@ def test_steps_that_drive_nothing_are_no_input(other):
 
 
 def test_a_blank_cell_drops_its_value_and_a_blank_input_is_bridged():
-    x, y, u = decay(1), decay(2), T.copy()
-    x[1::2] = y[::3] = u[2:-1:4] = np.nan
+    x = decay(1)
+    y = decay(2)
+    u = T.copy()
+    x[1::2] = np.nan
+    y[::3] = np.nan
+    u[2:-1:4] = np.nan
     text = csv_of(x, y, u, t=T, header="t,x,y,w").replace("nan", "")
     run = measurements_of(text, columns=("x", "y"), inputs=("w",)).trajectory
     assert np.array_equal(run.values["x"], x, equal_nan=True)
@@ -80,7 +88,8 @@ def test_a_blank_cell_drops_its_value_and_a_blank_input_is_bridged():
 
 
 def test_substances_that_are_sampled_in_turns_are_both_guessed():
-    a, b = decay(1), decay(1) - decay(1) ** 3
+    a = decay(1)
+    b = decay(1) - decay(1) ** 3
     a[::2] = b[1::2] = np.nan
     found = measurements_of(csv_of(a, b, t=T, header="t,A (mM),B (mM)").replace("nan", ""))
     assert [*found.columns] == ["A", "B"]
@@ -131,26 +140,28 @@ def test_runs_that_cannot_be_meant_are_refused(run):
 
 
 def test_files_are_runs_whatever_their_order_of_columns_spelling_and_units():
-    found = files(
+    found = measurements_of_files(
         csv_of(decay(1), t=T, header="Time (s),U (V)"),
         csv_of(T, t=decay(2), header="U (V),Time (s)"),
         csv_of(decay(3000), t=1000 * T, header="Zeit (ms),Spannung (mV)"),
     )
     assert found.run_labels == ("1.csv", "2.csv", "3.csv")
     for start, run in enumerate(found.experiments, 1):
-        assert (run.t, run.values["U"]) == (pytest.approx(T), pytest.approx(decay(start)))
+        assert run.t == pytest.approx(T)
+        assert run.values["U"] == pytest.approx(decay(start))
     assert Note("Run 3: 'Spannung (mV)' was converted from mV to V") in found.notes
 
 
 def test_a_file_that_does_not_belong_is_named():
     first = csv_of(decay(1), t=T, header="t,U (V)")
     with pytest.raises(InputError, match=r"2\.csv.*is in kg"):
-        files(first, csv_of(decay(1), t=T, header="t,m (kg)"))
+        measurements_of_files(first, csv_of(decay(1), t=T, header="t,m (kg)"))
     with pytest.raises(InputError, match=r"2\.csv: No column looks like a time"):
-        files(first, csv_of(np.cos(T), t=np.sin(T), header="a,b"))
+        measurements_of_files(first, csv_of(np.cos(T), t=np.sin(T), header="a,b"))
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_no_window_is_suggested_in_which_nothing_moves(noise):
     found = measurements_of(csv_of((T > 12) + noise * NOISE[0], t=T))
-    assert (found.suggested, found.window.end) == (None, T[-1])
+    assert found.suggested is None
+    assert found.window.end == T[-1]

@@ -1,3 +1,5 @@
+"""From measurements to a finding: the fit, the check, the search and a model's forms."""
+
 import asyncio
 import json
 import runpy
@@ -16,15 +18,17 @@ from physix.lab.revising import reranked
 from physix.numerics.r_squared import r_squared
 from physix.players import make_player
 from tests.cases import shared
+from tests.lab.helpers import noisy
 from tests.support.endpoint import status
 from tests.support.measured import SPRING, T, csv_of, fitted, measurements_of, notes_of, spring
 
 EXAMPLES = PRESETS / "examples"
 
 
-def concluded(measurements, model="search", turns=8, **options):
+def searched(measurements, model="search", turns=8, **credentials):
+    """The finding where no form is typed."""
     asked = Options(model=model, max_turns=turns)
-    return asyncio.run(find_law(measurements, asked, asked.player(**options)))
+    return asyncio.run(find_law(measurements, asked, asked.player(**credentials)))
 
 
 def test_the_reported_law_gives_its_match_over_the_whole_window():
@@ -55,7 +59,7 @@ def test_an_offset_in_the_data_makes_a_rival_and_a_doubt(offset):
 
 
 def test_a_form_that_has_its_own_offset_gets_no_second_one():
-    cooling = np.random.default_rng(0).normal(20 + 50 * np.exp(-0.3 * T), 0.02)
+    cooling = noisy(20 + 50 * np.exp(-0.3 * T), 0.02)
     law = fitted(csv_of(cooling), "x' = -k*(x - c)").law
     assert law.params == pytest.approx({"k": 0.3, "c": 20}, rel=0.01)
 
@@ -75,13 +79,15 @@ def test_constants_that_cannot_be_separated_are_named():
 
 def test_the_last_stretch_changes_the_check_but_not_the_forecast():
     x = spring()
-    plain, pushed = (fitted(csv_of(y), SPRING, whole=True) for y in (x, x + 0.4 * (T > 11.2)))
+    plain = fitted(csv_of(x), SPRING, whole=True)
+    pushed = fitted(csv_of(x + 0.4 * (T > 11.2)), SPRING, whole=True)
     assert plain.record["turns"][0]["params"] == pytest.approx(
         pushed.record["turns"][0]["params"], 1e-4
     )
     forecasts = [finding.verdict.predicted[0].values["x"] for finding in (plain, pushed)]
     assert forecasts[0] == pytest.approx(forecasts[1], abs=1e-4)
-    assert (plain.verdict.label, pushed.verdict.label) == ("predicts", "fits_only")
+    assert plain.verdict.label == "predicts"
+    assert pushed.verdict.label == "fits_only"
 
 
 def test_a_form_that_only_follows_the_curve_fails_its_forecast():
@@ -120,8 +126,14 @@ def stopped_after(turns, measurements, endpoint):
     """The best of a model's forms alone, as when a visitor stops the search."""
 
     async def stop():
-        options, player = Options(max_turns=turns), make_player("m", base_url=endpoint.url)
-        progress = Progress(lambda turn: turn.done and work.cancel())
+        options = Options(max_turns=turns)
+        player = make_player("m", base_url=endpoint.url)
+
+        def cancel_after_last_turn(turn):
+            if turn.done:
+                work.cancel()
+
+        progress = Progress(on_turn=cancel_after_last_turn)
         work = asyncio.create_task(find_law(measurements, options, player, progress))
         await asyncio.wait([work])
         return await best_so_far(measurements, options, progress)
@@ -146,7 +158,7 @@ def test_a_model_is_sent_neither_the_last_stretch_nor_the_name_of_the_file(endpo
 def test_a_model_that_cannot_answer_is_an_error(endpoint):
     endpoint.script(status(401))
     with pytest.raises(PlayerError, match=r"401|key|token"):
-        concluded(measurements_of(csv_of(spring())), "m", 1, base_url=endpoint.url)
+        searched(measurements_of(csv_of(spring())), "m", 1, base_url=endpoint.url)
 
 
 @pytest.mark.parametrize(
@@ -157,17 +169,18 @@ def test_a_model_that_cannot_answer_is_an_error(endpoint):
     ],
 )
 def test_the_search_finds_the_law_of_an_example_with_no_options(name, truth):
-    finding = concluded(read_measurements(EXAMPLES / name))
+    finding = searched(read_measurements(EXAMPLES / name))
     law = finding.law
     assert same_form(law.equation.filled(law.params), truth, law.equation.variables)
-    assert (finding.verdict.label, finding.checked) == ("predicts", True)
+    assert finding.verdict.label == "predicts"
+    assert finding.checked
 
 
 def test_a_short_fall_cannot_tell_linear_from_quadratic_drag():
     t = np.linspace(0, 0.6, 25)
     fall = simulate("y'' = -3 + 4*y'**2", {}, {"y": 0.5, "vy": -0.3}, t).values["y"]
-    text = csv_of(np.random.default_rng(1).normal(fall, 0.0015), t=t, header="t,y")
-    finding = concluded(measurements_of(text))
+    text = csv_of(noisy(fall, 0.0015, seed=1), t=t, header="t,y")
+    finding = searched(measurements_of(text))
     laws = [finding.law, *(rival.law for rival in finding.rivals if rival.has_a_chance)]
     assert {"d2y/dt2 = a - b*vy", "d2y/dt2 = a - q*vy*abs(vy)"} <= {str(x.equation) for x in laws}
     found = finding.to_dict()
@@ -180,8 +193,8 @@ def test_a_short_fall_cannot_tell_linear_from_quadratic_drag():
 @pytest.mark.parametrize("letter", "xk")
 def test_the_form_is_the_one_that_the_library_finds_whatever_the_letter(letter):
     t = np.linspace(0, 4, 20)
-    decay = np.random.default_rng(0).normal(1 / (0.4 * t + 0.2), 0.01)
-    law = concluded(measurements_of(csv_of(decay, t=t, header=f"t,{letter}"))).law
+    decay = noisy(1 / (0.4 * t + 0.2), 0.01)
+    law = searched(measurements_of(csv_of(decay, t=t, header=f"t,{letter}"))).law
     assert law.rhs == discover(t, {letter: decay}).rhs
     assert same_form(law.equation.filled(law.params), f"{letter}' = -0.4*{letter}**2", [letter])
 
@@ -194,8 +207,8 @@ def test_a_model_s_forms_join_the_search_s_and_the_data_decides(endpoint, reply,
     truth = "x' = -x*log(0.5*x)**3" if source == "m" else "x' = -0.4*x**2"
     curve = simulate(truth, {}, {"x": 0.3}, t).values["x"]
     endpoint.script(reply)
-    text = csv_of(np.random.default_rng(0).normal(curve, 2e-4), t=t)
-    finding = concluded(measurements_of(text), "m", 1, base_url=endpoint.url)
+    text = csv_of(noisy(curve, 2e-4), t=t)
+    finding = searched(measurements_of(text), "m", 1, base_url=endpoint.url)
     assert same_form(finding.law.equation.filled(finding.law.params), truth, ["x"])
     assert (finding.discovery.source == "m") == (source == "m")
     assert finding.transcript.turns[0].raw_completion == reply
@@ -204,7 +217,7 @@ def test_a_model_s_forms_join_the_search_s_and_the_data_decides(endpoint, reply,
 
 
 def test_the_real_coffee_filter_ties_linear_and_quadratic_drag():
-    finding = concluded(read_measurements(shared("measured/coffee_filter.txt")))
+    finding = searched(read_measurements(shared("measured/coffee_filter.txt")))
     finding = reranked(finding, "mechanics")
     laws = [finding.law, *(rival.law for rival in finding.rivals if rival.has_a_chance)]
     assert {frozenset("ab"), frozenset("aq")} <= {frozenset(law.params) for law in laws}
@@ -212,8 +225,7 @@ def test_the_real_coffee_filter_ties_linear_and_quadratic_drag():
 
 def test_a_forecast_that_fails_is_a_doubt_and_changes_no_law():
     growth = simulate("x' = 0.5*x*(1 - x**8)", {}, {"x": 0.012}, T).values["x"]
-    noisy = np.random.default_rng(0).normal(growth, 0.01)
-    finding = concluded(measurements_of(csv_of(noisy), whole=True))
+    finding = searched(measurements_of(csv_of(noisy(growth, 0.01)), whole=True))
     assert finding.law.match > 0.995
     assert finding.discovery.probability == finding.discovery.ranking.answers()[0].probability
     assert "fails to forecast" in finding.doubts[-1]
@@ -223,6 +235,7 @@ def test_the_examples_are_what_their_script_writes(tmp_path):
     runpy.run_path(str(EXAMPLES / "generate.py"))["main"](tmp_path)
     for made in tmp_path.iterdir():
         assert "Simulated" in (EXAMPLES / made.name).read_text(encoding="utf-8").splitlines()[0]
-        kept, fresh = (read_measurements(p).recording for p in (EXAMPLES / made.name, made))
+        kept = read_measurements(EXAMPLES / made.name).recording
+        fresh = read_measurements(made).recording
         for name, values in kept.values.items():
             assert fresh.values[name] == pytest.approx(values, abs=0.01 * np.ptp(values))

@@ -11,21 +11,20 @@ from physix.files import PRESETS
 from physix.lab.choosing import Chooser
 from physix.lab.options import Options
 from physix.lab.stretches import choose_stretches
+from tests.lab.helpers import noisy
 from tests.support.measured import csv_of, fitted, measurements_of
 
 
-def noisy(values, noise, seed=0):
-    return np.random.default_rng(seed).normal(values, noise)
-
-
 def since(t, moment):
+    """The time since `moment`, and 0 before it."""
     return (t - moment).clip(0)
 
 
-def named(text, field=None):
+def best_named_law(text, field=None):
     """The catalogue's answer, without the search behind it."""
     chooser = Chooser(measurements_of(text), Options(field=field), may_search=False)
-    return choose_stretches(chooser)[1]
+    _, found = choose_stretches(chooser)
+    return found
 
 
 def constants(finding):
@@ -45,33 +44,35 @@ def test_a_short_wait_does_not_bend_a_typed_law():
 def test_a_short_wait_does_not_change_the_name():
     t = np.arange(0, 12, 0.1)
     volts = noisy(4.9 * (1 - np.exp(-since(t, 1.5) / 2.2)), 0.004)
-    law = named(csv_of(volts, t=t, header="t (s),Vc (V)"), "circuits")
-    assert (law.id, 1 / law.params["k"]) == ("capacitor_charging", approx(2.2, rel=0.01))
+    found = best_named_law(csv_of(volts, t=t, header="t (s),Vc (V)"), "circuits")
+    assert found.id == "capacitor_charging"
+    assert 1 / found.params["k"] == approx(2.2, rel=0.01)
 
 
 def test_a_wheel_that_comes_to_rest_spins_down():
     t = np.arange(0, 30, 0.3)
     speed = noisy((50 * np.exp(-0.08 * t) - 10).clip(0), 0.1)
-    law = named(csv_of(speed, t=t, header="t (s),omega (rad/s)"))
-    assert (law.name, law.params) == ("Spin-down", approx({"a": 0.8, "b": 0.08}, rel=0.05))
+    found = best_named_law(csv_of(speed, t=t, header="t (s),omega (rad/s)"))
+    assert found.name == "Spin-down"
+    assert found.params == approx({"a": 0.8, "b": 0.08}, rel=0.05)
 
 
 def test_few_samples_with_growing_noise_keep_their_slow_phase():
     t = np.array([0.08, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 36])
-    plasma = (38 * np.exp(-1.77 * t) + 12 * np.exp(-0.079 * t)) * noisy(1 + 0 * t, 0.06, 0)
-    law = named(csv_of(plasma, t=t, header="Time (h),Conc (ng/mL)"), "pharmacokinetics")
-    assert law.name == "Two compartments, after a bolus"
-    assert law.params["k_slow"] == approx(0.079, rel=0.15)
+    plasma = (38 * np.exp(-1.77 * t) + 12 * np.exp(-0.079 * t)) * noisy(np.ones_like(t), 0.06)
+    found = best_named_law(csv_of(plasma, t=t, header="Time (h),Conc (ng/mL)"), "pharmacokinetics")
+    assert found.name == "Two compartments, after a bolus"
+    assert found.params["k_slow"] == approx(0.079, rel=0.15)
 
 
 def test_a_background_that_would_move_the_half_life_is_fitted_or_pointed_out():
     t = np.arange(0, 600, 10.0)
     draws = np.random.default_rng(0).poisson(900 * 0.5 ** (t / 153) + 25, (6, len(t)))
     for counts in draws[:3]:
-        law = named(csv_of(counts, t=t, header="t (s),counts"), "radioactivity")
-        assert law.id == "radioactive_decay"
-        is_right = law.params["k"] == approx(np.log(2) / 153, abs=3.5 * law.errors["k"])
-        assert is_right or "on a baseline" in " ".join(law.notes)
+        found = best_named_law(csv_of(counts, t=t, header="t (s),counts"), "radioactivity")
+        assert found.id == "radioactive_decay"
+        is_right = found.params["k"] == approx(np.log(2) / 153, abs=3.5 * found.errors["k"])
+        assert is_right or "on a baseline" in " ".join(found.notes)
 
 
 def test_a_dead_time_after_steps_is_not_off_by_half_a_sample():
@@ -92,7 +93,8 @@ TEA = csv_of(
 def test_no_spelling_of_a_unit_is_dropped(unit):
     form = f"T' = -h*A/(m*c)*(T - Ta), h = 90 {unit}, m = 0.2 kg, c = 4186 J/(kg*K)"
     area = constants(fitted(TEA, form))["A"]
-    assert (area.value, area.unit) == (approx(0.01, rel=0.02), "m²")
+    assert area.value == approx(0.01, rel=0.02)
+    assert area.unit == "m²"
 
 
 def test_a_unit_that_cannot_be_read_is_refused():
@@ -109,7 +111,8 @@ def test_a_unit_is_one_even_where_the_form_has_its_letter():
     t = np.arange(0, 5, 0.05)
     coil = csv_of(noisy(50 * (1 - np.exp(-t / 1.2)), 0.05), t=t, header="t (ms),I (mA)")
     found = constants(fitted(coil, "I' = (V - R*I)/L, V = 5 V, R = 100 Ohms", hold="V"))
-    assert (found["L"].value, found["L"].unit) == (approx(0.12, rel=0.01), "H")
+    assert found["L"].value == approx(0.12, rel=0.01)
+    assert found["L"].unit == "H"
 
 
 def test_bare_gravity_and_a_bare_room_temperature_mean_what_anyone_would():

@@ -8,18 +8,11 @@ from pytest import approx
 
 import physix
 from physix.plots.measured import law_charts
-from tests.cases import lab_case, shared
+from tests.cases import shared
+from tests.lab.helpers import json_of, noisy
 from tests.support.measured import csv_of, fitted, notes_of
 
 COOLING = "x' = -k*(x - room)"
-
-
-def noisy(values, noise):
-    return np.random.default_rng(0).normal(values, noise)
-
-
-def found(file, *more):
-    return json.loads(lab_case(file, "--json", *more))
 
 
 @pytest.mark.parametrize(
@@ -31,23 +24,26 @@ def found(file, *more):
     ],
 )
 def test_each_dose_starts_a_stretch(file, law_id, rate, starts):
-    result = found(file)
-    assert (result["law"]["id"], result["law"]["params"]["k"]) == (law_id, approx(rate, rel=0.05))
+    result = json_of(file)
+    assert result["law"]["id"] == law_id
+    assert result["law"]["params"]["k"] == approx(rate, rel=0.05)
     assert [start for _, start, _ in result["stretches"]] == starts
     assert ("Left out t" in " ".join(result["notes"])) == (len(starts) == 1)
 
 
 def test_a_column_of_doses_is_not_the_measurement_and_says_where_to_cut():
-    result = found("doses.csv", "--law", "oral_dose")
-    assert (result["columns"], result["inputs"]) == ({"C": "Conc (mg/L)"}, {})
+    result = json_of("doses.csv", "--law", "oral_dose")
+    assert result["columns"] == {"C": "Conc (mg/L)"}
+    assert result["inputs"] == {}
     assert len(result["stretches"]) > 1
     assert result["law"]["match"] > 0.98
 
 
 def test_each_flight_of_a_ball_is_a_stretch():
-    result = found("bounce.csv")
+    result = json_of("bounce.csv")
     assert result["law"]["params"]["g"] == approx(9.81, rel=0.005)
-    assert (len(result["stretches"]), result["fitted_runs"]) == (5, [1])
+    assert len(result["stretches"]) == 5
+    assert result["fitted_runs"] == [1]
 
 
 def square_wave():
@@ -109,8 +105,9 @@ def test_a_plateau_that_the_form_describes_stays():
 def test_real_recordings_reach_their_references_with_no_window(file, law_id, rate):
     cases = json.loads(shared("measured/stretches.json").read_bytes())
     (case,) = (each for each in cases if each["file"] == file)
-    flags, values = case["options"][::2], case["options"][1::2]
-    options = {flag[2:]: value for flag, value in zip(flags, values, strict=True)}
+    flags = case["options"][::2]
+    values = case["options"][1::2]
+    options = {flag.removeprefix("--"): value for flag, value in zip(flags, values, strict=True)}
     law = physix.find_law(shared(f"measured/{file}"), law=law_id, **options).law
     reference, tolerance = case["reference"].values()
     assert law.params[rate] == approx(reference, rel=tolerance)

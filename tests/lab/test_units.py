@@ -1,7 +1,5 @@
 """Degrees, pixels, stated values and the units that results are shown in."""
 
-import json
-
 import numpy as np
 import pytest
 from pytest import approx
@@ -10,20 +8,16 @@ import physix
 from physix.equations.degrees import angles_to_convert, for_degrees
 from physix.equations.reader import read_model
 from physix.numerics.stated_values import split_errors
-from tests.cases import REPOSITORY, lab_case
+from tests.cases import lab_case
+from tests.lab.helpers import CASES, json_of
 from tests.support.measured import csv_of, fitted, measurements_of, notes_of
 
-CASES = REPOSITORY / "tests/cases/lab"
 PENDULUM = "Angle'' = -g/L*sin(Angle) - b*Angle'"
 
 
-def found(file, *more):
-    return json.loads(lab_case(file, "--json", *more))
-
-
 def test_degrees_stay_degrees_where_the_law_has_no_sine():
-    assert found("servo.csv")["law"]["params"]["K"] == approx(1, abs=0.01)
-    assert found("temp_degrees.csv")["law"]["params"]["x_end"] == approx(22, abs=0.3)
+    assert json_of("servo.csv")["law"]["params"]["K"] == approx(1, abs=0.01)
+    assert json_of("temp_degrees.csv")["law"]["params"]["x_end"] == approx(22, abs=0.3)
 
 
 @pytest.mark.parametrize(
@@ -35,12 +29,16 @@ def test_degrees_stay_degrees_where_the_law_has_no_sine():
     ],
 )
 def test_a_form_in_degrees_gives_the_same_motion_with_the_same_constants(form):
-    equation, t = read_model(form, ["x"]), np.linspace(0, 2, 9)
+    equation = read_model(form, ["x"])
+    t = np.linspace(0, 2, 9)
     angles = angles_to_convert(equation, {"x": "°"})
-    start, params = dict.fromkeys(equation.variables, 0.5), {"k": 1.3, "c": 0.2}
-    turned = {name: np.degrees(value) if name in angles else value for name, value in start.items()}
+    start = dict.fromkeys(equation.variables, 0.5)
+    params = {"k": 1.3, "c": 0.2}
+    start_in_degrees = {
+        name: np.degrees(value) if name in angles else value for name, value in start.items()
+    }
     radians = physix.simulate(equation, params, start, t).values
-    degrees = physix.simulate(for_degrees(equation, angles), params, turned, t).values
+    degrees = physix.simulate(for_degrees(equation, angles), params, start_in_degrees, t).values
     for name, values in radians.items():
         assert degrees[name] == approx(np.degrees(values) if name in angles else values, abs=1e-3)
 
@@ -55,23 +53,26 @@ def test_a_pendulum_s_periods_say_which_they_are():
 
 
 def test_a_pixel_has_no_size():
-    law = found("pend_px.csv")["law"]
-    assert (law["params"]["g"], law["units"]["g"]) == (approx(9.8, abs=0.01), "m/s²")
+    law = json_of("pend_px.csv")["law"]
+    assert law["params"]["g"] == approx(9.8, abs=0.01)
+    assert law["units"]["g"] == "m/s²"
 
 
 def test_a_stated_value_outside_the_form_brings_its_unit():
-    g = found("pend_deg.csv")["derived"]["g"]
-    assert (g["value"], g["unit"]) == (approx(981, abs=1), "cm/s²")
+    g = json_of("pend_deg.csv")["derived"]["g"]
+    assert g["value"] == approx(981, abs=1)
+    assert g["unit"] == "cm/s²"
 
 
 def test_a_mixed_unit_has_the_si_value_beside_it():
-    assert found("pend_msu.csv")["si"]["g"]["value"] == approx(9.81, abs=0.01)
+    assert json_of("pend_msu.csv")["si"]["g"]["value"] == approx(9.81, abs=0.01)
     assert "cm/ms² = 9.8" in lab_case("pend_msu.csv")
 
 
 def test_a_number_that_may_carry_a_unit_leaves_the_unit_unknown():
-    law = found("arrhenius.csv")["law"]
-    assert (law["params"]["Ea"], law["units"]["Ea"]) == (approx(55_000, rel=0.02), "")
+    law = json_of("arrhenius.csv")["law"]
+    assert law["params"]["Ea"] == approx(55_000, rel=0.02)
+    assert law["units"]["Ea"] == ""
     assert law["units"]["A0"] == "1/s"
 
 
@@ -88,7 +89,8 @@ def test_a_number_that_may_carry_a_unit_leaves_the_unit_unknown():
 )
 def test_a_value_is_read_as_people_write_it(typed, plain, error):
     text, errors = split_errors(f"x' = -L*x, {typed}")
-    assert (text, errors.get("L")) == (f"x' = -L*x, {plain}", error)
+    assert text == f"x' = -L*x, {plain}"
+    assert errors.get("L") == error
 
 
 def test_a_comma_that_may_mark_thousands_is_refused():
@@ -124,7 +126,8 @@ def test_units_take_the_symbols_that_are_shown_and_an_interval_takes_a_unit():
     read = measurements_of(csv_of(y, t=np.arange(20), header="Zeit,Temperatur"), units="t=min; T=K")
     assert read.units == {"t": "min", "T": "K"}
     read = measurements_of("Level\n" + "\n".join(map(str, y)), interval="2,5 ms")
-    assert (read.units["t"], read.trajectory.t[1]) == ("ms", 2.5)
+    assert read.units["t"] == "ms"
+    assert read.trajectory.t[1] == 2.5
 
 
 def test_a_unit_for_one_run_s_time_keeps_the_other_run():
