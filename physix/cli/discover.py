@@ -23,7 +23,8 @@ from physix.cli.output import print_json, say
 from physix.cli.progress import progress_line
 from physix.episode.turn import Turn
 from physix.errors import InputError
-from physix.lab.options import OPTIONS, Option, Options, with_flags
+from physix.lab.option_kinds import Option
+from physix.lab.options import OPTIONS, Options, with_flags
 from physix.players.cards import SEARCH
 from physix.search.named import catalogue
 
@@ -196,7 +197,7 @@ def _find_and_print(
 
 def _content_and_name(file: Path) -> tuple[bytes, str]:
     from physix.tables.document import read_bytes
-    from physix.tables.sheet import MAX_BYTES
+    from physix.tables.limits import MAX_BYTES
 
     if str(file) == "-":
         return sys.stdin.buffer.read(MAX_BYTES + 1), "The input"

@@ -23,8 +23,9 @@ from physix.episode.audit import UNCHECKED
 from physix.episode.episode import DEFAULT_TURNS, Episode
 from physix.episode.record import EpisodeRecord, Record
 from physix.players.cards import SEARCH
-from physix.players.comparison import audit_file, standing
 from physix.players.comparison import compare as play_both
+from physix.players.comparison import standing
+from physix.players.file_audit import audit_file
 from physix.players.request import DEFAULT_TEMPERATURE
 from physix.players.run import Run
 from physix.problems import catalogue

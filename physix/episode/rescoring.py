@@ -11,7 +11,8 @@ from physix.equations.equation import constant_values
 from physix.errors import InputError
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
-from physix.problems.problem import Problem, check_start
+from physix.problems.experiments import check_start
+from physix.problems.problem import Problem
 from physix.replies.proposal import Proposal, parse_reply
 from physix.verifier.rules import SCORING_VERSION
 from physix.verifier.trial import read_proposal, try_fitted, try_values

@@ -18,7 +18,7 @@ from physix.lab.measuring.samples import main_curve, suggestion
 from physix.numerics.trajectory import Trajectory
 from physix.signals.events import Window, motion_in, pieces_between_events
 from physix.signals.glitches import is_flat
-from physix.tables.sheet import MIN_ROWS
+from physix.tables.limits import MIN_ROWS
 
 # Two cuts count as one if the ends of each stretch differ by at most this share of its run's rows.
 _SAME_CUT_SHARE = 0.02

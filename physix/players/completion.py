@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from physix.players.player import Reply, Writing
-from physix.replies.proposal import split_thinking
+from physix.replies.thinking import split_thinking
 
 
 class _Snapshot(NamedTuple):

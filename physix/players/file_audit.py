@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from physix.episode.audit import Audit, audit_record, load_json
+from physix.episode.audit import Audit, audit_record
 from physix.episode.audit_fields import as_json
 from physix.episode.record import EpisodeRecord
+from physix.episode.record_file import load_json
 from physix.players.comparison import standing
 from physix.players.decision import ranked_label
 

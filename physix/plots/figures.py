@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import PercentFormatter
 
-from physix.bench.summary import Summary, shares
+from physix.bench.report import shares
+from physix.bench.summary import Summary
 from physix.episode.record import EpisodeRecord
 from physix.errors import InputError
 from physix.files import write_output

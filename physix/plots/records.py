@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physix.episode.record import EpisodeRecord, TurnRecord, predictions
+from physix.episode.curves import predictions
+from physix.episode.record import EpisodeRecord, TurnRecord
 from physix.equations.equation import shown_name
 from physix.numerics.simulation import Simulation
 from physix.plots.chart import Chart, Series, Style

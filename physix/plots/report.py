@@ -12,7 +12,7 @@ from physix.equations.equation import to_latex
 from physix.files import check_replaceable, write_output
 from physix.lab.finding import Finding
 from physix.lab.report.exports import EXPORTS, text_exports
-from physix.lab.report.quantities import units_in
+from physix.lab.report.rows import units_in
 from physix.plots.figures import figure_bytes, save_figure
 from physix.plots.finding_figure import finding_figure
 from physix.wording import chance, counted

@@ -14,10 +14,10 @@ import gradio as gr
 from physix import extras
 from physix.errors import InputError
 from physix.players.in_process.numpy_backend import load_downloaded_models
+from physix.players.remote.access import Access
 from physix.players.remote.client import preload
-from physix.players.remote.endpoint import Access
 from physix.search import warm_up
-from physix.tables.sheet import MAX_BYTES
+from physix.tables.limits import MAX_BYTES
 from physix.ui.gradio_patches import (
     delete_abandoned_uploads,
     keep_arguments_out_of_errors,

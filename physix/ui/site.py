@@ -9,7 +9,7 @@ import gradio as gr
 
 from physix.errors import InputError
 from physix.players.cards import on_zero_gpu
-from physix.players.remote.endpoint import Access, is_loopback
+from physix.players.remote.access import Access, is_loopback
 from physix.ui.quotas import Quotas
 from physix.ui.sessions import Session, Sessions
 from physix.ui.store import Store

@@ -17,7 +17,8 @@ from physix.episode.turn import Turn
 from physix.equations.equation import Equation, shown_name, to_latex
 from physix.equations.printing import symbol
 from physix.errors import InputError
-from physix.problems.problem import Problem, short
+from physix.problems.experiments import short
+from physix.problems.problem import Problem
 from physix.replies.proposal import parse_reply
 from physix.ui import views
 from physix.verifier.rules import Reward

@@ -7,7 +7,7 @@ from gradio.utils import get_upload_folder
 
 from physix.errors import InputError
 from physix.tables.document import read_bytes
-from physix.tables.sheet import MAX_BYTES, check_bytes
+from physix.tables.limits import MAX_BYTES, check_bytes
 
 
 def take_upload(file: object) -> tuple[bytes, str]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from physix.errors import InputError
 from physix.numerics.law import Law
 from physix.problems.catalogue import pose, pose_gently
-from physix.problems.problem import EXPERIMENTS, Problem
+from physix.problems.experiments import EXPERIMENTS
+from physix.problems.problem import Problem
 
 CLASSIC = "classic"
 DISCOVERY = "discovery"

@@ -7,7 +7,7 @@ import pytest
 from gradio_client.exceptions import AppError
 
 from physix.episode.episode import Episode
-from physix.players.remote.endpoint import Access
+from physix.players.remote.access import Access
 from physix.players.remote.player import LLMPlayer
 from tests.support.app import WRONG, right
 from tests.support.endpoint import eventually, hang, status, when

@@ -13,10 +13,10 @@ from physix.signals.noise import noise_level
 from physix.signals.smoothing import is_rate
 from physix.signals.thinning import MAX_POINTS, overview
 from physix.tables import headers
+from physix.tables.computed_time import counts_rows
+from physix.tables.limits import MIN_ROWS
 from physix.tables.runs import TableRun
-from physix.tables.sheet import MIN_ROWS
 from physix.tables.table import Column
-from physix.tables.time_column import counts_rows
 
 # More measured columns than this are channels of a logger rather than the state of one system.
 _MOST_GUESSED = 3

@@ -13,12 +13,13 @@ from physix.lab.options import Options
 from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
 from physix.tables import headers
+from physix.tables.computed_time import even_time
 from physix.tables.document import Document
 from physix.tables.headers import folded
+from physix.tables.limits import MIN_ROWS
 from physix.tables.runs import TableRun, runs_in
-from physix.tables.sheet import MIN_ROWS
 from physix.tables.table import Column, Table
-from physix.tables.time_column import even_time, guess_time
+from physix.tables.time_column import guess_time
 from physix.wording import Note, counted, listed, quoted
 
 _MOSTLY_NOISE = 0.6

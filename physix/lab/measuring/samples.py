@@ -15,8 +15,8 @@ from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
 from physix.signals.thinning import MAX_POINTS, merge_repeats, overview
 from physix.signals.window import suggest_window
+from physix.tables.limits import MIN_ROWS
 from physix.tables.runs import TableRun
-from physix.tables.sheet import MIN_ROWS
 from physix.tables.table import Column
 from physix.wording import Note, counted
 

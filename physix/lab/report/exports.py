@@ -4,7 +4,7 @@ A file's name and its headers may be any text, so they appear only in comments a
 cells. `plots/report.py` adds the report and the figure.
 """
 
-from physix.episode.record import dump_record
+from physix.episode.record_file import dump_record
 from physix.lab.finding import Finding
 from physix.lab.report.as_csv import constants_csv, predictions_csv
 from physix.lab.report.as_latex import law_as_latex

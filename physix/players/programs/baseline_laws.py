@@ -12,8 +12,8 @@ from physix.numerics.fitting.fitter import MAX_CONSTANTS
 from physix.players.left_sides import left_sides
 from physix.problems.alterations import TRAINING_STOCK
 from physix.problems.catalogue import GENERATED, SUITES, preset_systems
+from physix.problems.experiments import short
 from physix.problems.generator import Family, draws
-from physix.problems.problem import short
 from physix.problems.system import System
 
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from physix.episode.turn import Observation
-from physix.problems.problem import short
+from physix.problems.experiments import short
 
 
 def may_experiment(observation: Observation, first_request: bool = False) -> bool:

@@ -6,7 +6,7 @@ import time
 import gradio as gr
 
 from physix.players.cards import Card, cards
-from physix.players.remote.client import ServerStatus, server_status
+from physix.players.remote.status import ServerStatus, server_status
 from physix.ui import views
 from physix.ui.site import Site
 from physix.ui.wiring import listen

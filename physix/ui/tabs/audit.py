@@ -5,7 +5,7 @@ import asyncio
 import gradio as gr
 
 from physix.errors import InputError
-from physix.players.comparison import audit_file
+from physix.players.file_audit import audit_file
 from physix.ui import views
 from physix.ui.sessions import Session
 from physix.ui.site import Site

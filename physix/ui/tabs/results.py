@@ -16,7 +16,7 @@ from physix.bench.folder import DEFAULT_ROOT, RESULTS, SHIPPED, Folder, folders_
 from physix.bench.plan import Job, Plan
 from physix.bench.playing import play_job
 from physix.bench.summary import verdicts
-from physix.episode.record import dump_record
+from physix.episode.record_file import dump_record
 from physix.errors import InputError
 from physix.players.cards import cards
 from physix.players.factory import BUILT_IN_PLAYERS

@@ -13,16 +13,17 @@ from typing import Any
 import jinja2
 
 from physix.bench.floor import floor_note
-from physix.bench.summary import comparisons, figures, lead, ranked, shares, warnings
+from physix.bench.report import comparisons, figures, lead, ranked, shares, warnings
 from physix.episode.audit import UNCHECKED
-from physix.episode.record import EpisodeRecord, TurnRecord, dump_record, file_name
+from physix.episode.record import EpisodeRecord, TurnRecord
+from physix.episode.record_file import dump_record, file_name
 from physix.equations.equation import shown_name, to_latex
 from physix.equations.printing import symbol
 from physix.equations.reader import read_equation
 from physix.equations.tokens import looks_like_symbol
 from physix.lab.report.exports import EXPORTS
-from physix.lab.report.quantities import units_in
-from physix.players.comparison import decide
+from physix.lab.report.rows import units_in
+from physix.players.decision import decide
 from physix.players.factory import description_of
 from physix.plots import measured, records
 from physix.plots.svg import chart_svg

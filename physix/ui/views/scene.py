@@ -13,7 +13,8 @@ import numpy as np
 from markupsafe import Markup
 
 from physix.episode import EpisodeRecord
-from physix.episode.record import ExperimentRecord, TurnRecord, predictions
+from physix.episode.curves import predictions
+from physix.episode.record import ExperimentRecord, TurnRecord
 from physix.equations.equation import rate_name, shown_name
 from physix.errors import InputError
 from physix.numerics.simulation import Simulation

@@ -3,7 +3,7 @@
 import gradio as gr
 
 from physix.players.cards import SEARCH
-from physix.tables.sheet import MAX_BYTES
+from physix.tables.limits import MAX_BYTES
 from physix.ui import views
 from physix.ui.controls.advice import training_warning
 from physix.ui.controls.file_options import FileOptions
