@@ -1,1 +1,1 @@
-"""What samples show with no law: noise, period, glitches, rates, a window, thinning."""
+"""Signal analysis that needs no law: noise, periods, glitches, events, smoothing and thinning."""

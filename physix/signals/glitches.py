@@ -1,7 +1,9 @@
-"""Stray readings, such as a lost echo or a garbled line, judged without any law.
+"""Finding glitches: one to three outlying readings, such as a lost echo or a garbled line.
 
-Every sample near a rough spot is set aside, and then taken back if the samples around it account
-for it. A real jump or peak leaves its surroundings rough too, so all of it comes back.
+No law is needed. Roughness is the size of the fourth divided difference, which is small on a smooth
+curve. Every sample near a rough spot becomes a suspect, and suspects are then cleared one by one if
+they fit the trusted samples around them. A real jump or peak makes its surroundings rough too, so
+all of its samples are cleared. The suspects that remain are the glitches.
 """
 
 from collections.abc import Mapping
@@ -9,127 +11,168 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.ndimage import label, maximum_filter1d, median_filter, minimum_position
 
-from physix.signals.noise import difference_weights, roughness
+from physix.signals.differences import difference_weights, roughness
+from physix.signals.rounding import is_flat, resolution, snapped
 
-_ORDER, _FEWEST_SAMPLES = 4, 16
-# The usual roughness is a median over so many samples, as noise may grow along a record.
-_NEIGHBOURHOOD = 41
+_ORDER = 4
+_MIN_SAMPLES = 16
+_MAX_PASSES = 3
+_MAX_CLEARING_ROUNDS = 40
+
+# The usual roughness is a running median over this many samples, as noise may vary along a record.
+_MEDIAN_WINDOW = 41
 # A glitch is this many times as rough as is usual: 7 standard deviations of white noise.
-_ABOVE_USUAL = 10.0
-# It is also far rougher than its surroundings. Where those are over `_CALM` times as rough as
-# usual, they may be the flanks of a real peak.
-_ABOVE_CALM, _CALM, _ABOVE_FLANKS = 5.0, 5.0, 25.0
-# It is also more than this share of the range, and than so many steps of a coarse instrument.
-_HARMLESS, _STEPS = 0.025, 3.5
+_TIMES_USUAL = 10.0
+# It is also this many times as rough as the trusted samples around it.
+_TIMES_SURROUNDINGS = 5.0
+# Surroundings that are this many times as rough as is usual may be the flanks of a real peak,
+_FLANK_THRESHOLD = 5.0
+# and a glitch must then be this many times as rough as they are.
+_TIMES_FLANKS = 25.0
+
+# A glitch is larger than this share of the range,
+_MIN_SHARE_OF_RANGE = 0.025
+# and than this many steps of a coarse instrument.
+_MIN_INSTRUMENT_STEPS = 3.5
 # Only this share of an error in the first or last sample shows as roughness.
 _END_WEIGHT = 0.12
-# More in a row, or a greater share of the record, belong to the motion.
-_LONGEST_BURST, _GREATEST_SHARE = 3, 0.1
-_LOOKS, _ROUNDS = 3, 40
+_END_SAMPLES = 3
+
+# More outliers in a row than this, or a greater share of the record, are part of the motion.
+_MAX_IN_A_ROW = 3
+_MAX_SHARE_OF_RECORD = 0.1
 
 
 def find_glitches(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Whether each of `y` is a glitch. `t` never falls, and `y` may hold NaN."""
+    # Only the first measured value at each time is examined.
     measured = np.flatnonzero(np.isfinite(y))
-    rows = measured[np.unique(t[measured], return_index=True)[1]]
-    found = np.zeros(len(rows), dtype=bool)
-    # Glitches that lie close together hide one another, so the rest is looked at again.
-    for _ in range(_LOOKS):
-        rest = rows[~found]
-        if len(rest) < _FEWEST_SAMPLES or is_flat(y[rest]):
+    _, first_at_each_time = np.unique(t[measured], return_index=True)
+    rows = measured[first_at_each_time]
+
+    # Outliers that lie close together mask one another, so the rest is searched again.
+    is_outlier = np.zeros(len(rows), dtype=bool)
+    for _ in range(_MAX_PASSES):
+        rest = rows[~is_outlier]
+        if len(rest) < _MIN_SAMPLES or is_flat(y[rest]):
             break
-        found[~found] = more = _strays(t[rest], snapped(y[rest]))
-        if not more.any():
+        found = _outliers(t[rest], snapped(y[rest]))
+        if not found.any():
             break
-    bursts = label(found)[0]
-    found &= np.bincount(bursts, minlength=1)[bursts] <= _LONGEST_BURST
-    glitches = np.zeros(len(t), dtype=bool)
-    glitches[rows] = found & (found.sum() <= _GREATEST_SHARE * len(rows))
-    return glitches
+        is_outlier[~is_outlier] = found
+
+    # A burst is a series of consecutive outliers.
+    burst_of, _ = label(is_outlier)
+    burst_lengths = np.bincount(burst_of, minlength=1)
+    is_outlier &= burst_lengths[burst_of] <= _MAX_IN_A_ROW
+
+    is_glitch = np.zeros(len(t), dtype=bool)
+    if is_outlier.sum() <= _MAX_SHARE_OF_RECORD * len(rows):
+        is_glitch[rows] = is_outlier
+    return is_glitch
 
 
 def without_glitches(
     t: np.ndarray, values: Mapping[str, np.ndarray]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """With NaN for each glitch, and the times of those of each variable that has any."""
-    found = {name: find_glitches(t, y) for name, y in values.items()}
-    sound = {name: np.where(found[name], np.nan, y) for name, y in values.items()}
-    return sound, {name: t[glitches] for name, glitches in found.items() if glitches.any()}
+    """The values with NaN for each glitch, and the glitches' times by variable, where any."""
+    cleaned = {}
+    glitch_times = {}
+    for name, y in values.items():
+        is_glitch = find_glitches(t, y)
+        cleaned[name] = np.where(is_glitch, np.nan, y)
+        if is_glitch.any():
+            glitch_times[name] = t[is_glitch]
+    return cleaned, glitch_times
 
 
-def _strays(t: np.ndarray, y: np.ndarray) -> np.ndarray:
-    harmless = _HARMLESS * np.ptp(np.quantile(y, (0.1, 0.9)))
-    # Beside a code for overload, all the true readings are one level, and no step of an instrument.
-    rounding = _STEPS * resolution(y) if harmless or len(np.unique(y)) > 3 else _HARMLESS
-    weights = np.pad(np.ones(len(y) - 6), 3, constant_values=_END_WEIGHT)
-    aside = _unaccounted(t, y, np.maximum(weights * harmless, rounding))
-    if aside.all():
-        return ~aside
-    # What lies between its neighbours may be a step of the motion.
-    trusted, after = y[~aside], np.cumsum(~aside)
-    neighbours = trusted[np.clip([after - 1, after], 0, len(trusted) - 1)]
-    return aside & (np.abs(y - np.median([y, *neighbours], axis=0)) > max(harmless, rounding))
+def _outliers(t: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """One pass over a `snapped` series: whether each sample is rough, and far off the curve."""
+    # The range is taken between quantiles, so that the outliers do not widen it.
+    range_limit = _MIN_SHARE_OF_RANGE * np.ptp(np.quantile(y, (0.1, 0.9)))
+    if range_limit or len(np.unique(y)) > 3:
+        step_limit = _MIN_INSTRUMENT_STEPS * resolution(y)
+    else:
+        # Beside a huge code for overload, all true readings snap to one level. The gap up to that
+        # code is not the instrument's step.
+        step_limit = _MIN_SHARE_OF_RANGE
+
+    weights = np.pad(np.ones(len(y) - 2 * _END_SAMPLES), _END_SAMPLES, constant_values=_END_WEIGHT)
+    is_suspect = _suspects(t, y, min_roughness=np.maximum(weights * range_limit, step_limit))
+    if is_suspect.all():
+        return np.zeros(len(y), dtype=bool)
+    return is_suspect & (_overshoot(y, is_suspect) > max(range_limit, step_limit))
 
 
-def _unaccounted(t: np.ndarray, y: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """A roughness under `least` is always accounted for."""
+def _overshoot(y: np.ndarray, is_suspect: np.ndarray) -> np.ndarray:
+    """How far each suspect lies outside the interval between its two trusted neighbours.
+
+    It is 0 inside that interval, where the sample may be part of a real step.
+    """
+    trusted = y[~is_suspect]
+    next_trusted = np.cumsum(~is_suspect)
+    before, after = trusted[np.clip([next_trusted - 1, next_trusted], 0, len(trusted) - 1)]
+    return np.abs(y - np.median([y, before, after], axis=0))
+
+
+def _suspects(t: np.ndarray, y: np.ndarray, min_roughness: np.ndarray) -> np.ndarray:
+    """Whether each sample is still a suspect once all that fit their neighbours are cleared."""
     rough = np.abs(roughness(t, y, _ORDER))
-    usual = _usual(t, rough)
-    allowed = np.maximum(_ABOVE_USUAL * usual, least)
-    aside = maximum_filter1d(np.pad(rough, _ORDER // 2) > allowed / 2, _ORDER + 1)
-    for _ in range(_ROUNDS):
-        doubted, trusted = np.flatnonzero(aside), np.flatnonzero(~aside)
-        if not len(doubted) or len(trusted) <= _ORDER:
+    usual = _usual_roughness(t, rough)
+    allowed = np.maximum(_TIMES_USUAL * usual, min_roughness)
+    # At first, every sample that enters a large difference is a suspect.
+    is_rough = np.pad(rough, _ORDER // 2) > allowed / 2
+    is_suspect = maximum_filter1d(is_rough, _ORDER + 1)
+
+    for _ in range(_MAX_CLEARING_ROUNDS):
+        suspects = np.flatnonzero(is_suspect)
+        trusted = np.flatnonzero(~is_suspect)
+        if not len(suspects) or len(trusted) <= _ORDER:
             break
-        added, around = _roughness_at(t, y, doubted, trusted)
-        around *= np.where(around > _CALM * usual[doubted], _ABOVE_FLANKS, _ABOVE_CALM)
-        doubt = added / np.maximum(allowed[doubted], around)
-        if doubt.min() >= 1:
+        with_suspect, surroundings = _roughness_among_trusted(t, y, suspects, trusted)
+        may_be_flanks = surroundings > _FLANK_THRESHOLD * usual[suspects]
+        factor = np.where(may_be_flanks, _TIMES_FLANKS, _TIMES_SURROUNDINGS)
+        # A suspect whose score is under 1 fits its neighbours.
+        score = with_suspect / np.maximum(allowed[suspects], surroundings * factor)
+        if score.min() >= 1:
             break
-        # One from each stretch at a time, and the record's ends last: across a wide gap, a glitch
-        # too would be accounted for.
-        beyond = np.abs(doubted - doubted.clip(trusted[0], trusted[-1]))
-        turn = np.where(doubt < 1, doubt + beyond, np.inf)
-        stretches, count = label(aside)
-        likeliest = np.ravel(minimum_position(turn, stretches[doubted], np.arange(count) + 1))
-        aside[doubted[likeliest]] = doubt[likeliest] >= 1
-    return aside
+
+        # Each round clears at most the best suspect of each consecutive group. Those beyond the
+        # trusted samples come last, since even a glitch fits when seen across a wide gap.
+        rows_beyond = np.abs(suspects - suspects.clip(trusted[0], trusted[-1]))
+        priority = np.where(score < 1, score + rows_beyond, np.inf)
+        group_of, group_count = label(is_suspect)
+        groups = np.arange(group_count) + 1
+        best = np.ravel(minimum_position(priority, group_of[suspects], groups))
+        is_suspect[suspects[best]] = score[best] >= 1
+    return is_suspect
 
 
-def _usual(t: np.ndarray, rough: np.ndarray) -> np.ndarray:
-    """The roughness to expect at each sample. A curve's own grows as a power of the spacing."""
+def _usual_roughness(t: np.ndarray, rough: np.ndarray) -> np.ndarray:
+    """The roughness to expect at each sample: the local median, raised where samples are sparse.
+
+    The difference of a smooth curve grows as the spacing to the power `_ORDER`.
+    """
     spans = t[_ORDER:] - t[:-_ORDER]
-    nearby, spacing = (median_filter(x, _NEIGHBOURHOOD, mode="mirror") for x in (rough, spans))
-    sparseness = maximum_filter1d(spans / spacing, _ORDER + 1).clip(1)
-    return np.pad(nearby * sparseness**_ORDER, _ORDER // 2, mode="edge")
+    median_roughness = median_filter(rough, _MEDIAN_WINDOW, mode="mirror")
+    median_span = median_filter(spans, _MEDIAN_WINDOW, mode="mirror")
+    sparseness = maximum_filter1d(spans / median_span, _ORDER + 1).clip(min=1)
+    return np.pad(median_roughness * sparseness**_ORDER, _ORDER // 2, mode="edge")
 
 
-def _roughness_at(
-    t: np.ndarray, y: np.ndarray, doubted: np.ndarray, trusted: np.ndarray
+def _roughness_among_trusted(
+    t: np.ndarray, y: np.ndarray, suspects: np.ndarray, trusted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of each doubted sample among its trusted neighbours, and the most among those alone."""
-    first = np.clip(np.searchsorted(trusted, doubted) - _ORDER // 2, 0, len(trusted) - _ORDER)
-    rows = np.sort(np.column_stack([doubted, trusted[first[:, None] + np.arange(_ORDER)]]))
-    added = np.abs((difference_weights(t[rows]) * y[rows]).sum(axis=1))
-    around = maximum_filter1d(np.abs(roughness(t[trusted], y[trusted], _ORDER)), 2 * _ORDER)
-    return added, around[first.clip(0, len(around) - 1)]
+    """Two roughnesses for each suspect. `suspects` and `trusted` are row numbers.
 
+    The first is that of the suspect together with its four nearest trusted samples. The second is
+    the greatest that the trusted samples nearby have without it.
+    """
+    first = np.clip(np.searchsorted(trusted, suspects) - _ORDER // 2, 0, len(trusted) - _ORDER)
+    neighbours = trusted[first[:, None] + np.arange(_ORDER)]
+    rows = np.sort(np.column_stack([suspects, neighbours]))
+    with_suspect = np.abs((difference_weights(t[rows]) * y[rows]).sum(axis=1))
 
-# A range is drawn in this many steps: more than an instrument resolves, and far fewer than a float.
-_LEVELS = 2.0**24
-# Values that agree to this share of their size are one value.
-_ALIKE = 1e-11
-
-
-def is_flat(y: np.ndarray) -> bool:
-    return bool(np.ptp(y) <= _ALIKE * np.abs(y).max())
-
-
-def snapped(y: np.ndarray) -> np.ndarray:
-    """From 0 to 1, with values that differed only by rounding made equal. `y` is not flat."""
-    return np.round((y - y.min()) / np.ptp(y) * _LEVELS) / _LEVELS
-
-
-def resolution(y: np.ndarray) -> float:
-    """The least difference between two levels of a `snapped` series: its instrument's step."""
-    return float(np.diff(np.unique(y)).min())
+    of_trusted = np.abs(roughness(t[trusted], y[trusted], _ORDER))
+    greatest_nearby = maximum_filter1d(of_trusted, 2 * _ORDER)
+    return with_suspect, greatest_nearby[first.clip(0, len(greatest_nearby) - 1)]

@@ -1,8 +1,10 @@
-"""Fewer rows: no repeats, and every oscillation and every step of an input still drawn.
+"""Reducing a long recording to fewer rows, which still show each oscillation and input step.
 
-`values` and `inputs` are (rows, columns), with NaN for a value that was not measured.
+Every n-th sample is kept, with n chosen from the fastest oscillation. `values` and `inputs` have
+shape (rows, columns), with NaN for a value that was not measured.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +14,14 @@ from physix.signals.glitches import find_glitches
 
 USUAL_POINTS = 5_000
 MAX_POINTS = 50_000
-# Twelve points draw a cycle well. Below four, a curve through them is no longer its only reading.
-_PER_CYCLE, _FEWEST_PER_CYCLE = 12, 4
+# This many points show a cycle well.
+_POINTS_PER_CYCLE = 12
+# With fewer than this, a cycle can be mistaken for another curve.
+_MIN_POINTS_PER_CYCLE = 4
 # An input steps where it moves by this share of its range from one row to the next.
-_STEP = 0.05
+_MIN_INPUT_STEP = 0.05
+# A block is not averaged if its mean time is off centre by this share of its width.
+_MAX_OFF_CENTRE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,30 +29,26 @@ class Thinned:
     rows: np.ndarray
     """Indices of the rows kept."""
     resolved: bool = True
-    """False if the recording has more cycles than the rows can draw."""
+    """False if the recording has more cycles than those rows can show."""
+
+
+def overview(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A small, clean copy for heuristics: repeated times merged, thinned, and without glitches."""
+    t, values = merge_repeats(t, values)
+    rows = thin(t, values).rows
+    has_glitch = np.logical_or.reduce([find_glitches(t[rows], y) for y in values[rows].T])
+    rows = rows[~has_glitch]
+    return t[rows], values[rows]
 
 
 def merge_repeats(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of the values that share a time. `t` never falls."""
+    """The distinct times, and the mean of the measured values at each. `t` never falls."""
     starts = np.flatnonzero(np.diff(t, prepend=-np.inf) > 0)
     if len(starts) == len(t):
         return t, values
     counts = np.add.reduceat(np.isfinite(values), starts, dtype=float)
     sums = np.add.reduceat(np.nan_to_num(values), starts)
     return t[starts], sums / np.where(counts > 0, counts, np.nan)
-
-
-def glitch_rows(t: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Whether each row holds a glitch in any column."""
-    return np.logical_or.reduce([find_glitches(t, y) for y in values.T])
-
-
-def overview(t: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Merged, thinned and without glitches: what guesses are made from."""
-    t, values = merge_repeats(t, values)
-    rows = thin(t, values).rows
-    rows = rows[~glitch_rows(t[rows], values[rows])]
-    return t[rows], values[rows]
 
 
 def thin(
@@ -58,57 +60,84 @@ def thin(
     most: int = MAX_POINTS,
     beginning: bool = False,
 ) -> Thinned:
-    """Of each column, `usual` to twice as many samples, or up to `most` if cycles need them.
+    """Keep `usual` to twice as many samples of each column, or up to `most` if cycles need them.
 
-    The first and the last are kept. But where `most` cannot draw all cycles well, `beginning` asks
-    for a first part that is drawn well.
+    Each column's first and last samples are kept. But if `most` rows are too few for all cycles
+    and `beginning` is set, only the beginning of the recording is kept, at the density it needs.
     """
     if len(t) <= usual:
         return Thinned(np.arange(len(t)))
-    drives = [] if inputs is None else list(inputs.T)
     columns = [y for y in values.T if np.isfinite(y).any()]
-    steps = [np.flatnonzero(np.abs(np.diff(u)) > _STEP * np.ptp(u)) for u in drives]
-    # An input with few steps is drawn by keeping them. Any other is a curve like the rest.
-    curves = columns + [u for u, at in zip(drives, steps, strict=True) if not 0 < len(at) < usual]
-    cycles = max((fastest_cycles(y[np.isfinite(y)]) for y in curves), default=0.0)
-    wanted = max(int(_PER_CYCLE * cycles), usual)
     kept = np.zeros(len(t), dtype=bool)
+
+    # An input with few steps keeps the rows on both sides of each. Any other counts as a curve.
+    curves = list(columns)
+    if inputs is not None:
+        for u in inputs.T:
+            steps = np.flatnonzero(np.abs(np.diff(u)) > _MIN_INPUT_STEP * np.ptp(u))
+            if 0 < len(steps) < usual:
+                kept[steps] = True
+                kept[steps + 1] = True
+            else:
+                curves.append(u)
+
+    cycles = max((fastest_cycles(y[np.isfinite(y)]) for y in curves), default=0.0)
+    wanted = max(int(_POINTS_PER_CYCLE * cycles), usual)
+    keeps_only_beginning = beginning and wanted > most
     resolved = True
-    for measured in (np.flatnonzero(np.isfinite(y)) for y in columns):
+    for y in columns:
+        measured = np.flatnonzero(np.isfinite(y))
         # A whole stride keeps even sampling even.
         stride = max(len(measured) // wanted, 1)
-        if not (beginning and wanted > most):
-            stride = max(stride, -(-len(measured) // most))
-        kept[measured[::stride]] = kept[measured[-1]] = True
-        resolved &= stride == 1 or len(measured) / stride >= _FEWEST_PER_CYCLE * cycles
-    for at in (at for at in steps if len(at) < usual):
-        kept[at] = kept[at + 1] = True
+        if not keeps_only_beginning:
+            stride = max(stride, math.ceil(len(measured) / most))
+        kept[measured[::stride]] = True
+        kept[measured[-1]] = True
+        if stride > 1 and len(measured) / stride < _MIN_POINTS_PER_CYCLE * cycles:
+            resolved = False
+
     rows = np.flatnonzero(kept)
-    return Thinned(rows[:most] if beginning and wanted > most else rows, resolved)
+    if keeps_only_beginning:
+        rows = rows[:most]
+    return Thinned(rows, resolved)
 
 
 def block_means(t: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`y` at `rows`, each averaged with the samples that are left out around it; and how many.
+    """For each of `rows`, the mean of `y` over the block of samples around it, and their number.
 
-    Picking alone would alias a hum into a slow drift. Two widths are combined, as in Richardson's
-    extrapolation, so that averaging does not flatten a curve.
+    Without averaging, thinning would alias a fast hum into a slow drift. A plain mean flattens
+    peaks, so the means over two widths are combined by Richardson extrapolation.
     """
-    known = np.flatnonzero(np.isfinite(y))
-    at = np.searchsorted(known, rows[kept := np.isfinite(y[rows])])
-    gaps = np.diff(at, prepend=at[:1] - 1, append=at[-1:] + 1)
+    measured = np.flatnonzero(np.isfinite(y))
+    measured_t = t[measured]
+    measured_y = y[measured]
+    has_value = np.isfinite(y[rows])
+    # Centres and widths are counted in measured samples. A block is as wide as the distance to
+    # the nearer of the next centres.
+    centres = np.searchsorted(measured, rows[has_value])
+    gaps = np.diff(centres, prepend=centres[:1] - 1, append=centres[-1:] + 1)
     widths = np.minimum(gaps[:-1], gaps[1:])
 
-    def mean(values: np.ndarray, width: np.ndarray) -> np.ndarray:
-        total, edges = np.append(0, np.cumsum(values - values[0])), np.arange(len(values) + 1) - 0.5
-        ends = (np.interp(at + side * width / 2, edges, total) for side in (1, -1))
-        return values[0] + np.subtract(*ends) / width
+    # Beside a gap in time a block is not centred on its sample, which is then kept as it is.
+    offsets = np.abs(_centred_means(measured_t, centres, 2 * widths) - measured_t[centres])
+    is_off_centre = offsets > _MAX_OFF_CENTRE * widths * np.median(np.diff(measured_t))
+    widths[is_off_centre] = 1
 
-    # Beside a gap in time, the neighbours are not centred on the sample.
-    lopsided = np.abs(mean(t[known], 2 * widths) - t[known][at]) > 0.1 * widths * np.median(
-        np.diff(t[known])
-    )
-    widths[lopsided] = 1
-    means, counts = y[rows].copy(), np.ones(len(rows))
-    averaged = (4 * mean(y[known], widths) - mean(y[known], 2 * widths)) / 3
-    means[kept], counts[kept] = np.where(widths > 1, averaged, means[kept]), widths
+    narrow = _centred_means(measured_y, centres, widths)
+    wide = _centred_means(measured_y, centres, 2 * widths)
+    extrapolated = (4 * narrow - wide) / 3
+
+    means = y[rows].copy()
+    means[has_value] = np.where(widths > 1, extrapolated, means[has_value])
+    counts = np.ones(len(rows))
+    counts[has_value] = widths
     return means, counts
+
+
+def _centred_means(values: np.ndarray, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """The mean of each block, from a cumulative sum. Sample i covers i - 0.5 to i + 0.5."""
+    cumulative = np.append(0, np.cumsum(values - values[0]))
+    edges = np.arange(len(values) + 1) - 0.5
+    at_end = np.interp(centres + widths / 2, edges, cumulative)
+    at_start = np.interp(centres - widths / 2, edges, cumulative)
+    return values[0] + (at_end - at_start) / widths

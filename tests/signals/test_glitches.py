@@ -30,7 +30,7 @@ def swing(t):
         ([40, 110], 9.9e37),
     ],
 )
-def test_stray_readings_are_found_and_nothing_else(t, noise, unit, rows, value):
+def test_outlying_readings_are_found_and_nothing_else(t, noise, unit, rows, value):
     y = noisy(swing(t - t[0]), noise)
     y[rows] = value
     assert np.flatnonzero(find_glitches(t, unit * y)).tolist() == rows
@@ -78,5 +78,6 @@ def test_a_sensor_s_first_reading_is_a_glitch_even_where_it_is_near_the_curve():
 def test_missing_values_and_repeated_times_are_passed_over():
     t = np.sort(np.append(T, T[50]))
     y = noisy(swing(t))
-    y[::7], y[100] = np.nan, 5.0
+    y[::7] = np.nan
+    y[100] = 5.0
     assert np.flatnonzero(find_glitches(t, y)).tolist() == [100]

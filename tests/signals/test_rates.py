@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physix.signals.smoothing import is_rate, measured_rates
+from physix.signals.rates import is_rate, measured_rates
 
 T = np.linspace(0, 10, 150)
 
@@ -30,7 +30,8 @@ def test_positions_are_paired_with_their_rates_over_runs_and_gaps():
     def run(phase):
         angle = 2 * T + phase
         values = np.column_stack([-2 * np.sin(angle), np.exp(-T / 3), np.cos(angle)])
-        values[::2, 0] = values[1::2, 2] = np.nan
+        values[::2, 0] = np.nan
+        values[1::2, 2] = np.nan
         return T, values
 
     assert measured_rates([run(0), run(1)]) == {2: 0}
