@@ -1,1 +1,4 @@
-"""Reward, diagnostics, feedback and the verdict. Nothing here asks a language model."""
+"""The verifier: it simulates a proposed law, and gives its reward, feedback and verdict.
+
+Nothing here asks a language model.
+"""

@@ -1,9 +1,8 @@
-"""The sets of rules, and what a turn earns under any of them."""
+"""The three sets of rules under which an episode can be played, and the match that ends one."""
 
 from dataclasses import dataclass
 
 from physix.errors import InputError
-from physix.numerics.law import Law
 from physix.problems.catalogue import pose, pose_gently
 from physix.problems.problem import EXPERIMENTS, Problem
 
@@ -12,7 +11,7 @@ DISCOVERY = "discovery"
 EXPERIMENT = "experiment"
 
 CONVERGED = 0.93
-"""The `match` at which a classic episode ends."""
+"""The `match` (R²) at which a classic episode ends."""
 
 SCORING_VERSION = 2
 """Rises with any change that would score a recorded episode differently."""
@@ -22,32 +21,36 @@ SCORING_VERSION = 2
 class Rules:
     name: str
     summary: str
+    """What the player must do, as shown to a user."""
     fits_constants: bool
-    """Otherwise they count as proposed."""
+    """Whether the verifier fits a law's constants. If not, it uses the player's values."""
     experiments: int = 1
-    """How many are shown at the start."""
+    """How many experiments are shown at the start."""
     own_experiments: int = 0
     """How many more the player may ask for."""
 
     @property
     def chooses_experiments(self) -> bool:
-        """Such a player also says when it is done, and is judged on its last law."""
+        """If so, the player also says when it is done, and is judged on its last law."""
         return self.own_experiments > 0
 
     def pose(self, system_id: str, seed: int | None, noise: float | None, blind: bool) -> Problem:
+        """The problem that these rules set for a system and a seed."""
         if self.chooses_experiments:
             return pose_gently(system_id, seed, noise=noise, blind=blind)
         return pose(system_id, seed, experiments=self.experiments, noise=noise, blind=blind)
 
     def check(self, problem: Problem) -> Problem:
-        if not (self.fits_constants or all(run.initial for run in problem.experiments)):
+        """Return `problem`, or raise `InputError` if it cannot be played under these rules."""
+        starts_are_known = all(run.initial for run in problem.experiments)
+        if not self.fits_constants and not starts_are_known:
             raise InputError("Classic rules need the exact start. Use discovery rules.")
         if self.chooses_experiments and not problem.allowed:
             raise InputError("No experiment can be run on this problem. Use discovery rules.")
         return problem
 
 
-_RULES = (
+_ALL_RULES = (
     Rules(
         CLASSIC,
         "the player gives the equation and its numbers, and must match 93% of the motion",
@@ -66,46 +69,20 @@ _RULES = (
         own_experiments=4,
     ),
 )
-RULES = tuple(rules.name for rules in _RULES)
+
+RULES = tuple(rules.name for rules in _ALL_RULES)
+"""The names that `rules_named` accepts."""
 
 
 def rules_named(name: str) -> Rules:
-    if name not in RULES:
-        raise InputError(f"Unknown rules {name!r:.40}. Choose from: {', '.join(RULES)}.")
-    return _RULES[RULES.index(name)]
-
-
-WEIGHTS = {"match": 0.5, "progress": 0.2, "simplicity": 0.2, "format": 0.1}
-
-# The size at which simplicity has halved. A damped spring has 7, the Lorenz system 19.
-_HALF_SIZE = 40
-
-
-@dataclass(frozen=True)
-class Reward:
-    match: float = 0.0
-    progress: float = 0.0
-    simplicity: float = 0.0
-    format: float = 0.0
-    total: float = 0.0
-    shape: float = 0.0
-    """Like `freq` and `amplitude`, a diagnostic: never part of `total`."""
-    freq: float = 0.0
-    amplitude: float = 0.0
-
-
-def reward_for(law: Law, best_match: float = 0.0) -> Reward:
-    """The counted parts, for a readable proposal. An unreadable one earns `Reward()`."""
-
-    parts = {
-        "match": law.match,
-        "progress": max(0.0, law.match - best_match),
-        "simplicity": law.match / (1 + law.equation.size / _HALF_SIZE),
-        "format": 1.0,
-    }
-    return Reward(**parts, total=sum(WEIGHTS[name] * value for name, value in parts.items()))
+    for rules in _ALL_RULES:
+        if rules.name == name:
+            return rules
+    raise InputError(f"Unknown rules {name!r:.40}. Choose from: {', '.join(RULES)}.")
 
 
 def percent(share: float) -> str:
-    """Rounded down, so that 92.96% is not shown as the 93% that it failed to reach."""
-    return f"{int(1000 * share + 1e-9) / 10:.1f}%"
+    """A match as a percentage, rounded down so that 92.96% does not read as reaching 93%."""
+    # The 1e-9 keeps floating-point error from rounding an exact value down.
+    tenths_of_a_percent = int(1000 * share + 1e-9)
+    return f"{tenths_of_a_percent / 10:.1f}%"

@@ -1,7 +1,10 @@
-"""Putting a proposal to the test: reading, fitting, simulating and assessing it."""
+"""From a player's proposal to a `Law`: reading its equation, and fitting or simulating it.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+The constants come from a new fit, from the player, or from a fit that a record has stored.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Protocol
 
@@ -9,11 +12,10 @@ import numpy as np
 
 from physix.equations.equation import Equation, constant_values
 from physix.equations.reader import read_equation, read_model
-from physix.equations.tree import Call, Expr, Number, signed_terms
 from physix.errors import InputError
 from physix.numerics.fitting.budgets import QUICK
 from physix.numerics.fitting.fit_result import Fit
-from physix.numerics.fitting.fitter import MAX_CONSTANTS, fit_equation
+from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.r_squared import r_squared
@@ -22,67 +24,41 @@ from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem
 from physix.replies.proposal import Proposal
-from physix.verifier.comparison import (
-    compare_curves,
-    diagnostics,
-    information_cost,
-    only_noise_left,
-    scaled_residuals,
-)
-from physix.verifier.feedback import (
-    Residual,
-    classic_feedback,
-    discovery_feedback,
-    experiment_feedback,
-    missing_term,
-    residual_ratio,
-)
-from physix.verifier.rules import CONVERGED, SCORING_VERSION, Reward, reward_for, rules_named
-from physix.verifier.terms import compare_terms
+from physix.verifier.rules import rules_named
 
-State = Mapping[str, float]
+Values = Mapping[str, float]
+"""A number for each of some constants or variables."""
 PerRun = Mapping[str, Sequence[float]]
+"""For each constant that differs between runs, its value in each run."""
 
-# More than this is a fitted curve whatever it scores, and slow to fit.
-_MOST_CONSTANTS_SHOWN_FITTED = 12
+# A form with more constants than this would fit almost any curve, and is slow to fit.
+_MAX_CONSTANTS_TO_REFIT = 12
 
 
 class StoredFit(Protocol):
-    """What a fit gave, as a `Law` or a record holds it."""
+    """The result of a fit, as a `Law` or a record holds it."""
 
     @property
-    def params(self) -> State: ...
+    def params(self) -> Values:
+        """The value of each constant."""
+
     @property
-    def initials(self) -> Sequence[State]: ...
+    def initials(self) -> Sequence[Values]:
+        """The state at the start of each run."""
+
     @property
     def per_run(self) -> PerRun: ...
+
     @property
-    def held(self) -> Sequence[str]: ...
+    def held(self) -> Sequence[str]:
+        """The constants that were not fitted."""
+
     @property
-    def between(self) -> str: ...
+    def between(self) -> str:
+        """How an input is interpolated between its samples."""
+
     @property
     def noise_model(self) -> str: ...
-
-
-def quick_fit(
-    equation: Equation,
-    runs: Sequence[Trajectory],
-    guess: State | None = None,
-    fixed: State | None = None,
-    budget: float = QUICK,
-) -> Law:
-    """The fit by which turns are scored. Its match is never worse than that of a full `guess`."""
-    given = {**equation.stated, **(guess or {}), **(fixed or {})}
-    values = {name: float(given[name]) for name in equation.constants if name in given}
-    runs = Runs.of(runs)
-    fit = fit_equation(equation, runs, Knowledge(values, fixed or {}), budget=budget)
-    if len(values) < len(equation.constants):
-        return fit.without_errors
-    firsts = (
-        dict(zip(fit.samples.variables, row, strict=True)) for row in fit.samples.first_states
-    )
-    as_guessed = Fit.at(equation, runs, [start | values for start in firsts], fixed)
-    return max(fit.without_errors, as_guessed.without_errors, key=lambda law: law.match)
 
 
 def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
@@ -94,15 +70,15 @@ def try_proposal(problem: Problem, proposal: Proposal, rules: str) -> Law:
 
 
 def read_proposal(problem: Problem, proposal: Proposal, needs_a_law: bool = True) -> Equation:
-    """Only measurements may call for inputs, hidden states and plain formulas."""
+    """The proposal's equation. Only for a file may it have inputs or be a plain formula."""
+    first_run = problem.experiments[0]
     if problem.measured:
-        inputs = problem.experiments[0].inputs
         return read_model(
-            proposal.equation, problem.variables, inputs, proposal.params, needs_a_law
+            proposal.equation, problem.variables, first_run.inputs, proposal.params, needs_a_law
         )
     equation = read_equation(proposal.equation, problem.variables, proposal.params)
     unmeasured = equation.variables[len(problem.variables) :]
-    if unmeasured and problem.experiments[0].initial is not None:
+    if unmeasured and first_run.initial is not None:
         raise InputError(
             f"The law needs a start for {unmeasured[0]}, and there is none. "
             f"Write it for these variables alone: {', '.join(problem.variables)}."
@@ -110,175 +86,98 @@ def read_proposal(problem: Problem, proposal: Proposal, needs_a_law: bool = True
     return equation
 
 
+def quick_fit(
+    equation: Equation,
+    runs: Sequence[Trajectory],
+    guess: Values | None = None,
+    fixed: Values | None = None,
+    budget: float = QUICK,
+) -> Law:
+    """The fit by which turns are scored. It has a small budget, and gives no standard errors.
+
+    If every constant is given a value, the match is never worse than that of those values.
+    """
+    given = {**equation.stated, **(guess or {}), **(fixed or {})}
+    values = {name: float(given[name]) for name in equation.constants if name in given}
+    runs = Runs.of(runs)
+    fit = fit_equation(equation, runs, Knowledge(values, fixed or {}), budget=budget)
+    if len(values) < len(equation.constants):
+        return fit.without_errors
+
+    guesses_by_run = []
+    for first_state in fit.samples.first_states:
+        start = dict(zip(fit.samples.variables, first_state, strict=True))
+        guesses_by_run.append(start | values)
+    as_guessed = Fit.at(equation, runs, guesses_by_run, fixed)
+    return max(fit.without_errors, as_guessed.without_errors, key=lambda law: law.match)
+
+
+def with_fitted_constants(problem: Problem, law: Law) -> Law | None:
+    """The same form refitted, written numbers included. None if it has no or too many constants."""
+    equation, numbers = law.equation.with_numbers_named()
+    if not 0 < len(equation.constants) <= _MAX_CONSTANTS_TO_REFIT:
+        return None
+    return quick_fit(equation, problem.experiments, guess={**law.params, **numbers})
+
+
 def try_fitted(problem: Problem, proposal: Proposal, fit: StoredFit) -> Law:
-    """The proposal with the constants and starts that a fit once gave it."""
-    if {len(fit.initials), *map(len, fit.per_run.values())} != {len(problem.experiments)}:
+    """The proposal, simulated with the constants and starts of an earlier fit."""
+    lists_by_run = [fit.initials, *fit.per_run.values()]
+    if any(len(each) != len(problem.experiments) for each in lists_by_run):
         raise InputError("The law does not give a start and constants for each experiment.")
     equation = replace(read_proposal(problem, proposal, needs_a_law=False), between=fit.between)
     held = tuple(name for name in equation.constants if name in fit.held)
     free = [name for name in equation.constants if name not in held]
-    own = {name: tuple(fit.per_run[name]) for name in free if name in fit.per_run}
-    params = {**fit.params, **{name: values[0] for name, values in own.items()}}
-    runs = zip(problem.experiments, fit.initials, strict=True)
-    starts = [{**fitted, **(run.initial or {})} for run, fitted in runs]
-    law = try_values(problem, equation, params, starts, own)
-    return replace(law, held=held, per_run=own, noise_model=fit.noise_model)
+    per_run = {name: tuple(fit.per_run[name]) for name in free if name in fit.per_run}
+    in_first_run = {name: values[0] for name, values in per_run.items()}
+
+    # A start that is known exactly overrides the fitted one.
+    starts = [
+        {**fitted_start, **(run.initial or {})}
+        for run, fitted_start in zip(problem.experiments, fit.initials, strict=True)
+    ]
+    law = try_values(problem, equation, {**fit.params, **in_first_run}, starts, per_run)
+    return replace(law, held=held, per_run=per_run, noise_model=fit.noise_model)
 
 
 def try_values(
     problem: Problem,
     equation: Equation,
-    params: State,
-    initials: Sequence[State] | None = None,
+    params: Values,
+    initials: Sequence[Values] | None = None,
     per_run: PerRun | None = None,
 ) -> Law:
-    """`equation` with these very constants, from `initials` or else the experiments' own starts."""
+    """`equation` simulated with no fit, from `initials` or else from the experiments' starts."""
     values = constant_values(equation, params)
-    given = initials or [run.initial or {} for run in problem.experiments]
-    starts = tuple({x: start[x] for x in equation.variables if x in start} for start in given)
+    initials = initials or [run.initial or {} for run in problem.experiments]
+    starts = tuple(
+        {variable: initial[variable] for variable in equation.variables if variable in initial}
+        for initial in initials
+    )
     curves = tuple(simulate_runs(problem, equation, values, starts, per_run or {}))
-    score = mean_match(problem.experiments, curves)
-    return Law(equation, values, starts, curves, score, errors={}, inseparable=())
+    match = mean_match(problem.experiments, curves)
+    return Law(equation, values, starts, curves, match, errors={}, inseparable=())
 
 
 def simulate_runs(
-    problem: Problem, equation: Equation, params: State, starts: Sequence[State], per_run: PerRun
+    problem: Problem, equation: Equation, params: Values, starts: Sequence[Values], per_run: PerRun
 ) -> list[Simulation]:
-    return [
-        simulate(
-            equation,
-            {**params, **{name: values[number] for name, values in per_run.items()}},
-            start,
-            run.t,
-            inputs=run.inputs,
-        )
-        for number, (run, start) in enumerate(zip(problem.experiments, starts, strict=False))
-    ]
+    """A curve for each of the first experiments, as many as there are `starts`."""
+    curves = []
+    for index, (run, start) in enumerate(zip(problem.experiments, starts, strict=False)):
+        in_this_run = {name: values[index] for name, values in per_run.items()}
+        constants = {**params, **in_this_run}
+        curves.append(simulate(equation, constants, start, run.t, inputs=run.inputs))
+    return curves
 
 
 def mean_match(runs: Sequence[Trajectory], curves: Sequence[Simulation]) -> float:
     """R², averaged over all that was measured. 0 unless every simulation reached its end."""
     if not all(curve.ok for curve in curves):
         return 0.0
-    scores = [
-        r_squared(y, curve.values[name])
-        for run, curve in zip(runs, curves, strict=True)
-        for name, y in run.values.items()
-        if not np.isnan(y).all()
-    ]
-    return fmean(scores or [0.0])
-
-
-def with_fitted_constants(problem: Problem, law: Law) -> Law | None:
-    """The same form at its best, written numbers freed too. None if there is nothing to fit."""
-    equation, numbers = law.equation.with_numbers_named()
-    if not 0 < len(equation.constants) <= _MOST_CONSTANTS_SHOWN_FITTED:
-        return None
-    return quick_fit(equation, problem.experiments, guess={**law.params, **numbers})
-
-
-@dataclass(frozen=True)
-class Assessment:
-    reward: Reward
-    converged: bool
-    feedback: str
-    merit: float
-    """Ranks the turns of one episode. Fitted laws pay for their constants."""
-    residual: Residual | None = None
-
-
-def assess(
-    problem: Problem,
-    rules: str,
-    law: Law,
-    best_match: float,
-    *,
-    last: bool = False,
-    version: int = SCORING_VERSION,
-) -> Assessment:
-    """Where the player chooses the experiments, only the `last` law of an episode can converge."""
-    ruleset = rules_named(rules)
-    # A law may send its curve to 1e300 and still reach the end.
-    with np.errstate(over="ignore", invalid="ignore"):
-        comparisons = compare_curves(problem, law)
-        reward = replace(reward_for(law, best_match), **diagnostics(comparisons))
-        if not ruleset.fits_constants:
-            converged = law.match >= CONVERGED
-            feedback = classic_feedback(law, comparisons, converged)
-            return Assessment(reward, converged, feedback, law.match)
-        converged = explained = only_noise_left(comparisons)
-        residual = Residual(residual_ratio(comparisons), explained) if comparisons else None
-        if ruleset.chooses_experiments:
-            idle = last and explained and has_idle_term(problem, law)
-            if idle and version > 1 and problem.truth:
-                # A threshold can be respelled with one summand fewer, which is no shorter law.
-                longer = _summands(law.equation) > _summands(problem.truth.equation)
-                idle = longer or not compare_terms(problem, problem.truth, law).true_form
-            converged = last and explained and not idle
-            feedback = experiment_feedback(law, comparisons, explained, idle)
-        else:
-            found = missing_term(problem, law) if residual and not explained else None
-            if residual and found:
-                residual = replace(residual, variable=found.variable, term=found.term)
-            feedback = discovery_feedback(law, comparisons, explained, found)
-        merit = -information_cost(law, comparisons)
-        return Assessment(reward, converged, feedback, merit, residual)
-
-
-# Without a term that it needs, a law is hopeless, and a full fit would be slow to give up.
-_BUDGET_WITHOUT_A_TERM = QUICK / 10
-
-
-def has_idle_term(problem: Problem, law: Law) -> bool:
-    """Whether a summand, at any depth, can be dropped for a better BIC once the rest is refitted.
-
-    Written numbers are fitted like named ones, and every term costs at least one constant. So a
-    term cannot be hidden by writing its coefficient out, or by borrowing that of another.
-    """
-    equation, numbers = law.equation.with_numbers_named()
-    if len(equation.constants) > MAX_CONSTANTS:
-        return True
-    values = {**law.params, **numbers}
-    whole = quick_fit(equation, problem.experiments, guess=values) if numbers else law
-    misfit = _chi_squared(problem, whole)
-    price = np.log(sum(len(run.t) * len(run.values) for run in problem.experiments))
-    for shorter in _less_one_term(equation):
-        saved = max(1, len(equation.constants) - len(shorter.constants))
-        refitted = quick_fit(
-            shorter, problem.experiments, guess=whole.params, budget=_BUDGET_WITHOUT_A_TERM
-        )
-        if _chi_squared(problem, refitted) - misfit < saved * price:
-            return True
-    return False
-
-
-def _summands(equation: Equation) -> int:
-    return sum(len(signed_terms(rate)) for rate in equation.rates)
-
-
-def _chi_squared(problem: Problem, law: Law) -> float:
-    residuals = scaled_residuals(compare_curves(problem, law)).values()
-    return sum(float(r @ r) for r in residuals) if residuals else np.inf
-
-
-def _less_one_term(equation: Equation) -> Iterator[Equation]:
-    """Last terms first, since that is where a player adds on trial."""
-    rates = equation.rates
-    for i, variable in enumerate(equation.variables):
-        if variable not in equation.rate_of:
-            for rate in [*_less_one_summand(rates[i])] or [Number(0)]:
-                yield replace(equation, rates=(*rates[:i], rate, *rates[i + 1 :]))
-
-
-def _less_one_summand(expr: Expr) -> Iterator[Expr]:
-    if not isinstance(expr, Call):
-        return
-    function, arguments = expr.function, expr.arguments
-    if function in ("+", "-"):
-        left, right = arguments
-        yield left
-        if not (isinstance(left, Call) and left.function in ("+", "-")):
-            yield right if function == "+" else -right
-    for i, argument in enumerate(arguments):
-        for shorter in _less_one_summand(argument):
-            yield Call(function, (*arguments[:i], shorter, *arguments[i + 1 :]))
+    scores = []
+    for run, curve in zip(runs, curves, strict=True):
+        for name, y in run.values.items():
+            if not np.isnan(y).all():
+                scores.append(r_squared(y, curve.values[name]))
+    return fmean(scores) if scores else 0.0

@@ -27,10 +27,8 @@ def test_total_weighs_the_four_counted_parts(episode):
 
 def test_a_bloated_equation_earns_less_than_the_plain_one(episode):
     truth = episode.problem.truth
-    plain, bloated = (
-        episode.preview(reply(f"{truth.equation}{padding}", truth.params)).reward
-        for padding in ("", " + 0*x**3")
-    )
+    plain = episode.preview(reply(f"{truth.equation}", truth.params)).reward
+    bloated = episode.preview(reply(f"{truth.equation} + 0*x**3", truth.params)).reward
     assert bloated.match == pytest.approx(plain.match)
     assert bloated.total < plain.total
 

@@ -60,7 +60,8 @@ def test_an_episode_with_no_readable_turn_is_missed():
 
 @pytest.mark.parametrize("rules", ["classic", "discovery"])
 def test_changing_held_out_data_changes_no_prompt_feedback_or_reward(rules):
-    problem, other = pose("duffing", 1, experiments=2), pose("duffing", 2)
+    problem = pose("duffing", 1, experiments=2)
+    other = pose("duffing", 2)
     episodes = [
         Episode.on(variant, rules=rules)
         for variant in (problem, replace(problem, held_out=other.held_out, truth=other.truth))
