@@ -1,47 +1,84 @@
-"""Like columns side by side, taken as runs where the user asks for more runs than there are."""
+"""Treating like columns as separate runs, when the user asks for several runs and there is one.
+
+Like columns stand side by side and hold the same quantity, as "Cup 1 (°C)" and "Cup 2 (°C)" do.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
-from physix.lab.measuring.guess_columns import are_alike, looks_like_input, reason_by_name
-from physix.lab.measuring.runs import find_runs, matching
+from physix.lab.measuring.column_lookup import matching
+from physix.lab.measuring.exclusions import reason_by_name
+from physix.lab.measuring.guess_inputs import looks_like_input
+from physix.lab.measuring.redundancy import are_alike
+from physix.lab.measuring.runs import find_runs
 from physix.lab.options import Options
 from physix.lab.typed.formula import name_for
 from physix.search.named.catalogue import laws
 from physix.tables.document import Document
 from physix.tables.runs import TableRun
-from physix.tables.table import Column
+from physix.tables.table import Column, Table
 from physix.tables.time_column import numeric_columns
 
 
 def with_like_columns_as_runs(document: Document, options: Options) -> tuple[Document, Options]:
-    """The options then name no column, since each run has only one."""
-    numbers = [*options.run_numbers, options.check_run or 0]
-    if options.inputs or options.uncertainties or not (options.takes_all_runs or max(numbers) > 1):
+    """The document with each like column marked as a run. Both are unchanged if there are none.
+
+    The new options name no column, since each of those runs has only one.
+    """
+    if options.inputs or options.uncertainties or not _asks_for_several_runs(options):
         return document, options
-    series, *others = find_runs(document, options)
-    like = [] if others else _like_columns(series, options)
+    run, *other_runs = find_runs(document, options)
+    if other_runs:
+        return document, options
+    like = _like_columns(run, options)
     if len(like) < 2:
         return document, options
-    columns = tuple(replace(c, is_run=True) if c in like else c for c in series.table.columns)
-    tables = (replace(t, columns=columns) if t is series.table else t for t in document.tables)
-    return replace(document, tables=tuple(tables)), replace(options, columns=())
+
+    marked = _with_columns_marked_as_runs(run.table, like)
+    tables = tuple(marked if table is run.table else table for table in document.tables)
+    return replace(document, tables=tables), replace(options, columns=())
 
 
-def _like_columns(series: TableRun, options: Options) -> Sequence[Column]:
-    """For a form of one variable, any in one unit. Otherwise they must also take one course."""
-    columns = [matching(name, series.table.columns)[0] for name in options.columns] or [
-        column
-        for column in numeric_columns(series.table)
-        if column in series.columns
-        if not (reason_by_name(series, column) or looks_like_input(series, column))
-    ]
-    units = Counter(column.unit for column in columns).most_common(1)
-    like = [column for column in columns if column.unit == units[0][0]]
+def _asks_for_several_runs(options: Options) -> bool:
+    highest_number = max([*options.run_numbers, options.check_run or 0])
+    return options.takes_all_runs or highest_number > 1
+
+
+def _like_columns(run: TableRun, options: Options) -> list[Column]:
+    """The candidates in the commonest unit, unless they may be different variables of one law."""
+    candidates = _candidates(run, options)
+    if not candidates:
+        return []
+    commonest_unit, _ = Counter(column.unit for column in candidates).most_common(1)[0]
+    like = [column for column in candidates if column.unit == commonest_unit]
+
     if options.equation:
-        named = [c for c in series.columns if name_for(c, options.equation) in (c.header, c.label)]
-        return like if len(named) < 2 else []
-    if options.law:
-        return like if len(laws()[options.law].measured) == 1 else []
-    return like if all(are_alike(series, like[0], other) for other in like[1:]) else []
+        named = [column for column in run.columns if _is_named_in(options.equation, column)]
+        is_one_variable = len(named) < 2
+    elif options.law:
+        is_one_variable = len(laws()[options.law].measured) == 1
+    else:
+        # With no law to go by, their curves must also look alike.
+        is_one_variable = all(are_alike(run, like[0], other) for other in like[1:])
+    return like if is_one_variable else []
+
+
+def _candidates(run: TableRun, options: Options) -> list[Column]:
+    """The columns that the user named, or else all that look like measurements."""
+    if options.columns:
+        return [matching(name, run.table.columns)[0] for name in options.columns]
+    numeric = [column for column in numeric_columns(run.table) if column in run.columns]
+    return [
+        column
+        for column in numeric
+        if not reason_by_name(run, column) and not looks_like_input(run, column)
+    ]
+
+
+def _is_named_in(equation: str, column: Column) -> bool:
+    return name_for(column, equation) in (column.header, column.label)
+
+
+def _with_columns_marked_as_runs(table: Table, like: list[Column]) -> Table:
+    columns = [replace(each, is_run=True) if each in like else each for each in table.columns]
+    return replace(table, columns=tuple(columns))

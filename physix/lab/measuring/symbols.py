@@ -1,21 +1,24 @@
-"""The symbol of each column, and the names by which a user's text may call it."""
+"""Choosing the symbol that stands for each column in a law, such as `T` for "Temperature (°C)".
+
+A label that already is a symbol is kept. Otherwise the symbol is the usual one for the quantity
+that the label or the unit names, or else the label's first letter.
+"""
 
 import keyword
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, count
 
 from physix.equations.equation import rate_name
-from physix.equations.reader import check_length
 from physix.equations.tokens import FUNCTIONS, looks_like_symbol
 from physix.equations.tree import PI, TIME
-from physix.replies.proposal import MAX_REPLY_CHARS
 from physix.tables.headers import words
 from physix.tables.table import Column
 
-# The first that matches a label decides, so a rate comes before what it is the rate of.
-_QUANTITIES = {
+# Word stems in English, German, French and Spanish, searched for in the lower-case label.
+# The first match decides, so that "angular velocity" is omega, and neither v nor theta.
+_PATTERN_BY_SYMBOL = {
     "omega": r"^ω|angular (vel|speed)|gyro|rotation [xyz]|winkelgeschw",
     "a": r"^a ?[xyz]?$|^α$|accel|beschleun|aceler",
     "v": r"^v ?[xyz]?$|veloc|speed|geschw|vitesse",
@@ -29,97 +32,112 @@ _QUANTITIES = {
     "p": r"press|druck|presi",
     "N": r"popul|\bcount",
 }
-_BY_UNIT = {"rad": "theta", "deg": "theta", "°": "theta", "°C": "T", "°F": "T", "K": "T"}
-_BY_UNIT |= {"V": "V", "mV": "V", "A": "I", "mA": "I", "m": "x", "cm": "x", "mm": "x"}
+_SYMBOL_BY_UNIT = {
+    **dict.fromkeys(["rad", "deg", "°"], "theta"),
+    **dict.fromkeys(["°C", "°F", "K"], "T"),
+    **dict.fromkeys(["V", "mV"], "V"),
+    **dict.fromkeys(["A", "mA"], "I"),
+    **dict.fromkeys(["m", "cm", "mm"], "x"),
+}
+# These names have another meaning in an equation or in Python.
 _RESERVED = {TIME, PI, "e", "d", *FUNCTIONS, *keyword.kwlist}
-_LONGEST = 8
+_MAX_SYMBOL_LENGTH = 8
 
 
 def quantity_of(column: Column) -> str | None:
     """The usual symbol for what the column measures, if its label or unit tells."""
-    named = (s for s, pattern in _QUANTITIES.items() if re.search(pattern, words(column.label)))
-    symbol = next(named, None)
-    return _BY_UNIT.get(column.unit, symbol) if symbol in (None, "x") else symbol
+    symbol = _symbol_by_label(words(column.label))
+    # "x" also stands for vague labels such as "value", so the unit is better evidence.
+    if symbol in (None, "x"):
+        return _SYMBOL_BY_UNIT.get(column.unit, symbol)
+    return symbol
+
+
+def _symbol_by_label(label: str) -> str | None:
+    for symbol, pattern in _PATTERN_BY_SYMBOL.items():
+        if re.search(pattern, label):
+            return symbol
+    return None
 
 
 def symbol_for(column: Column) -> str:
-    written = re.sub(r"[{}\\$]", "", _in_ascii(column.label))
-    if re.fullmatch(r"[va]_[xyz]", written):
-        written = written.replace("_", "")
-    plain = looks_like_symbol(written) or re.fullmatch(r"[va][xyz]|[A-Z]{2}\d*", written)
-    if plain and len(written) <= _LONGEST and written.isascii():
-        return written
-    symbol = quantity_of(column)
-    if symbol == "x" and (axis := re.search(r"\b[xyz]\b", words(column.label))):
+    """The column's preferred symbol, without regard to those of other columns."""
+    # LaTeX markup is dropped: $\theta_{1}$ becomes theta_1.
+    label = re.sub(r"[{}\\$]", "", _in_ascii(column.label))
+    # A component of a velocity or acceleration: v_x becomes vx.
+    if re.fullmatch(r"[va]_[xyz]", label):
+        label = label.replace("_", "")
+    # The pattern accepts such components, and abbreviations such as CO2 and OD600.
+    is_symbol = looks_like_symbol(label) or re.fullmatch(r"[va][xyz]|[A-Z]{2}\d*", label)
+    if is_symbol and len(label) <= _MAX_SYMBOL_LENGTH and label.isascii():
+        return label
+
+    quantity = quantity_of(column)
+    # A position takes the letter of its axis: "Position y" is y.
+    axis = re.search(r"\b[xyz]\b", words(column.label))
+    if quantity == "x" and axis:
         return axis[0]
-    initial = re.search(r"[A-Za-z]", written)
-    return symbol or (initial[0].upper() if initial else "x")
+    if quantity:
+        return quantity
+    first_letter = re.search(r"[A-Za-z]", label)
+    return first_letter[0].upper() if first_letter else "x"
 
 
 def _in_ascii(label: str) -> str:
-    """With Greek letters spelled out and accents dropped."""
+    """With Greek letters spelled out, and accents and other non-ASCII characters dropped."""
+    return "".join(map(_character_in_ascii, unicodedata.normalize("NFKD", label)))
 
-    def spelled(character: str) -> str:
-        *kind, letter = unicodedata.name(character, "?").split()
-        if kind[:1] != ["GREEK"]:
-            return character if character.isascii() else ""
-        letter = letter.replace("LAMDA", "LAMBDA")
-        return letter.title() if "CAPITAL" in kind else letter.lower()
 
-    return "".join(map(spelled, unicodedata.normalize("NFKD", label)))
+def _character_in_ascii(character: str) -> str:
+    # A name reads like GREEK SMALL LETTER THETA.
+    name = unicodedata.name(character, "?").split()
+    if name[0] != "GREEK":
+        return character if character.isascii() else ""
+    letter = name[-1].replace("LAMDA", "LAMBDA")
+    return letter.title() if "CAPITAL" in name else letter.lower()
 
 
 def assign_symbols(
     measured: Sequence[Column], rates: Mapping[int, int], inputs: Sequence[Column]
 ) -> list[str]:
-    """`rates` maps the index of a position to that of the column which is its rate.
+    """Distinct symbols for `measured` and then `inputs`.
 
-    Only such a column is named `vx` beside `x`, since that name makes it the rate in a law.
+    `rates` maps the index of a position to that of the column which is its rate. Only such a column
+    is named `vx` beside `x`, since that name makes it the rate in a law.
     """
-    symbols: dict[int, str] = {}
     columns = [*measured, *inputs]
+    symbols: dict[int, str] = {}
     for index, column in enumerate(columns):
-        if index not in rates.values():
-            wanted = "x" if column.is_run and len(measured) == 1 else symbol_for(column)
-            numbered = (f"{wanted[0]}{number}" for number in count(2))
-            spare = "uw" if column in inputs else "xyzuw" if wanted in (*_RESERVED, "x") else ""
-            options = chain([wanted], spare, numbered)
-            symbols[index] = next(s for s in options if _is_free(s, list(symbols.values())))
+        if index in rates.values():
+            continue
+        # A header that names a run, such as the well A1, does not say what was measured.
+        preferred = "x" if column.is_run and len(measured) == 1 else symbol_for(column)
+        symbols[index] = _free_symbol(preferred, symbols.values(), is_input=column in inputs)
     for position, rate in rates.items():
         symbols[rate] = rate_name(symbols[position])
     return [symbols[index] for index in range(len(columns))]
 
 
-def _is_free(symbol: str, taken: Sequence[str]) -> bool:
-    def spellings(name: str) -> set[str]:
-        return {prefix + name.replace("_", "") for prefix in ("", "v", "d")}
-
-    return symbol not in _RESERVED and all(
-        spellings(symbol).isdisjoint(spellings(t)) for t in taken
-    )
-
-
-def spellings_of(columns: Mapping[str, Column]) -> dict[str, str]:
-    """The symbol that each symbol, header or label of `columns` stands for."""
-    spelled = {name: s for s, c in columns.items() for name in (c.header, c.label) if name}
-    return spelled | {symbol: symbol for symbol in columns}
+def _free_symbol(preferred: str, taken: Collection[str], is_input: bool) -> str:
+    """`preferred` if it is free, else a spare letter, else its first letter with a number."""
+    if is_input:
+        spare_letters = "uw"
+    elif preferred == "x" or preferred in _RESERVED:
+        spare_letters = "xyzuw"
+    else:
+        spare_letters = ""
+    numbered = (f"{preferred[0]}{number}" for number in count(2))
+    choices = chain([preferred], spare_letters, numbered)
+    return next(symbol for symbol in choices if _is_free(symbol, taken))
 
 
-def time_names(time: Column) -> dict[str, str]:
-    return {name: TIME for name in (time.header, time.label) if len(name) > 1}
+def _is_free(symbol: str, taken: Collection[str]) -> bool:
+    """False also if the symbol could be read as the rate of a taken one, or the reverse."""
+    if symbol in _RESERVED:
+        return False
+    return all(_with_rate_names(symbol).isdisjoint(_with_rate_names(other)) for other in taken)
 
 
-def replace_names(text: str, names: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    """Also in `vName`, `dName/dt` and `d2Name/dt2`. Gives those of `names` that it met, too."""
-    check_length(text, MAX_REPLY_CHARS, "equation")
-    spellings = sorted((n for n in names if any(map(str.isalpha, n))), key=len, reverse=True)
-    # A column may be called Power, which is a function only where it has an argument.
-    patterns = (re.escape(n) + (r"(?!\s*[(\[])" if n in FUNCTIONS else "") for n in spellings)
-    choices = "|".join(patterns) or "(?!)"
-    used: dict[str, str] = {}
-
-    def symbol(found: re.Match[str]) -> str:
-        used[found[2]] = names[found[2]]
-        return found[1] + names[found[2]]
-
-    return re.sub(rf"(?<![\w\\])((?:v|d2?)??)({choices})(?!\w)", symbol, text), used
+def _with_rate_names(symbol: str) -> set[str]:
+    plain = symbol.replace("_", "")
+    return {plain, f"v{plain}", f"d{plain}"}
