@@ -191,7 +191,7 @@ def _find_and_print(
     if as_json:
         print_json(finding.to_dict(with_flags))
     else:
-        _print_lines(finding_lines(finding, said=measurements.notes))
+        _print_lines(finding_lines(finding, already_printed=measurements.notes))
     return finding
 
 

@@ -12,8 +12,9 @@ from physix.equations.equation import Equation, to_latex
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.uncertainty import ERRORS_METHOD
-from physix.verifier.feedback import Residual
-from physix.verifier.rules import Reward, Rules, rules_named
+from physix.verifier.assessment import Residual
+from physix.verifier.reward import Reward
+from physix.verifier.rules import Rules, rules_named
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from physix.numerics.unit_conversion import KELVIN, raised
 from physix.selection.design import next_experiment
 from physix.selection.diagnostics import misfit_doubt
 from physix.selection.discovery import Discovery
-from physix.signals.glitches import is_flat
+from physix.signals.rounding import is_flat
 from physix.wording import Note, listed, percent
 
 # Runs that one set of constants fits with a lower R² than this may be of different apparatus.

@@ -16,8 +16,9 @@ from physix.episode.record import MAX_EXPERIMENTS
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.measuring.samples import main_curve, suggestion
 from physix.numerics.trajectory import Trajectory
-from physix.signals.events import Window, motion_in, pieces_between_events
-from physix.signals.glitches import is_flat
+from physix.signals.events import motion_in, pieces_between_events
+from physix.signals.rounding import is_flat
+from physix.signals.window import Window
 from physix.tables.limits import MIN_ROWS
 
 # Two cuts count as one if the ends of each stretch differ by at most this share of its run's rows.

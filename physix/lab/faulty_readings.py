@@ -9,8 +9,8 @@ import numpy as np
 
 from physix.lab.measuring.measurements import Measurements
 from physix.numerics.trajectory import Trajectory
-from physix.signals.events import stuck_rows
 from physix.signals.glitches import without_glitches
+from physix.signals.stalls import stuck_rows
 from physix.wording import Note, counted, listed
 
 

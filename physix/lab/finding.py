@@ -175,12 +175,12 @@ class Finding:
         """What other fields call the same curve. Empty once a field has chosen the name."""
         if self.discovery.field not in (None, GENERAL):
             return ""
-        # From the least likely to the likeliest, so that each field keeps its likeliest name.
-        name_by_field = {}
-        for candidate in reversed(self.discovery.also_known_as):
+        # The candidates come likeliest first, so each field keeps its likeliest name.
+        name_by_field: dict[str, str | None] = {}
+        for candidate in self.discovery.also_known_as:
             if candidate.base_law and candidate.base_law.field not in (GENERAL, OWN_FIELD):
-                name_by_field[candidate.base_law.field] = candidate.name
-        names = [f"in {field} as “{name}”" for field, name in reversed(name_by_field.items())]
+                name_by_field.setdefault(candidate.base_law.field, candidate.name)
+        names = [f"in {field} as “{name}”" for field, name in name_by_field.items()]
         return f"Known {listed(names[:_MAX_OTHER_NAMES])}." if names else ""
 
     @property

@@ -8,7 +8,7 @@ from physix.numerics.law import Law
 from physix.numerics.r_squared import r_squared
 from physix.numerics.simulation import Simulation
 from physix.numerics.trajectory import Trajectory
-from physix.signals.glitches import is_flat
+from physix.signals.rounding import is_flat
 
 MIN_RUN_MATCH = 0.5
 """A law explains a run if its R² there is over this."""

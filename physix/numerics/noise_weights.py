@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from physix.numerics.samples import Samples
-from physix.signals.noise import differences, independence, roughness
+from physix.signals.differences import differences, roughness
+from physix.signals.noise import independence
 
 # The floors that are tried, as shares of a variable's size.
 _FLOORS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)

@@ -15,7 +15,7 @@ from physix.numerics.noise_weights import weighted_by_roughness
 from physix.numerics.samples import Runs, Samples
 from physix.numerics.trajectory import Trajectory
 from physix.selection.free_forms.description_length import FormCosts
-from physix.signals.smoothing import measured_rates
+from physix.signals.rates import measured_rates
 
 MIN_SAMPLES = 8
 # Beyond this, the square of a cubic term would overflow.

@@ -23,7 +23,7 @@ from physix.problems.catalogue import (
 )
 from physix.problems.problem import Problem
 from physix.signals.noise import noise_level
-from physix.verifier.comparison import measure
+from physix.verifier.features import measure
 from physix.verifier.rules import CLASSIC, rules_named
 
 MAX_ROWS = 1_000_000

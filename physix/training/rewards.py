@@ -8,7 +8,8 @@ from physix.episode.turn import Turn
 from physix.errors import InputError
 from physix.problems.problem import Problem
 from physix.replies.proposal import parse_reply
-from physix.verifier.rules import CLASSIC, WEIGHTS, Reward, reward_for, rules_named
+from physix.verifier.reward import WEIGHTS, Reward, reward_for
+from physix.verifier.rules import CLASSIC, rules_named
 from physix.verifier.trial import try_proposal
 from physix.verifier.verdict import WORTH
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from physix.errors import InputError
-from physix.lab.measuring.runs import matching
+from physix.lab.measuring.column_lookup import matching
 from physix.lab.report.quantities import Quantity
 from physix.lab.report.rows import Row
 from physix.tables.headers import folded, label_and_unit

@@ -43,15 +43,15 @@ def measurement_lines(measurements: Measurements) -> Iterator[Line]:
         yield _note(note)
 
 
-def finding_lines(finding: Finding, said: Collection[Note] = ()) -> Iterator[Line]:
-    """The whole report. `said` holds the notes that were printed already, which are left out."""
+def finding_lines(finding: Finding, already_printed: Collection[Note] = ()) -> Iterator[Line]:
+    """The whole report, without the notes that are `already_printed`."""
     yield Line()
     yield from _title(finding)
     yield from _law(finding)
     yield from _starts(finding)
     yield from _quality_of_fit(finding)
     for note in (*finding.measurements.notes, *finding.notes):
-        if note not in said:
+        if note not in already_printed:
             yield _note(note)
     yield from _runs(finding)
     yield from _groups(finding)

@@ -12,7 +12,8 @@ from physix.equations.notation import to_plain, with_primes
 from physix.equations.reader import separate_values, split_statements
 from physix.equations.tree import TIME
 from physix.lab.measuring.runs import find_runs
-from physix.lab.measuring.symbols import replace_names, symbol_for
+from physix.lab.measuring.spellings import replace_names
+from physix.lab.measuring.symbols import symbol_for
 from physix.lab.options import Options
 from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.stated_values import split_units

@@ -15,7 +15,7 @@ from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import PI, TIME
 from physix.errors import InputError
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.measuring.symbols import replace_names, time_names
+from physix.lab.measuring.spellings import replace_names, time_names
 from physix.lab.typed.formula import is_formula
 from physix.replies.proposal import parse_reply
 from physix.wording import listed

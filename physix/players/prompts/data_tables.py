@@ -13,7 +13,7 @@ import numpy as np
 from physix.numerics.trajectory import Trajectory
 from physix.players.prompts.token_estimate import estimate_tokens
 from physix.signals.noise import noise_level
-from physix.verifier.comparison import Features, is_irregular, measure
+from physix.verifier.features import Features, is_irregular, measure
 
 # These two are at a detail of 1, and grow with it.
 _TABLE_TOKENS = 1400

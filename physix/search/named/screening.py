@@ -32,8 +32,8 @@ from physix.selection.candidate import Candidate
 from physix.selection.dataset import Dataset
 from physix.selection.evidence import EFFECT_SIZE, PRECISION
 from physix.selection.ranking import Ranking
-from physix.signals.glitches import is_flat
 from physix.signals.noise import noise_level
+from physix.signals.rounding import is_flat
 
 _SCREENED_SAMPLES = 120
 _FEWEST_PER_RUN = 20
