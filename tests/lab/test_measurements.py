@@ -108,6 +108,8 @@ def test_uncertainties_follow_their_column_and_shrink_where_rows_are_averaged():
     assert run.sigma == {"y": pytest.approx(np.full(75, 0.1))}
     with pytest.raises(InputError, match="say whose they are"):
         measurements_of(text, columns=("x", "y"), uncertainties=("dy",))
+    with pytest.raises(InputError, match="two columns of uncertainties"):
+        measurements_of(text, columns=("y",), uncertainties=("y=dy", "y=x"))
 
 
 STACKED = "run,t,S\n" + "".join(

@@ -155,6 +155,10 @@ def _measured_indices(entries: list[_UncertaintyOption], measured: list[Column])
             indices.append(measured.index(column))
         else:
             indices.append(place)
+    for index in indices:
+        if indices.count(index) > 1:
+            text = f"{listed([measured[index]])} is given two columns of uncertainties. Keep one."
+            raise InputError(text, ("uncertainties",))
     return indices
 
 
