@@ -33,7 +33,7 @@ test-core:
 		tests/plots tests/numerics/test_simulation.py tests/numerics/test_fitting.py \
 		tests/episode/test_episode.py tests/lab/test_units.py tests/lab/test_exports.py \
 		tests/players/test_remote.py tests/players/test_streaming.py tests/players/test_numpy_backend.py \
-		tests/cli/test_play.py tests/test_library.py
+		tests/cli/test_play.py tests/test_find_law_api.py
 
 # Then: openenv push deploy/openenv
 openenv: | $(BIN)/python

@@ -136,7 +136,7 @@ def trial(folder: Path, case: Case, kind: str) -> tuple[list[str], float | None]
         print(f"{case.file:28} {error}", flush=True)
         return ["failed"], None
     law, seconds = finding.discovery, time.perf_counter() - started
-    match = pooled_match(finding) if finding.measurements.further else law.match
+    match = pooled_match(finding) if finding.measurements.further_runs else law.match
     field, right = RIGHT[case.file]
     counts = ["R² reached"] if match >= case.match - MATCH_SLACK else []
     if kind != "form":

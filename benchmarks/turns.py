@@ -22,7 +22,7 @@ from physix import Episode, Law, systems
 from physix.episode import write_reply
 from physix.equations.reader import read_equation
 from physix.players.programs.baseline_laws import textbook_law
-from physix.players.programs.experiments import random_start
+from physix.players.programs.experiment_requests import random_start
 from physix.search import warm_up
 from physix.verifier.rules import RULES
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from physix.equations.forms import same_form as same_form
     from physix.errors import InputError as InputError
     from physix.errors import PlayerError as PlayerError
-    from physix.library import find_law as find_law
+    from physix.find_law_api import find_law as find_law
     from physix.numerics.fit import fit as fit
     from physix.numerics.law import Law as Law
     from physix.numerics.simulation import Simulation as Simulation
@@ -35,7 +35,7 @@ _MODULES = {
     "Simulation": "physix.numerics.simulation",
     "discover": "physix.search.discover",
     "evaluate": "physix.bench.playing",
-    "find_law": "physix.library",
+    "find_law": "physix.find_law_api",
     "fit": "physix.numerics.fit",
     "laws": "physix.search.named.catalogue",
     "parse_reply": "physix.replies.proposal",

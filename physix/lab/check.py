@@ -152,7 +152,7 @@ def _refitted(found: Discovery, problem: Problem, form: TypedForm | None) -> Law
 def _label(verdict: Verdict, found: Discovery, forecaster: Law) -> str:
     if not verdict.held_out:
         return UNCHECKED
-    if found.misses:
+    if found.fits_poorly:
         return verdict.label
     return label_despite_noise(verdict, forecaster)
 

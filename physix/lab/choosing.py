@@ -21,6 +21,7 @@ from physix.search.draft import Draft
 from physix.search.named.catalogue import laws
 from physix.search.named.one_more_term import leaves_nothing_to_explain
 from physix.search.named.variants import field_from_units
+from physix.search.workers import never_cancelled
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
 from physix.selection.discovery import Discovery
@@ -42,7 +43,7 @@ class Chooser:
     """The forms that a language model proposed."""
     report: Callable[..., None] = lambda *_: None
     """Is called with the name of each stage and, before the search, with the best named law too."""
-    cancelled: Callable[[], bool] = bool
+    cancelled: Callable[[], bool] = never_cancelled
     """Is polled, to stop the work. The default always says False."""
     may_search: bool = True
     """If False, only the named laws and the proposed forms compete."""

@@ -154,7 +154,7 @@ class Finding:
         return [doubt for doubt in self.doubts if doubt != self.check.sentence]
 
     @property
-    def own_notes(self) -> tuple[Note, ...]:
+    def notes_from_fit(self) -> tuple[Note, ...]:
         """All the notes that the fit gave rise to, without those from reading the file."""
         from_reading = self.context.as_read.notes
         from_fitting = [note for note in self.measurements.notes if note not in from_reading]

@@ -12,7 +12,7 @@ from physix.episode.record import MAX_EXPERIMENTS
 from physix.equations.units import time_unit
 from physix.errors import InputError
 from physix.numerics.fitting.knowledge import ALL
-from physix.numerics.stated_values import Amount, with_unit
+from physix.numerics.parse_stated_values import Amount, with_unit
 from physix.wording import quoted
 
 # `3`, or `3-5`.

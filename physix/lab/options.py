@@ -18,7 +18,7 @@ from physix.lab.option_kinds import MAX_INTEGER, Option
 from physix.lab.option_values import as_list, read_amount, read_bounds, read_pairs, read_runs
 from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.noise_models import NOISE_MODELS
-from physix.numerics.stated_values import Amount
+from physix.numerics.parse_stated_values import Amount
 from physix.players import make_player
 from physix.players.cards import SEARCH
 from physix.players.player import Player

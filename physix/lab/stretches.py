@@ -84,7 +84,7 @@ def _best_cut(whole: Measurements, chooser: Chooser) -> _Choice:
     # less closely than the named law did. So a cut is compared again with no cut, or the reverse.
     other_cut = ranked[1] if best.cut == _UNCUT else _UNCUT
     best_cost = cost_of_cut(best.found, best.part, whole)
-    if best.found.misses or best_cost > quick_cost(other_cut):
+    if best.found.fits_poorly or best_cost > quick_cost(other_cut):
         other = full_choice(other_cut)
         if cost_of_cut(other.found, other.part, whole) < best_cost:
             return other
@@ -99,8 +99,9 @@ def _parts_to_try(whole: Measurements, chooser: Chooser) -> dict[Cut, Measuremen
     if found and _explains_everything(found, whole):
         return {}
 
-    # Constants that differ between several runs could not also be shared by one run's repeats.
-    may_repeat = not (chooser.options.per_run and whole.further)
+    # Repeats are like stretches of one run, such as several bounces, and each is fitted as a run.
+    # They should share their constants, which is impossible where each run has its own.
+    may_repeat = not (chooser.options.per_run and whole.further_runs)
     cuts = cuts_to_try(whole, may_repeat)
     if not chooser.form:
         cuts = [cut for cut in cuts if whole.cut_to(cut).points >= MIN_SAMPLES]

@@ -10,7 +10,7 @@ from physix.numerics.arguments import Observed, Times, as_trajectories, as_units
 from physix.numerics.fitting.assumptions import fit_assuming
 from physix.numerics.fitting.knowledge import Bounds, Knowledge
 from physix.numerics.law import Law
-from physix.numerics.stated_values import Amount, split_errors, split_units
+from physix.numerics.parse_stated_values import Amount, split_errors, split_units
 from physix.numerics.unit_conversion import in_fitting_units
 
 

@@ -21,7 +21,8 @@ _POWERS = {CONSTANT: 0.0, RELATIVE: 1.0, COUNTS: 0.5}
 _FLOORS = (0.1, 0.03, 0.01, 0.003, 0.001)
 # Noise is homoscedastic if the small values have this share of the large ones' scatter.
 _EQUAL_SCATTER = 0.7
-# Over the root of their number, this is about two standard errors of the log of that share.
+# Over the root of the number of small values, this is about two standard errors of the log of that
+# share. With few samples the test therefore says no, and the caller tries the noise models.
 _SCATTER_MARGIN = 3.5
 
 
@@ -42,7 +43,8 @@ def with_noise_model(
     sigmas_by_run = {}
     for name in runs[0].values:
         sigma = _likeliest_sigma(_joined(runs, name), _joined(curves, name), model)
-        # Half the level, since a sigma is also a floor under the noise that errors are taken from.
+        # Only the ratios matter as weights. But errors never assume less noise than a sigma states,
+        # so this estimate is halved to keep it from acting as that lower limit.
         sigmas_by_run[name] = np.split(0.5 * sigma, ends)
 
     weighted = []
@@ -60,6 +62,7 @@ def weighted_by_values(runs: Sequence[Trajectory], model: str) -> list[Trajector
         # A reading under zero shows how much noise there is where the value is nothing.
         floor = max(_FLOORS[-1], -3 * np.nanmin(y) / largest)
         shape = np.hypot(np.nan_to_num(y) / largest, floor) ** _POWERS[model]
+        # Tiny, so that these sigmas act only as weights.
         return NOISE_FLOOR * largest * shape
 
     weighted = []

@@ -27,8 +27,8 @@ from physix.numerics.integration.integrate import (
     integrate_even_if_stiff,
 )
 from physix.numerics.integration.program import Constants, Program
-from physix.numerics.integration.stiff import integrate_stiff
-from physix.numerics.kernel.explicit import DIVERGED, OK, STIFF
+from physix.numerics.integration.scipy_fallback import integrate_stiff
+from physix.numerics.kernel.explicit_integrator import DIVERGED, OK, STIFF
 
 STATUSES = ("ok", "diverged", "undefined", "too_many_steps")
 TOLERANCE = 1e-7
@@ -122,9 +122,9 @@ def run_program(
     inputs = {name: inputs[name] for name in program.inputs}
     starts, grid, control = _one_segment(program, constants, y0, t, inputs)
     out = np.empty((len(t), len(program.variables)))
-    # With no tangents in `out`, the argument `free` is not read.
+    no_free_start = np.zeros(starts.shape)
     status, rows, stopped_at, _, last_state = integrate(
-        program, constants, starts, starts, grid, control, out
+        program, constants, starts, no_free_start, grid, control, out
     )
     if status == STIFF and not try_stiff:
         status = DIVERGED
@@ -155,7 +155,9 @@ def run_tangents(
     starts, grid, control = _one_segment(program, constants, y0, t, inputs)
     n = len(program.variables)
     out = np.full((len(t), n * (1 + n + len(constants))), math.nan)
-    integrate_even_if_stiff(program, constants, starts, np.ones_like(starts), grid, control, out)
+    all_free = np.ones_like(starts)
+    # SciPy's solvers give no tangents, so a stiff law goes to the kernel's implicit integrator.
+    integrate_even_if_stiff(program, constants, starts, all_free, grid, control, out)
     fill_outputs(program, constants, t, inputs, out)
     return out[:, n:].reshape(len(t), n, -1)
 
@@ -176,7 +178,9 @@ def _one_segment(
     allowance = min(MAX_STEPS, _MAX_INSTRUCTION_STEPS // (len(program.code) + 1))
     max_steps = allowance + len(t) + len(pieces.table) - 1
     longest_step = program.longest_step(t.item(-1) - t.item(0), len(t))
-    control = StepControl(0.0, TOLERANCE, longest_step, max_steps)
+    control = StepControl(
+        least_scale=0.0, tolerance=TOLERANCE, longest_step=longest_step, max_steps=max_steps
+    )
     return starts, TimeGrid(t, segments, pieces, _FIRST_PIECE), control
 
 

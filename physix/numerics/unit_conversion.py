@@ -18,7 +18,7 @@ from physix.equations.equation import Equation, rate_name
 from physix.equations.tree import TIME, Call, Expr, Name, signed_terms, walk
 from physix.equations.units import converted, dimension, factor, powers, written
 from physix.errors import InputError
-from physix.numerics.stated_values import Amount
+from physix.numerics.parse_stated_values import Amount
 from physix.numerics.trajectory import Trajectory
 from physix.wording import Note, listed
 

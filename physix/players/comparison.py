@@ -6,7 +6,7 @@ from contextlib import aclosing
 from typing import Any
 
 from physix.episode.record import EpisodeRecord
-from physix.players.decision import decide
+from physix.players.comparison_winner import decide
 from physix.players.run import Run
 
 

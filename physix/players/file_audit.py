@@ -8,7 +8,7 @@ from physix.episode.audit_fields import as_json
 from physix.episode.record import EpisodeRecord
 from physix.episode.record_file import load_json
 from physix.players.comparison import standing
-from physix.players.decision import ranked_label
+from physix.players.comparison_winner import ranked_label
 
 # By each side's key in the file, the prefix of the lines about it.
 _PREFIXES = {"a": "A: ", "b": "B: "}

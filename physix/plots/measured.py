@@ -107,7 +107,7 @@ def _recording_chart(
     for rows in (before, after):
         if rows.any():
             series.append(_dots(t[rows], y[rows], "left out", "data"))
-    for run in measurements.further:
+    for run in measurements.further_runs:
         columns = {**run.values, **run.inputs}
         series.append(draw(run.t, columns[symbol], "further runs", "b"))
     series.append(draw(t[inside], y[inside], "used", "a"))
@@ -147,7 +147,7 @@ def _band(law: Law, index: int, measurements: Measurements) -> Band:
 
 def _chart(measurements: Measurements, symbol: str, series: Sequence[Series]) -> Chart:
     column = measurements.all_columns[symbol]
-    if column.is_run and measurements.further:
+    if column.is_run and measurements.further_runs:
         # The header names only one of the runs, such as a well, so the symbol is shown instead.
         column = replace(column, label=symbol)
     x_label = measurements.time.caption

@@ -15,8 +15,8 @@ from physix.equations.equation import Equation
 from physix.equations.reader import DIFFERENTIATED
 from physix.equations.units import si_value
 from physix.errors import InputError
-from physix.replies.comparison import agree, derivative_orders, try_reading
 from physix.replies.formulas import Formula
+from physix.replies.same_law import agree, derivative_orders, try_reading
 from physix.replies.stance import (
     Stance,
     corrects_a_number,

@@ -16,9 +16,9 @@ from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import PI, TIME
 from physix.equations.units import NUMBER, number_and_unit, si_value
 from physix.errors import InputError
-from physix.replies.comparison import ROUNDING_RTOL, agree, derivative_orders, try_reading
 from physix.replies.formulas import Formula
 from physix.replies.markup import EDGE
+from physix.replies.same_law import ROUNDING_RTOL, agree, derivative_orders, try_reading
 from physix.replies.stance import Stance
 from physix.replies.words import COMMON_WORDS, has_words
 

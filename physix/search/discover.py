@@ -31,7 +31,7 @@ from physix.search.named.catalogue import check_field
 from physix.search.named.one_more_term import with_one_more_term
 from physix.search.named.screening import named_candidates
 from physix.search.named.variants import field_from_units
-from physix.search.workers import Workers
+from physix.search.workers import Workers, never_cancelled
 from physix.selection.candidate import Candidate
 from physix.selection.conclusion import conclude
 from physix.selection.dataset import Dataset
@@ -146,7 +146,7 @@ def search(
         request = replace(request, given=[winner], earlier=likeliest_forms(earlier.ranking))
     if not named_laws:
         request = replace(request, named=Ranking.of([], dataset.thinned))
-    ranking = rank_all(request, progress or (lambda *_: None), cancelled or bool)
+    ranking = rank_all(request, progress or (lambda *_: None), cancelled or never_cancelled)
     found = conclude(ranking, dataset, field)
     if found is None:
         raise InputError("No law could be simulated over this data.")
@@ -172,12 +172,18 @@ class Request:
 
 
 def rank_all(request: Request, progress: Progress, cancelled: Callable[[], bool]) -> Ranking:
-    """Named laws, those plus one term, the search's forms and given ones, under the one score."""
+    """Named laws, those plus one term, the search's forms and given ones, under the one score.
+
+    It runs in this thread, unless another search does and a worker process is idle.
+    """
     return _WORKERS.run(partial(_rank_all, request), progress, cancelled)
 
 
 def rank_named(
-    dataset: Dataset, knowledge: Knowledge, law_id: str = "", cancelled: Callable[[], bool] = bool
+    dataset: Dataset,
+    knowledge: Knowledge,
+    law_id: str = "",
+    cancelled: Callable[[], bool] = never_cancelled,
 ) -> Ranking:
     """The catalogue alone, or that one law of it."""
     candidates = named_candidates(dataset, knowledge, law_id, cancelled)
@@ -196,7 +202,7 @@ def _rank_all(request: Request, progress: Progress, cancelled: Callable[[], bool
         named = request.named or rank_named(dataset, request.knowledge, cancelled=cancelled)
         candidates += named.candidates
         candidates += with_one_more_term(named, dataset.thinned)
-    # The named laws have settled what the inputs do between their samples.
+    # All named laws agree on whether the inputs ramp or hold between samples. Free forms follow.
     if candidates and not between:
         between = candidates[0].equation.between
     for pool in pools:

@@ -25,6 +25,10 @@ _MOST_WORKERS = 3
 _POLL_S = 0.02
 
 
+def never_cancelled() -> bool:
+    return False
+
+
 def process_pool(size: int, warm_up: Callable[[], object]) -> Executor:
     """Its processes keep to one thread each, and do not run the caller's script again."""
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")

@@ -20,14 +20,14 @@ OWN_FIELD = "your own"
 _UNIVERSAL_FIELDS = (GENERAL, "process control")
 
 # A named law of the given field has a log prior of 0. With a field given, these are the others'.
-_GENERAL_LAW_IN_A_FIELD = -1.5
-_LAW_OF_OTHER_FIELD = -8.0
+_LOG_PRIOR_GENERAL_LAW = -1.5
+_LOG_PRIOR_OTHER_FIELD = -8.0
 # A field rules out most named laws, and must not favour free forms by that.
-_FREE_FORM_IN_A_FIELD = -1.0
+_LOG_PRIOR_FREE_FORM = -1.0
 # With no field given, a general law has 0, and a law of any one field has this.
-_LAW_OF_SOME_FIELD = -2.0
+_LOG_PRIOR_WITH_NO_FIELD = -2.0
 # Added for a law that people try first.
-_COMMON_LAW = 1.5
+_COMMON_LAW_BONUS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +41,14 @@ class BaseLaw:
     common: bool
 
     def log_prior(self, given_field: str | None) -> float:
-        bonus = _COMMON_LAW if self.common else 0.0
+        bonus = _COMMON_LAW_BONUS if self.common else 0.0
         if self.field in (given_field, OWN_FIELD):
             return bonus
         if self.field in _UNIVERSAL_FIELDS:
-            return bonus if given_field in (None, GENERAL) else bonus + _GENERAL_LAW_IN_A_FIELD
+            return bonus if given_field in (None, GENERAL) else bonus + _LOG_PRIOR_GENERAL_LAW
         if given_field is None:
-            return bonus + _LAW_OF_SOME_FIELD
-        return bonus + _LAW_OF_OTHER_FIELD
+            return bonus + _LOG_PRIOR_WITH_NO_FIELD
+        return bonus + _LOG_PRIOR_OTHER_FIELD
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +60,14 @@ class Candidate:
     source: str
     """Who proposed it, in words for people."""
     cost: float
-    """Taken off its log prior: a free form's description length, or the price of modifiers."""
+    """Taken off its log prior: a description length, or the price of modifiers and added terms."""
     base_law: BaseLaw | None = None
     name: str | None = None
-    """The named law's name, with its modifiers. None if it is not exactly a named law."""
+    """The named law's name, with its modifiers. None for a free form or an added term."""
     formulas: Mapping[str, Expr] = field(default_factory=dict)
     """Quantities to derive from its constants, such as a half-life."""
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The lowest and the highest value that a fit may give each of these constants."""
     required: frozenset[Expr] = frozenset()
     """Terms that the user gave as known."""
 
@@ -78,7 +79,7 @@ class Candidate:
         if self.base_law:
             return self.base_law.log_prior(given_field) - self.cost
         if given_field:
-            return _FREE_FORM_IN_A_FIELD - self.cost
+            return _LOG_PRIOR_FREE_FORM - self.cost
         return -self.cost
 
     @property
@@ -92,6 +93,7 @@ class Candidate:
 
     @property
     def per_run(self) -> tuple[str, ...]:
+        """The constants that have a value for each run."""
         return tuple(self._own_names[name] for name in self.fit.per_run)
 
     @property

@@ -97,7 +97,7 @@ class Discovery:
         return replace(self, reasons_for_doubt=(*self.reasons_for_doubt, doubt))
 
     @property
-    def misses(self) -> bool:
+    def fits_poorly(self) -> bool:
         """Whether there is a doubt on how the law fits."""
         about_fit = LargeDiscrepancy | FitFailed
         return any(isinstance(doubt, about_fit) for doubt in self.reasons_for_doubt)

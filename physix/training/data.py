@@ -9,7 +9,7 @@ import numpy as np
 from physix.episode import write_reply
 from physix.episode.episode import Episode
 from physix.errors import InputError, check_whole_number
-from physix.players.programs.experiments import random_start
+from physix.players.programs.experiment_requests import random_start
 from physix.players.prompts.chat import build_messages
 from physix.problems.catalogue import (
     BUILT_IN,

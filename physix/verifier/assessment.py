@@ -12,17 +12,17 @@ from physix.equations.equation import Equation
 from physix.equations.tree import signed_terms
 from physix.numerics.law import Law
 from physix.problems.problem import Problem
-from physix.verifier.comparison import (
+from physix.verifier.diagnostics import diagnostics
+from physix.verifier.feedback import classic_feedback, discovery_feedback, experiment_feedback
+from physix.verifier.missing_term import find_missing_term
+from physix.verifier.redundant_terms import has_redundant_term
+from physix.verifier.residuals import (
     Comparison,
     compare_curves,
     information_cost,
     only_noise_left,
     residual_ratio,
 )
-from physix.verifier.diagnostics import diagnostics
-from physix.verifier.feedback import classic_feedback, discovery_feedback, experiment_feedback
-from physix.verifier.missing_term import find_missing_term
-from physix.verifier.redundant_terms import has_redundant_term
 from physix.verifier.reward import Reward, reward_for
 from physix.verifier.rules import CONVERGED, SCORING_VERSION, rules_named
 from physix.verifier.terms import compare_terms

@@ -5,7 +5,7 @@ A small error of frequency ruins R², but leaves these high. They never count to
 
 import numpy as np
 
-from physix.verifier.comparison import Comparison
+from physix.verifier.residuals import Comparison
 
 # A stretched curve is compared only if it still covers this share of the data.
 _MIN_OVERLAP = 0.5

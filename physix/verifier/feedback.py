@@ -8,9 +8,9 @@ from itertools import groupby
 import numpy as np
 
 from physix.numerics.law import Law
-from physix.verifier.comparison import Comparison, residual_ratio
 from physix.verifier.mismatch import as_multiple, describe_mismatch, describe_worst_place
 from physix.verifier.missing_term import MissingTerm
+from physix.verifier.residuals import Comparison, residual_ratio
 from physix.verifier.rules import percent
 
 # By the status of the simulation that stopped early.

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from physix.verifier.comparison import Comparison
 from physix.verifier.features import Features, is_irregular
+from physix.verifier.residuals import Comparison
 
 _MAX_FACTS = 2
 # A curve is about as bad as the worst if it leaves this share as much variance unexplained.

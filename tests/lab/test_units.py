@@ -7,7 +7,7 @@ from pytest import approx
 import physix
 from physix.equations.degrees import angles_to_convert, for_degrees
 from physix.equations.reader import read_model
-from physix.numerics.stated_values import split_errors
+from physix.numerics.parse_stated_values import split_errors
 from tests.cases import lab_case
 from tests.lab.helpers import CASES, json_of
 from tests.support.measured import csv_of, fitted, measurements_of, notes_of

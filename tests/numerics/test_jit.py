@@ -2,7 +2,9 @@
 
 import pytest
 
-from physix.numerics.kernel import explicit, implicit, least_squares, machine
+from physix.numerics.kernel import explicit_integrator as explicit
+from physix.numerics.kernel import implicit_integrator as implicit
+from physix.numerics.kernel import least_squares, machine
 from physix.numerics.kernel.jit import declared_signature
 from physix.search import warm_up
 from physix.search.free import linearisation, subset_kernel

@@ -155,7 +155,7 @@ def test_bad_input_is_named(changes, message):
 
 def test_importing_compiles_nothing_and_needs_no_writable_cache():
     script = (
-        "from physix.numerics.kernel.explicit import integrate_explicit as f;"
+        "from physix.numerics.kernel.explicit_integrator import integrate_explicit as f;"
         "assert not f.signatures and f.stats.cache_path is None"
     )
     # This locator serves only notebook cells, so it finds no folder for a file.

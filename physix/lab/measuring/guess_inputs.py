@@ -37,7 +37,8 @@ _MIN_STEP = 0.05
 _MAX_ERROR_SHARE = 0.7
 # The prediction is tried over these numbers of rows, since noise hides a slow response in one row.
 _LAGS = (1, 4, 16, 64)
-_MIN_LAGS_PER_RUN = 12
+# A lag is tried only where the run is at least this many times as long.
+_MIN_RUN_TO_LAG = 12
 
 
 def looks_like_input(run: TableRun, column: Column) -> bool:
@@ -95,7 +96,7 @@ def _responds(y: np.ndarray, u: np.ndarray) -> bool:
     """Whether, at some lag, `u` improves a linear prediction of `y` from two of its past values."""
     cumulative_u = u.cumsum()
     for lag in _LAGS:
-        if _MIN_LAGS_PER_RUN * lag >= len(y):
+        if _MIN_RUN_TO_LAG * lag >= len(y):
             break
         past = y[: -2 * lag]
         present = y[lag:-lag]

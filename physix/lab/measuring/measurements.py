@@ -89,7 +89,7 @@ class Measurements:
         return self.experiments[0]
 
     @property
-    def further(self) -> tuple[Trajectory, ...]:
+    def further_runs(self) -> tuple[Trajectory, ...]:
         """The experiments after the first."""
         return self.experiments[1:]
 
@@ -252,7 +252,7 @@ def _describe_cut(whole: Measurements, part: Measurements) -> str:
             if part.left_out:
                 text += f" at t = {_listed_spans(part.left_out)}"
         return text
-    if part.further:
+    if part.further_runs:
         return f"Left out {points_lost} at the ends of the runs, which the law cannot explain"
     return (
         f"Left out t = {_listed_spans(part.left_out)} ({points_lost}), "

@@ -32,7 +32,7 @@ class Roles:
     is_driven: bool = False
     """Whether some column drives the measured ones, even one that is not among `inputs`."""
     like_columns: Sequence[Column] = ()
-    """The columns that were passed over since they could be further runs."""
+    """The columns that were passed over as replicates, such as x2 and x3 beside x1."""
 
     def __post_init__(self) -> None:
         if len(self.measured) > MAX_MEASURED:

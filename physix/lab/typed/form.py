@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from physix.equations.equation import Equation
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
+from physix.lab.typed.constant_options import knowledge_of_constants, known_starts, with_starts
 from physix.lab.typed.derived import read_formulas
 from physix.lab.typed.formula import is_formula
 from physix.lab.typed.formula_inputs import for_formula, with_limits_at_zero
-from physix.lab.typed.knowledge import knowledge_of_constants, known_starts, with_starts
 from physix.lab.typed.names import read_form, with_names_of_form
 from physix.numerics.fitting.knowledge import Knowledge
-from physix.numerics.stated_values import split_units
+from physix.numerics.parse_stated_values import split_units
 from physix.numerics.unit_conversion import in_fitting_units
 from physix.wording import Note, listed, quoted
 

@@ -16,7 +16,7 @@ from physix.lab.measuring.spellings import replace_names
 from physix.lab.measuring.symbols import symbol_for
 from physix.lab.options import Options
 from physix.numerics.fitting.knowledge import ALL
-from physix.numerics.stated_values import split_units
+from physix.numerics.parse_stated_values import split_units
 from physix.tables import headers
 from physix.tables.document import Document
 from physix.tables.table import Column
@@ -70,6 +70,7 @@ def with_columns_of_formula(document: Document, options: Options) -> Options:
     time = guess_time(table)
     arguments = _argument_columns(text, others)
 
+    # In `t = sqrt(2*h/g)` the time is what was measured, and so is not the axis.
     is_of_time = time and (time in arguments or (mentions(text, TIME) and time not in subjects))
     axis = time if is_of_time else _other_axis(arguments, time, others)
     inputs = [column for column in arguments if column is not axis]
@@ -132,7 +133,7 @@ def _as_option(column: Column) -> str:
 
 
 def _has_replicates(document: Document, options: Options) -> bool:
-    """Whether there are several runs of one column, which only a run's number tells apart."""
+    """Whether one measured column comes in several runs, as replicates of an assay do."""
     first, *others = find_runs(document, options)
     data_columns = [column for column in first.columns if not headers.names_run(column.label)]
     if not others or len(data_columns) != 1:

@@ -22,7 +22,7 @@ from physix.numerics.integration.integrate import (
     integrate_even_if_stiff,
 )
 from physix.numerics.integration.program import Program
-from physix.numerics.kernel.explicit import OK
+from physix.numerics.kernel.explicit_integrator import OK
 from physix.numerics.kernel.least_squares import normal_equations
 from physix.numerics.samples import Samples
 

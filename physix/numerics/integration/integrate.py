@@ -15,7 +15,8 @@ import numpy as np
 
 from physix.numerics.integration.inputs import InputPieces
 from physix.numerics.integration.program import Constants, Program
-from physix.numerics.kernel import explicit, implicit
+from physix.numerics.kernel import explicit_integrator as explicit
+from physix.numerics.kernel import implicit_integrator as implicit
 
 # An implicit step is as much work as this many explicit ones.
 _IMPLICIT_STEP_COST = 3

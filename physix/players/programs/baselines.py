@@ -17,7 +17,7 @@ from physix.players.programs.baseline_laws import (
     sum_of_everything,
     textbook_law,
 )
-from physix.players.programs.experiments import may_experiment, random_start
+from physix.players.programs.experiment_requests import may_experiment, random_start
 from physix.players.programs.search import SearchPlayer
 from physix.players.programs.template import TemplatePlayer
 from physix.verifier.trial import quick_fit

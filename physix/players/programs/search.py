@@ -8,7 +8,7 @@ from physix.episode import write_reply
 from physix.episode.turn import Observation
 from physix.numerics.trajectory import Trajectory
 from physix.players.player import Reply
-from physix.players.programs.experiments import may_experiment
+from physix.players.programs.experiment_requests import may_experiment
 from physix.players.programs.shared_cores import SharedCores
 from physix.search.discover import search
 from physix.selection.design import State, next_experiment

@@ -21,7 +21,7 @@ from physix.equations.tree import TIME
 from physix.numerics.simulation import simulate
 from physix.players.player import Reply
 from physix.players.programs.baseline_laws import textbook_law
-from physix.players.programs.experiments import may_experiment
+from physix.players.programs.experiment_requests import may_experiment
 from physix.players.programs.power_terms import Points, Variant, all_terms
 from physix.players.programs.term_ranking import TermRanking
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from physix.search.free.forms import NO_OWNER, Constant, Powers, Suggestion, Term
-from physix.search.free.library import TermLibrary
 from physix.search.free.pool import Pool, PoolFit
 from physix.search.free.space import FormDraft, SearchSpace, values_of
+from physix.search.free.term_sets import TermLibrary
 
 # Rates are taken from forms within this many nats of the best, and so many for each variable.
 _DONOR_MARGIN = 20.0

@@ -105,7 +105,7 @@ def _try_without_weakest_terms(pool: Pool) -> None:
 def _segments_as_runs(pool: Pool, dataset: Dataset) -> Runs:
     """With the pool's weights as sigmas. Only chaos keeps segments shorter than whole runs."""
     samples = pool.samples
-    # Half the noise, since a sigma is also a floor under the noise that errors are taken from.
+    # Errors never assume less noise than a sigma states. Halved, it acts only as a weight.
     levels = samples.residual_rms(pool.best.estimate.predicted) / 2 + 1e-300
     pieces = []
     for first, end in pool.segments:

@@ -28,10 +28,10 @@ from physix.numerics.integration.program import Program
 from physix.numerics.noise_weights import weighted_by_residual
 from physix.numerics.samples import Samples
 from physix.search.free.forms import Constant, Form, Suggestion, name_of
-from physix.search.free.library import TermLibrary, TermSet
 from physix.search.free.pool import Pool, PoolFit
 from physix.search.free.proposals import Proposer
 from physix.search.free.space import FormDraft, SearchSpace, values_of
+from physix.search.free.term_sets import TermLibrary, TermSet
 from physix.selection.dataset import Dataset
 
 # A move ends after this share of all the work, so that stiff or long forms do not use up the rest.

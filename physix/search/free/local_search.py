@@ -18,10 +18,10 @@ from physix.search.free.crossover import by_symmetry, crossovers
 from physix.search.free.edits import edits
 from physix.search.free.form_fitter import FormFitter
 from physix.search.free.forms import FittedForm, Form, Suggestion, Term
-from physix.search.free.library import TermSet
 from physix.search.free.pool import NOISE_FREE, Pool, PoolFit
 from physix.search.free.seeding import Seeder
 from physix.search.free.space import FormDraft, values_of
+from physix.search.free.term_sets import TermSet
 
 POOR_FIT = 0.05
 """A law that leaves this share of the variance has not followed the data."""

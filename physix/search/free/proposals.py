@@ -17,7 +17,6 @@ from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.samples import NOISE_FLOOR, Samples
 from physix.search.free.dictionary import Dictionary, TermBlock
 from physix.search.free.forms import Constant, Factor, Form, Suggestion, Term, power_of
-from physix.search.free.library import TermLibrary, TermSet, with_inputs
 from physix.search.free.linearisation import (
     Cells,
     LinearResponse,
@@ -35,6 +34,7 @@ from physix.search.free.subset_selection import (
     ranked_subsets,
 )
 from physix.search.free.term_blocks import related_terms, threshold_blocks
+from physix.search.free.term_sets import TermLibrary, TermSet, with_inputs
 from physix.selection.free_forms import prices
 
 # The most terms in a rate. The beam stops long before, unless each new term keeps gaining.

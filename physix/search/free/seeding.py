@@ -18,9 +18,9 @@ from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.samples import NOISE_FLOOR, Samples
 from physix.search.free.form_fitter import FormFitter
 from physix.search.free.forms import Constant, Form, Suggestion, Term, monomials
-from physix.search.free.library import TermSet, with_inputs
 from physix.search.free.pool import Pool, PoolFit
 from physix.search.free.space import FormDraft, SearchSpace
+from physix.search.free.term_sets import TermSet, with_inputs
 
 # So many leading suggestions are tried for all rates together, and then so many for each rate.
 _JOINT_SEEDS = 6

@@ -28,6 +28,7 @@ from physix.search.named.modifier_starts import baseline_guess, starts_with
 from physix.search.named.modifiers import BASELINE, DELAY, LAG, LAG_TIME, MODIFIERS
 from physix.search.named.one_more_term import leaves_nothing_to_explain
 from physix.search.named.variants import Variant, suits, variants_for
+from physix.search.workers import never_cancelled
 from physix.selection.candidate import Candidate
 from physix.selection.dataset import Dataset
 from physix.selection.evidence import EFFECT_SIZE, PRECISION
@@ -62,7 +63,7 @@ def named_candidates(
     dataset: Dataset,
     knowledge: Knowledge | None = None,
     law_id: str = "",
-    cancelled: Callable[[], bool] = bool,
+    cancelled: Callable[[], bool] = never_cancelled,
 ) -> list[Candidate]:
     """Fitted to `dataset.thinned`. With `law_id`, that law alone, with and without modifiers."""
     knowledge = knowledge or Knowledge()

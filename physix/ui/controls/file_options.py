@@ -154,7 +154,7 @@ class FileOptions:
     ) -> Options:
         start = values[self.start]
         end = values[self.end]
-        if loaded.measurements and loaded.measurements.further:
+        if loaded.measurements and loaded.measurements.further_runs:
             # The boxes show the ends of the first run, which would cut a longer run short.
             start = changed.get(self.start, options.start)
             end = changed.get(self.end, options.end)

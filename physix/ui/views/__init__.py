@@ -23,7 +23,7 @@ from physix.equations.reader import read_equation
 from physix.equations.tokens import looks_like_symbol
 from physix.lab.report.exports import EXPORTS
 from physix.lab.report.rows import units_in
-from physix.players.decision import decide
+from physix.players.comparison_winner import decide
 from physix.players.factory import description_of
 from physix.plots import measured, records
 from physix.plots.svg import chart_svg

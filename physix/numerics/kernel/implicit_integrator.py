@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from physix.numerics.kernel.arrays import Instructions, Matrix, RegisterNumbers, Vector
-from physix.numerics.kernel.explicit import DIVERGED, OK, TOO_MANY_STEPS
+from physix.numerics.kernel.explicit_integrator import DIVERGED, OK, TOO_MANY_STEPS
 from physix.numerics.kernel.jit import entry, inner
 from physix.numerics.kernel.machine import Machine, execute, rates
 

@@ -14,7 +14,7 @@ from physix.errors import InputError
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.options import Options
 from physix.numerics.fitting.knowledge import ALL, Knowledge
-from physix.numerics.stated_values import Amount, split_errors
+from physix.numerics.parse_stated_values import Amount, split_errors
 from physix.numerics.trajectory import Trajectory
 from physix.numerics.unit_conversion import Conversion
 from physix.wording import Note, listed, quoted

@@ -1,4 +1,7 @@
-"""Simulating a stiff law accurately, with SciPy's solvers. Fits use `kernel/implicit.py`."""
+"""SciPy's stiff solvers, for a simulation on which the explicit integrator has given up.
+
+They are accurate but slow, and give no tangents. So fits use the kernel's implicit integrator.
+"""
 
 import threading
 import warnings
@@ -7,7 +10,7 @@ import numpy as np
 from scipy.integrate import BDF, LSODA
 
 from physix.numerics.integration.program import Constants, Program
-from physix.numerics.kernel.explicit import DIVERGED, OK, TOO_MANY_STEPS, UNDEFINED
+from physix.numerics.kernel.explicit_integrator import DIVERGED, OK, TOO_MANY_STEPS, UNDEFINED
 from physix.numerics.kernel.machine import evaluate_rows
 
 # Each solver, with its allowance of steps. LSODA is far quicker, but can fail to notice stiffness
