@@ -22,9 +22,9 @@ from typing import Any
 import numpy as np
 
 from physix import InputError
+from physix.lab.discover_options import Options
 from physix.lab.finding import Finding
 from physix.lab.measuring.reading import read_measurements
-from physix.lab.options import Options
 from physix.lab.pipeline import Progress, find_law
 from physix.lab.revising import reranked
 from physix.search import warm_up

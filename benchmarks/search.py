@@ -20,7 +20,7 @@ from physix.numerics.trajectory import Trajectory
 from physix.problems.odebench import SAMPLES, BenchSystem, read_odebench
 from physix.search import warm_up
 from physix.search.discover import search
-from physix.verifier.trial import quick_fit
+from physix.verifier.proposal_to_law import quick_fit
 
 Method = Callable[[BenchSystem, Trajectory], Law | None]
 

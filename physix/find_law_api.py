@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from physix.errors import InputError
 from physix.lab import pipeline
+from physix.lab.discover_options import OPTIONS, Options, with_flags
 from physix.lab.finding import Finding
 from physix.lab.measuring.reading import measure, open_files
-from physix.lab.options import OPTIONS, Options, with_flags
 from physix.lab.report.text import finding_lines
 from physix.plots.report import check_outputs, report_body, save
 from physix.selection.discovery import Discovery

@@ -38,7 +38,7 @@ from physix.players.request import AMPLE, DEFAULT_TEMPERATURE, Sampling, TokenBu
 from physix.problems.catalogue import TEST_SUITE, get_system
 from physix.problems.problem import DEFAULT_NOISE
 from physix.verifier.rules import EXPERIMENT, SCORING_VERSION
-from physix.verifier.verdict import GRADED, LABELS, RECOVERED
+from physix.verifier.verdict_types import GRADED, LABELS, RECOVERED
 
 # The key under which the solver leaves an episode's record for the scorer.
 _RECORD_KEY = "physix_record"

@@ -16,7 +16,7 @@ from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
 from physix.search import warm_up
 from physix.search.discover import search
-from physix.verifier.trial import quick_fit
+from physix.verifier.proposal_to_law import quick_fit
 
 Method = Callable[[RateLaw, Sequence[Trajectory]], Law | None]
 

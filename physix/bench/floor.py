@@ -9,7 +9,7 @@ from typing import Any
 from physix.bench.folder import SHIPPED, read_json
 from physix.bench.intervals import rate
 from physix.bench.summary import Summary, verdicts
-from physix.verifier.verdict import RECOVERED
+from physix.verifier.verdict_types import RECOVERED
 
 FLOOR = "template"
 _SETTINGS_THAT_MUST_AGREE = ("suite", "rules", "noise", "blind", "max_turns", "scoring_version")

@@ -6,7 +6,7 @@ from typing import Any
 
 from physix.episode.record import EpisodeRecord, Record
 from physix.errors import InputError
-from physix.verifier.verdict import GRADED, LABELS, RECOVERED
+from physix.verifier.verdict_types import GRADED, LABELS, RECOVERED
 
 PROVENANCE = ("version", "suite_hash", "prompt_hash")
 """The facts that say which release, problems and prompts an episode was played with."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from physix.bench.summary import Summary, verdicts
 from physix.verifier.rules import SCORING_VERSION
-from physix.verifier.verdict import GRADED, RECOVERED
+from physix.verifier.verdict_types import GRADED, RECOVERED
 from physix.wording import counted, listed
 
 # The means that the table shows, in order, each with its number format.

@@ -6,7 +6,7 @@ from typing import Any
 
 from physix.bench.intervals import mean, paired_difference, rate
 from physix.bench.outcome import PROVENANCE, Outcome
-from physix.verifier.verdict import RECOVERED
+from physix.verifier.verdict_types import RECOVERED
 
 Summary = dict[str, Any]
 """A folder's settings, its `systems` and `seeds`, and an entry for each of its `players`."""

@@ -1,6 +1,6 @@
 """`physix discover`, which finds the law behind laboratory files, and `physix laws`.
 
-Most flags of `discover` are not written here. They are generated from `physix.lab.options.OPTIONS`,
+Most flags of `discover` are not written here. They are generated from `physix.lab.discover_options.OPTIONS`,
 which the page and the library share.
 """
 
@@ -23,8 +23,8 @@ from physix.cli.output import print_json, say
 from physix.cli.progress import progress_line
 from physix.episode.turn import Turn
 from physix.errors import InputError
+from physix.lab.discover_options import OPTIONS, Options, with_flags
 from physix.lab.option_kinds import Option
-from physix.lab.options import OPTIONS, Options, with_flags
 from physix.players.cards import SEARCH
 from physix.search.named import catalogue
 

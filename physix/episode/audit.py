@@ -20,7 +20,7 @@ from physix.episode.audit_problem import (
 from physix.episode.record import EpisodeRecord, FoundLawRecord, Record, TurnRecord
 from physix.episode.record_file import load_json
 from physix.episode.replaying import Replay
-from physix.numerics.uncertainty import ERRORS_METHOD
+from physix.numerics.error_propagation import ERRORS_METHOD
 from physix.wording import listed
 
 UNCHECKED = (

@@ -10,14 +10,14 @@ from physix.episode.episode import Episode
 from physix.episode.record import CheckRecord, FindingRecord, FoundLawRecord
 from physix.equations.forms import same_form
 from physix.errors import InputError
+from physix.numerics.error_propagation import ERRORS_METHOD
 from physix.numerics.fitting.fit_result import with_errors
 from physix.numerics.law import Law
-from physix.numerics.uncertainty import ERRORS_METHOD
 from physix.problems.problem import Problem
 from physix.replies.proposal import Proposal
 from physix.verifier.forecast import UNCHECKED, label_despite_noise, rejoined
-from physix.verifier.trial import try_fitted
-from physix.verifier.verdict import Verdict
+from physix.verifier.proposal_to_law import try_fitted
+from physix.verifier.verdict_types import Verdict
 
 
 def recomputed_finding(stored: FindingRecord, episode: Episode) -> FindingRecord:

@@ -18,7 +18,7 @@ from physix.numerics.trajectory import Trajectory
 from physix.problems.catalogue import get_system
 from physix.problems.problem import Problem
 from physix.problems.system import Truth
-from physix.verifier.trial import mean_match
+from physix.verifier.proposal_to_law import mean_match
 
 _MISMATCH = "The record was edited, or the system has changed"
 

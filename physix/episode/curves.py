@@ -6,7 +6,7 @@ from physix.episode.record import EpisodeRecord, TurnRecord
 from physix.numerics.simulation import Simulation
 from physix.problems.problem import Problem
 from physix.replies.proposal import Proposal
-from physix.verifier.trial import read_proposal, simulate_runs
+from physix.verifier.proposal_to_law import read_proposal, simulate_runs
 
 
 def predictions(record: EpisodeRecord, turn: TurnRecord) -> list[Simulation]:

@@ -32,12 +32,12 @@ from physix.problems.catalogue import DEFAULT_SYSTEM
 from physix.problems.problem import Problem
 from physix.replies.proposal import MAX_REPLY_CHARS, Proposal, experiment_alone, parse_reply
 from physix.verifier.assessment import assess
+from physix.verifier.decide_verdict import judge
 from physix.verifier.forecast import forecast
-from physix.verifier.judging import judge
+from physix.verifier.proposal_to_law import try_fitted, try_proposal, with_fitted_constants
 from physix.verifier.reward import Reward
 from physix.verifier.rules import CLASSIC, DISCOVERY, SCORING_VERSION, rules_named
-from physix.verifier.trial import try_fitted, try_proposal, with_fitted_constants
-from physix.verifier.verdict import Verdict
+from physix.verifier.verdict_types import Verdict
 
 DEFAULT_TURNS = 8
 _FURTHER_EQUATIONS = (

@@ -14,8 +14,8 @@ from physix.numerics.trajectory import Trajectory
 from physix.problems.experiments import check_start
 from physix.problems.problem import Problem
 from physix.replies.proposal import Proposal, parse_reply
+from physix.verifier.proposal_to_law import read_proposal, try_fitted, try_values
 from physix.verifier.rules import SCORING_VERSION
-from physix.verifier.trial import read_proposal, try_fitted, try_values
 
 # Line breaks, or spaces after punctuation: "Try this: x' = -x. Done" has three clauses.
 _CLAUSE_BREAK = re.compile(r"\n+|(?<=[.:;,!?}$`])\s+")

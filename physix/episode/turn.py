@@ -9,9 +9,9 @@ from typing import Any
 
 from physix.episode.record import FittedRecord, RewardRecord, TurnRecord
 from physix.equations.equation import Equation, to_latex
+from physix.numerics.error_propagation import ERRORS_METHOD
 from physix.numerics.law import Law
 from physix.numerics.trajectory import Trajectory
-from physix.numerics.uncertainty import ERRORS_METHOD
 from physix.verifier.assessment import Residual
 from physix.verifier.reward import Reward
 from physix.verifier.rules import Rules, rules_named

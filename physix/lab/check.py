@@ -23,7 +23,7 @@ from physix.problems.problem import Problem
 from physix.selection.discovery import Discovery
 from physix.selection.doubts import Doubt, FitFailed, ForecastFails
 from physix.verifier.forecast import ANOTHER_RUN, UNCHECKED, held_out_part, label_despite_noise
-from physix.verifier.verdict import MISSED, PREDICTS, Verdict
+from physix.verifier.verdict_types import MISSED, PREDICTS, Verdict
 from physix.wording import quoted
 
 _SYSTEM_ID = "measured"

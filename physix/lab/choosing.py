@@ -9,8 +9,8 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import Options
 from physix.lab.typed.fitting import fit_typed_form, with_offset_rival
 from physix.lab.typed.form import TypedForm
 from physix.lab.typed.names import in_symbols

@@ -8,8 +8,8 @@ from physix.equations.tree import Expr, names_in
 from physix.errors import InputError
 from physix.lab.advice import notes_on_fit, with_advice
 from physix.lab.check import Check
+from physix.lab.discover_options import Options
 from physix.lab.finding import Context, Finding
-from physix.lab.options import Options
 from physix.lab.report.plate import failures
 from physix.lab.typed.derived import read_formulas
 from physix.lab.typed.form import TypedForm

@@ -16,8 +16,8 @@ from physix.episode.record import EpisodeRecord, Record
 from physix.equations.printing import to_text
 from physix.equations.tree import Expr
 from physix.lab.check import Check
+from physix.lab.discover_options import Options
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import Options
 from physix.lab.report.as_json import finding_as_json
 from physix.lab.report.groups import Comparison, compare, group_of
 from physix.lab.report.plate import PlateMap, plate_maps, summary
@@ -28,7 +28,7 @@ from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.selection.candidate import GENERAL, OWN_FIELD
 from physix.selection.discovery import Discovery, Rival
-from physix.verifier.verdict import MISSED, PREDICTS, Verdict
+from physix.verifier.verdict_types import MISSED, PREDICTS, Verdict
 from physix.wording import Note, chance, counted, listed, sentence
 
 _MAX_RIVALS = 3
@@ -118,7 +118,7 @@ class Finding:
 
     @property
     def rivals(self) -> list[Rival]:
-        """The few likeliest, in order. Programs get them all, and people those with a chance."""
+        """The few likeliest, in order. The JSON has all these, and reports only the likely ones."""
         likeliest = self.discovery.rivals[:_MAX_RIVALS]
         return [rival for rival in likeliest if rival.behind < _MAX_RIVAL_LOG_ODDS]
 
@@ -172,7 +172,7 @@ class Finding:
 
     @property
     def other_names(self) -> str:
-        """What other fields call the same curve. Empty once a field has chosen the name."""
+        """What fields such as heat call the same curve. Empty if the user named a field."""
         if self.discovery.field not in (None, GENERAL):
             return ""
         # The candidates come likeliest first, so each field keeps its likeliest name.

@@ -20,9 +20,9 @@ from physix.errors import PlayerError
 from physix.lab.check import split_for_check
 from physix.lab.choosing import Chooser
 from physix.lab.completion import complete_finding
+from physix.lab.discover_options import Options
 from physix.lab.finding import Context, Finding
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import Options
 from physix.lab.stretches import choose_stretches
 from physix.lab.typed.fitting import TYPED_SOURCE, about_offsets
 from physix.lab.typed.form import TypedForm, pose_form

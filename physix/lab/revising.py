@@ -6,8 +6,8 @@ import numpy as np
 
 from physix.lab.choosing import Chooser
 from physix.lab.completion import complete_finding
+from physix.lab.discover_options import Options
 from physix.lab.finding import Finding
-from physix.lab.options import Options
 from physix.selection.dataset import Dataset
 from physix.selection.ranking import Ranking
 

@@ -19,13 +19,13 @@ from physix.equations.printing import symbol
 from physix.equations.tree import Expr
 from physix.errors import InputError
 from physix.numerics.arguments import Columns, as_inputs, as_numbers, as_times, as_units
+from physix.numerics.error_propagation import Uncertainty
 from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.noise_models import CONSTANT
 from physix.numerics.prediction import Band, Predictor, inputs_for_prediction
 from physix.numerics.r_squared import r_squared
 from physix.numerics.samples import Samples
 from physix.numerics.simulation import Simulation, run_program
-from physix.numerics.uncertainty import Uncertainty
 from physix.wording import Note, listed, sentence, typeset
 
 if TYPE_CHECKING:

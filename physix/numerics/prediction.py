@@ -10,9 +10,9 @@ from scipy.special import stdtrit
 
 from physix.equations.equation import Equation, backwards
 from physix.numerics.arguments import require_inputs
+from physix.numerics.error_propagation import Uncertainty
 from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.simulation import Simulation, run_program, run_tangents
-from physix.numerics.uncertainty import Uncertainty
 
 CONFIDENCE = 0.95
 

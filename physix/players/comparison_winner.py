@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from physix.episode.record import EpisodeRecord
 from physix.verifier.rules import CONVERGED, percent
-from physix.verifier.verdict import (
+from physix.verifier.verdict_types import (
     FITS_ONLY,
     LABELS,
     MISSED,

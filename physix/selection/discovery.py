@@ -66,19 +66,19 @@ class Discovery:
     note: str = ""
     """A sentence or two on how far to trust the law."""
     glitches: Mapping[str, tuple[float, ...]] = dataclasses.field(default_factory=dict)
-    """The times of each variable's stray readings, which count as missing, in `match` too."""
+    """The times of each variable's stray readings, which count as missing, also in R²."""
     source: str = ""
     """Who suggested the form: the search, the catalogue, or whoever gave it as a candidate."""
     trajectories: Sequence[Trajectory] = ()
     """The data in which the law was found."""
     field: str | None = None
-    """The field that set the named laws' priors."""
+    """What was measured, such as heat. It set the named laws' priors."""
     candidate: Candidate | None = None
     """The winner of `ranking`. None for a form that the user typed."""
     also_known_as: tuple[Candidate, ...] = ()
     """The other named laws that give the same curve."""
     ranking: Ranking | None = None
-    """All that was tried, from which another field chooses again."""
+    """All the fitted candidates, which can be ranked again under another `field`."""
 
     def __getattr__(self, name: str) -> Any:
         # Copying and unpickling ask for attributes before `law` is set.

@@ -8,10 +8,10 @@ from physix.episode.turn import Turn
 from physix.errors import InputError
 from physix.problems.problem import Problem
 from physix.replies.proposal import parse_reply
+from physix.verifier.proposal_to_law import try_proposal
 from physix.verifier.reward import WEIGHTS, Reward, reward_for
 from physix.verifier.rules import CLASSIC, rules_named
-from physix.verifier.trial import try_proposal
-from physix.verifier.verdict import WORTH
+from physix.verifier.verdict_types import WORTH
 
 Completion = str | Sequence[Mapping[str, str]]
 RewardFunction = Callable[..., list[float]]

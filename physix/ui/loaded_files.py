@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.finding import Finding
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.measuring.reading import measure, open_files
 from physix.lab.measuring.runs import find_runs
-from physix.lab.options import Options
 from physix.tables.document import Document
 from physix.tables.runs import TableRun
 from physix.tables.table import Table

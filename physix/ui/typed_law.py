@@ -21,8 +21,8 @@ from physix.problems.experiments import short
 from physix.problems.problem import Problem
 from physix.replies.proposal import parse_reply
 from physix.ui import views
+from physix.verifier.proposal_to_law import read_proposal
 from physix.verifier.reward import Reward
-from physix.verifier.trial import read_proposal
 
 # Of a constant that neither the text nor a slider gives a value.
 DEFAULT_VALUE = 1.0

@@ -15,10 +15,10 @@ from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem
 from physix.signals.noise import noise_level
+from physix.verifier.proposal_to_law import quick_fit
 from physix.verifier.residuals import measured_rows
 from physix.verifier.rules import CONVERGED
-from physix.verifier.trial import quick_fit
-from physix.verifier.verdict import FITS_ONLY, MISSED, NO_READABLE_LAW, PREDICTS, Verdict
+from physix.verifier.verdict_types import FITS_ONLY, MISSED, NO_READABLE_LAW, PREDICTS, Verdict
 
 UNCHECKED = "unchecked"
 """A finding's label where nothing was held out."""

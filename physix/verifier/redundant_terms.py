@@ -15,8 +15,8 @@ from physix.numerics.fitting.budgets import QUICK
 from physix.numerics.fitting.fitter import MAX_CONSTANTS
 from physix.numerics.law import Law
 from physix.problems.problem import Problem
+from physix.verifier.proposal_to_law import quick_fit
 from physix.verifier.residuals import compare_curves, scaled_residuals
-from physix.verifier.trial import quick_fit
 
 # Without a term that it needs, a law cannot fit, and a full budget would be spent in vain.
 _REFIT_BUDGET = QUICK / 10

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from physix import Episode, InputError, replay
 from physix.episode.record import TurnRecord
 from physix.episode.record_file import dump_record
-from physix.verifier.verdict import GRADED
+from physix.verifier.verdict_types import GRADED
 from tests.support.laws import play, true_reply
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from physix import Episode, InputError, replay, simulate
 from physix.episode import write_reply
+from physix.lab.discover_options import Options
 from physix.lab.measuring.reading import read_measurements
-from physix.lab.options import Options
 from physix.lab.pipeline import find_law
 from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.fitting.knowledge import Knowledge

@@ -7,7 +7,7 @@ import pytest
 
 from physix import replay, simulate
 from physix.errors import InputError
-from physix.lab.options import Options
+from physix.lab.discover_options import Options
 from physix.lab.report.exports import text_exports
 from physix.wording import sentence
 from tests.lab.helpers import noisy

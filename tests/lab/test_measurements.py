@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.reading import measure
-from physix.lab.options import Options
 from physix.tables.document import joined, open_bytes
 from physix.wording import Note
 from tests.support.measured import csv_of, measurements_of

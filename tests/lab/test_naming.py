@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import physix
-from physix.lab.options import Options
+from physix.lab.discover_options import Options
 from physix.lab.revising import beside, reranked
 from tests.cases import lab_case
 from tests.lab.helpers import json_of, noisy

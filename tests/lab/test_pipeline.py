@@ -10,8 +10,8 @@ import pytest
 from physix import discover, replay, same_form, simulate
 from physix.errors import InputError, PlayerError
 from physix.files import PRESETS
+from physix.lab.discover_options import Options
 from physix.lab.measuring.reading import read_measurements
-from physix.lab.options import Options
 from physix.lab.pipeline import Progress, best_so_far, find_law
 from physix.lab.report.exports import text_exports
 from physix.lab.revising import reranked

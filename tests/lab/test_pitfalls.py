@@ -9,7 +9,7 @@ from pytest import approx
 from physix.errors import InputError
 from physix.files import PRESETS
 from physix.lab.choosing import Chooser
-from physix.lab.options import Options
+from physix.lab.discover_options import Options
 from physix.lab.stretches import choose_stretches
 from tests.lab.helpers import noisy
 from tests.support.measured import csv_of, fitted, measurements_of

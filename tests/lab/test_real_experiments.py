@@ -3,8 +3,8 @@
 import pytest
 
 from physix import same_form
+from physix.lab.discover_options import Options
 from physix.lab.measuring.reading import read_measurements
-from physix.lab.options import Options
 from tests.cases import shared
 from tests.support.measured import asked
 

@@ -8,7 +8,7 @@ from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.simulation import simulate
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import noise_level
-from physix.verifier.trial import quick_fit
+from physix.verifier.proposal_to_law import quick_fit
 from tests.support.curves import AT_REST, SPRING, T, measure
 
 

@@ -4,8 +4,8 @@ import asyncio
 
 import numpy as np
 
+from physix.lab.discover_options import Options
 from physix.lab.measuring.reading import measure
-from physix.lab.options import Options
 from physix.lab.pipeline import find_law
 from physix.numerics.simulation import simulate
 from physix.tables.document import open_bytes

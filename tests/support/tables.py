@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from physix.lab.discover_options import Options, with_flags
 from physix.lab.measuring.reading import measure
-from physix.lab.options import Options, with_flags
 from physix.tables.document import open_bytes
 
 STEPS = np.arange(30)

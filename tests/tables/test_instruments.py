@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from physix.equations.reader import read_equation
+from physix.lab.discover_options import Options
 from physix.lab.measuring.reading import read_measurements
-from physix.lab.options import Options
 from tests.cases import shared
 
 SAMPLES = Path(__file__).parent / "samples"

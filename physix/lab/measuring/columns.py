@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import columns_of_runs, matching
 from physix.lab.measuring.equation_columns import columns_in_equation
 from physix.lab.measuring.exclusions import UNCERTAINTY
@@ -15,7 +16,6 @@ from physix.lab.measuring.guess_columns import guess_columns
 from physix.lab.measuring.guess_inputs import drives, looks_like_input
 from physix.lab.measuring.redundancy import LIKE_COLUMN
 from physix.lab.measuring.roles import MAX_INPUTS, Roles, counterpart
-from physix.lab.options import Options
 from physix.tables.runs import TableRun
 from physix.tables.table import Column
 from physix.wording import Note, counted, listed, quoted

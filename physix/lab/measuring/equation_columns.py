@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from physix.equations.reader import read_equation
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.spellings import replace_names, spellings_of, time_names
 from physix.lab.measuring.symbols import assign_symbols
-from physix.lab.options import Options
 from physix.numerics.parse_stated_values import split_units
 from physix.replies.proposal import parse_reply
 from physix.tables.runs import TableRun

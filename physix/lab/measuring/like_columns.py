@@ -6,12 +6,12 @@ Like columns stand side by side and hold the same quantity, as "Cup 1 (°C)" and
 from collections import Counter
 from dataclasses import replace
 
+from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import matching
 from physix.lab.measuring.exclusions import reason_by_name
 from physix.lab.measuring.guess_inputs import looks_like_input
 from physix.lab.measuring.redundancy import are_alike
 from physix.lab.measuring.runs import find_runs
-from physix.lab.options import Options
 from physix.lab.typed.formula import name_for
 from physix.search.named.catalogue import laws
 from physix.tables.document import Document

@@ -11,6 +11,7 @@ import numpy as np
 
 from physix.equations.units import standard_unit
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import is_exact_name, with_units
 from physix.lab.measuring.columns import choose_columns
 from physix.lab.measuring.like_columns import with_like_columns_as_runs
@@ -18,7 +19,6 @@ from physix.lab.measuring.measurements import Measurements
 from physix.lab.measuring.run_choice import blanks_to_skip, checked_run, fitted_runs, run_notes
 from physix.lab.measuring.run_reader import RunReader
 from physix.lab.measuring.runs import find_runs
-from physix.lab.options import Options
 from physix.lab.report.groups import check_groups, group_of
 from physix.lab.typed.formula import is_formula, with_columns_of_formula
 from physix.numerics.trajectory import Trajectory

@@ -9,9 +9,9 @@ import numpy as np
 
 from physix.equations.units import time_unit
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import columns_of_runs, matching
 from physix.lab.option_values import check_run_count
-from physix.lab.options import Options
 from physix.signals.noise import noise_level
 from physix.signals.rounding import is_flat
 from physix.tables.document import Document

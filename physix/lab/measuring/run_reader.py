@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.roles import Roles
 from physix.lab.measuring.rows import read_rows
 from physix.lab.measuring.samples import prepare
 from physix.lab.measuring.symbols import assign_symbols
-from physix.lab.options import Options
 from physix.lab.typed.formula import is_formula
 from physix.numerics.trajectory import Trajectory
 from physix.signals.rates import measured_rates

@@ -6,8 +6,8 @@
 from collections.abc import Sequence
 
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import columns_of_tables, matching
-from physix.lab.options import Options
 from physix.tables import headers
 from physix.tables.computed_time import even_time
 from physix.tables.document import Document

@@ -6,7 +6,7 @@ Functions that take `notes` append to it what they did, for the user to read.
 import numpy as np
 
 from physix.errors import InputError
-from physix.lab.options import Options
+from physix.lab.discover_options import Options
 from physix.numerics.trajectory import Trajectory
 from physix.signals.noise import noise_level
 from physix.signals.rounding import is_flat

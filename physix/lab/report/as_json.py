@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from physix.lab.report.quantities import Quantity
 from physix.lab.report.rows import Row
-from physix.numerics.uncertainty import ERRORS_METHOD
+from physix.numerics.error_propagation import ERRORS_METHOD
 from physix.selection.discovery import Rival
 from physix.wording import Note
 

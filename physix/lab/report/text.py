@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from physix.lab.discover_options import with_flags
 from physix.lab.finding import Finding
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import with_flags
 from physix.lab.report.plate import PlateMap
 from physix.lab.report.quantities import with_unit_in_brackets
 from physix.lab.report.rows import Row, units_in

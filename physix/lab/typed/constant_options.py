@@ -11,8 +11,8 @@ import numpy as np
 
 from physix.equations.equation import RAMP, Equation, rate_name, shown_name
 from physix.errors import InputError
+from physix.lab.discover_options import Options
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import Options
 from physix.numerics.fitting.knowledge import ALL, Knowledge
 from physix.numerics.parse_stated_values import Amount, split_errors
 from physix.numerics.trajectory import Trajectory

@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from physix.equations.equation import Equation
+from physix.lab.discover_options import Options
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import Options
 from physix.lab.typed.constant_options import knowledge_of_constants, known_starts, with_starts
 from physix.lab.typed.derived import read_formulas
 from physix.lab.typed.formula import is_formula

@@ -11,10 +11,10 @@ from dataclasses import replace
 from physix.equations.notation import to_plain, with_primes
 from physix.equations.reader import separate_values, split_statements
 from physix.equations.tree import TIME
+from physix.lab.discover_options import Options
 from physix.lab.measuring.runs import find_runs
 from physix.lab.measuring.spellings import replace_names
 from physix.lab.measuring.symbols import symbol_for
-from physix.lab.options import Options
 from physix.numerics.fitting.knowledge import ALL
 from physix.numerics.parse_stated_values import split_units
 from physix.tables import headers

@@ -100,9 +100,12 @@ def is_chaotic(shooter: Shooter, program: Program, estimate: Estimate, growth: f
 
     n = len(program.variables)
     free = np.ones_like(estimate.starts)
-    out = shooter.shoot(program, estimate.constants, estimate.starts, free, segments, samples.t, n)
+    out = shooter.shoot(
+        program, estimate.constants, estimate.starts, free, segments, samples.t, directions=n
+    )
     if out is None:
         return False
+    # At each time, the derivative of variable i by the start of variable j.
     by_start = np.abs(out[:, n:]).reshape(-1, n, n)
     in_spreads = by_start * samples.spreads / samples.spreads[:, None]
     distances = np.abs(out[:, :n] - samples.states).max(axis=0)
@@ -129,7 +132,8 @@ def fit_from_traced_start(shooter: Shooter, equation: Equation, short: Estimate)
         t = -samples.t[np.stack([firsts[later], samples.runs[:, 0]], axis=1)].ravel()
         pairs = np.arange(len(t)).reshape(-1, 2) + np.array([0, 1])
         states = short.starts[later]
-        out = shooter.shoot(reverse, short.constants, states, states, pairs, t, 0)
+        none_free = np.zeros_like(states)
+        out = shooter.shoot(reverse, short.constants, states, none_free, pairs, t, directions=0)
         if out is not None:
             traced = Estimate(short.constants, samples.runs, out[1::2].copy())
             trials.append(shooter.evaluate(program, traced))

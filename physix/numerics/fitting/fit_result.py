@@ -13,9 +13,9 @@ import numpy as np
 from physix.equations.equation import Equation
 from physix.equations.tree import Number
 from physix.numerics.fitting.continuation import CHAOTIC_GROWTH, is_chaotic
-from physix.numerics.fitting.covariance import estimate_uncertainty
 from physix.numerics.fitting.multistart import is_as_good
 from physix.numerics.fitting.shooting import Estimate, Shooter
+from physix.numerics.fitting.standard_errors import estimate_uncertainty
 from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.integration.program import Program
 from physix.numerics.law import CHAOTIC, NOT_CONVERGED, NOT_SIMULATED, POOR, Law, simulated_law

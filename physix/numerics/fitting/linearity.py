@@ -7,8 +7,9 @@ from physix.equations.tree import Call, Expr, Name, names_in, walk
 
 
 def linear_constants(equation: Equation) -> list[str]:
-    """A largest set of constants in which the rates are jointly linear, chosen greedily."""
+    """Constants in which the rates are jointly linear, chosen greedily."""
     nodes = [node for rate in equation.rates for node in walk(rate)]
+    # A constant that stands in few places rules out few others.
     rarest_first = sorted(equation.constants, key=lambda name: nodes.count(Name(name)))
     chosen: list[str] = []
     for name in rarest_first:
@@ -25,6 +26,7 @@ def linear_unknowns(equation: Equation) -> list[str]:
     """
     dead_times = names_in(*equation.delays.values())
     constants = [name for name in equation.constants if name not in dead_times]
+    # The sides are the rates, and the formulas of any outputs.
     if _are_linear(equation.sides, equation.variables):
         chosen = list(equation.variables)
     else:

@@ -195,6 +195,8 @@ class Shooter:
     ) -> np.ndarray | None:
         """States and then tangents at each time in `t`, or None if a segment stops early.
 
+        Each segment has a row in `starts`, and one in `free` with 1 for each start that is fitted.
+        The tangents are the first `directions` derivatives: by the start, then by the constants.
         `runs` gives the run whose inputs drive each segment. It is needed only where `t` is not
         that of the samples, and there is more than one run.
         """

@@ -25,8 +25,12 @@ class Stepper:
     def step(
         self, grams: np.ndarray, damping: float, constants: np.ndarray, starts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """The new constants, the new starts, and the predicted gain in log likelihood."""
+        """The new constants, the new starts, and the predicted gain in log likelihood.
+
+        `grams` holds J'[J r] for each segment, with its Jacobian J and its residual r.
+        """
         rules = self._rules(grams.shape[1])
+        # Room for the elimination: a block for each segment, and one for the constants.
         blocks = np.zeros((len(starts) + 1, *grams.shape[1:]))
         constants = constants.copy()
         starts = starts.copy()

@@ -20,7 +20,7 @@ from physix.players.programs.baseline_laws import (
 from physix.players.programs.experiment_requests import may_experiment, random_start
 from physix.players.programs.search import SearchPlayer
 from physix.players.programs.template import TemplatePlayer
-from physix.verifier.trial import quick_fit
+from physix.verifier.proposal_to_law import quick_fit
 
 
 def baseline(name: str) -> Player:

@@ -22,7 +22,7 @@ from physix.selection.dataset import Dataset
 _SHARE_PER_LAST_STAGE = 0.2
 # The second order is given up this many nats behind a first-order law that leaves only noise.
 _ORDER_MARGIN = 15.0
-# No second-order law betters a first-order one that fits at under this many nats a rate.
+# A first-order law is simple if its form costs under this many nats for each rate.
 _SIMPLE_RATE = 9.0
 # While the second order is behind, its work counts this many times.
 _HANDICAP = 4
@@ -94,7 +94,10 @@ class Scheduler:
         return search
 
     def _give_head_start(self, first_order: LocalSearch) -> None:
-        """One round, or two for amounts. A lone variable that it cannot follow likely swings."""
+        """One round of moves, or two for kinetic data, whose laws are mostly of first order.
+
+        A lone variable that first order cannot follow probably oscillates, and gets no head start.
+        """
         variables = len(self.dataset.measured)
         if variables == 1 and not _unexplained(first_order) < POOR_FIT:
             return
@@ -106,6 +109,7 @@ class Scheduler:
         """Whether the second order is not worth trying."""
         variables = len(self.dataset.measured)
         kinetic = first_order.fitter.kinetic
+        # With three variables or more, a second-order law would be far longer than any of first.
         is_simple = (
             variables > 2 or kinetic or first_order.pool.best.form_cost < _SIMPLE_RATE * variables
         )

@@ -11,7 +11,7 @@ ANY_TERM = 0.5
 REPEATED_TERM = 1.5
 """In place of its full price. What flows out of one variable often flows into another."""
 BESIDE_MEASURED_RATE = 3.0
-"""Where one variable is measured to be the rate of another, that is likely all there is."""
+"""For each further term in x' = v, where v is measured to be the rate of x."""
 
 # These are probabilities and not prices: of each degree of a monomial, from 0 up.
 DEGREE_SHARES = (0.13, 0.48, 0.27, 0.10, 0.01, 0.01)
@@ -29,7 +29,9 @@ UNUSUAL_SQUARE = 1.0
 FRACTIONAL_ORDER = 1.0
 """Among amounts, a reaction's order is mostly whole."""
 
-# Functions, by how often science meets each.
+# Functions, by how often science meets each. Beside those of the equation grammar there are:
+#   saturation   x/(K + x)           odd power     sign(x)*abs(x)**p     drag   x*abs(x)
+#   length       sqrt(x**2 + y**2)   whole power   (x - y)**3            t      time as a factor
 
 # fmt: off
 FUNCTIONS = {
@@ -93,7 +95,7 @@ HIDDEN_STATE = 3.0
 FIRST_ORDER_IN_DISGUISE = 15.0
 """For a second-order law in which each force holds the hidden rate."""
 FORCE_OF_POSITION = 2.5
-"""Many laws of motion are the same everywhere."""
+"""For a second-order law in which a force depends on the position. Many do not."""
 UNUSED_INPUT = 4.0
 """Whoever names an input believes that it acts."""
 

@@ -28,7 +28,7 @@ def sign_cost(costs: FormCosts, structure: Structure, values: Mapping[str, float
     cost = 0.0
     steady_losses = 0
     for x, row in structure.rows.items():
-        if x in costs.rate_of.values():
+        if x in costs.rate_of.values():  # x is a velocity, so its terms are forces.
             if _only_friction_pushes(row, x, values):
                 cost += prices.PUSHING_FRICTION
         elif x in amounts and x not in costs.rate_of:
@@ -71,7 +71,7 @@ def _count_steady_losses(
     steady = [each for each in row if _is_positive_at_zero(each.shape, x, amounts)]
     losses = [each.shape for each in steady if compute(each.coefficient, values) < 0]
     gains = {each.shape for each in steady} - {*losses}
-    # y - b*y/(L - x) is no loss, but a gain that saturates as x nears its total.
+    # In y - b*y/(L - x), the loss only stops the gain before x reaches its total L.
     saturating = [loss for loss in losses if x in names_of(loss) and Shape(loss.powers) in gains]
     return len(losses) - len(saturating)
 

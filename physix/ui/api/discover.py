@@ -12,9 +12,9 @@ import gradio as gr
 from gradio import FileData
 
 from physix.errors import InputError, PlayerError
+from physix.lab.discover_options import OPTIONS, Options
 from physix.lab.finding import Finding
 from physix.lab.measuring.reading import measure, open_files
-from physix.lab.options import OPTIONS, Options
 from physix.lab.pipeline import find_law
 from physix.plots.report import export_files
 from physix.ui.api.serving import Json, admitted, expose

@@ -9,8 +9,8 @@ import gradio as gr
 
 from physix.errors import InputError
 from physix.lab.cuts import cuts_to_try
+from physix.lab.discover_options import FORMAT, OPTIONS, Options
 from physix.lab.measuring.measurements import Measurements
-from physix.lab.options import FORMAT, OPTIONS, Options
 from physix.numerics.fitting.knowledge import ALL
 from physix.tables.table import Column
 from physix.ui.loaded_files import LoadedFiles

@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
+from physix.lab.discover_options import FIT, OPTIONS
 from physix.lab.option_kinds import Option
-from physix.lab.options import FIT, OPTIONS
 from physix.search.named.catalogue import NamedLaw, fields, laws
 from physix.ui.wiring import Values, html
 

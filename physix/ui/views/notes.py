@@ -1,7 +1,7 @@
 """Words a note or an error for the page, by naming the controls that bear on it."""
 
 from physix.errors import InputError
-from physix.lab.options import FIT, FORMAT, OPTIONS
+from physix.lab.discover_options import FIT, FORMAT, OPTIONS
 from physix.wording import Note, listed
 
 

@@ -20,8 +20,8 @@ from physix.errors import InputError
 from physix.numerics.simulation import Simulation
 from physix.problems.catalogue import get_system
 from physix.signals.smoothing import smooth
+from physix.verifier.proposal_to_law import mean_match
 from physix.verifier.rules import CONVERGED
-from physix.verifier.trial import mean_match
 
 _FRAMES = 201
 # Positions are sent as whole numbers, with this many steps across the data.

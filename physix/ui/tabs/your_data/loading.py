@@ -7,7 +7,7 @@ from dataclasses import replace
 import gradio as gr
 
 from physix.errors import InputError
-from physix.lab.options import Options
+from physix.lab.discover_options import Options
 from physix.ui import views
 from physix.ui.loaded_files import LoadedFiles
 from physix.ui.sessions import Session

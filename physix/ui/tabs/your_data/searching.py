@@ -11,10 +11,10 @@ from typing import NamedTuple
 import gradio as gr
 
 from physix.errors import InputError, PlayerError
+from physix.lab.discover_options import FIT, Options
 from physix.lab.finding import Finding
 from physix.lab.measuring.measurements import Measurements
 from physix.lab.measuring.reading import measure
-from physix.lab.options import FIT, Options
 from physix.lab.pipeline import Progress, best_so_far, find_law
 from physix.lab.revising import Beside, beside, reranked
 from physix.lab.typed.formula import is_formula

@@ -16,11 +16,11 @@ from physix.numerics.law import Law
 from physix.numerics.simulation import Simulation, simulate
 from physix.problems.problem import Problem
 from physix.problems.system import Truth
+from physix.verifier.proposal_to_law import mean_match, quick_fit
 from physix.verifier.residuals import NOISE_FLOOR, noise_in
 from physix.verifier.rules import CONVERGED, SCORING_VERSION, percent
 from physix.verifier.terms import Terms, compare_terms
-from physix.verifier.trial import mean_match, quick_fit
-from physix.verifier.verdict import (
+from physix.verifier.verdict_types import (
     FITS_ONLY,
     MISSED,
     NO_READABLE_LAW,

@@ -2,7 +2,7 @@
 
 Errors are propagated to first order (the delta method). A combination of unknowns that has no
 effect on the curves lies in the null space, and whatever depends on it is undetermined.
-`fitting/covariance.py` estimates all this for a fit.
+`fitting/standard_errors.py` estimates all this for a fit.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from scipy.sparse.csgraph import connected_components
 ERRORS_METHOD = "noise-spectrum-2"
 """Names how `Law.errors` is computed, and changes when that does."""
 
-# A quantity is undetermined if this share of its gradient lies in the null space.
+# A quantity is undetermined if the part of its gradient in the null space is this large. That is as
+# a share of the largest gradient asked for, so a curve's points that hardly move stay determined.
 _NULL_SHARE = 1e-4
 
 
@@ -95,6 +96,7 @@ class Uncertainty:
             if name not in self.names:
                 continue
             i = self.names.index(name)
+            # A stricter test than for being undetermined, since this value is divided by below.
             if projection[i, i] > _NULL_SHARE:
                 chosen.append(name)
                 # Holding it removes one direction from the null space.

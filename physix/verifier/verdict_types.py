@@ -1,6 +1,6 @@
 """The verdict on a finished episode's law, and the labels that it can carry.
 
-`judging.py` makes a verdict where the true law is known, and `forecast.py` where it is not.
+`decide_verdict.py` makes one where the true law is known, and `forecast.py` where it is not.
 """
 
 import math

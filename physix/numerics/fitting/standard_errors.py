@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from physix.numerics.error_propagation import Uncertainty
 from physix.numerics.fitting.shooting import Estimate, Shooter
 from physix.numerics.integration.program import Program
-from physix.numerics.uncertainty import Uncertainty
 from physix.signals.noise_spectrum import Noise
 
 # A combination of unknowns that moves the curves this much less than each does alone has no effect.
