@@ -1,7 +1,7 @@
 """`physix discover`, which finds the law behind laboratory files, and `physix laws`.
 
-Most flags of `discover` are not written here. They are generated from `physix.lab.discover_options.OPTIONS`,
-which the page and the library share.
+Most flags of `discover` are not written here. They are generated from `OPTIONS` in
+`lab/discover_options.py`, which the page and the library share.
 """
 
 from __future__ import annotations

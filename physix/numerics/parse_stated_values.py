@@ -28,6 +28,7 @@ _VALUE_WITH_ERROR = re.compile(
 )
 # Names such as `xdot` and `dxdt` begin an equation, and state no value.
 _DERIVATIVE = re.compile("dot$|^d.*dt")
+# As in `2 furlongs`, but not the x of `2 x 10^3`.
 _WORD_AFTER_NUMBER = re.compile(r"\d [(\[]?[^\W\dx]")
 
 
@@ -42,7 +43,7 @@ def split_units(text: str) -> tuple[str, dict[str, str]]:
         if _DERIVATIVE.search(assignment["name"]):
             return assignment[0]
         value = assignment["value"]
-        # The reader would take `0.5 m` for 0.5, even where the form has a mass m.
+        # In `L = 0.5 m`, m is the metre even where the form has a mass m. In `L = 0.5*m` it is not.
         reads_as_number = vocabulary.si_value(value) is not None
         amount = with_unit(value, () if reads_as_number else names_in_form)
         if not amount:

@@ -22,7 +22,7 @@ class Trajectory:
     initial: Mapping[str, float] | None = None
     """The exact state at `t[0]` where it is known. Otherwise a fit has to find it."""
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Measured drives. Each is linear between its samples, and across any NaN."""
+    """Measured drives. A straight line bridges any NaN."""
     sigma: Mapping[str, np.ndarray] = field(default_factory=dict)
     """The standard uncertainty of each of `values` for which it is known."""
 
@@ -39,7 +39,10 @@ class Trajectory:
         )
 
     def averaged(self, rows: np.ndarray) -> Trajectory:
-        """Only those samples, each as the mean of the block of samples around it."""
+        """Only those samples, each as the mean of the block of samples around it.
+
+        `rows` must hold the first sample. A stated sigma is taken to be even within a block.
+        """
         if len(rows) == len(self.t):
             return self
         means = {}

@@ -66,7 +66,8 @@ class Workers:
             if not self._vacancies:
                 return
             self._vacancies -= 1
-        with suppress(RuntimeError):  # It died, or this process is ending.
+        # It died, or this process is ending. The vacancy stays taken, so that none is tried again.
+        with suppress(RuntimeError):
             worker = process_pool(1, self._warm_up)
             worker.submit(int).result()  # Any task waits for the warm-up.
             self._idle.append(worker)

@@ -71,6 +71,7 @@ class Dataset:
         for run in self.runs:
             usual = max(_FEWEST_PER_RUN, _USUAL_SAMPLES * len(run.t) // total)
             most = max(_FEWEST_PER_RUN, _MOST_SAMPLES * len(run.t) // total)
+            # With too many cycles for `most`, only the beginning of the run is kept.
             rows = run.thinning(usual=usual, most=most, beginning=True).rows
             # Even without a reading, the first row is where the run's start is stated.
             thinned.append(run.rows(np.union1d([0], rows)))
@@ -105,7 +106,7 @@ class Dataset:
 
     @property
     def may_hide_states(self) -> bool:
-        """False if each run's start is stated in full, which then lists all that there is."""
+        """False if each run states a start for all that it measured: that is the whole state."""
         return not np.isfinite(self.samples.known_starts).all()
 
     def with_hidden_rates(self, rate_of: Mapping[str, str]) -> Samples:

@@ -65,6 +65,7 @@ def integrate(
     width = out.shape[1]
     registers = program.load_registers(constants)
     tangents = np.zeros((len(registers), width // n - 1))
+    # The kernel describes these work arrays: see `switches.py` and `explicit_integrator.py`.
     surfaces = np.zeros((len(program.switches), 3, n + 1))
     gradients = np.zeros((len(registers), n + 1))
     stages = np.zeros((explicit.ROWS, width))
@@ -111,7 +112,7 @@ def _integrate_implicitly(
     control: StepControl,
     out: np.ndarray,
 ) -> tuple[int, int]:
-    """Returns the status and the steps tried."""
+    """It takes `sign` as any other function. Returns the status and the steps tried."""
     n = len(program.variables)
     width = out.shape[1]
     directions = width // n - 1

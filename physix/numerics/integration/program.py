@@ -21,7 +21,8 @@ Constants = np.ndarray | list[float]
 class Program:
     """The registers hold the variables, the time, a piece of the inputs, and the constants.
 
-    Literal numbers and intermediate results follow.
+    A piece is the straight line that the inputs follow at present. Literal numbers and
+    intermediate results come last.
     """
 
     variables: tuple[str, ...]
@@ -48,7 +49,10 @@ class Program:
     between: str = RAMP
     """What the inputs do between their samples."""
     delays: tuple[tuple[int, int] | None, ...] = ()
-    """For each input, the register of its dead time and of a copy of that with no tangent."""
+    """For each input, the register of its dead time and of a copy of that with no tangent.
+
+    `InputPieces` shifts the input. The difference of these two is 0, and carries the derivative.
+    """
 
     def load_registers(self, constants: Constants) -> np.ndarray:
         """Fresh registers that hold those values."""

@@ -3,6 +3,8 @@
 The usual move replaces one rate of a good form by the best suggestions of a sparse regression. When
 that has stopped helping, the search restarts with bolder moves: edits inside functions, rare terms,
 all rates at once, and crossover between forms.
+
+In the calls to the fitter, `near` says that a form's starting values are already close.
 """
 
 from __future__ import annotations
@@ -178,7 +180,7 @@ class LocalSearch:
             if self._far_from_zero and term_set != TermSet.RATIONAL:
                 for origins in (fitter.origins_at_median, fitter.origins_under_data):
                     seeder.from_spline(term_set, origins, centred=self._far_from_zero)
-            # One variable far worse than another may hold a transient that the spline missed.
+            # A poor fit, or one variable far worse than another, may mean a poor spline.
             unexplained = self.pool.best.unexplained
             if unexplained.max() > min(POOR_FIT, 100 * (unexplained.min() + NOISE_FREE)):
                 seeder.from_full_polynomial()

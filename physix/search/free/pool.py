@@ -128,7 +128,7 @@ class Pool(Generic[D]):
     ) -> tuple[float, list[Constraint]]:
         share = independent_share or self.independent_share
         if share not in fit.constants_costs:
-            self.shooter.work += 150
+            self.shooter.work += 150  # About the microseconds that this takes.
             # The coefficient of v in x' = v, where v is known to be the rate of x.
             expected_ones = [
                 name
@@ -186,6 +186,7 @@ class Pool(Generic[D]):
         program = compile_equation(draft.equation)
         structure = structure_of(draft.equation)
         form_cost = self.form_costs.form_cost(structure)
+        # About the microseconds that compiling and costing the form take.
         self.shooter.work += 150 + 15 * len(program.code)
         constants = np.array([values[name] for name in program.constants])
         limit = self._misfit_limit(form_cost, len(constants)) if may_give_up else np.inf
@@ -321,6 +322,7 @@ def best_scores(pools: Sequence[Pool]) -> dict[Pool, float]:
         sizes = np.sqrt((best.estimate.predicted**2).mean(axis=0))
         scales = np.where(np.isin(range(n), samples.measured), samples.spreads, sizes)
         begins_a_run = np.isin(pool.segments[:, 0], samples.runs[:, 0])
+        # The Fisher information about each run's initial state.
         about_starts = scales[:, None] * best.estimate.grams[begins_a_run, :n, :n] * scales
 
         # The starts of later segments will go. Until then, each hides about a sample of noise.
