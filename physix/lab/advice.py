@@ -17,8 +17,6 @@ from physix.selection.discovery import Discovery
 from physix.signals.rounding import is_flat
 from physix.wording import Note, listed, percent
 
-# Runs that one set of constants fits with a lower R² than this may be of different apparatus.
-_MIN_SHARED_MATCH = 0.95
 _ZERO_CELSIUS_IN_KELVIN = 273.15
 
 
@@ -49,7 +47,7 @@ def notes_on_fit(found: Discovery, measurements: Measurements) -> list[Note]:
         notes.append(Note(text))
 
     runs_share_all = len(measurements.fitted_runs) > 1 and not law.per_run
-    if runs_share_all and (found.doubts or law.match < _MIN_SHARED_MATCH):
+    if runs_share_all and found.doubts:
         text = (
             "The runs share all constants. If they are of different set-ups, give a form, "
             "and each run its own"

@@ -66,12 +66,16 @@ class Chart:
         x_limits = _span(np.concatenate([series.x for series in data]), margin=0.015)
         if self.y_limits:
             return x_limits, self.y_limits
-        return x_limits, _span(np.concatenate([series.y for series in data]), margin=0.15)
+        return x_limits, limits_around(np.concatenate([series.y for series in data]))
 
     def legend(self) -> list[Series]:
         """One series for each label."""
         by_label = {series.label: series for series in self.series if series.label}
         return list(by_label.values())
+
+
+def limits_around(y: np.ndarray) -> Limits:
+    return _span(y, margin=0.15)
 
 
 def _span(values: np.ndarray, margin: float) -> Limits:

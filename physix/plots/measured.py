@@ -14,7 +14,7 @@ from physix.lab.finding import Finding
 from physix.lab.measuring.measurements import Measurements
 from physix.numerics.law import Law
 from physix.numerics.prediction import Band
-from physix.plots.chart import Chart, Series
+from physix.plots.chart import Chart, Series, limits_around
 from physix.tables.table import Column
 
 # About one for each pixel of a wide chart. Decimation keeps two points of each.
@@ -88,7 +88,13 @@ def forecast_charts(finding: Finding) -> list[Chart]:
         for symbol, y in run.values.items():
             held_out = _dots(run.t, y, "held out", "data")
             forecast = _line(curve.t, curve.values[symbol], "forecast", "b")
-            charts.append(_chart(finding.measurements, symbol, [held_out, forecast]))
+            chart = _chart(finding.measurements, symbol, [held_out, forecast])
+            # A flat tail spans so little that a good forecast could lie outside it. So the limits
+            # take in the forecast too, as far as it stays within the range of the fitted data.
+            fitted = finding.measurements.trajectory.values[symbol]
+            in_view = np.clip(forecast.y, np.nanmin(fitted), np.nanmax(fitted))
+            y_limits = limits_around(np.concatenate([y, in_view]))
+            charts.append(replace(chart, y_limits=y_limits))
     return charts
 
 

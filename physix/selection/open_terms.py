@@ -31,8 +31,6 @@ _STANDARD_ERRORS = 2.0
 # It matters if it could move the curves by this share of their variance, from this share of starts.
 _LARGE_SHIFT = 0.1
 _SHARE_OF_STARTS = 0.3
-# With more variables than this, products of two are too many to try.
-_FEW_VARIABLES = 4
 
 
 @np.errstate(all="ignore")
@@ -92,10 +90,9 @@ def _with_constants_unshared(equation: Equation) -> tuple[Equation, dict[str, st
 def _missing_monomials(equation: Equation) -> list[AddedTerm]:
     """Up to the second degree. A position's rate is its speed, and lacks nothing."""
     present = structure_of(equation).terms
-    highest_degree = 2 if len(equation.variables) <= _FEW_VARIABLES else 1
     monomials = [
         powers
-        for degree in range(highest_degree + 1)
+        for degree in (0, 1, 2)
         for powers in combinations_with_replacement(sorted(equation.variables), degree)
     ]
     return [
