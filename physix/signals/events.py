@@ -11,6 +11,7 @@ import numpy as np
 import scipy  # `scipy.signal` is slow to import, and loads on first use.
 
 from physix.signals.kinks import SPANS_APART, find_kinks
+from physix.signals.noise import noise_level
 from physix.signals.rounding import is_flat, noise_at_least_rounding, resampled, snapped
 from physix.signals.stalls import longest_stall
 from physix.signals.window import Window
@@ -23,8 +24,9 @@ _TIMES_NOISE = 7.0
 # A step is a spike, and no jump, if an adjacent step cancels all but this share of it.
 _SPIKE_REMAINDER = 0.3
 
-# A piece can be fitted if it has this many rows.
+# A piece can be fitted if it has this many rows, and a spread of this many times its noise.
 _MIN_ROWS = 5
+_MIN_SPREAD_TO_NOISE = 1.3
 
 
 class _Event(NamedTuple):
@@ -58,12 +60,12 @@ def pieces_between_events(t: np.ndarray, values: np.ndarray) -> list[Window]:
 def motion_in(piece: Window, t: np.ndarray, values: np.ndarray) -> float:
     """A score for ranking pieces: the standard deviation times the number of rows.
 
-    It is 0 for a piece that is too short to fit, or flat.
+    It is 0 for a piece that is too short to fit, or holds only noise about a constant level.
     """
     inside = (piece.start <= t) & (t <= piece.end)
     t = t[inside]
     y = values[inside]
-    if len(t) < _MIN_ROWS or is_flat(y):
+    if len(t) < _MIN_ROWS or is_flat(y) or y.std() < _MIN_SPREAD_TO_NOISE * noise_level(t, y):
         return 0.0
     return float(y.std()) * len(t)
 
