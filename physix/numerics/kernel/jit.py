@@ -24,7 +24,7 @@ _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 # numba's stubs lack the options used here.
 _numba: Any = numba
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
-# The loops of this package are too short to gain from LLVM's higher optimisation levels.
+# The loops of this package are too short to gain from vectorising or LLVM's higher optimisation.
 _SHORT_LOOP_PACKAGE = "physix.numerics."
 _SHORT_LOOP_OPTIMISATION = 1
 _SLOWEST_TO_COMPILE = "integrate_explicit"
@@ -96,10 +96,12 @@ class _CompileListener(event.Listener):
         self.kernel = dispatcher
         self._was_collecting = gc.isenabled()
         self._usual_optimisation = _numba.config.OPT
+        self._usually_vectorises = _numba.config.LOOP_VECTORIZE
         # The compiler makes millions of objects. Collecting takes an eighth of its time.
         gc.disable()
         if dispatcher.__module__.startswith(_SHORT_LOOP_PACKAGE):
             _numba.config.OPT = min(_numba.config.OPT, _SHORT_LOOP_OPTIMISATION)
+            _numba.config.LOOP_VECTORIZE = False
         if dispatcher.__name__ == _SLOWEST_TO_COMPILE:
             _compile_others_in_second_process(dispatcher)
 
@@ -108,6 +110,7 @@ class _CompileListener(event.Listener):
             return
         self.kernel = None
         _numba.config.OPT = self._usual_optimisation
+        _numba.config.LOOP_VECTORIZE = self._usually_vectorises
         if self._was_collecting:
             gc.enable()
 
