@@ -24,7 +24,7 @@ _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 # numba's stubs lack the options used here.
 _numba: Any = numba
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
-# The loops of this package are too short to gain from vectorising or LLVM's higher optimisation.
+# The loops of this package are too short to gain from LLVM's higher optimisation levels.
 _SHORT_LOOP_PACKAGE = "physix.numerics."
 _SHORT_LOOP_OPTIMISATION = 1
 _SLOWEST_TO_COMPILE = "integrate_explicit"
@@ -101,8 +101,9 @@ class _CompileListener(event.Listener):
         gc.disable()
         if dispatcher.__module__.startswith(_SHORT_LOOP_PACKAGE):
             _numba.config.OPT = min(_numba.config.OPT, _SHORT_LOOP_OPTIMISATION)
-            _numba.config.LOOP_VECTORIZE = False
         if dispatcher.__name__ == _SLOWEST_TO_COMPILE:
+            # Its loops run over a few variables, so vectorising them only takes compile time.
+            _numba.config.LOOP_VECTORIZE = False
             _compile_others_in_second_process(dispatcher)
 
     def on_end(self, ended: event.Event) -> None:
