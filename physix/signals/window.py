@@ -21,6 +21,8 @@ _MIN_SHARE = 0.05
 _MAX_SHARE = 0.98
 # A curve with this many peaks and troughs is treated as an oscillation.
 _MIN_TURNS = 7
+# The first time is corrupt if the step after it is this many times as long as the next ones.
+_CORRUPT_FIRST_STEP = 30
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ def suggest_window(t: np.ndarray, values: np.ndarray) -> Window | None:
     """None if the whole recording looks like one motion. `t` rises strictly."""
     if len(t) < 2 * _MIN_SAMPLES or is_flat(values):
         return None
+    if t[1] - t[0] > _CORRUPT_FIRST_STEP * np.diff(t[1:_MIN_SAMPLES]).max():
+        # A log that was opened in mid-line begins with only the last digits of a time.
+        return suggest_window(t[1:], values[1:]) or Window(float(t[1]), float(t[-1]))
 
     values = snapped(values)
     noise = noise_at_least_rounding(t, values)
