@@ -46,9 +46,10 @@ def build_page(site: Site) -> gr.Blocks:
 
         site.on_load.append(Script("physix.keptTab", outputs=tabs))
         connect_credentials(site, page)
-        keep_banners_live(site, page)
         follow_link = follow_links(site, [watch_settings, compare_settings, play_settings])
         add_sync(site, page, first=follow_link)
+        # After the browser's own listeners, which would otherwise wait for the model server.
+        keep_banners_live(site, page)
         add_api(site)
         add_discover(site)
     return page

@@ -12,11 +12,11 @@ from starlette.routing import Route
 
 from physix.errors import InputError
 from physix.ui.site import Site
-from physix.ui.wiring import QUIET, Script, html, in_browser, storage_name
+from physix.ui.wiring import QUIET, Script, html, in_browser, listen, storage_name
 
 
 def add_sync(site: Site, page: gr.Blocks, first: Script) -> None:
-    """Call this last, since it reaches only the components that the page has by then.
+    """Call this after the tabs, since it reaches only the components that the page has by then.
 
     On load, `first` runs, what was typed is restored, and then `site.on_load` runs.
     """
@@ -33,8 +33,14 @@ def add_sync(site: Site, page: gr.Blocks, first: Script) -> None:
         step = step.then(
             None, script.inputs, script.outputs, js=script.js, api_visibility="private"
         )
-    for derived in site.derived:
-        step.then(derived.draw, derived.inputs, derived.output, **QUIET)
+
+    # Gradio runs an event's listeners in the order they were added, and waits for each. These ask
+    # the server, so they come last: a choice is saved at once, however slow the line.
+    for draw, inputs, output in site.derived:
+        step.then(draw, inputs, output, **QUIET)
+        changes = [control.change for control in inputs]
+        # Unprocessed, since a number that is half typed may lie outside its slider.
+        listen(changes, draw, inputs, output, trigger_mode="always_last", preprocess=False)
 
 
 def _add_relay(page: gr.Blocks) -> None:

@@ -53,7 +53,7 @@ class Site:
         self.on_load: list[Script] = []
         """Run in order, once those values are restored."""
         self.derived: list[Derived] = []
-        """Drawn after those scripts have run."""
+        """Drawn after those scripts have run, and again at each change."""
         self.on_link: list[Callable[[Session], None]] = []
         """Called when a link to a problem is opened in a browser tab that has a session."""
 
@@ -90,9 +90,6 @@ class Site:
         def redraw(*given: Any) -> str:
             return draw(dict(zip(inputs, given, strict=True)))
 
-        triggers = [control.change for control in inputs]
-        # Unprocessed, since a number that is half typed may lie outside its slider.
-        listen(triggers, redraw, list(inputs), part, trigger_mode="always_last", preprocess=False)
         self.derived.append(Derived(redraw, list(inputs), part))
 
     def keep(self, *controls: Any) -> None:

@@ -77,6 +77,20 @@ def test_a_failed_run_goes_on_with_another_card_and_one_left_alone_pauses(app, v
     assert download_record(page)["player"] == "PhysiX-3B, then Qwen/Qwen2.5-3B-Instruct from turn 2"
 
 
+def test_what_is_chosen_with_the_network_down_outlasts_a_reload(app, visit):
+    with Line(app.url) as line:
+        page = visit(url=line.url)
+        expect(button(page, "Run")).to_be_enabled()
+        with line.cut():
+            card(page, "Qwen2.5 3B").check()
+            page.get_by_label("Seed").fill("77")
+            settle(page)
+            page.goto("about:blank")
+        page.go_back()
+        expect(card(page, "Qwen2.5 3B")).to_be_checked()
+        expect(page.get_by_label("Seed")).to_have_value("77")
+
+
 def test_the_search_takes_over_from_a_failed_endpoint_and_each_turn_names_its_player(app, visit):
     app.server.script(WRONG, WRONG, WRONG, status(402))
     page = visit("?seed=1")
