@@ -14,8 +14,9 @@ from physix.equations.equation import Equation
 from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.fitting.shooting import Shooter
 from physix.numerics.integration.assembler import compile_equation
-from physix.numerics.law import Law, simulated_law
+from physix.numerics.law import Law
 from physix.numerics.samples import Samples
+from physix.numerics.simulated_law import simulated_law
 from physix.numerics.trajectory import Trajectory
 from physix.problems.odebench import SUCCESS, BenchSystem, read_odebench, weighted_r_squared
 from physix.search import warm_up

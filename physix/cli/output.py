@@ -10,7 +10,7 @@ import typer
 
 from physix.episode.record import EpisodeRecord, FoundLawRecord, TruthRecord, TurnRecord
 from physix.episode.record_file import dump_record
-from physix.verifier.rules import CONVERGED, percent
+from physix.verifier.rules import CONVERGED, match_percent
 
 # All control characters but tab and newline. An escape, for one, could rewrite the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -48,7 +48,9 @@ def print_heading(record: EpisodeRecord) -> None:
 
 def print_turn(turn: TurnRecord, player: str) -> None:
     match = turn.reward.match
-    heading = f"Turn {turn.turn}  {player}  R² {percent(match)}  reward {turn.reward.total:.2f}"
+    heading = (
+        f"Turn {turn.turn}  {player}  R² {match_percent(match)}  reward {turn.reward.total:.2f}"
+    )
     if turn.final:
         heading += "  final"
     say(f"\n{heading}", colour="green" if match >= CONVERGED else None, bold=True)
@@ -71,7 +73,7 @@ def print_turn(turn: TurnRecord, player: str) -> None:
     if turn.cut_off:
         say("  The reply ran into its budget, which --max-tokens raises.", colour="yellow")
     if turn.fitted and turn.fitted.match > match + _MIN_GAIN_FROM_FITTING:
-        say(f"  With fitted constants this form would score {percent(turn.fitted.match)}.")
+        say(f"  With fitted constants this form would score {match_percent(turn.fitted.match)}.")
 
 
 def print_ending(record: EpisodeRecord, side: str = "") -> None:
@@ -83,7 +85,10 @@ def print_ending(record: EpisodeRecord, side: str = "") -> None:
     say(f"{side}{status} after {len(record.turns)} of {record.max_turns} turns.", bold=True)
     verdict = record.verdict
     if verdict:
-        say(f"Verdict: {verdict.label} (held-out R² {percent(verdict.held_out_match)})", bold=True)
+        say(
+            f"Verdict: {verdict.label} (held-out R² {match_percent(verdict.held_out_match)})",
+            bold=True,
+        )
         say(f"  {verdict.meaning}")
     if record.truth:
         say(f"  True law: {_law_text(record.truth)}")
@@ -92,7 +97,7 @@ def print_ending(record: EpisodeRecord, side: str = "") -> None:
 def print_finding(record: EpisodeRecord) -> None:
     if record.discovery:
         law = record.discovery.law
-        say(f"Found on all of the data, R² {percent(law.match)}:", bold=True)
+        say(f"Found on all of the data, R² {match_percent(law.match)}:", bold=True)
         say(f"  {_law_text(law)}")
 
 

@@ -55,8 +55,8 @@ def _analyse(equation: Equation, units: Mapping[str, str]) -> "_Analysis":
 
 
 def _is_simple(number: float) -> bool:
-    """True for 2, 0.5 or 16. Any other number, such as 8.314 or 60, may have a unit."""
-    return abs(number) <= _LARGEST_SIMPLE_NUMBER and (4 * number).is_integer()
+    """True for 2, 0.5 or 16. Any other number, such as 8.314 or 60, may have a unit, as may 0."""
+    return 0 < abs(number) <= _LARGEST_SIMPLE_NUMBER and (4 * number).is_integer()
 
 
 def _times(left: _Unit, right: _Unit, power: Fraction | int = 1) -> _Unit:

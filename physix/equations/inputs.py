@@ -7,7 +7,7 @@ from dataclasses import replace
 from physix.equations.equation import Equation
 from physix.equations.solving import Statement
 from physix.equations.tree import TIME, Expr, Name, Number, names_in
-from physix.equations.units import NUMBER
+from physix.equations.values import NUMBER
 from physix.errors import InputError
 
 # The `(t - d)` or `(t - 0.5)` after an input. The group holds the dead time.

@@ -1,4 +1,4 @@
-"""Units: their spellings, their conversion by pint, and values written with one.
+"""Units: their spellings, what they measure, and their conversion by pint.
 
 A unit that pint does not know is a label, which equals only itself.
 """
@@ -6,7 +6,7 @@ A unit that pint does not know is a label, which equals only itself.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, cast
@@ -30,8 +30,6 @@ PREFIXES = {
     "p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2,
     "": 1.0, "k": 1e3, "M": 1e6, "G": 1e9,
 }  # fmt: skip
-NUMBER = r"[-+]?(?:\d{1,30}+(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d+)?"
-"""The pattern of a number such as `-1.5e3`. Its possessive parts limit backtracking."""
 
 
 # Spellings.
@@ -323,52 +321,3 @@ def size_in_si(unit: str) -> float | None:
     for name, n in _names(unit).items():
         size *= cast(float, _registry().get_base_units(name)[0]) ** n
     return float(f"{size:.15g}")  # Rounded, so that the size of g/mL is exactly 1000.
-
-
-# Values that are written with a unit.
-
-# One SI unit, with any power: `kg`, `N m` or `s^-2`.
-_SI_UNIT = (
-    r"(?:kg|rad(?:ians?)?|mol|Hz|Pa|[oO]hms?|Omega|sec(?:onds?)?|met(?:er|re)s?|days?|years?|°C"
-    r"|N\s?[ms]|[msNJWKCVAFHT])(?:\s*(?:\^|\*\*)\s*\(?-?\d\)?|\d)?"
-)
-# Up to six of those: `kg m/s^2` or `per second`. Prefixed units, degrees and percent are left
-# out, since dropping them would change the number.
-_SI_UNITS = rf"(?:(?:1?\s*/|per)\s*)?{_SI_UNIT}(?:\s*(?:[*/]|per|\s)\s*\(?{_SI_UNIT}\)?){{0,5}}"
-# `1.5`, `1.5e-3` or `1.5 x 10^(-3)`.
-_VALUE = (
-    r"(?P<mantissa>[-+]?(?:\d++\.?\d*+|\.\d+))"
-    r"(?:[eE](?P<exponent>[-+]?\d+)|\s*[*x]\s*10\^\(?(?P<power_of_ten>[-+]?\d+)\)?)?"
-)
-_SI_VALUE = re.compile(rf"{_VALUE}(?:\s+[(\[]?{_SI_UNITS}[)\]]?|°C)?")
-# `5 [cm]`, `5 cm` or `5 1/s`.
-_VALUE_WITH_ANY_UNIT = re.compile(
-    rf"{_VALUE}\s*(?:[(\[](?P<bracketed>.+)[)\]]|(?P<bare>(?:[^\W\d]|[°%/]|1 ?/).*))"
-)
-# Plain notation spells these out, and pint needs the signs.
-_SIGNS = {"mu ": "µ", "mu": "µ", " Omega": "Ω", "Omega": "Ω", "per ": "/", "° ": "°"}
-
-
-def si_value(text: str) -> float | None:
-    """The number in `9.81` or `9.81 m/s^2`. None for anything else, `5 cm` included."""
-    found = _SI_VALUE.fullmatch(text.strip())
-    return None if found is None else _number(found)
-
-
-def _number(found: re.Match[str]) -> float:
-    exponent = found["exponent"] or found["power_of_ten"] or 0
-    return float(f"{found['mantissa']}e{exponent}")
-
-
-def number_and_unit(text: str, names: Collection[str] = ()) -> tuple[float, str] | None:
-    """The number and the unit in `5 cm`, or None. `2 g` is a product if g is among `names`."""
-    found = _VALUE_WITH_ANY_UNIT.fullmatch(text.strip())
-    if found is None:
-        return None
-    unit = (found["bracketed"] or found["bare"]).strip()
-    if re.fullmatch(r"\w+", unit) and unit in (*names, "pi", "e"):
-        return None
-    for spelled, sign in _SIGNS.items():
-        unit = unit.replace(spelled, sign)
-    unit = re.sub("^/", "1/", unit)
-    return None if size_in_si(unit) is None else (_number(found), unit)

@@ -12,13 +12,13 @@ from physix.lab.measuring.measurements import Measurements
 from physix.lab.run_matches import MIN_RUN_MATCH, matches_of
 from physix.numerics.law import Law
 from physix.selection.discovery import Discovery
-from physix.selection.doubts import TimeScaleUnseen, Undetermined
+from physix.selection.doubts import OtherField, TimeScaleUnseen, Undetermined
 from physix.selection.evidence import EFFECT_SIZE
 
 CUT_PENALTY = np.log(1.25)
 """For cutting at all. It weighs as much as a residual that is 1.25 times as large."""
-# For a law with a constant that the data does not determine, as when it follows a jump.
-_UNDETERMINED_PENALTY = np.log(2.0)
+# For a law that may only mimic an event.
+_MIMICRY_PENALTY = np.log(2.0)
 # A floor on the residual, as a share of the data's spread. Without it, a few samples that happen
 # to be fitted exactly would outweigh all the rest.
 _MIN_RESIDUAL = 1e-3
@@ -42,8 +42,8 @@ def cost_of_cut(found: Discovery | None, part: Measurements, whole: Measurements
     penalty = 0.0
     if is_cut:
         penalty += CUT_PENALTY
-    if is_undetermined(found):
-        penalty += _UNDETERMINED_PENALTY
+    if may_mimic_an_event(found):
+        penalty += _MIMICRY_PENALTY
     return misfit(found.law, part, whole) + penalty
 
 
@@ -81,10 +81,14 @@ def _range(values: np.ndarray) -> float:
     return float(np.nanmax(values) - np.nanmin(values)) or 1.0
 
 
-def is_undetermined(found: Discovery) -> bool:
-    """Whether a constant is undetermined, or a time scale is too short for the samples to show."""
+def may_mimic_an_event(found: Discovery) -> bool:
+    """Whether it shows a sign of following an event, which a smooth law can do in three ways.
+
+    A jump leaves a constant undetermined, or a time scale too short for the samples to show. Two
+    stages, such as filling and draining, are followed by a law of another field that has two.
+    """
     for doubt in found.reasons_for_doubt:
-        if isinstance(doubt, Undetermined):
+        if isinstance(doubt, Undetermined | OtherField):
             return True
         if isinstance(doubt, TimeScaleUnseen) and doubt.is_too_short:
             return True

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from physix.equations.reader import MAX_EQUATION_CHARS, check_length
+from physix.equations.statements import MAX_EQUATION_CHARS, check_length
 from physix.errors import InputError, check_whole_number
 from physix.lab.option_values import (
     as_entries,

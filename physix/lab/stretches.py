@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from physix.lab.choosing import Chooser
-from physix.lab.cut_cost import CUT_PENALTY, cost_of_cut, is_undetermined, misfit
+from physix.lab.cut_cost import CUT_PENALTY, cost_of_cut, may_mimic_an_event, misfit
 from physix.lab.cuts import Cut, cuts_to_try
 from physix.lab.faulty_readings import drop_glitches, drop_stuck_readings
 from physix.lab.measuring.measurements import Measurements
@@ -113,7 +113,7 @@ def _parts_to_try(whole: Measurements, chooser: Chooser) -> dict[Cut, Measuremen
 
 def _explains_everything(found: Discovery, whole: Measurements) -> bool:
     """Whether the law fits the uncut runs so well that no cut need be tried."""
-    if not found.law.ok or is_undetermined(found):
+    if not found.law.ok or may_mimic_an_event(found):
         return False
     # A named law has a modifier for a wait at the start, so a small discrepancy is no sign of one.
     if found.name and found.law.match > 1 - LARGE_DISCREPANCY / 2:

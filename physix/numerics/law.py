@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from itertools import starmap
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -23,9 +22,7 @@ from physix.numerics.error_propagation import Uncertainty
 from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.noise_models import CONSTANT
 from physix.numerics.prediction import Band, Predictor, inputs_for_prediction
-from physix.numerics.r_squared import r_squared
-from physix.numerics.samples import Samples
-from physix.numerics.simulation import Simulation, run_program
+from physix.numerics.simulation import Simulation
 from physix.wording import Note, listed, sentence, typeset
 
 if TYPE_CHECKING:
@@ -313,63 +310,6 @@ class Law:
         failure = "" if self.ok else rf"\quad \text{{({self.status.replace('_', ' ')})}}"
         lines = [*to_latex(self.equation), *values, f"R^2 = {self.match:.4f}{failure}"]
         return r"$\displaystyle \begin{array}{l} " + r" \\ ".join(lines) + r" \end{array}$"
-
-
-def simulated_law(
-    equation: Equation, params: Mapping[str, float], samples: Samples, starts: np.ndarray
-) -> Law:
-    """The law with these very values, and no word on their errors.
-
-    `starts` has a row for each run, and the columns of `samples`. A constant with a value for each
-    run is one of those columns.
-    """
-    program = compile_equation(equation)
-    initials = []
-    params_by_run = []
-    curves = []
-    for row, rows in zip(starts, starmap(slice, samples.runs), strict=True):
-        values = {**params, **dict(zip(samples.variables, row.tolist(), strict=True))}
-        start = {name: values[name] for name in equation.variables}
-        constants = {name: values[name] for name in equation.constants}
-        t = samples.t[rows]
-        inputs = samples.inputs_in(rows)
-        curves.append(run_program(program, [*constants.values()], [*start.values()], t, inputs))
-        initials.append(start)
-        params_by_run.append(constants)
-
-    per_run = {
-        name: tuple(constants[name] for constants in params_by_run)
-        for name in equation.constants
-        if name in samples.variables
-    }
-    match, status = _match_and_status(samples, curves)
-    return Law(
-        equation=equation,
-        params=params_by_run[0],
-        initials=tuple(initials),
-        curves=tuple(curves),
-        match=match,
-        errors={},
-        inseparable=(),
-        status=status,
-        per_run=per_run,
-    )
-
-
-def _match_and_status(samples: Samples, curves: Sequence[Simulation]) -> tuple[float, str]:
-    if not all(curve.ok for curve in curves):
-        return 0.0, NOT_SIMULATED
-    predicted = np.zeros(samples.observed.shape)
-    scores = []
-    for curve, rows in zip(curves, starmap(slice, samples.runs), strict=True):
-        for i in samples.measured:
-            predicted[rows, i] = curve.values[samples.variables[i]]
-            kept = samples.weights[rows, i] > 0
-            if kept.any():
-                scores.append(r_squared(samples.observed[rows, i][kept], predicted[rows, i][kept]))
-    match = float(np.mean(scores or [0.0]))
-    is_good = match > GOOD_MATCH or samples.only_noise_left(predicted)
-    return match, OK if is_good else POOR
 
 
 def _in_words(values: Mapping[str, float]) -> str:

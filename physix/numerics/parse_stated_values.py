@@ -7,8 +7,9 @@ regular expressions, and returned by the name of their value.
 import re
 from collections.abc import Collection
 
-from physix.equations import units as vocabulary
 from physix.equations.notation import to_plain
+from physix.equations.units import standard_unit
+from physix.equations.values import NUMBER, number_and_unit, si_value
 from physix.errors import InputError
 from physix.wording import quoted
 
@@ -23,8 +24,8 @@ _PLUS_MINUS = r"(?:±|\+/?-|\\pm\b)"
 _DECIMAL_COMMA = re.compile(rf"((?:=|{_PLUS_MINUS})\s*\(?[-−+]?)(\d+),(\d+)")
 # `61 ± 0.5 cm`, `(61 ± 0.5) cm`, `61 cm ± 5 mm` or `61 cm ± 1%`.
 _VALUE_WITH_ERROR = re.compile(
-    rf"\(?\s*(?P<value>{vocabulary.NUMBER})\s*(?P<value_unit>[^()]*?)\s*{_PLUS_MINUS}"
-    rf"\s*(?P<error>{vocabulary.NUMBER})\s*\)?\s*(?P<last_unit>.*)"
+    rf"\(?\s*(?P<value>{NUMBER})\s*(?P<value_unit>[^()]*?)\s*{_PLUS_MINUS}"
+    rf"\s*(?P<error>{NUMBER})\s*\)?\s*(?P<last_unit>.*)"
 )
 # Names such as `xdot` and `dxdt` begin an equation, and state no value.
 _DERIVATIVE = re.compile("dot$|^d.*dt")
@@ -44,7 +45,7 @@ def split_units(text: str) -> tuple[str, dict[str, str]]:
             return assignment[0]
         value = assignment["value"]
         # In `L = 0.5 m`, m is the metre even where the form has a mass m. In `L = 0.5*m` it is not.
-        reads_as_number = vocabulary.si_value(value) is not None
+        reads_as_number = si_value(value) is not None
         amount = with_unit(value, () if reads_as_number else names_in_form)
         if not amount:
             if reads_as_number and _WORD_AFTER_NUMBER.search(value):
@@ -87,11 +88,11 @@ def split_errors(text: str) -> tuple[str, dict[str, Amount]]:
 def with_unit(text: str, names: Collection[str] = ()) -> Amount | None:
     """`text` as a number and its unit, or None. A word among `names` is no unit."""
     plain = text.replace("−", "-").replace("²", "^2").replace("³", "^3")
-    amount = vocabulary.number_and_unit(plain, names)
+    amount = number_and_unit(plain, names)
     if not amount:
         return None
     number, unit = amount
-    return number, unit if "(" in unit else vocabulary.standard_unit(unit)
+    return number, unit if "(" in unit else standard_unit(unit)
 
 
 def _name_of(assignment: re.Match[str]) -> str:

@@ -11,12 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from physix.equations import units as vocabulary
 from physix.equations.degrees import angles_to_convert, for_degrees
 from physix.equations.dimensions import clashes, constant_units
 from physix.equations.equation import Equation, rate_name
 from physix.equations.tree import TIME, Call, Expr, Name, signed_terms, walk
-from physix.equations.units import converted, dimension, factor, powers, written
+from physix.equations.units import (
+    converted,
+    dimension,
+    factor,
+    has_dimension,
+    in_base_units,
+    is_temperature_scale,
+    powers,
+    simplest,
+    written,
+)
 from physix.errors import InputError
 from physix.numerics.parse_stated_values import Amount
 from physix.numerics.trajectory import Trajectory
@@ -108,8 +117,8 @@ def in_fitting_units(
 
     # Keep the given units or take base units, whichever leaves the other constants plainer ones.
     given = {c: unit for c, unit in given.items() if c in (*equation.constants, *equation.stated)}
-    in_base_units = {name: vocabulary.in_base_units(unit) for name, unit in given.items()}
-    options = [_with_constants(equation, column_units, each) for each in (given, in_base_units)]
+    base_units = {name: in_base_units(unit) for name, unit in given.items()}
+    options = [_with_constants(equation, column_units, each) for each in (given, base_units)]
     units = min(options, key=lambda option: _clashes_and_length(equation, option))
     conversion = Conversion(equation, units, changed={x: columns[x] for x in temperatures})
 
@@ -122,7 +131,7 @@ def in_fitting_units(
     for name, value in equation.stated.items():
         stated[name] = conversion.value_of(name, value, given.get(name, ""))
         if stated[name] != value:
-            changes.append(f"{name} = {stated[name]:.6g} {vocabulary.simplest(units[name])}")
+            changes.append(f"{name} = {stated[name]:.6g} {simplest(units[name])}")
     if changes:
         notes.append(Note(f"In the units of the data, {listed(changes, 9)}"))
     return replace(conversion, equation=replace(equation, stated=stated), notes=tuple(notes))
@@ -130,9 +139,7 @@ def in_fitting_units(
 
 def need_kelvin(equation: Equation, columns: Mapping[str, str]) -> list[str]:
     """All the columns in °C or °F, if the form takes a power of any of them. Otherwise none."""
-    temperatures = [
-        x for x, unit in columns.items() if unit and vocabulary.is_temperature_scale(unit)
-    ]
+    temperatures = [x for x, unit in columns.items() if unit and is_temperature_scale(unit)]
     if temperatures and not {*temperatures}.isdisjoint(raised(equation)):
         return temperatures
     return []
@@ -164,7 +171,7 @@ def _implied_units(conversion: Conversion, given: Mapping[str, str]) -> dict[str
     """
     equation = conversion.equation
     units = constant_units(equation, conversion.units)
-    scales = [unit for unit in conversion.changed.values() if vocabulary.is_temperature_scale(unit)]
+    scales = [unit for unit in conversion.changed.values() if is_temperature_scale(unit)]
     implied = {}
     for name in equation.stated.keys() - given.keys():
         value = equation.stated[name]
@@ -188,9 +195,7 @@ def _with_constants(
         in_use = [symbol for each in units.values() if each for symbol in powers(each)]
         # Reversed, so that the first symbol for a dimension wins.
         symbol_for = {
-            dimension(symbol): symbol
-            for symbol in reversed(in_use)
-            if vocabulary.has_dimension(symbol)
+            dimension(symbol): symbol for symbol in reversed(in_use) if has_dimension(symbol)
         }
         respelled = written({symbol_for.get(dimension(s), s): n for s, n in powers(unit).items()})
         own = respelled if factor(unit, respelled) else unit

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from physix.episode.record import EpisodeRecord
-from physix.verifier.rules import CONVERGED, percent
+from physix.verifier.rules import CONVERGED, match_percent
 from physix.verifier.verdict_types import (
     FITS_ONLY,
     LABELS,
@@ -99,7 +99,7 @@ def _criteria(record: EpisodeRecord) -> list[_Criterion]:
         return [
             _Criterion(-WORTH[label], _ACHIEVEMENTS[label]),
             _Criterion(used if label == RECOVERED else 0, f"needed {counted(used, 'experiment')}"),
-            _Criterion(-held_out, f"predicted new experiments with R² {percent(held_out)}"),
+            _Criterion(-held_out, f"predicted new experiments with R² {match_percent(held_out)}"),
         ]
 
     if record.status == "converged":
@@ -109,5 +109,5 @@ def _criteria(record: EpisodeRecord) -> list[_Criterion]:
     return [
         _Criterion(LABELS.index(label), _ACHIEVEMENTS[label]),
         speed,
-        _Criterion(-record.best_match, f"reached R² {percent(record.best_match)}"),
+        _Criterion(-record.best_match, f"reached R² {match_percent(record.best_match)}"),
     ]

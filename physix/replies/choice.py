@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from physix.equations.equation import Equation
 from physix.equations.reader import DIFFERENTIATED
-from physix.equations.units import si_value
+from physix.equations.values import si_value
 from physix.errors import InputError
 from physix.replies.formulas import Formula
 from physix.replies.same_law import agree, derivative_orders, try_reading

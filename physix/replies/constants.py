@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from physix.equations.notation import to_plain, with_primes
 from physix.equations.printing import quoted
-from physix.equations.reader import MAX_EQUATION_CHARS, add_value
+from physix.equations.statements import MAX_EQUATION_CHARS, add_value
 from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import PI, TIME
 from physix.equations.units import (
@@ -19,11 +19,10 @@ from physix.equations.units import (
     is_angle,
     is_electrical,
     is_of_time,
-    number_and_unit,
     powers,
-    si_value,
     size_in_si,
 )
+from physix.equations.values import number_and_unit, si_value
 from physix.errors import InputError
 from physix.replies.loose_json import CUT
 

@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from physix.equations.notation import with_primes
-from physix.equations.reader import MAX_EQUATION_CHARS, split_statements
+from physix.equations.statements import MAX_EQUATION_CHARS, split_statements
 from physix.equations.tree import PI
-from physix.equations.units import NUMBER, dimension
+from physix.equations.units import dimension
+from physix.equations.values import NUMBER
 from physix.errors import InputError
 from physix.replies.markup import EDGE, HEADING, plain_lines
 from physix.replies.stance import Stance, only_connects, stance_from_lead, stance_of

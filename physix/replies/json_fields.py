@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from physix.equations.reader import MAX_EQUATION_CHARS, split_statements
-from physix.equations.units import si_value
+from physix.equations.statements import MAX_EQUATION_CHARS, split_statements
+from physix.equations.values import si_value
 
 JsonObject = dict[str, Any]
 

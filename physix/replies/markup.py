@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from physix.equations.greek import GREEK
 from physix.equations.notation import to_plain
-from physix.equations.units import NUMBER, number_and_unit
+from physix.equations.values import NUMBER, number_and_unit
 from physix.errors import InputError
 from physix.replies.words import has_words
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from physix.equations.notation import to_plain
 from physix.equations.printing import quoted
-from physix.equations.reader import (
+from physix.equations.statements import (
     MAX_EQUATION_CHARS,
     check_length,
     separate_values,
     split_statements,
 )
-from physix.equations.units import si_value
+from physix.equations.values import si_value
 from physix.errors import InputError
 from physix.replies.choice import chosen_law, passes_over_a_law
 from physix.replies.constants import NO_VALUE, in_plain_notation, read_constants

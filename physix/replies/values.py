@@ -14,7 +14,7 @@ from physix.equations.expansion import expand
 from physix.equations.greek import GREEK
 from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import PI, TIME
-from physix.equations.units import NUMBER, number_and_unit, si_value
+from physix.equations.values import NUMBER, number_and_unit, si_value
 from physix.errors import InputError
 from physix.replies.formulas import Formula
 from physix.replies.markup import EDGE

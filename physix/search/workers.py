@@ -23,6 +23,12 @@ Job = Callable[[Progress, Cancelled], T]
 # Each takes about 200 MB.
 _MOST_WORKERS = 3
 _POLL_S = 0.02
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc keeps a heap for each thread that has run a search, of up to 100 MB.
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 def never_cancelled() -> bool:
@@ -31,9 +37,8 @@ def never_cancelled() -> bool:
 
 def process_pool(size: int, warm_up: Callable[[], object]) -> Executor:
     """Its processes keep to one thread each, and do not run the caller's script again."""
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     return loky.ProcessPoolExecutor(
-        size, initializer=_start_worker, initargs=(os.getpid(), warm_up), env=one_thread
+        size, initializer=_start_worker, initargs=(os.getpid(), warm_up), env=_WORKER_ENVIRONMENT
     )
 
 

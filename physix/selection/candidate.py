@@ -42,13 +42,18 @@ class BaseLaw:
 
     def log_prior(self, given_field: str | None) -> float:
         bonus = _COMMON_LAW_BONUS if self.common else 0.0
+        if self.is_outside(given_field):
+            return bonus + _LOG_PRIOR_OTHER_FIELD
         if self.field in (given_field, OWN_FIELD):
             return bonus
         if self.field in _UNIVERSAL_FIELDS:
             return bonus if given_field in (None, GENERAL) else bonus + _LOG_PRIOR_GENERAL_LAW
-        if given_field is None:
-            return bonus + _LOG_PRIOR_WITH_NO_FIELD
-        return bonus + _LOG_PRIOR_OTHER_FIELD
+        return bonus + _LOG_PRIOR_WITH_NO_FIELD
+
+    def is_outside(self, given_field: str | None) -> bool:
+        """Whether a field is given, and this law belongs to another one alone."""
+        fields_that_apply = (given_field, OWN_FIELD, *_UNIVERSAL_FIELDS)
+        return given_field is not None and self.field not in fields_that_apply
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from physix.selection.diagnostics import (
     misfit_doubt,
 )
 from physix.selection.discovery import Discovery, Rival
-from physix.selection.doubts import CONFIDENT, AnotherLawIsLikely, Chaotic, Doubt
+from physix.selection.doubts import CONFIDENT, AnotherLawIsLikely, Chaotic, Doubt, OtherField
 from physix.selection.open_terms import open_term
 from physix.selection.ranking import Answer, Ranking
 from physix.wording import Note, chance, listed
@@ -54,13 +54,17 @@ def conclude(
         doubts.append(
             AnotherLawIsLikely(_name_of(runner_up), runner_up.probability, 1 - best.probability)
         )
+    base_law = best.candidate.base_law
+    # With no other answer, the user has picked this law.
+    if others and field and base_law and base_law.is_outside(field):
+        doubts.append(OtherField(base_law.field, field))
     # A term that the data added to a named law is as free as any.
     misfit = misfit_doubt(law, runs, is_free=not best.candidate.name)
     if misfit:
         doubts.append(misfit)
     doubts += doubts_on_constants(law, runs, is_chosen=True)
     # A named law says that no term is missing. One run of several variables seldom shows as much.
-    if not best.candidate.base_law and not doubts and len(dataset.positions) > 1:
+    if not base_law and not doubts and len(dataset.positions) > 1:
         missing = open_term(law, dataset.thinned)
         if missing:
             doubts.append(missing)

@@ -32,6 +32,20 @@ class AnotherLawIsLikely:
 
 
 @dataclass(frozen=True)
+class OtherField:
+    """The law won against its prior, so no law of the given field follows all the samples."""
+
+    field: str
+    given_field: str
+
+    def __str__(self) -> str:
+        return (
+            f"It is a law of {self.field}, and not of {self.given_field}. It follows the curve, "
+            "but its constants may not mean what their names say."
+        )
+
+
+@dataclass(frozen=True)
 class OffsetFitsBetter:
     offsets: tuple[str, ...]
     match: float
@@ -119,6 +133,7 @@ class ForecastFails:
 
 Doubt = (
     AnotherLawIsLikely
+    | OtherField
     | OffsetFitsBetter
     | FitFailed
     | Chaotic

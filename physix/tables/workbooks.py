@@ -52,7 +52,8 @@ def read_workbook(data: bytes) -> list[Sheet]:
         names = [
             sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
         ]
-        return _sheets((name, _calamine_rows(workbook.get_sheet_by_name(name))) for name in names)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        return _sheets((sheet.name, _calamine_rows(sheet)) for sheet in sheets)
 
 
 def _calamine_rows(sheet: CalamineSheet) -> Rows:

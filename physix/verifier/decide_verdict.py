@@ -18,7 +18,7 @@ from physix.problems.problem import Problem
 from physix.problems.system import Truth
 from physix.verifier.proposal_to_law import mean_match, quick_fit
 from physix.verifier.residuals import NOISE_FLOOR, noise_in
-from physix.verifier.rules import CONVERGED, SCORING_VERSION, percent
+from physix.verifier.rules import CONVERGED, SCORING_VERSION, match_percent
 from physix.verifier.terms import Terms, compare_terms
 from physix.verifier.verdict_types import (
     FITS_ONLY,
@@ -165,7 +165,7 @@ def _shortfall(problem: Problem, truth: Truth, terms: Terms, test: _HeldOutTest)
 
 def _poor_forecast(match: float) -> str:
     return (
-        f"But it predicts new experiments with R² {percent(match)}. "
+        f"But it predicts new experiments with R² {match_percent(match)}. "
         f"A full recovery needs {CONVERGED:.0%}."
     )
 

@@ -11,7 +11,7 @@ from physix.numerics.law import Law
 from physix.verifier.mismatch import as_multiple, describe_mismatch, describe_worst_place
 from physix.verifier.missing_term import MissingTerm
 from physix.verifier.residuals import Comparison, residual_ratio
-from physix.verifier.rules import percent
+from physix.verifier.rules import match_percent
 
 # By the status of the simulation that stopped early.
 _STOP_MESSAGES = {
@@ -65,7 +65,7 @@ def experiment_feedback(
     sentences = []
     for number, group in groupby(comparisons, key=lambda comparison: comparison.experiment):
         curves = list(group)
-        match = percent(float(np.mean([curve.r_squared for curve in curves])))
+        match = match_percent(float(np.mean([curve.r_squared for curve in curves])))
         sentences.append(f"Experiment {number}: R² {match}, residual {_times_the_noise(curves)}.")
     if only_noise:
         sentences.append(_ONLY_NOISE)

@@ -82,7 +82,7 @@ def rules_named(name: str) -> Rules:
     raise InputError(f"Unknown rules {name!r:.40}. Choose from: {', '.join(RULES)}.")
 
 
-def percent(share: float) -> str:
+def match_percent(share: float) -> str:
     """A match as a percentage, rounded down so that 92.96% does not read as reaching 93%."""
     # The 1e-9 keeps floating-point error from rounding an exact value down.
     tenths_of_a_percent = int(1000 * share + 1e-9)

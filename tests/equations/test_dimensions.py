@@ -29,6 +29,10 @@ def test_each_constant_gets_the_unit_that_the_columns_imply(law, units, expected
     assert clashes(equation, units) == 0
 
 
+def test_a_zero_gives_no_unit_to_a_column_that_has_none():
+    assert constant_units(read_equation("x' = 0"), {"t": "s", "x": ""}) == {}
+
+
 def test_a_measured_formula_gives_units_to_a_hidden_state():
     model = read_model("C*Tm' = Q; Q = (T - Tm)/R", ["Q"], ["T"])
     found = constant_units(model, {"t": "s", "Q": "W", "T": "K"})

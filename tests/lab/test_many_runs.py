@@ -53,9 +53,15 @@ def small_plate(first_well):
     return csv_of(*columns, t=t, header="Time (h),A1,A2,A3,B1,B2,B3")
 
 
-@pytest.mark.parametrize(
-    "blank", [lambda t: 0.1 + 0 * t, lambda t: np.random.default_rng(1).normal(0.1, 0.004, len(t))]
-)
+BLANKS = {
+    "constant": lambda t: 0.1 + 0 * t,
+    "noisy": lambda t: np.random.default_rng(1).normal(0.1, 0.004, len(t)),
+    "one flicker": lambda t: np.where(t == 3, 0.087, 0.086),
+    "one step of the last digit": lambda t: np.where(t < 10, 0.087, 0.086),
+}
+
+
+@pytest.mark.parametrize("blank", BLANKS.values(), ids=BLANKS)
 @pytest.mark.parametrize("asked", [{"equation": LOGISTIC}, {"law": "logistic"}])
 def test_a_blank_first_well_does_not_stop_a_plate(blank, asked):
     assert measurements_of(small_plate(blank)).run == 2

@@ -123,6 +123,17 @@ def test_another_field_ranks_the_same_fits_again(decay, monkeypatch):
     assert not drug.other_names
 
 
+def test_a_law_of_another_field_is_doubted_unless_it_was_picked():
+    outbreak = "S' = -3*S*x; x' = 3*S*x - 0.5*x"
+    ill = physix.simulate(outbreak, {}, {"S": 1, "x": 0.002}, T).values["x"]
+    table = csv_of(noisy(ill, 0.003), t=T)
+    finding = fitted(table, field="epidemics")
+    assert finding.discovery.id == "sir_infected"
+    assert finding.doubts == ()
+    assert "a law of epidemics, and not of fluids" in " ".join(reranked(finding, "fluids").doubts)
+    assert fitted(table, field="fluids", law="sir_infected").doubts == ()
+
+
 def test_a_picked_law_is_set_beside_the_first_with_the_odds(decay):
     pair = beside(decay, Options(law="second_order_reaction"))
     assert pair.picked.discovery.id == "second_order_reaction"

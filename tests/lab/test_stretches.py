@@ -85,6 +85,15 @@ def test_heating_is_left_out_though_the_peak_is_rounded():
     assert law.params == approx({"k": 0.003, "room": 20}, rel=0.05)
 
 
+def test_filling_a_tank_is_left_out_though_a_law_of_another_field_follows_it():
+    t = np.arange(0, 400, 2.0)
+    tank = "h' = 3*heaviside(20 - t) - 0.02*sqrt(h)"
+    level = physix.simulate(tank, {}, {"h": 4}, t).values["h"]
+    finding = fitted(csv_of(noisy(level, 0.6), t=t), field="fluids")
+    assert finding.discovery.id == "torricelli"
+    assert finding.law.params["k"] == approx(0.02, rel=0.05)
+
+
 def test_a_plateau_that_the_form_describes_stays():
     t = np.arange(0, 30, 0.25)
     growth = noisy(np.minimum(1.2 / (1 + 100 * np.exp(-0.6 * t)), 1.05), 0.004)

@@ -11,7 +11,7 @@ from physix.ui import views
 from physix.ui.typed_law import TypedLaw
 from physix.ui.views.status import RunView
 from physix.ui.views.typesetting import mathml
-from physix.verifier.rules import percent
+from physix.verifier.rules import match_percent
 from tests.support.laws import reply
 
 MARKUP = '"><img src=x onerror=alert(1)>'
@@ -49,7 +49,7 @@ def test_a_bar_changes_colour_at_three_and_seven_tenths():
 
 
 def test_a_match_just_short_of_converging_is_not_rounded_up_to_it():
-    assert [percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
+    assert [match_percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import columns_of_runs, matching
 from physix.lab.option_values import check_run_count
 from physix.signals.noise import noise_level
-from physix.signals.rounding import is_flat
+from physix.signals.rounding import is_flat, resolution, snapped
 from physix.tables.document import Document
 from physix.tables.limits import MIN_ROWS
 from physix.tables.runs import TableRun
@@ -84,7 +84,12 @@ def _is_blank(run: TableRun) -> bool:
     measured = np.isfinite(y)
     t = run.time.values[run.rows][measured]
     y = y[measured]
-    return len(y) < MIN_ROWS or is_flat(y) or noise_level(t, y) > _MOSTLY_NOISE * y.std()
+    if len(y) < MIN_ROWS or is_flat(y):
+        return True
+    y = snapped(y)
+    # A reading that flickers in its last digit shows no noise, but is off by up to half a step.
+    noise = max(noise_level(t, y), resolution(y) / 2)
+    return bool(noise > _MOSTLY_NOISE * y.std())
 
 
 def run_notes(

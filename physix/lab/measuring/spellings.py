@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from physix.equations.reader import check_length
+from physix.equations.statements import check_length
 from physix.equations.tokens import FUNCTIONS
 from physix.equations.tree import TIME
 from physix.replies.proposal import MAX_REPLY_CHARS

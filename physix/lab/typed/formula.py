@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from physix.equations.notation import to_plain, with_primes
-from physix.equations.reader import separate_values, split_statements
+from physix.equations.statements import separate_values, split_statements
 from physix.equations.tree import TIME
 from physix.lab.discover_options import Options
 from physix.lab.measuring.runs import find_runs

@@ -31,7 +31,7 @@ from physix.ui.views.notes import for_page
 from physix.ui.views.scene import comparison_scene, scene
 from physix.ui.views.status import RunView
 from physix.ui.views.typesetting import mathml
-from physix.verifier.rules import CONVERGED, percent
+from physix.verifier.rules import CONVERGED, match_percent
 from physix.wording import chance, counted
 
 SEED_MEANING = "It picks the constants and the noise. The same seed gives the same problem."
@@ -84,7 +84,7 @@ _helpers: list[Any] = [
     # Benchmarks.
     comparisons, description_of, figures, floor_note, lead, ranked, shares, warnings,
     # Numbers and text.
-    chance, counted, for_page, number, percent, units_in, zip,
+    chance, counted, for_page, number, match_percent, units_in, zip,
 ]  # fmt: skip
 _environment.globals.update(
     {helper.__name__: helper for helper in _helpers},

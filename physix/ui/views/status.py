@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from physix.episode.record import EpisodeRecord
 from physix.problems.catalogue import systems
 from physix.problems.problem import DEFAULT_NOISE
-from physix.verifier.rules import percent
+from physix.verifier.rules import match_percent
 
 Phase = Literal["idle", "starting", "running", "your turn", "paused", "error", "done", "converged"]
 
@@ -72,7 +72,7 @@ class RunView:
         turn = record.turn_on_show
         facts: dict[str, object] = {
             "Turn": f"{len(record.turns)} / {record.max_turns}",
-            "Match R²": percent(turn.reward.match) if turn else "–",
+            "Match R²": match_percent(turn.reward.match) if turn else "–",
             "System": "hidden" if self.hidden else record.system_id,
             "Rules": record.rules,
             "Seed": "–" if record.seed is None else record.seed,
