@@ -48,6 +48,17 @@ def test_a_bar_changes_colour_at_three_and_seven_tenths():
     assert re.findall(r"px-bar px-(\w+)", shown) == ["bad", "warn", "warn", "good"]
 
 
+def test_a_turn_that_only_asks_for_an_experiment_is_not_shown_as_a_failure():
+    episode = Episode("duffing", seed=1, rules="experiment")
+    episode.step('{"experiment": {"x": 2, "vx": 0}}')
+    shown = views.transcript(episode.record)
+    assert "nothing to score" in shown
+    assert "px-bad" not in shown
+
+    episode.step("I give up.")
+    assert "px-bad" in views.transcript(episode.record)
+
+
 def test_a_match_just_short_of_converging_is_not_rounded_up_to_it():
     assert [match_percent(share) for share in (0.92996, 0.93, 1)] == ["92.9%", "93.0%", "100.0%"]
 
