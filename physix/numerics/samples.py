@@ -316,29 +316,6 @@ class Samples:
         return all(share < NOISE_FLOOR**2 or is_noise(residual) for share, residual in pairs)
 
 
-class Runs(tuple[Trajectory, ...]):
-    """Trajectories that cache their `Samples`, so that all fits to them share the splines."""
-
-    @classmethod
-    def of(cls, runs: Sequence[Trajectory]) -> Runs:
-        return runs if isinstance(runs, cls) else cls(runs)
-
-    def samples_for(self, equation: Equation) -> Samples:
-        """`Samples.for_equation`. Equations with the same columns share one table."""
-        outputs = [
-            (output, formula.name if isinstance(formula, Name) else None)
-            for output, formula in equation.outputs.items()
-        ]
-        key = (equation.variables, *outputs, *equation.rate_of.items())
-        if key not in self._tables:
-            self._tables[key] = Samples.for_equation(equation, self)
-        return self._tables[key]
-
-    @cached_property
-    def _tables(self) -> dict[object, Samples]:
-        return {}
-
-
 def _stacked(
     runs: Sequence[tuple[np.ndarray, Mapping[str, np.ndarray]]], names: Sequence[str]
 ) -> np.ndarray:

@@ -12,7 +12,8 @@ from physix.equations.tree import TIME
 from physix.equations.units import has_dimension, is_angle, is_degrees
 from physix.errors import InputError
 from physix.numerics.noise_weights import weighted_by_roughness
-from physix.numerics.samples import Runs, Samples
+from physix.numerics.runs import Runs
+from physix.numerics.samples import Samples
 from physix.numerics.trajectory import Trajectory
 from physix.selection.free_forms.description_length import FormCosts
 from physix.signals.rates import measured_rates

@@ -6,6 +6,9 @@ from scipy.special import chdtri
 
 from physix.signals.differences import roughness
 
+MOSTLY_NOISE = 0.6
+"""A series is mostly noise if its noise level is over this share of its standard deviation."""
+
 # Differences of high order cancel more of the signal, and need more samples.
 _ORDERS = (2, 4, 6, 8)
 # A sharp transient spoils a few differences, so only this share, the smallest, is kept.

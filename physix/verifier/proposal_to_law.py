@@ -19,7 +19,7 @@ from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.law import Law
 from physix.numerics.r_squared import r_squared
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 from physix.numerics.simulation import Simulation, simulate
 from physix.numerics.trajectory import Trajectory
 from physix.problems.problem import Problem

@@ -7,7 +7,7 @@ import numpy as np
 
 from physix.equations.units import time_unit
 from physix.lab.measuring.column_values import linear_r_squared, sample_columns
-from physix.signals.noise import noise_level
+from physix.signals.noise import MOSTLY_NOISE, noise_level
 from physix.signals.rounding import is_flat
 from physix.tables import headers
 from physix.tables.computed_time import counts_rows
@@ -22,8 +22,6 @@ _COMPANION_LABELS = ("{}'", "d{}", "d_{}", "Δ{}", "u_{}", "s_{}", "e_{}")
 _MIN_ROWS_TO_JUDGE_VALUES = 8
 # Noise and spikes can be told from a signal only in more rows than this.
 _FEW_ROWS = 30
-# A column is mostly noise if its noise is over this share of its standard deviation.
-_MOSTLY_NOISE = 0.6
 # A column is another clock if a straight line in time fits it with this R².
 _CLOCK_R_SQUARED = 0.999
 
@@ -90,7 +88,7 @@ def reason_by_values(run: TableRun, column: Column) -> str:
     # Under a tenth of the rows, and under 100 values.
     if len(t) < 0.1 * min(len(run.rows), 1000):
         return "nearly empty"
-    if len(t) > _FEW_ROWS and noise_level(t, y) > _MOSTLY_NOISE * y.std():
+    if len(t) > _FEW_ROWS and noise_level(t, y) > MOSTLY_NOISE * y.std():
         return "mostly noise"
     if _is_one_spike(column.values[run.rows]):
         return "a spike"

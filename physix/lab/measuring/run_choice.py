@@ -12,15 +12,12 @@ from physix.errors import InputError
 from physix.lab.discover_options import Options
 from physix.lab.measuring.column_lookup import columns_of_runs, matching
 from physix.lab.option_values import check_run_count
-from physix.signals.noise import noise_level
+from physix.signals.noise import MOSTLY_NOISE, noise_level
 from physix.signals.rounding import is_flat, resolution, snapped
 from physix.tables.document import Document
 from physix.tables.limits import MIN_ROWS
 from physix.tables.runs import TableRun
 from physix.wording import Note, counted, listed, quoted
-
-# A run is blank if its noise is over this share of its standard deviation.
-_MOSTLY_NOISE = 0.6
 
 
 def fitted_runs(document: Document, runs: Sequence[TableRun], options: Options) -> list[TableRun]:
@@ -89,7 +86,7 @@ def _is_blank(run: TableRun) -> bool:
     y = snapped(y)
     # A reading that flickers in its last digit shows no noise, but is off by up to half a step.
     noise = max(noise_level(t, y), resolution(y) / 2)
-    return bool(noise > _MOSTLY_NOISE * y.std())
+    return bool(noise > MOSTLY_NOISE * y.std())
 
 
 def run_notes(

@@ -15,7 +15,7 @@ from physix.lab.typed.form import TypedForm
 from physix.numerics.fitting.assumptions import fit_assuming
 from physix.numerics.fitting.fit_result import Fit, unknowns_of
 from physix.numerics.law import OK, POOR, Law
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 from physix.numerics.trajectory import Trajectory
 from physix.search.named.variants import USUAL_BASELINE
 from physix.selection.candidate import Candidate

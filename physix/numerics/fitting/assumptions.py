@@ -24,7 +24,8 @@ from physix.numerics.noise_models import (
     is_homoscedastic,
     noise_likelihood,
 )
-from physix.numerics.samples import Runs, Samples
+from physix.numerics.runs import Runs
+from physix.numerics.samples import Samples
 from physix.numerics.time_scales import is_too_fast, sets_fastest_rate
 from physix.numerics.trajectory import Trajectory
 from physix.wording import Note

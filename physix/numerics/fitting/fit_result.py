@@ -20,7 +20,8 @@ from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.integration.program import Program
 from physix.numerics.law import CHAOTIC, NOT_CONVERGED, NOT_SIMULATED, POOR, Law
 from physix.numerics.noise_models import CONSTANT, with_noise_model
-from physix.numerics.samples import Runs, Samples
+from physix.numerics.runs import Runs
+from physix.numerics.samples import Samples
 from physix.numerics.simulated_law import simulated_law
 from physix.numerics.simulation import Simulation
 from physix.numerics.trajectory import Trajectory

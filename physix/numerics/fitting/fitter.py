@@ -28,7 +28,7 @@ from physix.numerics.noise_models import (
     weighted_by_values,
     with_noise_model,
 )
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 from physix.numerics.trajectory import Trajectory
 
 MAX_CONSTANTS = 40

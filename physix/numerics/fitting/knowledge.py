@@ -16,7 +16,7 @@ from physix.numerics.fitting.shooting import Shooter
 from physix.numerics.fitting.stepper import Stepper
 from physix.numerics.law import Law
 from physix.numerics.noise_models import NOISE_MODELS
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 
 ALL = "all"
 """Stands for every constant, or every run."""

@@ -18,7 +18,7 @@ from physix.numerics.fitting.multistart import best_optima
 from physix.numerics.fitting.shooting import Estimate, Shooter, best_of
 from physix.numerics.integration.assembler import compile_equation
 from physix.numerics.law import GOOD_MATCH
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 
 # So many runs get a thorough fit of their own.
 _RUNS_TRIED_ALONE = 3

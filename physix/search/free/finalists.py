@@ -11,7 +11,7 @@ from physix.equations.tree import TIME, Expr, Name, Number
 from physix.numerics.fitting.budgets import NEAREST, QUICK
 from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.fitting.knowledge import Knowledge
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 from physix.search.draft import Draft
 from physix.search.free.constant_costs import Constraint
 from physix.search.free.forms import FittedForm

@@ -14,7 +14,7 @@ from physix.numerics.fitting.budgets import NEAREST
 from physix.numerics.fitting.fitter import fit_equation
 from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.noise_models import with_noise_model
-from physix.numerics.samples import Runs
+from physix.numerics.runs import Runs
 from physix.selection.added_terms import AddedTerm, score_test, with_terms
 from physix.selection.candidate import Candidate
 from physix.selection.ranking import Ranking

@@ -23,7 +23,8 @@ from physix.numerics.fitting.knowledge import Knowledge
 from physix.numerics.fitting.shooting import tolerance_for_noise
 from physix.numerics.law import GOOD_MATCH
 from physix.numerics.noise_models import CONSTANT, with_noise_model
-from physix.numerics.samples import Runs, Samples
+from physix.numerics.runs import Runs
+from physix.numerics.samples import Samples
 from physix.search.named.modifier_starts import baseline_guess, starts_with
 from physix.search.named.modifiers import BASELINE, DELAY, LAG, LAG_TIME, MODIFIERS
 from physix.search.named.one_more_term import leaves_nothing_to_explain
